@@ -5,7 +5,7 @@ ALONE := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := $(ALONE) $(BIN)/pytest $(SPREAD)
 
-.PHONY: demo test test-slow test-models install lock test-wheel test-exchanges test-emulators
+.PHONY: demo test test-slow test-models install lock test-wheel test-exchanges test-emulators test-cluster
 
 demo: install
 	$(BIN)/nissl demo
@@ -28,6 +28,9 @@ test-exchanges: install
 
 test-emulators: install .emulators/installed
 	$(ALONE) $(BIN)/pytest -o addopts=-ra tests/emulators
+
+test-cluster: install
+	$(ALONE) $(BIN)/pytest $(SPREAD) -o addopts=-ra tests/cluster
 
 install: .venv/installed
 
@@ -60,7 +63,7 @@ $(BIN)/uv:
 	touch $@
 
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --extra genes --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --extra genes --extra slurm --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
 	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --all-extras --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
 		--no-header --no-annotate -c requirements.lock -o requirements-models.lock

@@ -6,7 +6,7 @@ import threading
 from datetime import time
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
@@ -63,6 +63,7 @@ class Settings(BaseSettings):
     parallel_runs: int = Field(2, ge=1)
     parallel_steps: int = Field(3, ge=1)
     gpu: bool = True
+    queues: Annotated[list[Literal["cpu", "gpu"]], NoDecode] = []
     embeddings_gb: float = Field(20, gt=0)
 
     keep_runs_days: float | None = Field(None, gt=0)
@@ -101,7 +102,7 @@ class Settings(BaseSettings):
     code_attempts: int = Field(4, ge=1)
     hide_recipes: bool = False
 
-    @field_validator("data_roots", "approvers", mode="before")
+    @field_validator("data_roots", "approvers", "queues", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         if isinstance(value, str):
