@@ -200,9 +200,7 @@ def _open(origin: Origin, **fields: Any) -> Run:
     with writing() as session:
         if origin.key and (handled := session.get(Handled, origin.key)):
             return session.get_one(Run, handled.run_id)
-        run = Run(**(usual | where | fields))
-        session.add(run)
-        session.flush()
+        runs.add(session, run := Run(**(usual | where | fields)))
         if origin.key:
             session.add(Handled(key=origin.key, run_id=run.id))
     return run

@@ -38,7 +38,7 @@ def working(shared: bool) -> Iterator[str]:
     name = secrets.token_hex(6)
     stop = threading.Event()
     with database.lock(f"worker-{name}") as alive:
-        _launch(name)
+        _launch(name, shared)
         dispatcher = threading.Thread(
             target=_dispatch, args=(name, shared, stop), name="dispatcher", daemon=True
         )
@@ -47,6 +47,7 @@ def working(shared: bool) -> Iterator[str]:
             yield name
         finally:
             stop.set()
+            runs.changed.set()
             dispatcher.join()
             DBOS.destroy()
             sandbox.shutdown()
@@ -75,7 +76,7 @@ def adopt(question: str, source: str, name: str) -> Run | None:
     return None
 
 
-def _launch(name: str) -> None:
+def _launch(name: str, shared: bool) -> None:
     DBOS(
         config={
             "name": "nissl",
@@ -84,6 +85,8 @@ def _launch(name: str) -> None:
             "executor_id": name,
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "ERROR",
+            # Nissl sends no notifications, but DBOS sleeps this out before it stops.
+            "notification_listener_polling_interval_sec": 0.2 if shared else 0.01,
         }
     )
     DBOS.listen_queues([name])
@@ -94,9 +97,13 @@ def _launch(name: str) -> None:
 def _dispatch(name: str, shared: bool, stop: threading.Event) -> None:
     known: set[str] = set()
     checked = tidied = time.monotonic()
-    while not stop.wait(_TICK):
+    while True:
+        runs.changed.wait(_TICK)
+        runs.changed.clear()
+        if stop.is_set():
+            return
         try:
-            keys = {_workflow_id(run) for run in runs.active() if shared or run.owner == name}
+            keys = runs.active_keys(None if shared else name)
             has_ended = bool(known - keys)
             if keys and (keys != known or time.monotonic() - checked >= _RECHECK):
                 with database.lock("takeover"):
@@ -112,20 +119,16 @@ def _dispatch(name: str, shared: bool, stop: threading.Event) -> None:
             stop.wait(_RECHECK)
 
 
-def _workflow_id(run: Run) -> str:
-    return f"{run.id}/{'plan' if run.status == Status.PLANNING else 'execute'}/{run.version}/{run.extensions}"
-
-
 def _advance(keys: set[str], name: str, shared: bool) -> None:
     """Start the waiting runs that this worker has places for, and tell the others where they stand."""
     # Workflows first: one that has ended made its last change to the run before that.
     listed = DBOS.list_workflows(workflow_ids=list(keys), load_input=False, load_output=False)
     stored = {each.workflow_id: each for each in listed}
-    current = [run for run in runs.active() if _workflow_id(run) in keys and _is_ours(run, name, shared)]
+    current = [run for run in runs.active() if runs.key(run) in keys and _is_ours(run, name, shared)]
     for phase in ACTIVE:
         waiting, under_way, here = [], [], []
         for run in (each for each in current if each.status == phase):
-            workflow = stored.get(_workflow_id(run))
+            workflow = stored.get(runs.key(run))
             if workflow and workflow.status not in ("PENDING", "ENQUEUED"):
                 runs.fail(run.id, _NO_RESULT, "other")
             elif workflow and is_alive(_holder(workflow)):
@@ -137,7 +140,7 @@ def _advance(keys: set[str], name: str, shared: bool) -> None:
         ahead = 0
         for run in queueing.in_turn(waiting, under_way, served):
             if not shared or queueing.fit([*here, run]):
-                _start(run, name, is_resumed=_workflow_id(run) in stored)
+                _start(run, name, is_resumed=runs.key(run) in stored)
                 here.append(run)
                 continue
             if run.activity != queueing.position(ahead):
@@ -165,8 +168,8 @@ def _start(run: Run, name: str, is_resumed: bool) -> None:
     if is_resumed:
         # DBOS resumes only through a queue, so each worker has one of its own name.
         DBOS.register_queue(name, polling_interval_sec=0.25)
-        DBOS.resume_workflow(_workflow_id(run), queue_name=name)
+        DBOS.resume_workflow(runs.key(run), queue_name=name)
     else:
-        with SetWorkflowID(_workflow_id(run)):
+        with SetWorkflowID(runs.key(run)):
             workflow = workflows.plan if run.status == Status.PLANNING else workflows.execute
             DBOS.start_workflow(workflow, run.id, run.version)

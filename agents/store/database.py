@@ -8,9 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, event, make_url
 from sqlalchemy.engine import ExceptionContext
@@ -19,6 +16,7 @@ from sqlmodel import Session, create_engine
 
 from nissl.agents import disk
 from nissl.agents.settings import settings
+from nissl.agents.store import schema
 from nissl.errors import SetupError
 
 RUNS, WORKFLOWS = "nissl.sqlite3", "workflows.sqlite3"
@@ -37,12 +35,6 @@ def lock(name: str) -> FileLock:
     return FileLock(settings().home / "locks" / f"{name}.lock", thread_local=False)
 
 
-def migrations() -> Config:
-    config = Config()
-    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-    return config
-
-
 @cache
 def engine() -> Engine:
     """The engine, with the schema brought up to date."""
@@ -53,12 +45,12 @@ def engine() -> Engine:
         if made.dialect.name == "sqlite":
             event.listen(made, "connect", _configure_sqlite)
             event.listen(made, "begin", _begin_sqlite)
-        with lock("migration"), made.execution_options(writes=True).begin() as connection:
-            config = migrations()
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-    except CommandError as error:
-        raise SetupError(f"The database was written by a newer Nissl ({error}). Upgrade this one.") from None
+        # Two processes that turn a new file to WAL at once do not wait for each other.
+        with lock("migration"), made.connect() as connection:
+            if not schema.is_current(connection):
+                connection.rollback()
+                with connection.execution_options(writes=True).begin():
+                    schema.upgrade(connection)
     except (OSError, SQLAlchemyError) as error:
         cause = getattr(error, "orig", error)
         raise SetupError(

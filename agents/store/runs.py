@@ -1,15 +1,20 @@
 """Reading and changing runs."""
 
+import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import event
 from sqlmodel import Session, col, func, select, update
 
 from nissl.agents.answers import Fault
 from nissl.agents.store.database import reading, writing
 from nissl.agents.store.records import ACTIVE, ENDED, Run, Status
 from nissl.errors import InputError
+
+# Set when this process has added or changed a run, other than its progress. The dispatcher clears it.
+changed = threading.Event()
 
 
 def get(run_id: str) -> Run:
@@ -27,6 +32,18 @@ def active() -> list[Run]:
         return list(
             session.exec(select(Run).where(col(Run.status).in_(ACTIVE)).order_by(col(Run.created_at)))
         )
+
+
+def active_keys(owner: str | None) -> set[str]:
+    """The keys of the active runs, or of one owner's. Cheap, since every worker asks ten times a second."""
+    query = select(Run.id, Run.status, Run.version, Run.extensions).where(col(Run.status).in_(ACTIVE))
+    with reading() as session:
+        return {_key(*row) for row in session.exec(query.where(Run.owner == owner) if owner else query)}
+
+
+def key(run: Run) -> str:
+    """Names the work that an active run needs now. It is the id of its workflow."""
+    return _key(run.id, run.status, run.version, run.extensions)
 
 
 def last_served(askers: Collection[str]) -> dict[str, float]:
@@ -53,10 +70,17 @@ def lineage(run: Run) -> list[Run]:
     return found
 
 
+def add(session: Session, run: Run) -> None:
+    session.add(run)
+    session.flush()
+    _announce(session)
+
+
 def locked(session: Session, run_id: str) -> Run:
     """A run to change within `session`, which nobody else can change until that ends."""
     run = _found(session.get(Run, run_id, with_for_update=True), run_id)
     run.revision += 1
+    _announce(session)
     return run
 
 
@@ -88,6 +112,14 @@ def fail(run_id: str, message: str, fault: Fault) -> None:
     with changing(run_id) as run:
         if run.status not in ENDED:
             run.status, run.failure, run.fault, run.ended_at = Status.FAILED, message, fault, time.time()
+
+
+def _key(run_id: str, status: Status, version: int, extensions: int) -> str:
+    return f"{run_id}/{'plan' if status == Status.PLANNING else 'execute'}/{version}/{extensions}"
+
+
+def _announce(session: Session) -> None:
+    event.listen(session, "after_commit", lambda _: changed.set())
 
 
 def _found(run: Run | None, run_id: str) -> Run:
