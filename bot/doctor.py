@@ -3,14 +3,15 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nissl import sandbox
-from nissl.agents import language_model
+from nissl.agents import health, language_model
 from nissl.agents.settings import settings
 from nissl.agents.store import database
-from nissl.bot.printing import results
+from nissl.bot.printing import harmless, results
+from nissl.bot.slack import check_setup, installation
 from nissl.errors import NisslError, SetupError
 from nissl.model_cache import cards, weights
 from nissl.phrases import listed
@@ -24,30 +25,39 @@ class Absent(SetupError):
 
 
 def examine() -> int:
-    """Print one line per check, and return the exit status."""
-    checks: dict[str, Callable[[], str]] = {
-        "Settings": lambda: f"NISSL_HOME is {settings().home}",
+    """Print one line per check, in the order of docs/setup.md, and return the exit status."""
+    if _mark("Settings", _settings) == "FAIL":
+        return 1
+    machine = {
         "Run store": _store,
         "Isolation": _isolation,
         "Analysis libraries": _libraries,
         "Data roots": _roots,
-        "Language model": _model,
-        "Pretrained models": _pretrained,
-        "GPU": _gpu,
-        "Slack": _slack,
     }
-    failed = False
-    for name, check in checks.items():
-        try:
-            results.print(f"ok    {name}: {check()}")
-        except Absent as note:
-            results.print(f"off   {name}: {note}")
-        except NisslError as error:
-            results.print(f"FAIL  {name}: {error}")
-            failed = True
-            if name == "Settings":
-                break
-    return int(failed)
+    extras = {"Language model": _model, "Pretrained models": _pretrained, "GPU": _gpu}
+    marks = [*_marks(machine), *_slack(), *_marks(extras)]
+    return int("FAIL" in marks)
+
+
+def _marks(checks: dict[str, Callable[[], str]]) -> Iterator[str]:
+    return (_mark(name, check) for name, check in checks.items())
+
+
+def _mark(name: str, check: Callable[[], str]) -> str:
+    try:
+        mark, text = "ok", check()
+    except Absent as note:
+        mark, text = "off", str(note)
+    except NisslError as error:
+        mark, text = "FAIL", str(error)
+    results.print(harmless(f"{mark:<6}{name}: {text}"))
+    return mark
+
+
+def _settings() -> str:
+    file = Path(".env").resolve()
+    read = f"read from {file} and the environment" if file.is_file() else f"there is no {file}"
+    return f"NISSL_HOME is {settings().home}; {read}"
 
 
 def _store() -> str:
@@ -125,11 +135,49 @@ def _gpu() -> str:
     return f"{outcome.output.splitlines()[-1]} works in the sandbox"
 
 
-def _slack() -> str:
+def _slack() -> Iterator[str]:
     if not settings().slack_bot_token and not settings().slack_app_token:
-        raise Absent(
-            "To run the bot, create the app from `nissl manifest`, and set SLACK_BOT_TOKEN and SLACK_APP_TOKEN."
-        )
-    from nissl.bot.slack import check_setup
+        yield _mark("Slack", _no_slack)
+        return
+    for mark in _marks(check_setup()):
+        yield mark
+        if mark == "FAIL":  # Every later step would fail for the same cause.
+            return
+    yield from _marks({"Channels": _channels, "Approvers": _approvers, "Bot": _running})
 
-    return check_setup()
+
+def _no_slack() -> str:
+    raise Absent(
+        "To run the bot, create the app from `nissl manifest`, and set SLACK_BOT_TOKEN and SLACK_APP_TOKEN."
+    )
+
+
+def _channels() -> str:
+    joined = installation.channels()
+    if outside := [each.channel for each in settings().digests if each.channel not in joined]:
+        raise SetupError(
+            f"Nissl is not in {listed(outside)}. Write `/invite @Nissl` there, or correct NISSL_DIGESTS."
+        )
+    if not joined:
+        raise Absent(
+            "Nissl is in none, so it hears only direct messages. In a channel, write `/invite @Nissl`."
+        )
+    return listed([f"#{name}" for name in joined.values()])
+
+
+def _approvers() -> str:
+    names = {user: installation.member(user) for user in settings().approvers}
+    if unknown := [user for user, name in names.items() if name is None]:
+        raise SetupError(
+            f"Slack knows no active person as {listed(unknown)}. NISSL_APPROVERS takes member ids, which "
+            "begin with U or W: choose Copy member ID in a person's profile."
+        )
+    if not names:
+        raise Absent("Everyone decides only on their own plans. NISSL_APPROVERS names those who may on all.")
+    return listed([f"@{name}" for name in names.values()])
+
+
+def _running() -> str:
+    if not health.problems(needs_slack=True):
+        return "`nissl serve` is connected"
+    raise Absent("It is not answering. Start `nissl serve`; if that is running, see `nissl health`.")

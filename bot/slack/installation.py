@@ -1,12 +1,14 @@
 """Checking the tokens, and the installed app against the manifest."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
 from pydantic import SecretStr
 from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web import SlackResponse
 
 from nissl.agents.settings import settings
 from nissl.bot.slack.api import Bot, Rejected, SlackFailure, calling, header
@@ -20,27 +22,42 @@ _FIXES = {
 }
 
 
-def check_setup() -> str:
-    """Say which workspace the tokens reach, or raise SetupError with the fix."""
-    bot = verified()
-    return f"@{bot.name} in {bot.workspace}; both tokens work, with every scope of the manifest"
+def check_setup() -> dict[str, Callable[[], str]]:
+    """The steps of installing the app, in order. Each says what it found, or raises SetupError with the fix."""
+    return {
+        "Slack tokens": _check_kinds,
+        "Bot token": _check_bot_token,
+        "Scopes": _check_scopes,
+        "App token and Socket Mode": _check_socket_mode,
+    }
 
 
 def verified() -> Bot:
-    token, socket_token = _token("SLACK_BOT_TOKEN", settings().slack_bot_token, "xoxb-"), app_token()
-    # No retry handlers: the SDK's default would post a message again after a dropped connection.
-    client = WebClient(token, base_url=settings().slack_api_url, timeout=15, retry_handlers=[])
+    _check_kinds()
+    identity = _identity()
+    _require_scopes(identity)
+    _check_socket_mode()
+    return Bot(_client(), identity["user_id"], identity["user"], identity["team_id"], identity["team"])
+
+
+def channels() -> dict[str, str]:
+    """The names of the channels that the app has been invited to, by id."""
     with trying("SLACK_BOT_TOKEN"):
-        identity = client.auth_test()
-    granted = {scope.strip() for scope in header(identity.headers, "x-oauth-scopes").split(",")}
-    if granted != {""} and (missing := [scope for scope in scopes() if scope not in granted]):
-        raise SetupError(
-            f"The Slack app lacks {listed(missing, most=20)}. Paste `nissl manifest` into its App Manifest "
-            "page, then reinstall it to the workspace."
-        )
-    with trying("SLACK_APP_TOKEN"):
-        client.apps_connections_open(app_token=socket_token)
-    return Bot(client, identity["user_id"], identity["user"], identity["team_id"], identity["team"])
+        kinds = "public_channel,private_channel"
+        pages = _client().users_conversations(types=kinds, exclude_archived=True, limit=200)
+        return {each["id"]: each.get("name", each["id"]) for page in pages for each in page["channels"]}
+
+
+def member(user: str) -> str | None:
+    """The name of the person with this id, if they have an active account."""
+    with trying("SLACK_BOT_TOKEN"):
+        try:
+            person = _client().users_info(user=user)["user"]
+        except SlackApiError as error:
+            if error.response.get("error") == "user_not_found":
+                return None
+            raise
+    return None if person.get("deleted") or person.get("is_bot") else str(person["name"])
 
 
 def app_token() -> str:
@@ -50,6 +67,57 @@ def app_token() -> str:
 def scopes() -> list[str]:
     manifest = yaml.safe_load((Path(__file__).parent / "manifest.yaml").read_text(encoding="utf-8"))
     return list(manifest["oauth_config"]["scopes"]["bot"])
+
+
+def _check_kinds() -> str:
+    bot, app = settings().slack_bot_token, settings().slack_app_token
+    if bot and app and "xapp-" in bot.get_secret_value() and "xoxb-" in app.get_secret_value():
+        raise SetupError(
+            "The tokens are swapped. SLACK_BOT_TOKEN begins with xoxb-, and SLACK_APP_TOKEN with xapp-."
+        )
+    _client()
+    app_token()
+    return "both are set, and of the right kinds"
+
+
+def _check_bot_token() -> str:
+    identity = _identity()
+    return f"@{identity['user']} in {identity['team']}"
+
+
+def _check_scopes() -> str:
+    return "all those of the manifest" if _require_scopes(_identity()) else "Slack does not list them"
+
+
+def _check_socket_mode() -> str:
+    # The socket stays unopened: Slack would give it a share of a running bot's messages.
+    with trying("SLACK_APP_TOKEN"):
+        offer = _client().apps_connections_open(app_token=app_token())
+    # With Socket Mode off, Slack still offers a socket, and then sends nothing on it.
+    if "Socket Mode is not turned on" in str(offer):
+        raise SetupError("Socket Mode is off. Turn it on at the app's Socket Mode page.")
+    return "Slack offers a socket"
+
+
+def _client() -> WebClient:
+    token = _token("SLACK_BOT_TOKEN", settings().slack_bot_token, "xoxb-")
+    # No retry handlers: the SDK's default would post a message again after a dropped connection.
+    return WebClient(token, base_url=settings().slack_api_url, timeout=15, retry_handlers=[])
+
+
+def _identity() -> SlackResponse:
+    with trying("SLACK_BOT_TOKEN"):
+        return _client().auth_test()
+
+
+def _require_scopes(identity: SlackResponse) -> set[str]:
+    granted = set(header(identity.headers, "x-oauth-scopes").replace(",", " ").split())
+    if granted and (missing := [scope for scope in scopes() if scope not in granted]):
+        raise SetupError(
+            f"The Slack app lacks {listed(missing, most=20)}. Paste `nissl manifest` into its App Manifest "
+            "page, then reinstall it to the workspace."
+        )
+    return granted
 
 
 def _token(name: str, secret: SecretStr | None, prefix: str) -> str:

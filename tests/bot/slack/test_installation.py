@@ -1,6 +1,6 @@
 import pytest
 
-from nissl.bot.slack import check_setup, installation
+from nissl.bot.slack import installation
 from nissl.errors import SetupError
 from tests.bot.slack.conftest import workspace
 
@@ -12,7 +12,8 @@ def slack(tmp_path):
 
 
 def test_the_manifests_scopes_are_enough(slack):
-    assert "@nissl in Lab" in check_setup()
+    bot = installation.verified()
+    assert (bot.name, bot.workspace) == ("nissl", "Lab")
 
 
 @pytest.mark.parametrize(
@@ -29,17 +30,28 @@ def test_the_manifests_scopes_are_enough(slack):
 def test_a_bad_token_is_named_with_its_fix_and_never_quoted(slack, configure, name, token, problem):
     configure(**{name: token})
     with pytest.raises(SetupError, match=problem) as caught:
-        check_setup()
+        installation.verified()
     assert not token or token not in str(caught.value)
 
 
 def test_a_missing_scope_is_named(slack):
     slack.api.scopes.remove("files:write")
     with pytest.raises(SetupError, match=r"lacks files:write.*reinstall"):
-        check_setup()
+        installation.verified()
 
 
 def test_an_outage_is_not_blamed_on_the_token(slack):
     slack.fail_next("auth.test", status=503)
     with pytest.raises(SetupError, match="Slack does not answer"):
-        check_setup()
+        installation.verified()
+
+
+def test_the_bot_does_not_start_deaf(slack):
+    turn_socket_mode_off(slack)
+    with pytest.raises(SetupError, match="Socket Mode is off"):
+        installation.verified()
+
+
+def turn_socket_mode_off(slack):
+    warning = {"response_metadata": {"messages": ["[WARN] Socket Mode is not turned on."]}}
+    slack.methods.apps_connections_open = lambda _: {"url": slack.socket.url} | warning

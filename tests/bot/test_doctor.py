@@ -1,0 +1,93 @@
+"""Each step of docs/setup.md, done wrong. The checks that start a sandbox are tried in test_cli.py."""
+
+import pytest
+
+from nissl.bot import doctor
+from nissl.bot.slack import installation
+from tests.bot.slack.conftest import APPROVER, ASKER, workspace
+from tests.bot.slack.test_installation import turn_socket_mode_off
+
+
+@pytest.fixture
+def slack(tmp_path):
+    with workspace(tmp_path / "home", [tmp_path], scopes=installation.scopes(), page_size=1) as slack:
+        slack.add_user(APPROVER)
+        yield slack
+
+
+@pytest.fixture
+def examine(slack, capsys, monkeypatch):
+    """Gives the exit status, and each check's mark and text by its name."""
+    for check in ("_libraries", "_gpu"):
+        monkeypatch.setattr(doctor, check, lambda: "not examined")
+
+    def examined():
+        status, text = doctor.examine(), capsys.readouterr().out
+        assert "-standin" not in text
+        lines = ((line[:6].strip(), *line[6:].split(": ", 1)) for line in text.splitlines())
+        return status, {name: f"{mark} {said}" for mark, name, said in lines}
+
+    return examined
+
+
+def failures(examine):
+    status, lines = examine()
+    failed = {name: said for name, said in lines.items() if said.startswith("FAIL")}
+    assert status == bool(failed)
+    return failed
+
+
+def test_a_finished_set_up_passes_without_opening_a_socket(slack, examine):
+    for channel in ("C1", "G2", "D3"):
+        slack.say(ASKER, channel, "hello", deliver=False)
+    status, lines = examine()
+    assert status == 0
+    assert lines["Bot token"] == "ok @nissl in Lab"
+    assert lines["Channels"] == "ok #C1 and #G2"
+    assert lines["Approvers"] == "ok @upi"
+    assert "Start `nissl serve`" in lines["Bot"]
+    assert not slack.socket.connections
+
+
+def test_an_app_that_is_in_no_channel_is_told_to_be_invited(examine):
+    status, lines = examine()
+    assert status == 0
+    assert lines["Channels"].startswith("off") and "/invite @Nissl" in lines["Channels"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "check", "fix"),
+    [
+        ({"NISSL_PARALLEL_RUNS": "many"}, "Settings", "NISSL_PARALLEL_RUNS"),
+        ({"NISSL_DATABASE_URL": "no url"}, "Run store", "NISSL_DATABASE_URL"),
+        ({"NISSL_DATA_ROOTS": "absent"}, "Data roots", "Correct NISSL_DATA_ROOTS"),
+        ({"SLACK_BOT_TOKEN": "xapp-standin", "SLACK_APP_TOKEN": "xoxb-standin"}, "Slack tokens", "swapped"),
+        ({"SLACK_APP_TOKEN": ""}, "Slack tokens", "SLACK_APP_TOKEN is not set"),
+        ({"SLACK_BOT_TOKEN": "xoxp-standin"}, "Slack tokens", "must begin with xoxb-"),
+        ({"SLACK_BOT_TOKEN": "xoxb-revoked"}, "Bot token", "OAuth & Permissions"),
+        ({"SLACK_APP_TOKEN": "xapp-revoked"}, "App token and Socket Mode", "connections:write"),
+        ({"NISSL_DIGESTS": "C9 09:00 UTC"}, "Channels", "not in C9"),
+        ({"NISSL_APPROVERS": f"{APPROVER},@ana"}, "Approvers", "no active person as @ana"),
+    ],
+)
+def test_one_wrong_setting_fails_one_check(examine, configure, settings, check, fix):
+    configure(**settings)
+    failed = failures(examine)
+    assert list(failed) == [check] and fix in failed[check]
+
+
+def test_a_missing_scope_is_named(slack, examine):
+    slack.api.scopes.remove("files:write")
+    assert "lacks files:write" in failures(examine)["Scopes"]
+
+
+def test_socket_mode_must_be_on(slack, examine):
+    turn_socket_mode_off(slack)
+    assert "Socket Mode is off" in failures(examine)["App token and Socket Mode"]
+
+
+def test_the_key_is_tried_at_no_cost(examine, configure, model):
+    assert examine()[1]["Language model"].startswith("ok")
+    configure(ANTHROPIC_API_KEY="sk-ant-revoked")
+    assert "ANTHROPIC_API_KEY" in failures(examine)["Language model"]
+    assert not model.requests
