@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from nissl import figures, stats, verdicts
     from nissl.aligned import Aligned, select_trials
-    from nissl.cohort import CohortSpectra, resting_spectra, select_subjects
+    from nissl.cohort import select_subjects
     from nissl.data.dataset import Dataset
     from nissl.data.describe import describe
     from nissl.data.opening import open_source as open
     from nissl.output import caveat, exclude, note, progress, record, save_figure, save_table
+    from nissl.readings import CohortSpectra, resting_spectra
 
 __all__ = [
     "Aligned",
@@ -38,11 +39,11 @@ __all__ = [
 
 _HOMES = {
     "Aligned": "aligned",
-    "CohortSpectra": "cohort",
+    "CohortSpectra": "readings",
     "Dataset": "data.dataset",
     "open": "data.opening",
     "describe": "data.describe",
-    "resting_spectra": "cohort",
+    "resting_spectra": "readings",
     "select_subjects": "cohort",
     "select_trials": "aligned",
 }

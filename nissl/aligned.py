@@ -72,7 +72,7 @@ class Aligned:
     def binned(self, edges: Floats) -> Floats:
         """Spikes per second, trials by bins by units. NaN where unobserved, or past a trial's own window."""
         clock = self.zero[:, None] + edges
-        rates = self.spikes.rates(clock[:, :-1], clock[:, 1:])
+        rates = self.spikes.binned(clock)
         rates[clock[:, 1:] > self.stops[:, None] + 1e-6] = np.nan
         return rates
 
@@ -187,7 +187,7 @@ def align(
     else:
         tenths = np.linspace(*edges(), 11, axis=1)
         trials = trials.drop(
-            np.isnan(spikes.rates(tenths[:, :-1], tenths[:, 1:])).all(axis=(1, 2)),
+            np.isnan(spikes.binned(tenths)).all(axis=(1, 2)),
             "the window was not observed",
         )
     if whole_windows and (unseen := np.isnan(spikes.rates(*edges()))).any():

@@ -1,21 +1,18 @@
-"""Groups of subjects and their resting spectra: one row per person."""
+"""Choosing groups of subjects, and the channels and bands that they share, from tables and headers."""
 
-import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import mne
 import numpy as np
 import pandas as pd
 
-from nissl import output, spectra
+from nissl import spectra
 from nissl.data.channels import plain_name
 from nissl.data.dataset import Dataset
-from nissl.data.sessions.spikes import Floats
 from nissl.data.signals.giveaways import recording_facts
-from nissl.data.signals.recordings import HOW_TO_GET, Header, Recording, by_task
+from nissl.data.signals.recordings import Header, Recording, by_task
 from nissl.data.tables import Table
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Exclusion
@@ -36,18 +33,6 @@ class Choice(NamedTuple):
     sensors: str
     name: str
     notes: list[str]
-
-
-class Reading(NamedTuple):
-    """What was measured in one recording, from how many epochs, and a digest of its samples."""
-
-    values: Floats
-    epochs: int
-    rejected: int
-    digest: str
-
-
-Measure = Callable[[Recording, mne.io.BaseRaw], Reading]
 
 
 @dataclass(frozen=True)
@@ -111,35 +96,6 @@ class Cohort:
     def files(self, data: Dataset) -> list[str]:
         """The recordings that will be loaded, relative to the data's folder."""
         return files_of(data, [each for who in self.people.group.index for each in self.recordings[who]])
-
-    def spectrum(self, _: Recording, raw: mne.io.BaseRaw) -> Reading:
-        """The `Measure` of the chosen channels' spectra."""
-        return self.picked(spectra.resting_spectrum(raw, self.channels, self.highest, self.average))
-
-    def picked(self, found: spectra.Spectrum) -> Reading:
-        picks = [self.channels.index(name) for name in self.picks]
-        return Reading(found.power[picks], found.epochs, found.rejected, found.digest)
-
-
-@dataclass(frozen=True)
-class CohortSpectra:
-    """`power` is people by channels by frequencies, in µV²/Hz (for MEG, in the sensor's unit)."""
-
-    cohort: Cohort
-    frequencies: Floats
-    power: Floats
-
-    def band_power(self, relative: bool) -> Floats:
-        """People by channels by bands: in µV², or as a share of the power from 1 to 45 Hz."""
-        bands = np.stack([self._within(*edges) for edges in self.cohort.bands.values()], axis=-1)
-        return bands / self.broadband()[..., None] if relative else bands
-
-    def broadband(self) -> Floats:
-        return self._within(spectra.LOWEST_HZ, self.cohort.top)
-
-    def _within(self, low: float, high: float) -> Floats:
-        inside = (self.frequencies >= low) & (self.frequencies < high)
-        return np.asarray(self.power[..., inside].sum(axis=-1) / spectra.WINDOW_SECONDS)
 
 
 def files_of(data: Dataset, recordings: Sequence[Recording]) -> list[str]:
@@ -209,85 +165,6 @@ def cohort_of(data: Dataset, contrast: SubjectContrast, choice: Choice, least: i
     return Cohort(
         people, recordings, shared, picks or shared, bands, highest, covariates, notes, choice.sensors
     )
-
-
-def resting_spectra(cohort: Cohort) -> CohortSpectra:
-    """Read one recording at a time, average each person's, and report who was left out."""
-    power, problems = _gathered(cohort, functools.partial(_spectrum, cohort))
-    cohort = reported(cohort, problems)
-    stacked = np.stack([power[subject] for subject in cohort.people.group.index])
-    return CohortSpectra(cohort, spectra.frequencies(cohort.highest), stacked)
-
-
-def measure_people(cohort: Cohort, measure: Measure) -> tuple[dict[str, Floats], dict[str, str]]:
-    """Each person's mean over their recordings, weighted by epochs, and why others cannot be used."""
-
-    def read(recording: Recording) -> tuple[Reading, list[str]]:
-        raw, notes = recording.load_with_notes()
-        return measure(recording, raw), notes
-
-    return _gathered(cohort, read)
-
-
-def _spectrum(cohort: Cohort, recording: Recording) -> tuple[Reading, list[str]]:
-    found, notes = spectra.remembered(recording, cohort.channels, cohort.highest, cohort.average)
-    return cohort.picked(found), notes
-
-
-def _gathered(
-    cohort: Cohort, read: Callable[[Recording], tuple[Reading, list[str]]]
-) -> tuple[dict[str, Floats], dict[str, str]]:
-    subjects = list(cohort.people.group.index)
-    if not any(each.downloaded for subject in subjects for each in cohort.recordings[subject]):
-        raise InputError(f"The recordings are not downloaded, so nothing can be measured. {HOW_TO_GET}")
-    mended: defaultdict[str, list[str]] = defaultdict(list)
-    power: dict[str, Floats] = {}
-    problems: dict[str, str] = {}
-    owners: defaultdict[str, set[str]] = defaultdict(set)
-    tally: Counter[str] = Counter()
-    for done, subject in enumerate(subjects):
-        output.progress(0.9 * done / len(subjects), f"Reading recordings ({done} of {len(subjects)} people)")
-        own = []
-        for recording in cohort.recordings[subject]:
-            try:
-                if not recording.downloaded:
-                    raise InputError("not downloaded")
-                reading, notes = read(recording)
-                own.append(reading)
-                for note in notes:
-                    mended[note].append(subject)
-                owners[own[-1].digest].add(subject)
-            except InputError as error:
-                problems[subject] = str(error)
-        if own and subject in problems:
-            output.note(f"A recording of {subject} was not used: {problems.pop(subject)}.")
-        if own:
-            stack = np.ma.masked_invalid([each.values for each in own])
-            mean = np.ma.average(stack, axis=0, weights=[each.epochs for each in own])
-            power[subject] = np.ma.filled(mean, np.nan)
-            tally.update(kept=sum(each.epochs for each in own), rejected=sum(each.rejected for each in own))
-            if np.isnan(power[subject]).all():
-                problems[subject] = "the chosen channels are flat or marked bad"
-    for twins in (sorted(each) for each in owners.values() if len(each) > 1):
-        # Within a group one copy can stay; across groups nobody knows which label is right.
-        one_group = cohort.people.group[twins].nunique() == 1
-        problems |= dict.fromkeys(twins[one_group:], "the same recording as another person's")
-    for note, whose in mended.items():
-        output.note(f"{note}: {listed(dict.fromkeys(whose), most=3)}.")
-    if tally["rejected"]:
-        output.note(f"{tally['rejected']:,} of {counted(tally.total(), 'epoch')} were rejected as artefacts.")
-    if gappy := [who for who, own in power.items() if who not in problems and np.isnan(own).any()]:
-        output.note(f"Flat or bad channels were skipped for {listed(gappy)}.")
-    return power, problems
-
-
-def reported(cohort: Cohort, problems: dict[str, str], least: int = 2) -> Cohort:
-    """The cohort without those who have `problems`. Reports everyone who was left out."""
-    people = drop_named(cohort.people, problems).require(least)
-    people.report()
-    for note in cohort.notes:
-        output.note(note)
-    return replace(cohort, people=people)
 
 
 def channels_of(header: Header, sensors: str) -> list[str]:

@@ -72,8 +72,12 @@ def save_figure(figure: "Figure", name: str) -> Path:
     """Save a figure as PNG for the answer, and as SVG and PDF for a paper."""
     path = _path(name, ".png")
     figure.savefig(path, dpi=200)
+    # Laying out takes longer than drawing, and all three should look alike.
+    engine = figure.get_layout_engine()
+    figure.set_layout_engine(None)
     figure.savefig(path.with_suffix(".svg"), metadata={"Date": None})
     figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
+    figure.set_layout_engine(engine)
     _report(Result(figures=[path.name]), f"Saved {path.name}")
     return path
 

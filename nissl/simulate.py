@@ -9,6 +9,7 @@ import numpy as np
 from nissl.data.describe import SIMULATED
 
 CHANNELS = ["Fp1", "Fp2", "F3", "F4", "C3", "C4", "P3", "P4", "O1", "O2", "Fz", "Pz"]
+RATE = 128
 _ALPHA_GAIN = np.array([0.1, 0.1, 0.2, 0.2, 0.4, 0.4, 0.8, 0.8, 1.0, 1.0, 0.2, 0.8])
 
 
@@ -28,7 +29,9 @@ def resting_signal(random: np.random.Generator, alpha: float, seconds: float, ra
     return mne.io.RawArray(microvolts * 1e-6, mne.create_info(CHANNELS, rate, "eeg"), verbose="error")
 
 
-def resting_cohort(folder: Path, per_group: int = 20, effect: float = 0.5, seed: int = 0) -> Path:
+def resting_cohort(
+    folder: Path, per_group: int = 20, effect: float = 0.5, seed: int = 0, seconds: float = 32
+) -> Path:
     """Write a cohort in BIDS layout. Patients' alpha amplitude is lower by the share `effect`."""
     random = np.random.default_rng(seed)
     rows = ["participant_id\tgroup\tage\tsex"]
@@ -37,7 +40,7 @@ def resting_cohort(folder: Path, per_group: int = 20, effect: float = 0.5, seed:
         alpha = random.lognormal(np.log(12), 0.3) * (1 - effect * (group == "patient"))
         file = folder / subject / "eeg" / f"{subject}_task-rest_eeg.fif"
         file.parent.mkdir(parents=True, exist_ok=True)
-        resting_signal(random, alpha, seconds=32, rate=128).save(file, overwrite=True, verbose="error")
+        resting_signal(random, alpha, seconds, RATE).save(file, overwrite=True, verbose="error")
         rows.append(f"{subject}\t{group}\t{random.integers(55, 80)}\t{random.choice(['F', 'M'])}")
     (folder / "participants.tsv").write_text("\n".join(rows) + "\n", encoding="utf-8")
     about = {"Name": "Simulated resting EEG", "BIDSVersion": "1.10.0", "GeneratedBy": [{"Name": SIMULATED}]}

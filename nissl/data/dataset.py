@@ -36,6 +36,7 @@ class Dataset:
 
     `participants` has one row per recorded subject; `unrecorded` counts the others that its file lists.
     `files` are the plain files that were read, and `not_downloaded` those that are only pointers.
+    `headers_key` is where the cache keeps the recordings' headers, if it may.
     """
 
     path: Path
@@ -53,6 +54,7 @@ class Dataset:
     arrays: list[Array] = field(default_factory=list)
     files: list[Path] = field(default_factory=list, repr=False)
     not_downloaded: list[str] = field(default_factory=list, repr=False)
+    headers_key: str = field(default="", repr=False)
 
     def table(self, name: str = "", parameter: str = "table") -> Table:
         """The only table, or the one whose name contains `name`. The others of its kind work alike."""

@@ -13,6 +13,7 @@ from nissl.data.files import files_under
 from nissl.data.plain import gather as plain
 from nissl.data.sessions import gather as sessions
 from nissl.data.signals import gather as signals
+from nissl.data.signals import headers
 from nissl.data.text import read_sidecar
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
@@ -31,13 +32,18 @@ def open_source(source: str | Path | None = None) -> Dataset:
         path = _unpacked(path)
     root = path if path.is_dir() else path.parent
     data = Dataset(path, read_sidecar(path / "dataset_description.json"))
-    files = _one_tree(files_under(path), root, data.warnings)
+    listing = files_under(path)
+    files = _one_tree(listing, root, data.warnings)
     taken = sessions.add_sessions(data, files, root)
     recordings, theirs = signals.find_recordings([file for file in files if file not in taken])
     taken = taken | theirs
     arrays = plain.read_files(data, [file for file in files if file not in taken], taken, root)
     if recordings:
         signals.add_recordings(data, recordings, root)
+        # A single file's sidecars are not in its listing, so a change in them would go unseen.
+        if path.is_dir() and (key := headers.key_for(listing)):
+            data.headers_key = key
+            headers.restore(key, data.recordings)
     # Only now: recordings are joined to their table by ids that may be record numbers.
     data.tables = [privacy.blank(table) for table in data.tables]
     data.participants = data.participants and privacy.blank(data.participants)

@@ -4,12 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
-from nissl import output
+from nissl import output, parallel
 from nissl.data.signals import cleaning
 from nissl.data.signals.recordings import HOW_TO_GET
 from nissl.errors import InputError
@@ -56,6 +58,15 @@ class Epochs:
     unit: str
 
 
+class _Piece(NamedTuple):
+    """One recording's trials, a digest of its samples, how many trials were lost by reason, and notes."""
+
+    epochs: Epochs
+    digest: str
+    lost: dict[str, int]
+    notes: list[str]
+
+
 def each_person(design: Design, cut: Cut) -> Iterator[Epochs]:
     """Read one person at a time, and report what was left out."""
     if not any(run.recording.downloaded for run in design.runs):
@@ -70,17 +81,28 @@ def each_person(design: Design, cut: Cut) -> Iterator[Epochs]:
         lost[each.unit, each.reason] += each.count
     seen: set[str] = set()
     anyone = False
+    for runs in design.people.values():
+        require_room(sum(len(run.events) for run in runs) * len(design.picks) * len(times))
+    every = [run for runs in design.people.values() for run in runs]
+    pieces = parallel.read_each(
+        [run.recording for run in every], lambda at: _cut_run(every[at], design, cut, times)
+    )
     for done, (subject, runs) in enumerate(design.people.items()):
         output.progress(
             0.9 * done / len(design.people), f"Analysing {done + 1} of {len(design.people)} people"
         )
-        require_room(sum(len(run.events) for run in runs) * len(design.picks) * len(times))
         parts = []
-        for run in runs:
-            try:
-                parts.append(_cut_run(run, design, cut, times, lost, seen))
-            except InputError as error:
-                lost["recording", str(error).rstrip(".")] += 1
+        for piece in islice(pieces, len(runs)):
+            if isinstance(piece, InputError):
+                lost["recording", str(piece).rstrip(".")] += 1
+            elif piece.digest in seen:
+                lost["recording", "a copy of another recording"] += 1
+            else:
+                seen.add(piece.digest)
+                parts.append(piece.epochs)
+                lost.update({("trial", reason): count for reason, count in piece.lost.items()})
+                for note in piece.notes:
+                    output.note(f"{note}.")
         labels = np.concatenate([np.zeros(0, int), *(part.labels for part in parts)])
         if np.bincount(labels, minlength=len(design.names)).min() < MIN_PER_CLASS:
             lost["person", f"fewer than {MIN_PER_CLASS} usable trials of an event"] += 1
@@ -98,6 +120,7 @@ def each_person(design: Design, cut: Cut) -> Iterator[Epochs]:
         numbers = np.repeat(np.arange(len(parts)), [len(part.labels) for part in parts])
         onsets, anyone = np.concatenate([part.onsets for part in parts]), True
         yield Epochs(subject, values, labels, numbers, onsets, times, parts[0].channels, parts[0].unit)
+    pieces.close()
     if not anyone:
         reasons = listed(reason for (_, reason), count in lost.items() if count)
         raise InputError(f"Nobody has enough usable trials: {reasons}.")
@@ -117,12 +140,8 @@ def require_room(values: int) -> None:
         )
 
 
-def _cut_run(
-    run: Run, design: Design, cut: Cut, times: Floats, lost: Counter[tuple[str, str]], seen: set[str]
-) -> Epochs:
+def _cut_run(run: Run, design: Design, cut: Cut, times: Floats) -> _Piece:
     raw, notes = run.recording.load_with_notes()
-    for note in notes:
-        output.note(f"{note}.")
     rate, types = float(raw.info["sfreq"]), dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
     picks, pool, (unit, scale) = design.picks, design.channels, ("µV", 1e6)
     if design.modality == "meg":
@@ -130,11 +149,9 @@ def _cut_run(
         picks, pool = ([name for name in names if types[name] == kind] for names in (picks, pool))
         unit, scale = _UNITS[kind]
         if picks != design.picks:
-            output.note("Only the magnetometers were used, since gradiometers have another unit.")
+            notes.append("Only the magnetometers were used, since gradiometers have another unit")
     samples = raw.get_data(picks=pool) * scale
-    if (digest := hashlib.sha256(samples.tobytes()).hexdigest()) in seen:
-        raise InputError("a copy of another recording")
-    seen.add(digest)
+    digest = hashlib.sha256(samples.tobytes()).hexdigest()
     good = cleaning.good_channels(raw, pool, samples)
     rows = np.array([pool.index(name) for name in picks])
     usable = good[rows]
@@ -160,16 +177,19 @@ def _cut_run(
         raise InputError("no event has unbroken signal around it")
     windows = samples[:, at[whole]].swapaxes(0, 1)
     clean = cleaning.free_of_artefacts(np.ptp(windows, axis=2), cut.stop - cut.start)
-    lost["trial", "at the same moment as another event"] += int(np.sum(~single))
-    lost["trial", "across a gap or outside the recording"] += int(np.sum(single & ~whole))
-    lost["trial", "artefact"] += len(windows) - len(clean)
+    lost = {
+        "at the same moment as another event": int(np.sum(~single)),
+        "across a gap or outside the recording": int(np.sum(single & ~whole)),
+        "artefact": len(windows) - len(clean),
+    }
     values = np.full((len(clean), len(picks), len(times)), np.nan)
     values[:, usable] = windows[clean]
     kept = np.flatnonzero(whole)[clean]
     labels = run.events["kind"].to_numpy(int)[kept]
-    return Epochs(
+    epochs = Epochs(
         run.recording.subject, values, labels, np.zeros_like(kept), onsets[kept], times, picks, unit
     )
+    return _Piece(epochs, digest, lost, notes)
 
 
 def _unrepeated(centres: Rows, kinds: Rows) -> NDArray[np.bool_]:

@@ -15,7 +15,7 @@ from nissl.stats.intervals import mean_interval
 
 if TYPE_CHECKING:
     from nissl.aligned import Aligned
-    from nissl.cohort import CohortSpectra
+    from nissl.readings import CohortSpectra
     from nissl.selection import Selection
 
 # With fewer people, a 95% interval is so wide that it would flatten the data.

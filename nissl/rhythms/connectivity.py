@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl import output, spectra
-from nissl.cohort import Cohort, Measure, Reading
+from nissl.cohort import Cohort
 from nissl.data.sessions.spikes import Floats
 from nissl.data.signals.recordings import Recording
 from nissl.errors import InputError
+from nissl.readings import Measure, Reading
 from nissl.rhythms.inference import MIN_PAIRED, compare
 from nissl.rhythms.study import Study
 from nissl.stats import Difference
@@ -60,16 +61,8 @@ def measure_links(study: Study, method: str) -> tuple[Study, Floats]:
     """Rows by bands by links, which are in the order of `np.triu_indices`. A bad channel's links are NaN."""
     most = None
     if method in _BIASED and (study.grouped or study.paired):
-        counts: list[int] = []
-
-        def count(_: Recording, raw: mne.io.BaseRaw) -> Reading:
-            tally = _clean(study.cohort, raw)[2]
-            counts.append(tally.epochs)
-            # Conditions with equal values would be taken for copies of each other.
-            return tally._replace(values=np.array([len(counts)], dtype=float))
-
-        study.measured(count)
-        most = min(counts)
+        most = study.fewest_epochs(lambda _, raw: _clean(study.cohort, raw)[2])
+    if most:
         output.note(
             f"This measure grows as data shrink, so every recording gave {most} evenly spread epochs."
         )

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nissl.cohort import CohortSpectra
 from nissl.data.sessions.spikes import Floats
 from nissl.figures.overviews import plot_cohort_spectra, plot_people, tested
 from nissl.figures.style import clipped, colour, legend_below, panels, wrapped
 from nissl.findings import ALPHA
+from nissl.readings import CohortSpectra
 from nissl.rhythms.screening import Checked
 from nissl.rhythms.study import Study
 from nissl.spectra import Sensor

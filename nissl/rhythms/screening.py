@@ -1,4 +1,4 @@
-"""The quality of many recordings: choosing them, reading them one at a time, and saving cleaned copies."""
+"""The quality of many recordings: choosing them, reading them, and saving cleaned copies."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nissl import cohort, output, spectra
+from nissl import cohort, output, parallel, spectra
 from nissl.data.dataset import Dataset
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
 from nissl.errors import InputError
@@ -69,10 +69,15 @@ def check(screen: Screen, save: bool) -> tuple[list[Checked], list[Checked]]:
     if not any(each.downloaded for each in screen.recordings):
         raise InputError(f"The recordings are not downloaded, so nothing can be measured. {HOW_TO_GET}")
     every, asked = [*screen.recordings, *screen.peers], len(screen.recordings)
-    found = []
-    for at, (recording, name) in enumerate(zip(every, _names(every), strict=True)):
-        output.progress(0.9 * at / len(every), f"Checking recordings ({at} of {len(every)})")
-        found.append(_check(recording, name, screen.sensors, save and at < asked))
+    names, found = _names(every), []
+    results = parallel.read_each(
+        every, lambda at: _check(every[at], names[at], screen.sensors, save and at < asked)
+    )
+    for done, (name, result) in enumerate(zip(names, results, strict=True), 1):
+        output.progress(0.9 * done / len(every), f"Checking recordings ({done} of {len(every)})")
+        found.append(
+            Checked(name, None, [str(result).rstrip(".")]) if isinstance(result, InputError) else result
+        )
     by_task, by_digest = defaultdict(list), defaultdict(list)
     for recording, each in zip(every, found, strict=True):
         if each.quality:
@@ -113,14 +118,11 @@ def table_of(found: Sequence[Checked], unit: str) -> pd.DataFrame:
 
 
 def _check(recording: Recording, name: str, sensors: str, save: bool) -> Checked:
-    try:
-        raw, notes = recording.load_with_notes()
-        if not (channels := cohort.channels_of(recording.header, sensors)):
-            raise InputError(f"no channels of {spectra.SENSORS[sensors].name}")
-        digest = spectra.digest_of(spectra.samples_of(raw, channels))
-        found = quality.clean(raw, channels)
-    except InputError as error:
-        return Checked(name, None, [str(error).rstrip(".")])
+    raw, notes = recording.load_with_notes()
+    if not (channels := cohort.channels_of(recording.header, sensors)):
+        raise InputError(f"no channels of {spectra.SENSORS[sensors].name}")
+    digest = spectra.digest_of(spectra.samples_of(raw, channels))
+    found = quality.clean(raw, channels)
     if save:
         stem = re.sub(r"[^\w-]+", "_", name)
         # A note that someone typed may hold a name, and nothing scrubs a binary file.

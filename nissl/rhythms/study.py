@@ -1,13 +1,14 @@
 """Who is measured in which conditions: one row per person and condition."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from nissl import cohort as cohorts
-from nissl import spectra
-from nissl.cohort import Cohort, CohortSpectra, Measure
+from nissl import parallel, readings, spectra
+from nissl.cohort import Cohort
 from nissl.data.dataset import Dataset
 from nissl.data.finding import columns_of
 from nissl.data.sessions.spikes import Floats
@@ -15,6 +16,7 @@ from nissl.data.signals.cleaning import can_average
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
 from nissl.phrases import counted, listed
+from nissl.readings import CohortSpectra, Measure, Reader
 from nissl.rhythms import conditions
 from nissl.rhythms.conditions import State
 from nissl.rhythms.inference import MIN_PAIRED
@@ -69,6 +71,9 @@ class Study:
 
     def measured(self, measure: Measure) -> tuple["Study", Floats]:
         """The study without those who cannot be measured in every condition, and its rows' values."""
+        return self._read(lambda state: _within(state, measure))
+
+    def _read(self, reader: Callable[[State], Reader]) -> tuple["Study", Floats]:
         found: list[dict[str, Floats]] = []
         problems: dict[str, str] = {}
         for state in self.states:
@@ -77,9 +82,7 @@ class Study:
                 who: [each for each in all_ if each.path in paths]
                 for who, all_ in self.cohort.recordings.items()
             }
-            values, failed = cohorts.measure_people(
-                replace(self.cohort, recordings=own), _within(state, measure)
-            )
+            values, failed = readings.measure_people(replace(self.cohort, recordings=own), reader(state))
             for who in (each for each in values if each not in failed):
                 if any(who in other and np.array_equal(values[who], other[who], True) for other in found):
                     failed[who] = "the same signal as in another condition"
@@ -92,12 +95,22 @@ class Study:
                 values[who][missing] = np.nan
             if missing.all():
                 problems[who] = "no chosen channel is good in every condition"
-        cohort = cohorts.reported(self.cohort, problems, least=1 + self.grouped)
+        cohort = readings.reported(self.cohort, problems, least=1 + self.grouped)
         rows = np.stack([values[who] for values in found for who in cohort.people.group.index])
         return replace(self, cohort=cohort), rows
 
+    def fewest_epochs(self, measure: Measure) -> int | None:
+        """Among the recordings that can be measured, in any condition."""
+        ours = {each.path for who in self.cohort.people.group.index for each in self.cohort.recordings[who]}
+        pairs = [(each, state) for state in self.states for each in state.recordings if each.path in ours]
+        found = parallel.read_each(
+            [each for each, _ in pairs], lambda at: _within(pairs[at][1], measure)(pairs[at][0])[0].epochs
+        )
+        return min((each for each in found if not isinstance(each, InputError)), default=None)
+
     def spectra(self) -> tuple["Study", CohortSpectra]:
-        study, power = self.measured(self.cohort.spectrum)
+        fresh, cached = readings.spectrum(self.cohort), readings.cached_spectrum(self.cohort)
+        study, power = self._read(lambda state: _within(state, fresh) if state.marked else cached)
         cohort = replace(study.cohort, people=study.rows)
         return study, CohortSpectra(cohort, spectra.frequencies(cohort.highest), power)
 
@@ -203,5 +216,5 @@ def _complete(cohort: Cohort, states: list[State], least: int) -> Cohort:
     return replace(cohort, people=people.require(least), notes=notes)
 
 
-def _within(state: State, measure: Measure) -> Measure:
-    return lambda recording, raw: measure(recording, state.confine(recording, raw))
+def _within(state: State, measure: Measure) -> Reader:
+    return readings.loading(lambda recording, raw: measure(recording, state.confine(recording, raw)))

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl import output, spectra, verdicts
-from nissl.cohort import Cohort, resting_spectra
+from nissl.cohort import Cohort
 from nissl.covariances import band_covariances, tangent_features
 from nissl.data.dataset import Dataset
 from nissl.errors import InputError
 from nissl.model_cache import EEG, Embedding, cards, embed
 from nissl.phrases import counted, listed
+from nissl.readings import resting_spectra
 from nissl.recipes.search.study import cautions_for
 from nissl.stats import MIN_PER_CLASS, shuffled_null
 from nissl.stats.ridge import Floats, Rows

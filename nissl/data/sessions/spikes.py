@@ -85,16 +85,23 @@ class Spikes:
 
         Time that was not observed gives NaN, never zero.
         """
-        begin, end = np.asarray(starts, dtype=float), np.asarray(stops, dtype=float)
+        return self.binned(np.stack([starts, stops], axis=-1))[..., 0, :]
+
+    def binned(self, edges: ArrayLike) -> Floats:
+        """The same between each two neighbouring `edges`, which lie along the last axis."""
+        clock = np.asarray(edges, dtype=float)
+        begin, end = clock[..., :-1], clock[..., 1:]
         unusable = ~(end > begin)
         for stretches in self.faults.values():
             unusable |= overlaps(stretches, begin, end)
         seconds = np.where(unusable, np.nan, end - begin)
-        rates = np.empty((*begin.shape, len(self.times)))
-        for unit, (times, unobserved) in enumerate(zip(self.times, self.unobserved, strict=True)):
-            counts = np.searchsorted(times, end) - np.searchsorted(times, begin)
-            rates[..., unit] = np.where(overlaps(unobserved, begin, end), np.nan, counts / seconds)
-        return rates
+        # Units come first here, so that each is written in one piece.
+        rates = np.empty((len(self.times), *begin.shape))
+        for own, times, unobserved in zip(rates, self.times, self.unobserved, strict=True):
+            np.divide(np.diff(np.searchsorted(times, clock)), seconds, out=own)
+            if len(unobserved):
+                own[overlaps(unobserved, begin, end)] = np.nan
+        return np.moveaxis(rates, 0, -1)
 
 
 def build_spikes(

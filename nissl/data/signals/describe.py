@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from nissl import parallel
 from nissl.data.dataset import Dataset
+from nissl.data.signals import headers as known_headers
 from nissl.data.signals.gather import FROM_NAMES
 from nissl.data.signals.names import bids_naming
 from nissl.data.signals.recordings import HOW_TO_GET, Header, Recording, by_task
@@ -16,13 +18,16 @@ _MOST_LABELS = 40
 
 def describe_signals(data: Dataset, unreadable: list[str], warnings: list[str]) -> SignalProfile | None:
     surveyed: list[tuple[Recording, Survey]] = []
-    for recording in data.recordings:
-        try:
-            surveyed.append((recording, survey(recording)))
-        except InputError as error:
-            unreadable.append(str(error))
+    results = parallel.read_each(data.recordings, lambda at: survey(data.recordings[at]))
+    for recording, result in zip(data.recordings, results, strict=True):
+        if isinstance(result, InputError):
+            unreadable.append(str(result))
+        else:
+            surveyed.append((recording, result))
     if not surveyed:
         return None
+    if data.headers_key:
+        known_headers.keep(data.headers_key, {recording.path: each.header for recording, each in surveyed})
     modalities = Counter(each.header.modality for _, each in surveyed)
     modality = "eeg" if "eeg" in modalities else modalities.most_common(1)[0][0]
     main = [(recording, each.header) for recording, each in surveyed if each.header.modality == modality]

@@ -1,0 +1,90 @@
+"""Reading many recordings on several cores, one at a time on each.
+
+Only the sandbox, which knows its limits, turns this on. In a notebook everything is read in turn.
+"""
+
+import multiprocessing
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from nissl.data.signals.recordings import Recording
+from nissl.errors import InputError
+
+T = TypeVar("T")
+# Starting readers takes about this long, so work that ends sooner is done in turn.
+_START_SECONDS = 0.1
+# Samples of two bytes become eight, and cleaning holds about six copies of them.
+_GROWTH = 24
+_BESIDE = (".fdt", ".eeg", ".dat")
+_work: Callable[[int], Any]
+
+
+def read_each(
+    recordings: Sequence[Recording], work: Callable[[int], T]
+) -> Generator[T | InputError, None, None]:
+    """`work` for each recording's index, in order. An InputError is yielded in the place of its result.
+
+    `work` may run in a forked process: it must return all that it has to say, and report nothing itself.
+    """
+    started = time.monotonic()
+    for at in range(len(recordings)):
+        spent, left = time.monotonic() - started, len(recordings) - at
+        if spent > _START_SECONDS and spent * left > 3 * _START_SECONDS * at:
+            if (readers := _readers(recordings[at:])) > 1:
+                yield from _side_by_side(work, range(at, len(recordings)), readers)
+                return
+            started = float("inf")
+        yield _tried(work, at)
+
+
+def _readers(recordings: Sequence[Recording]) -> int:
+    """As many as there are cores, if that many of the largest recording fit into half of the memory."""
+    most = min(int(os.environ.get("NISSL_READERS", 1)), len(recordings))
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    if most < 2 or not can_fork or multiprocessing.parent_process():
+        return 1
+    largest = max(map(_stored_bytes, recordings))
+    return min(most, int(os.environ["NISSL_MEMORY_MB"]) * 2**20 // 2 // max(1, _GROWTH * largest))
+
+
+def _stored_bytes(recording: Recording) -> int:
+    files = {recording.path, *recording.parts, *map(recording.path.with_suffix, _BESIDE)}
+    return sum(file.stat().st_size for file in files if file.is_file())
+
+
+def _side_by_side(work: Callable[[int], T], indices: range, readers: int) -> Iterator[T | InputError]:
+    # A fork inherits `work`, which as a closure could not be sent.
+    with ProcessPoolExecutor(readers, multiprocessing.get_context("fork"), _become_reader, (work,)) as pool:
+        # One more than the readers, so that none idles and results do not pile up.
+        pending = deque(pool.submit(_read, at) for at in indices[: readers + 1])
+        for at in indices[readers + 1 :]:
+            yield pending.popleft().result()
+            pending.append(pool.submit(_read, at))
+        while pending:
+            yield pending.popleft().result()
+
+
+def _become_reader(work: Callable[[int], Any]) -> None:
+    global _work
+    _work = work
+    threadpool_limits(1)
+
+
+def _read(at: int) -> Any:
+    return _tried(_work, at)
+
+
+def _tried(work: Callable[[int], T], at: int) -> T | InputError:
+    try:
+        return work(at)
+    except InputError as error:
+        # Without its traceback, which holds the recording's samples.
+        return InputError(str(error))
