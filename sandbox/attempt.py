@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from nissl.errors import InputError, SetupError
@@ -47,10 +47,21 @@ def run(
     return outcome
 
 
+def prepare(job: Job) -> None:
+    """Start the interpreter that `run` will need for this job, and return without waiting for it."""
+    _check_paths(job)
+    view = _view_for(job)
+    pool.keep(_key(job, view), pool.take(_key(job, view)) or Interpreter(view))
+
+
+def _key(job: Job, view: View | None) -> Hashable:
+    return view, job.trusted, "" if job.trusted else job.owner
+
+
 def _try(
     job: Job, view: View | None, on_progress: OnProgress | None, cancelled: Callable[[], bool]
 ) -> Outcome:
-    key = (view, job.trusted, "" if job.trusted else job.owner)
+    key = _key(job, view)
     interpreter = pool.take(key) or Interpreter(view)
     with contextlib.ExitStack() as discard:
         discard.callback(interpreter.close)

@@ -14,10 +14,10 @@ _PASSED_THROUGH = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # Several attempts run at once, and on matrices of this field's size more threads only contend.
 _MAX_THREADS = 4
+_MAX_READERS = 8
 
 
 def variables(scratch: Scratch) -> dict[str, str]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return {
         "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
         "LANG": "C.UTF-8",
@@ -27,13 +27,23 @@ def variables(scratch: Scratch) -> dict[str, str]:
         "NISSL_OUTPUT": str(scratch.output),
         "MPLBACKEND": "Agg",
         "MPLCONFIGDIR": str(scratch.home / ".matplotlib"),
-        **dict.fromkeys(_THREAD_COUNTS, str(min(cores, _MAX_THREADS))),
+        **dict.fromkeys(_THREAD_COUNTS, str(min(_cores(), _MAX_THREADS))),
         # Idle threads would spin, and on a busy host starve the one that they wait for.
         "OMP_WAIT_POLICY": "PASSIVE",
         "OPENBLAS_THREAD_TIMEOUT": "4",
         **{name: os.environ[name] for name in (*_PASSED_THROUGH, *_THREAD_COUNTS) if name in os.environ},
         **gpu.library_path(),
     }
+
+
+def room(limits: Limits) -> dict[str, str]:
+    """What `nissl.parallel` may use."""
+    readers = min(_cores(), _MAX_READERS, limits.processes - 1)
+    return {"NISSL_READERS": str(readers), "NISSL_MEMORY_MB": str(limits.memory_mb)}
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def rlimits(limits: Limits, *, isolated: bool) -> dict[str, int]:

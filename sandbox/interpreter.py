@@ -28,6 +28,14 @@ PRELOAD: tuple[str, ...] = (
     *("numpy", "numpy.random", "scipy.signal", "scipy.stats", "pandas", "matplotlib.pyplot"),
     *("mne.io", "mne.epochs", "nissl.data.describe", "nissl.data.opening", "nissl.figures"),
     *("sklearn.linear_model", "sklearn.model_selection", "sklearn.pipeline"),
+    *("nissl.recipes.harness", "nissl.readings", "nissl.verdicts", "nissl.privacy.blanking"),
+    # The libraries load these on first use, which would be in every attempt.
+    *(
+        "matplotlib.backends.backend_agg",
+        "matplotlib.backends.backend_svg",
+        "matplotlib.backends.backend_pdf",
+    ),
+    *("fontTools.subset", "mne.channels.channels", "pyarrow.pandas_compat"),
 )
 """Imported before the first fork. Empty it where scripts are small and start-up matters.
 
@@ -94,7 +102,7 @@ class Interpreter:
             script=job.script,
             folder=str(self.scratch.output),
             prelude=job.prelude,
-            env=job.env,
+            env=environment.room(job.limits) | job.env,
             seed=job.seed,
             rlimits=environment.rlimits(job.limits, isolated=self.isolated),
         )

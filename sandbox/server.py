@@ -4,10 +4,12 @@ It is started by its path and imports nothing of Nissl. Requests and replies are
 a socket; scripts print straight into the pipe that the host reads.
 """
 
+import atexit
 import contextlib
 import ctypes
 import gc
 import importlib
+import io
 import json
 import linecache
 import mmap
@@ -50,6 +52,9 @@ class Reply(TypedDict):
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
+    ending: list[int] = []
+    # The first handler to be registered is the last to run.
+    atexit.register(_leave, ending)
     _warm_up(json.loads(sys.argv[2]))
     control.sendall(b"{}\n")
     while line := _receive(control):
@@ -57,8 +62,9 @@ def main() -> None:
         child = os.fork()
         if child == 0:
             control.close()
-            # Leaving by the ordinary way joins the script's threads and flushes its open files.
-            sys.exit(_execute(json.loads(line), last_words))
+            ending.append(_execute(json.loads(line), last_words))
+            # Leaving by the ordinary way joins the script's threads and runs its exit handlers.
+            sys.exit(ending[0])
         code = _wait(child, control)
         _end_all(child)
         if code is None:
@@ -67,6 +73,21 @@ def main() -> None:
         last_words.close()
         control.sendall(json.dumps(reply).encode() + b"\n")
     os._exit(0)
+
+
+def _leave(ending: list[int]) -> None:
+    """Finish what the script left open, and skip taking the libraries apart, which would copy all their pages."""
+    if not ending:
+        return
+    # The preloaded objects are frozen, so these are only the attempt's own.
+    for each in (*gc.get_objects(), sys.__stdout__, sys.__stderr__):
+        if issubclass(type(each), io.IOBase):
+            with contextlib.suppress(Exception):
+                each.flush()  # type: ignore[union-attr]
+    vars(sys.modules["__main__"]).clear()
+    gc.collect()
+    # Unlike os._exit, this lets C libraries such as HDF5 close their files.
+    ctypes.PyDLL(None).exit(ending[0] & 0xFF)
 
 
 def _warm_up(setup: Setup) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 from nissl.agents.report import pictures
@@ -53,10 +54,10 @@ def _more_fonts(root: Path) -> Path:
 
     Its whole folder would bring Last Resort too, which claims every character and so hides the machine's fonts.
     """
-    import matplotlib
-
+    # Only located: importing it takes longer than the typesetting.
+    shipped = Path(str(metadata.distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf")))
     fonts = root / "fonts"
     fonts.mkdir()
     for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
-        shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", name), fonts)
+        shutil.copy(shipped / name, fonts)
     return fonts

@@ -1,10 +1,13 @@
+import gzip
 import os
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import h5py
 import pytest
 
-from nissl.sandbox import Limits, interpreter, pool, shutdown
+from nissl.sandbox import Job, Limits, interpreter, pool, prepare, shutdown
 from tests.sandbox.conftest import eventually
 
 pytestmark = pytest.mark.usefixtures("isolation")
@@ -89,3 +92,31 @@ def test_abandoned_scratch_space_is_removed_and_live_space_is_not(run):
         os.utime(folder, (0, 0))
     folder_of(run, owner="another")
     assert (live.exists(), abandoned.exists()) == (True, False)
+
+
+def test_a_prepared_interpreter_is_the_one_that_runs(run, data, results):
+    job = Job(script="", data=(data,), destination=results, trusted=True)
+    prepare(job)
+    prepare(job)
+    (waiting,) = pool._idle
+    assert folder_of(run, trusted=True) == waiting.scratch.output
+
+
+def test_whatever_a_script_leaves_open_or_running_is_finished(run, results):
+    outcome = run(
+        """
+        import atexit, gzip, h5py, json, sys, threading, time, zipfile
+        packed, zipped, arrays = gzip.open("a.gz", "wt"), zipfile.ZipFile("a.zip", "w"), h5py.File("a.h5", "w")
+        packed.write("gzip"), zipped.writestr("a", "zip"), arrays.create_dataset("a", data=[7])
+        json.kept = open("held.txt", "w")
+        json.kept.write("held")
+        threading.Thread(target=lambda: (time.sleep(0.2), print("thread"))).start()
+        atexit.register(print, "handler")
+        sys.exit(3)
+        """
+    )
+    assert (outcome.output, outcome.message) == ("thread\nhandler\n", "The analysis exited with status 3.")
+    assert gzip.decompress((results / "a.gz").read_bytes()) == b"gzip"
+    assert (results / "held.txt").read_text() == "held"
+    with zipfile.ZipFile(results / "a.zip") as zipped, h5py.File(results / "a.h5") as arrays:
+        assert (zipped.read("a"), arrays["a"][0]) == (b"zip", 7)
