@@ -17,6 +17,7 @@ SUITES = (
     "recipes",
     "retrieval",
     "search",
+    "speed",
     "tasks",
     "trust",
 )

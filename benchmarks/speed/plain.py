@@ -1,0 +1,94 @@
+"""The plain way: what a careful researcher would write with MNE and scikit-learn, with Nissl's statistics.
+
+Usage: plain.py FOLDER COLUMN GROUP GROUP REPEATS. It uses nothing of Nissl.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import mne
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import RepeatedKFold, permutation_test_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+Array = NDArray[Any]
+BANDS = ((1, 4), (4, 8), (8, 13), (13, 30), (30, 45))
+FOLDS, PERMUTATIONS = 5, 1000
+
+
+class BalancedRidge(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Ridge weights for each class's indicator, with a threshold half-way to the class's mean."""
+
+    def fit(self, rows: Array, labels: Array) -> Self:
+        self.classes_, sizes = np.unique(labels, return_counts=True)
+        members = labels[:, None] == self.classes_
+        # The smaller of the two equivalent systems.
+        if rows.shape[1] > len(rows):
+            hat = np.linalg.solve(rows @ rows.T + rows.shape[1] * np.eye(len(rows)), rows).T
+        else:
+            hat = np.linalg.solve(rows.T @ rows + rows.shape[1] * np.eye(rows.shape[1]), rows.T)
+        self.coef_ = hat @ members / sizes
+        own = (rows * hat.T).sum(axis=1) @ members
+        self.intercept_ = -((rows @ hat @ members * members).sum(axis=0) - own) / (sizes * (sizes - 1)) / 2
+        return self
+
+    def predict(self, rows: Array) -> Array:
+        return np.asarray(self.classes_[(rows @ self.coef_ + self.intercept_).argmax(axis=1)])
+
+
+def pooled_balanced_accuracy(labels: Array) -> Callable[[Any, Array, Array], float]:
+    """A scorer whose mean over the folds is the balanced accuracy of all held-out predictions together."""
+    weights = FOLDS / np.bincount(labels) / len(np.unique(labels))
+    return lambda model, rows, truth: float(weights[truth] @ (model.predict(rows) == truth))
+
+
+def tested(features: Array, labels: Array, folds: object, seed: int = 0) -> tuple[float, Array, float]:
+    """The score, the scores of the permutations, and p."""
+    score, null, p = permutation_test_score(
+        make_pipeline(StandardScaler(), BalancedRidge()),
+        features,
+        labels,
+        cv=folds,
+        scoring=pooled_balanced_accuracy(labels),
+        n_permutations=PERMUTATIONS,
+        random_state=seed,
+    )
+    return score, null, p
+
+
+def band_power(file: Path) -> Array:
+    raw = mne.io.read_raw(file, preload=True).pick("eeg").set_eeg_reference("average")
+    raw.filter(0.5, None, method="iir")
+    epochs = mne.make_fixed_length_epochs(raw, 4, preload=True)
+    swing = np.ptp(epochs.get_data(), axis=2)
+    epochs.drop((swing > 5 * np.median(swing, axis=0)).any(axis=1))
+    window = round(2 * raw.info["sfreq"])
+    spectrum = epochs.compute_psd("welch", fmax=45, n_fft=window, n_overlap=window // 2, window="hann")
+    power, hertz = spectrum.average().get_data(return_freqs=True)
+    bands = np.stack([power[:, (hertz >= low) & (hertz < high)].sum(axis=1) for low, high in BANDS], axis=1)
+    return np.asarray(np.log(bands / bands.sum(axis=1, keepdims=True)).ravel())
+
+
+def main(folder: str, column: str, first: str, second: str, repeats: str) -> None:
+    mne.set_log_level("error")
+    people = pd.read_csv(Path(folder, "participants.tsv"), sep="\t")
+    people = people[people[column].isin([first, second])]
+    files = [
+        next(file for file in Path(folder, who, "eeg").iterdir() if file.suffix in (".set", ".fif"))
+        for who in people["participant_id"]
+    ]
+    labels = (people[column] == second).to_numpy(int)
+    folds = RepeatedKFold(n_splits=FOLDS, n_repeats=int(repeats), random_state=0)
+    score, _, p = tested(np.stack([band_power(file) for file in files]), labels, folds)
+    print(json.dumps({"value": score, "p": p}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
