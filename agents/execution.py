@@ -109,6 +109,7 @@ def call_recipe(run: Run, number: int, step: Step, call: str, view: DataView, ou
         output,
         trusted=True,
         analyses=True,
+        step=step,
         parameters=step.parameters,
         on_progress=lambda done, text: show_progress(run, number, done, scrubber.text(text)),
     )
@@ -238,6 +239,7 @@ def _scrubbed(
             output,
             trusted=trusted,
             analyses=True,
+            step=step,
             parameters=step.parameters,
             prelude="" if step.recipe or step.check else jobs.calling("watch_splits()"),
             on_progress=(lambda done, text: on_progress(done, scrubber.text(text))) if on_progress else None,

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from nissl import sandbox
 from nissl.agents import embeddings, gpu_slots, sources, workspace
+from nissl.agents.plans import Step
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.errors import NisslError
 from nissl.model_cache import cards, weights
+from nissl.sandbox.transcript import OnProgress
 
 _POLL = 0.1
 _WAITING = "Waiting"
@@ -82,10 +84,12 @@ def launch(
     *,
     trusted: bool,
     analyses: bool = False,
+    step: Step | None = None,
     parameters: dict[str, object] | None = None,
     prelude: str = "",
-    on_progress: Callable[[float, str], None] | None = None,
+    on_progress: OnProgress | None = None,
 ) -> sandbox.Outcome:
+    """A job that `analyses` may get a GPU, or go to Slurm with what its `step` is expected to need."""
     env = {
         "NISSL_DATA": str(view.path),
         "NISSL_SEED": str(run.seed),
@@ -117,10 +121,35 @@ def launch(
         tries=2,
         limits=settings().limits,
     )
-    with gpu_slots.claimed(partial(wait, run, "for the GPU")) if gpu else nullcontext("") as device:
-        job = job.model_copy(update={"device": device})
-        outcome = sandbox.run(job, on_progress=on_progress, cancelled=lambda: runs.is_outdated(run))
+    # Feature code is as much work as an analysis, though it sees only an extract.
+    is_heavy = analyses or (view.is_extract and bool(view.mounts) and not trusted)
+    outcome = (_on_cluster(run, job, step, on_progress) if is_heavy else None) or _here(run, job, on_progress)
     embeddings.take_out(output, caches[-1] if caches else None)
     if outcome.status == "cancelled":
         raise Stopped(outcome.message)
     return outcome
+
+
+def cancel_abandoned() -> None:
+    """Cancel what ended runs still have in Slurm's queue. For a worker to call now and then."""
+    if settings().slurm:
+        from nissl.agents import slurm_jobs
+
+        slurm_jobs.cancel_abandoned()
+
+
+def _here(run: Run, job: sandbox.Job, on_progress: OnProgress | None) -> sandbox.Outcome:
+    with gpu_slots.claimed(partial(wait, run, "for the GPU")) if job.gpu else nullcontext("") as device:
+        job = job.model_copy(update={"device": device})
+        return sandbox.run(job, on_progress=on_progress, cancelled=lambda: runs.is_outdated(run))
+
+
+def _on_cluster(
+    run: Run, job: sandbox.Job, step: Step | None, on_progress: OnProgress | None
+) -> sandbox.Outcome | None:
+    if not (cluster := settings().slurm):
+        return None
+    from nissl.agents import slurm_jobs
+
+    is_taken = slurm_jobs.takes(run, job, step, cluster)
+    return slurm_jobs.submit(run, job, step, cluster, on_progress) if is_taken else None

@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from nissl.errors import SetupError
 from nissl.recipes import lab
-from nissl.sandbox import Limits
+from nissl.sandbox.job import Cluster, Limits
 
 
 class Models(BaseModel):
@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     data_roots: Annotated[list[Path], NoDecode] = []
     seed: int = Field(0, ge=0, lt=2**32)
     limits: Limits = Limits()
+    slurm: Cluster | None = None
     parallel_runs: int = Field(2, ge=1)
     parallel_steps: int = Field(3, ge=1)
     gpu: bool = True

@@ -8,6 +8,7 @@ from nissl.phrases import listed
 EXTRAS = {
     "genes": ("pydeseq2",),
     "models": ("torch", "safetensors", "braindecode", "torch_brain", "cebra"),
+    "slurm": ("submitit",),
 }
 
 

@@ -3,13 +3,18 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 Status = Literal["ok", "error", "time", "memory", "processes", "disk", "output", "cancelled", "killed"]
 
 MB = 1024 * 1024
 # bubblewrap takes 9,000 arguments, and each mount needs three.
 MAX_OVERLAYS = 2500
+# Sizing a job, finding it again and keeping secrets from it depend on these.
+_OUR_DIRECTIVES = (
+    *("partition", "time", "mem", "mem-per-cpu", "cpus-per-task", "nodes", "ntasks", "array", "requeue"),
+    *("job-name", "clusters", "output", "error", "export", "export-file", "get-user-env", "wait", "wrap"),
+)
 
 
 class Limits(BaseModel, frozen=True):
@@ -20,6 +25,36 @@ class Limits(BaseModel, frozen=True):
     processes: int = Field(default=256, gt=0)
     disk_mb: int = Field(default=10240, gt=0)
     output_kb: int = Field(default=1024, gt=0)
+
+
+class Cluster(BaseModel, frozen=True, extra="forbid"):
+    """Where and how jobs are submitted to Slurm. docs/slurm.md explains each field."""
+
+    partition: str = Field(pattern=r"^[\w.,+-]+$")
+    gpu_partition: str = Field(default="", pattern=r"^[\w.,+-]*$")
+    gres: str = Field(default="gpu:1", pattern=r"^\S+$")
+    account: str = Field(default="", pattern=r"^\S*$")
+    directives: dict[str, Literal[True] | int | str] = {}
+    setup: str = ""
+    cpus: int = Field(default=4, ge=1)
+    least_seconds: float = Field(default=600, gt=0)
+    least_memory_mb: int = Field(default=2048, gt=0)
+    local_seconds: float = Field(default=30, ge=0)
+    resubmissions: int = Field(default=2, ge=0)
+    queue_hours: float = Field(default=48, gt=0)
+    outage_minutes: float = Field(default=15, gt=0)
+    poll_seconds: float = Field(default=10, gt=0)
+
+    @field_validator("directives")
+    @classmethod
+    def _leave_ours_alone(cls, given: dict[str, object]) -> dict[str, object]:
+        directives = {name.lstrip("-").replace("_", "-"): value for name, value in given.items()}
+        for name, value in directives.items():
+            if name in _OUR_DIRECTIVES:
+                raise ValueError(f"--{name} is Nissl's to set")
+            if len(name) < 2 or not name.replace("-", "").isalnum() or not str(value).isprintable():
+                raise ValueError(f"{name!r} must be a long option of sbatch, with a value of one line")
+        return directives
 
 
 class Job(BaseModel, frozen=True):
