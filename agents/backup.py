@@ -3,6 +3,8 @@
 Whatever vouches for something is copied before it: workflows, then rows, then files, and in a folder its files
 (a step's result.json, a recipe's `current`) before its subfolders. So a backup of a working bot never claims
 more than it holds, and at worst repeats some work.
+
+PostgreSQL's rows are written as an SQLite file too, so any backup can be restored to either.
 """
 
 import hashlib
@@ -21,7 +23,7 @@ from typing import IO, Literal
 from pydantic import BaseModel, ValidationError
 
 from nissl.agents.settings import settings
-from nissl.agents.store import database
+from nissl.agents.store import database, moving
 from nissl.errors import InputError, NisslError, SetupError
 
 # Workspaces first, as they go when their runs end.
@@ -39,13 +41,15 @@ class Label(BaseModel):
 
 
 def write(target: Path) -> Label:
-    home = _sqlite_home()
-    if not (home / database.RUNS).is_file():
+    home = _home()
+    if not (home / database.RUNS).is_file() and not (home / moving.MARK).is_file():
         raise InputError(f"{home} holds no runs to back up. Check NISSL_HOME.")
     if target.exists():
         raise InputError(f"{target} exists, and a backup replaces nothing. Name a new file.")
     if not target.parent.is_dir() or target.resolve().is_relative_to(home):
         raise InputError(f"A backup needs an existing folder outside {home}, and {target.parent} is not one.")
+    if database.is_shared() or (home / moving.MARK).is_file():
+        database.engine()
     label = Label(home=home)
     with tempfile.TemporaryDirectory(prefix=".nissl-", dir=target.parent) as scratch:
         draft = Path(scratch, "backup")
@@ -54,8 +58,8 @@ def write(target: Path) -> Label:
             database.lock("retention"),
             tarfile.open(draft, "w:gz" if target.suffix == ".gz" else "w") as tar,
         ):
-            for file in sorted(home.glob("*.sqlite3"), key=lambda each: each.name != database.WORKFLOWS):
-                _add(tar, _snapshot(file, Path(scratch, file.name)), file.name, label)
+            for file in _databases(home, Path(scratch)):
+                _add(tar, file, file.name, label)
             for file in (file for name in _FOLDERS for file in _files(home / name)):
                 _add(tar, file, file.relative_to(home).as_posix(), label)
             member, content = tarfile.TarInfo(_LABEL), label.model_dump_json().encode()
@@ -68,12 +72,14 @@ def write(target: Path) -> Label:
 
 
 def restore(source: Path) -> Label:
-    """Fill an empty home. If the backup is damaged, the home stays empty."""
-    home = _sqlite_home()
+    """Fill an empty home, and an empty PostgreSQL database if one is set. A damaged backup leaves both empty."""
+    home = _home()
     if any(path.name != "lost+found" for path in home.glob("*")):
         raise InputError(
             f"{home} is not empty, and a restore replaces nothing. Set NISSL_HOME to a new folder."
         )
+    if database.is_shared():
+        moving.require_unused(database.url())
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     home.chmod(0o700)
     with tempfile.TemporaryDirectory(prefix=".restoring-", dir=home) as scratch:
@@ -84,15 +90,28 @@ def restore(source: Path) -> Label:
             raise InputError(f"{source} is not a whole backup made by this version of Nissl.") from None
         for entry in Path(scratch).iterdir():
             entry.rename(home / entry.name)
+    if database.is_shared():
+        database.engine()
     return label
 
 
-def _sqlite_home() -> Path:
-    if settings().database_url:
+def _home() -> Path:
+    if settings().database_url and not database.is_shared():
         raise SetupError(
-            "With NISSL_DATABASE_URL set, use the database's own tools, and copy NISSL_HOME after each dump."
+            "NISSL_DATABASE_URL names an SQLite file of your own. Use SQLite's tools on it, and then copy NISSL_HOME."
         )
     return settings().home
+
+
+def _databases(home: Path, scratch: Path) -> Iterator[Path]:
+    if database.is_shared():
+        # Without DBOS's tables, an open run starts at its first stage, and finds its finished steps as files.
+        with database.reading() as session:
+            moving.export(session.connection(), scratch / database.RUNS)
+        yield scratch / database.RUNS
+        return
+    for file in sorted(home.glob("*.sqlite3"), key=lambda each: each.name != database.WORKFLOWS):
+        yield _snapshot(file, scratch / file.name)
 
 
 def _snapshot(file: Path, copy: Path) -> Path:

@@ -13,11 +13,20 @@ from filelock import FileLock, Timeout
 from nissl.sandbox import gpu
 
 _WAYS_TO_A_GPU = re.compile(r"\b(torch|cuda|cupy|jax|tensorflow|model_cache|recipes\.search)\b")
+_WORK_FOR_A_GPU = re.compile(
+    r"\b(gpu|cuda|(py)?torch|jax|tensorflow|pre-?trained|fine-?tun\w+|deep learning|(neural|convolutional) net\w*)\b",
+    re.I,
+)
 
 
 def is_wanted(script: str) -> bool:
     """Code that names no way to a GPU is given none, so a miss costs speed and never oversubscribes."""
     return bool(_WAYS_TO_A_GPU.search(script))
+
+
+def is_foreseen(task: str) -> bool:
+    """Whether code that has yet to be written for this task is likely to want a GPU."""
+    return bool(_WORK_FOR_A_GPU.search(task))
 
 
 @contextmanager

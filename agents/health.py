@@ -2,17 +2,18 @@
 
 import os
 import secrets
+import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from nissl.agents import disk, workspace
+from nissl.agents import disk, queueing, workspace
 from nissl.agents.settings import settings
+from nissl.agents.store import database
 from nissl.phrases import size
 
 STALE_SECONDS = 60
@@ -22,11 +23,13 @@ class Pulse(BaseModel):
     """`connected` is None for a worker without Slack."""
 
     pid: int
+    host: str = ""
+    queues: list[str] = [queueing.CPU]
     dispatched: float = 0
     connected: bool | None = None
 
 
-_pulse = Pulse(pid=os.getpid())
+_pulse = Pulse(pid=os.getpid(), host=socket.gethostname())
 _sockets: list[Callable[[], bool]] = []
 
 
@@ -48,30 +51,40 @@ def watching_socket(is_connected: Callable[[], bool]) -> Iterator[None]:
 def reporting() -> Iterator[Callable[[], None]]:
     """Gives a function that publishes this process's pulse. A lock shows that it lives, in any container."""
     file = settings().home / "health" / f"{secrets.token_hex(6)}.json"
+    _pulse.queues = queueing.own_queues()
 
     def publish() -> None:
         _pulse.connected = all(connected() for connected in _sockets) if _sockets else None
         with suppress(OSError):  # The check finds the pulse stale, and the disk full.
             workspace.write(file, _pulse)
 
-    with FileLock(file.with_suffix(".lock")):
+    with database.lock(_lock(file), once=True):
         try:
             yield publish
         finally:
-            _forget(file)
+            file.unlink(missing_ok=True)
 
 
 def problems(needs_slack: bool) -> list[str]:
-    """What is wrong with the processes on this home. Nothing, if they are well."""
-    pulses = [pulse for file in (settings().home / "health").glob("*.json") if (pulse := _living(file))]
+    """What is wrong with the processes on this home. Nothing, if they are well.
+
+    Among several hosts each answers for its own processes, so that a fault restarts only the host that has it.
+    """
+    pulses = [pulse for file in list(settings().home.glob("health/*.json")) if (pulse := _living(file))]
+    if is_shared := database.is_shared():
+        database.engine()
+    here = [pulse for pulse in pulses if not is_shared or pulse.host == _pulse.host]
     found = []
-    if not pulses:
-        found.append(f"No `nissl serve` or `nissl worker` is running on {settings().home}.")
-    elif needs_slack and not any(pulse.connected for pulse in pulses):
+    if not here:
+        place = f"this host, {_pulse.host}" if is_shared else settings().home
+        found.append(f"No `nissl serve` or `nissl worker` is running on {place}.")
+    if pulses and needs_slack and not any(pulse.connected for pulse in pulses):
         found.append("No process is connected to Slack.")
+    if pulses and not any(queueing.CPU in pulse.queues for pulse in pulses):
+        found.append(f"No worker serves the {queueing.CPU} queue, so nothing is planned. See NISSL_QUEUES.")
     found += [
         f"Process {pulse.pid} has not dispatched runs in the last {STALE_SECONDS} s."
-        for pulse in pulses
+        for pulse in here
         if time.time() - pulse.dispatched > STALE_SECONDS
     ]
     for folder in (settings().home, Path(tempfile.gettempdir())):
@@ -81,15 +94,12 @@ def problems(needs_slack: bool) -> list[str]:
 
 
 def _living(file: Path) -> Pulse | None:
-    try:
-        with FileLock(file.with_suffix(".lock"), blocking=False):
-            _forget(file)
-    except Timeout:
-        with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError):
+        if database.held_locks(_lock(file)):
             return Pulse.model_validate_json(file.read_bytes())
+        file.unlink()
     return None
 
 
-def _forget(file: Path) -> None:
-    file.unlink(missing_ok=True)
-    file.with_suffix(".lock").unlink(missing_ok=True)
+def _lock(file: Path) -> str:
+    return f"pulse-{file.stem}"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from nissl.agents import disk, logs
 from nissl.agents.jobs import Stopped
@@ -38,7 +38,7 @@ def outlast(run: Run, stage: str, work: Callable[[Run], T]) -> T:
                 if not run.owner:
                     _await_room(run)
                 return work(run)
-            except (OSError, OperationalError) as error:
+            except (OSError, DBAPIError) as error:
                 if disk.is_full(error):
                     disk.give_up_reserve()
                     filled += 1

@@ -8,16 +8,16 @@ import logging
 import secrets
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
-from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowStatus
-from filelock import Timeout
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowStatus
+from sqlalchemy import event
 
 from nissl import sandbox
 from nissl.agents import health, queueing, workflows, workspace
-from nissl.agents.store import database, runs
+from nissl.agents.store import database, leases, postgres, runs
 from nissl.agents.store.records import ACTIVE, Run, Status
 
 # Fixed by hand: DBOS would hash the source, and then an upgrade would strand unfinished workflows.
@@ -31,14 +31,18 @@ log = logging.getLogger(__name__)
 def working(shared: bool) -> Iterator[str]:
     """Work in the background until the block ends, and give this worker's name.
 
-    A `shared` worker serves every run that no living terminal owns. Any other serves only the runs
-    whose `owner` is its name.
+    A `shared` worker serves every run in its queues that no living terminal owns. Any other serves only
+    the runs whose `owner` is its name.
     """
     database.engine()
     name = secrets.token_hex(6)
     stop = threading.Event()
-    with database.lock(f"worker-{name}") as alive:
-        _launch(name, shared)
+    with database.lock(f"worker-{name}", once=True), ExitStack() as held:
+        _launch(name, shared, held)
+        for queue in queueing.own_queues() if shared else ():
+            # Others look for these only under the same lock, so none is seen before it is held.
+            with database.lock("takeover"):
+                held.enter_context(database.lock(f"serves-{queue}-{name}", once=True))
         dispatcher = threading.Thread(
             target=_dispatch, args=(name, shared, stop), name="dispatcher", daemon=True
         )
@@ -52,17 +56,10 @@ def working(shared: bool) -> Iterator[str]:
             DBOS.destroy()
             sandbox.shutdown()
             workspace.clear_ended()
-            Path(alive.lock_file).unlink(missing_ok=True)
 
 
 def is_alive(name: str | None) -> bool:
-    lock = database.lock(f"worker-{name}")
-    if not Path(lock.lock_file).exists():
-        return False
-    with suppress(Timeout), lock.acquire(blocking=False):
-        Path(lock.lock_file).unlink(missing_ok=True)
-        return False
-    return True
+    return name is not None and bool(database.held_locks(f"worker-{name}"))
 
 
 def adopt(question: str, source: str, name: str) -> Run | None:
@@ -76,19 +73,24 @@ def adopt(question: str, source: str, name: str) -> Run | None:
     return None
 
 
-def _launch(name: str, shared: bool) -> None:
-    DBOS(
-        config={
-            "name": "nissl",
-            "system_database_url": database.url("workflows.sqlite3").render_as_string(hide_password=False),
-            "application_version": APPLICATION_VERSION,
-            "executor_id": name,
-            "serializer": DBOSPortableJSONSerializer(),
-            "log_level": "ERROR",
-            # Nissl sends no notifications, but DBOS sleeps this out before it stops.
-            "notification_listener_polling_interval_sec": 0.2 if shared else 0.01,
-        }
-    )
+def _launch(name: str, shared: bool, held: ExitStack) -> None:
+    config: DBOSConfig = {
+        "name": "nissl",
+        "application_version": APPLICATION_VERSION,
+        "executor_id": name,
+        "serializer": DBOSPortableJSONSerializer(),
+        "log_level": "ERROR",
+        # Nissl sends no notifications, but DBOS sleeps this out before it stops.
+        "notification_listener_polling_interval_sec": 0.2 if shared else 0.01,
+    }
+    if database.is_shared():
+        engine = postgres.engine(database.url())
+        held.callback(engine.dispose)
+        event.listen(engine, "commit", leases.await_certainty)
+        config.update({"system_database_engine": engine, "use_listen_notify": False})
+    else:
+        config["system_database_url"] = database.url(database.WORKFLOWS).render_as_string()
+    DBOS(config=config)
     DBOS.listen_queues([name])
     with database.lock("migration"):
         DBOS.launch()
@@ -120,7 +122,7 @@ def _dispatch(name: str, shared: bool, stop: threading.Event) -> None:
 
 
 def _advance(keys: set[str], name: str, shared: bool) -> None:
-    """Start the waiting runs that this worker has places for, and tell the others where they stand."""
+    """Start the waiting runs that this worker has places for."""
     # Workflows first: one that has ended made its last change to the run before that.
     listed = DBOS.list_workflows(workflow_ids=list(keys), load_input=False, load_output=False)
     stored = {each.workflow_id: each for each in listed}
@@ -136,16 +138,27 @@ def _advance(keys: set[str], name: str, shared: bool) -> None:
                 here += [run] * (_holder(workflow) == name)
             else:
                 waiting.append(run)
-        served = runs.last_served({run.asker for run in waiting}) if len(waiting) > 1 else {}
-        ahead = 0
-        for run in queueing.in_turn(waiting, under_way, served):
-            if not shared or queueing.fit([*here, run]):
-                _start(run, name, is_resumed=runs.key(run) in stored)
-                here.append(run)
-                continue
-            if run.activity != queueing.position(ahead):
-                runs.report_progress(run.id, None, queueing.position(ahead))
-            ahead += 1
+        for run in _admit(waiting, under_way, here) if shared and waiting else waiting:
+            _start(run, name, is_resumed=runs.key(run) in stored)
+
+
+def _admit(waiting: list[Run], under_way: list[Run], here: list[Run]) -> list[Run]:
+    """The waiting runs that this worker takes. The others in its queues are told where they stand."""
+    served = {lock.split("-")[1] for lock in database.held_locks("serves-")}
+    own, queue_of = queueing.own_queues(), {run.id: queueing.queue_of(run, served) for run in waiting}
+    last_served = runs.last_served({run.asker for run in waiting}) if len(waiting) > 1 else {}
+    taken: list[Run] = []
+    ahead: Counter[str] = Counter()
+    for run in queueing.in_turn(waiting, under_way, last_served):
+        queue = queue_of[run.id]
+        if queue in own and queueing.fit([*here, *taken, run]):
+            taken.append(run)
+        elif queue in own or queue not in served:
+            activity = queueing.position(ahead[queue]) if queue in own else queueing.UNSERVED
+            if run.activity != activity:
+                runs.report_progress(run.id, None, activity)
+            ahead[queue] += 1
+    return taken
 
 
 def _is_ours(run: Run, name: str, shared: bool) -> bool:
@@ -166,6 +179,8 @@ def _start(run: Run, name: str, is_resumed: bool) -> None:
     if run.activity.startswith(queueing.QUEUED):
         runs.report_progress(run.id, None, "Starting")
     if is_resumed:
+        log.info("Taking over run %s", run.id)
+        workspace.unlock(run)
         # DBOS resumes only through a queue, so each worker has one of its own name.
         DBOS.register_queue(name, polling_interval_sec=0.25)
         DBOS.resume_workflow(runs.key(run), queue_name=name)

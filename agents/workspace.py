@@ -40,6 +40,12 @@ def write(file: Path, content: str | BaseModel) -> None:
     draft.replace(file)
 
 
+def unlock(run: Run) -> None:
+    """For a run that is taken over: a process that is frozen, or whose host has died, may keep its file locks."""
+    for file in folder(run).glob("*.lock"):
+        file.unlink(missing_ok=True)
+
+
 def clear(run: Run) -> None:
     shutil.rmtree(folder(run), ignore_errors=True)
 

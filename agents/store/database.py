@@ -1,38 +1,70 @@
-"""The database: SQLite under NISSL_HOME unless NISSL_DATABASE_URL names another."""
+"""The database and its locks: SQLite under NISSL_HOME, unless NISSL_DATABASE_URL names PostgreSQL."""
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, event, make_url
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import OperationalError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
 from sqlmodel import Session, create_engine
 
 from nissl.agents import disk
 from nissl.agents.settings import settings
-from nissl.agents.store import schema
+from nissl.agents.store import file_locks, leases, moving, postgres, schema
 from nissl.errors import SetupError
 
 RUNS, WORKFLOWS = "nissl.sqlite3", "workflows.sqlite3"
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _queue, _turn = threading.RLock(), threading.RLock()
+T = TypeVar("T")
 
 
 def url(file: str = RUNS) -> URL:
-    if stated := settings().database_url:
-        return make_url(stated.get_secret_value())
-    return URL.create("sqlite", database=str(settings().home / file))
+    if not (stated := settings().database_url):
+        return URL.create("sqlite", database=str(settings().home / file))
+    # No message quotes a URL that was misread, since any part of it could be the password.
+    unreadable = SetupError(
+        "NISSL_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+        "In a password, write @ as %40 and % as %25."
+    )
+    try:
+        found = make_url(stated.get_secret_value().strip())
+    except (ArgumentError, ValueError):
+        raise unreadable from None
+    if found.get_backend_name() == "sqlite":
+        return found
+    if found.get_backend_name() not in ("postgres", "postgresql") or "@" in f"{found.host}{found.database}":
+        raise unreadable
+    return found.set(drivername="postgresql+psycopg")
 
 
-def lock(name: str) -> FileLock:
-    """A lock among the processes that share NISSL_HOME. It ends with its holder, however that dies."""
-    return FileLock(settings().home / "locks" / f"{name}.lock", thread_local=False)
+def is_shared() -> bool:
+    """Whether other hosts may be using the database."""
+    return settings().database_url is not None and url().get_backend_name() == "postgresql"
+
+
+def lock(name: str, *, wait: bool = True, once: bool = False) -> AbstractContextManager[None]:
+    """A lock among the lab's processes. It ends with its holder, however that dies.
+
+    Without `wait`, raises filelock's Timeout if it is taken. `once` says that no other will use this name.
+    """
+    if is_shared():
+        return leases.held(engine().url, name, wait)
+    return file_locks.held(settings().home / "locks" / f"{name}.lock", wait=wait, once=once)
+
+
+def held_locks(prefix: str) -> set[str]:
+    """Those of the locks that are used `once` whose names begin so, and whose holders live."""
+    if is_shared():
+        with reading() as session:
+            return leases.names(session.connection(), prefix)
+    files = list(settings().home.glob(f"locks/{prefix}*.lock"))
+    return {file.stem for file in files if not file_locks.is_abandoned(file) and file.exists()}
 
 
 @cache
@@ -41,46 +73,59 @@ def engine() -> Engine:
     try:
         # Runs hold what was said in private conversations.
         settings().home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        made = create_engine(url(), pool_size=20)
-        if made.dialect.name == "sqlite":
-            event.listen(made, "connect", _configure_sqlite)
-            event.listen(made, "begin", _begin_sqlite)
-        # Two processes that turn a new file to WAL at once do not wait for each other.
-        with lock("migration"), made.connect() as connection:
-            if not schema.is_current(connection):
-                connection.rollback()
-                with connection.execution_options(writes=True).begin():
-                    schema.upgrade(connection)
+        return _open_postgres() if is_shared() else _open_sqlite()
     except (OSError, SQLAlchemyError) as error:
+        if is_shared() and isinstance(error, DBAPIError) and not disk.sqlite_code(error):
+            raise postgres.explained(error, url()) from None
         cause = getattr(error, "orig", error)
         raise SetupError(
             f"The run store cannot be opened: {cause}. Check NISSL_HOME and NISSL_DATABASE_URL."
         ) from None
-    return made
 
 
 @contextmanager
-def reading() -> Iterator[Session]:
-    with Session(engine(), expire_on_commit=False) as session:
+def reading(patient: bool = True) -> Iterator[Session]:
+    """The rows as they are at one moment. Unless it is `patient`, it does not wait for a server that is away."""
+
+    def begin(stack: ExitStack) -> Session:
+        session = stack.enter_context(Session(engine(), expire_on_commit=False))
+        if engine().dialect.name != "sqlite":
+            session.connection()
+        return session
+
+    with _begun(begin, patient) as session:
         yield session
 
 
 @contextmanager
-def writing(urgent: bool = False) -> Iterator[Session]:
-    """One transaction. On SQLite it excludes other writers from its start, so do not nest two.
+def writing(urgent: bool = False, patient: bool = True) -> Iterator[Session]:
+    """One transaction. It excludes other writers from its start, so do not nest two.
 
-    SQLite's waiting writers poll, in no order and each holding a connection. So a process's threads queue
+    Each waiting writer holds a connection, and SQLite's poll in no order. So a process's threads queue
     here instead, and an `urgent` one goes to the front.
     """
-    with ExitStack() as stack:
-        if engine().dialect.name == "sqlite":
-            for gate in (_turn,) if urgent else (_queue, _turn):
-                stack.enter_context(gate)
+
+    def begin(stack: ExitStack) -> Session:
+        for gate in (_turn,) if urgent else (_queue, _turn):
+            stack.enter_context(gate)
         session = stack.enter_context(
             Session(engine().execution_options(writes=True), expire_on_commit=False)
         )
-        with session.begin():
-            yield session
+        stack.enter_context(session.begin())
+        if engine().dialect.name != "sqlite":
+            # A snapshot would date from before the wait for the other writers.
+            connection = session.connection(execution_options={"isolation_level": "READ COMMITTED"})
+            postgres.exclude_writers(connection)
+            leases.fence(connection)
+        return session
+
+    with _begun(begin, patient) as session:
+        yield session
+
+
+def patiently(attempt: Callable[[], T]) -> T:
+    """Repeat something that may safely be repeated, for as long as the server is away."""
+    return leases.outlasting(attempt, engine().url)
 
 
 def purge() -> None:
@@ -91,13 +136,50 @@ def purge() -> None:
 
 
 def is_unavailable(error: BaseException) -> bool:
-    """Whether SQLite failed for a reason that passes: another writer, a full disk, a disk that is away."""
-    return disk.sqlite_code(error) in _PASSING
+    """Whether it failed for a reason that passes: another writer, a full disk, a disk or server that is away."""
+    return disk.sqlite_code(error) in _PASSING or postgres.is_away(error)
+
+
+@contextmanager
+def _begun(begin: Callable[[ExitStack], Session], patient: bool) -> Iterator[Session]:
+    def attempt() -> tuple[Session, ExitStack]:
+        with ExitStack() as stack:
+            return begin(stack), stack.pop_all()
+
+    session, stack = patiently(attempt) if patient else attempt()
+    with stack:
+        yield session
+
+
+def _open_postgres() -> Engine:
+    made = postgres.engine(url(), isolation_level="REPEATABLE READ")
+    with ExitStack() as on_failure:
+        on_failure.callback(made.dispose)
+        moving.prepare(made, settings().home, settings().home / RUNS)
+        on_failure.pop_all()
+    return made
+
+
+def _open_sqlite() -> Engine:
+    if (settings().home / moving.MARK).exists():
+        raise SetupError(
+            f"The runs of {settings().home} are kept in PostgreSQL. Name it in NISSL_DATABASE_URL."
+        )
+    made = create_engine(url(), pool_size=20)
+    event.listen(made, "connect", _configure_sqlite)
+    event.listen(made, "begin", _begin_sqlite)
+    # Two processes that turn a new file to WAL at once do not wait for each other.
+    with lock("migration"), made.connect() as connection:
+        if not schema.is_current(connection):
+            connection.rollback()
+            with connection.execution_options(writes=True).begin():
+                schema.upgrade(connection)
+    return made
 
 
 @event.listens_for(Engine, "handle_error")
 def _after_error(context: ExceptionContext) -> OperationalError | None:
-    if not is_unavailable(context.original_exception) or context.engine is None:
+    if disk.sqlite_code(context.original_exception) not in _PASSING or context.engine is None:
         return None
     disk.make_way()
     if Path(context.engine.url.database or "").name != WORKFLOWS:

@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import event
+from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, col, func, select, update
 
 from nissl.agents.answers import Fault
-from nissl.agents.store.database import reading, writing
+from nissl.agents.store import postgres
+from nissl.agents.store.database import patiently, reading, writing
 from nissl.agents.store.records import ACTIVE, ENDED, Run, Status
 from nissl.errors import InputError
 
@@ -18,8 +20,12 @@ changed = threading.Event()
 
 
 def get(run_id: str) -> Run:
-    with reading() as session:
-        return _found(session.get(Run, run_id), run_id)
+    def read() -> Run | None:
+        with reading(patient=False) as session:
+            return session.get(Run, run_id)
+
+    # Between stages nothing else would catch a connection that breaks in mid-query.
+    return _found(patiently(read), run_id)
 
 
 def recent(limit: int) -> list[Run]:
@@ -92,14 +98,15 @@ def changing(run_id: str) -> Iterator[Run]:
 
 def is_outdated(seen: Run) -> bool:
     """Whether the run has ended, or gone back to planning, since it was `seen`."""
-    with reading() as session:
+    now = None
+    with _unless_away(), reading(patient=False) as session:
         now = session.exec(select(Run.status, Run.version).where(Run.id == seen.id)).first()
     return now is not None and (now[0] in ENDED or now[1] != seen.version)
 
 
 def report_progress(run_id: str, done: float | None, activity: str) -> None:
     """With `done` None, the bar stays where it is."""
-    with writing() as session:
+    with _unless_away(), writing(patient=False) as session:
         changes = {
             "activity": activity,
             "revision": Run.revision + 1,
@@ -116,6 +123,16 @@ def fail(run_id: str, message: str, fault: Fault) -> None:
 
 def _key(run_id: str, status: Status, version: int, extensions: int) -> str:
     return f"{run_id}/{'plan' if status == Status.PLANNING else 'execute'}/{version}/{extensions}"
+
+
+@contextmanager
+def _unless_away() -> Iterator[None]:
+    """For the thread that watches a sandbox. The analysis, and the watch on its limits, outlast an outage."""
+    try:
+        yield
+    except DBAPIError as error:
+        if not postgres.is_away(error):
+            raise
 
 
 def _announce(session: Session) -> None:

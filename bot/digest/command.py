@@ -57,7 +57,7 @@ def send() -> int:
             aside(str(error) if isinstance(error, SetupError) else f"No digest for {when.channel}: {error}.")
             status = 1
     # Whoever holds this lock works the outbox. If that is `nissl serve`, it will send these too.
-    with suppress(Timeout), database.lock("slack").acquire(blocking=False):
+    with suppress(Timeout), database.lock("slack", wait=False):
         sender = Sender(bot, figures=False)
         while sender.send_next():
             pass

@@ -28,7 +28,7 @@ def connected() -> Iterator[None]:
     database.engine()
     with ExitStack() as running:
         try:
-            running.enter_context(database.lock("slack").acquire(blocking=False))
+            running.enter_context(database.lock("slack", wait=False))
         except Timeout:
             raise SetupError(
                 f"Another `nissl serve` is using {settings().home}, and Slack would split the messages between "

@@ -26,7 +26,8 @@ def put(session: Session, subject: str, channel: str, thread: str, slots: Mappin
 
 
 def about(session: Session, subject: str) -> dict[str, Outgoing]:
-    return {row.slot: row for row in session.exec(select(Outgoing).where(Outgoing.subject == subject))}
+    query = select(Outgoing).where(Outgoing.subject == subject).order_by(col(Outgoing.id))
+    return {row.slot: row for row in session.exec(query)}
 
 
 def respond(act: Act, message: Message) -> None:

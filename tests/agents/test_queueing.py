@@ -44,6 +44,40 @@ def test_quick_runs_are_bounded_too():
     ]
 
 
+@pytest.mark.parametrize(
+    ("step", "queue"),
+    [
+        (Step(recipe="search_eeg_models"), "gpu"),
+        (Step(script="import torch"), "gpu"),
+        (Step(task="Fine-tune a pretrained model"), "gpu"),
+        (Step(recipe="compare_groups"), "cpu"),
+        (Step(recipe="withdrawn"), "cpu"),
+        (Step(task="Count the people"), "cpu"),
+    ],
+)
+def test_only_an_approved_step_that_wants_a_gpu_waits_for_one_that_is_served(step, queue):
+    run = approved("a", LONG)
+    run.plan = Plan(steps=[*run.plan.steps, step])
+    assert (queueing.queue_of(run, {"cpu", "gpu"}), queueing.queue_of(run, {"cpu"})) == (queue, "cpu")
+    run.decisions = {1: True, 2: False}
+    assert queueing.queue_of(run, {"cpu", "gpu"}) == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("has_gpu", "variables", "queues"),
+    [
+        (False, {}, ["cpu"]),
+        (True, {}, ["cpu", "gpu"]),
+        (True, {"NISSL_GPU": "false"}, ["cpu"]),
+        (True, {"NISSL_QUEUES": "gpu"}, ["gpu"]),
+    ],
+)
+def test_a_host_chooses_its_queues(configure, monkeypatch, has_gpu, variables, queues):
+    monkeypatch.setattr(queueing.gpu, "is_present", lambda: has_gpu)
+    configure(**variables)
+    assert queueing.own_queues() == queues
+
+
 class Held:
     """The real worker, with each run's work replaced by `work`, which by default lasts until it is let go."""
 

@@ -17,10 +17,11 @@ from nissl.errors import SetupError
 from tests.agents.conftest import ASKER
 
 
-def migrated(file, revision):
+def migrated(file, revision, statement=""):
     made = create_engine(f"sqlite:///{file}")
     with made.begin() as connection:
         schema.migrate(connection, revision)
+        connection.exec_driver_sql(statement)
     made.dispose()
     return file
 
