@@ -1,5 +1,5 @@
 # Model-written, from each data set's description and reference results, before any recipe or output was seen.
-# A rubric is never changed to suit a result. docs/arena.md describes the form.
+# A rubric is never changed to suit a result. docs/benchmarks.md describes the form.
 
 - name: dementia-classifier
   data: eeg/ds004504-excerpt
