@@ -1,17 +1,27 @@
 """What an analysis reports. Every result number in an answer comes from a Finding."""
 
+from collections.abc import Callable
+from numbers import Integral
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, WrapValidator, model_validator
 
 ALPHA = 0.05
+
+
+def _count_or_float(value: object, as_float: Callable[[object], float]) -> float:
+    return int(value) if isinstance(value, Integral) and abs(int(value)) < 2**53 else as_float(value)
+
+
+# An integer stays one, in JSON too: that is how a count of 4 is told from a measurement of 4.00.
+_Value = Annotated[FiniteFloat, WrapValidator(_count_or_float), PlainSerializer(lambda value: value)]
 
 
 class Finding(BaseModel, frozen=True):
     """One result. Shares are fractions, intervals are 95%, and n counts units of inference."""
 
     name: str = Field(min_length=1, max_length=200)
-    value: FiniteFloat
+    value: _Value
     interval: tuple[FiniteFloat, FiniteFloat] | None = None
     p: Annotated[float, Field(ge=0, le=1)] | None = None
     n: Annotated[int, Field(ge=1)] | None = None

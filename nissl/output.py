@@ -28,7 +28,7 @@ def record(
     n: int | None = None,
     chance: float | None = None,
 ) -> Finding:
-    """Report a finding. The first one recorded is the headline.
+    """Report a finding. The first one recorded is the headline. Give a count as an integer.
 
     >>> finding = record("slope", 1.5, interval=(1.1, 1.9), p=0.002, n=40)
     slope: 1.50 (95% interval 1.10–1.90; p = 0.002; n = 40)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from numbers import Integral
 
 from nissl.findings import Exclusion, Finding
 
@@ -29,13 +30,13 @@ def listed(items: Iterable[object], last: str = "and", most: int = 8) -> str:
 
 
 def number(value: float) -> str:
-    """At least two significant digits, and no minus sign that could pass for a dash.
+    """An integer as it is, or at least two significant digits; and no minus sign that could pass for a dash.
 
-    >>> [number(v) for v in (0.5, -0.0123, 12.34, 1234.5, 0)]
-    ['0.50', '−0.012', '12.3', '1,234', '0']
+    >>> [number(v) for v in (0.5, -0.0123, 12.34, 1234.5, 0, 4, 4.0)]
+    ['0.50', '−0.012', '12.3', '1,234', '0', '4', '4.00']
     """
     size = abs(value)
-    if size >= 100 or size == 0:
+    if size >= 100 or size == 0 or isinstance(value, Integral):
         text = f"{size:,.0f}"
     elif size >= 10:
         text = f"{size:.1f}"

@@ -181,5 +181,5 @@ def _report_cells(
         text += " The atlas gives no sizes, so there is no density, enrichment or test."
     nissl.record("cells", total, n=n)
     for name, count in fullest.items():
-        nissl.record(f"cells {name}", count, n=n)
+        nissl.record(f"cells {name}", int(count), n=n)
     return Statement(verdict=verdict, text=text), table
