@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from nissl.data.signals.recordings import Header
 from nissl.data.tables import Table
-from nissl.phrases import listed, number
+from nissl.phrases import counted, listed, number
 from nissl.stats import MIN_PER_CLASS, screen_confounds
 from nissl.stats.confounds import GIVES_AWAY
 
@@ -41,12 +41,16 @@ def giveaway_warnings(people: Table, headers: Mapping[str, Sequence[Header]]) ->
     facts = recording_facts([headers[subject] for subject in labels.index])
     metadata = people.frame.loc[labels.index].drop(columns=target).assign(**facts)
     confounds = [(each.name, each.accuracy) for each in screen_confounds(metadata, labels).confounds]
-    warnings = []
+    # An answer shows these beside its own step's scores, which may be for fewer groups or people.
+    groups, warnings = labels.nunique(), []
+    whole = f"In the whole data set ({groups} groups, {counted(len(labels), 'person')})"
     if giving := [name for name, accuracy in confounds if accuracy >= GIVES_AWAY]:
-        warnings.append(f"{target} can be read off {listed(giving)}.")
+        warnings.append(f"{whole}, {target} can be read off {listed(giving)}.")
     if partly := [f"{name} ({number(accuracy)})" for name, accuracy in confounds if accuracy < GIVES_AWAY]:
         warnings.append(
-            f"{target} is partly predicted by {listed(partly, most=6)}. Each number is the balanced accuracy "
-            f"of that alone; chance is {number(1 / labels.nunique())}."
+            f"{whole}, {target} is partly predicted by {listed(partly, most=6)}. Each number is the balanced "
+            f"accuracy of that alone in telling those {groups} groups apart, where chance is {number(1 / groups)}."
+            + " It does not hold for a comparison of fewer groups."
+            * (groups > 2)
         )
     return warnings

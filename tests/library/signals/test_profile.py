@@ -1,8 +1,12 @@
 import shutil
 
+import pandas as pd
 import pytest
 
 import nissl
+from nissl.data.signals.giveaways import giveaway_warnings
+from nissl.data.signals.recordings import Header
+from nissl.data.tables import Table
 from nissl.errors import InputError
 from nissl.parameters import SubjectContrast
 from tests.samples import bids_path, resting_raw, small_cohort, write_raw
@@ -66,3 +70,12 @@ def test_a_headband_recording_is_read_from_csv(shared_data):
     signals = profile.signals
     assert (profile.subjects, profile.recordings, signals.rates) == (1, 5, [256])
     assert (signals.channels, signals.events) == (["TP9", "AF7", "AF8", "TP10"], {"1": 805, "2": 161})
+
+
+def test_scores_of_confounds_say_which_groups_they_are_of():
+    frame = pd.DataFrame({"group": list("abc") * 12, "sex": list("FMM") * 12, "site": list("xyz") * 12})
+    headers = {at: [Header(["Cz"], 100, 60)] for at in frame.index}
+    giving, partly = giveaway_warnings(Table("people", frame), headers)
+    assert giving == "In the whole data set (3 groups, 36 people), group can be read off site."
+    assert partly.startswith("In the whole data set (3 groups, 36 people), group is partly predicted by sex")
+    assert "telling those 3 groups apart, where chance is 0.33. It does not hold for" in partly
