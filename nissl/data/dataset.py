@@ -70,8 +70,15 @@ class Dataset:
     def morphology(self, name: str = "", parameter: str = "morphology") -> Morphology:
         return self._find(self.morphologies, name, "morphology", parameter)
 
-    def expression_matrix(self, name: str = "", parameter: str = "expression") -> Expression:
-        return self._find(self.expression, name, "expression matrix", parameter)
+    def expression_matrix(
+        self, name: str = "", parameter: str = "expression", counts: bool = False
+    ) -> Expression:
+        """A layer is had by its name. With `counts` and no name, raw counts come before normalised values."""
+        matrices = self.expression
+        if not any(name.casefold() in each.name.casefold() for each in matrices):
+            matrices = [*matrices, *(each.of_layer(layer) for each in matrices for layer in each.layers)]
+        found = self._find(matrices, name, "expression matrix", parameter)
+        return found.of_layer(found.counts_layer) if counts and not name and found.counts_layer else found
 
     def array(self, name: str = "", parameter: str = "array") -> Array:
         return self._find(self.arrays, name, "array", parameter)

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from nissl import output
 from nissl.data.dataset import Dataset
-from nissl.data.plain.expression import Expression
+from nissl.data.plain.expression import Expression, places_of
 from nissl.data.plain.ids import annotations, words
 from nissl.data.tables import Table, as_label
 from nissl.errors import InputError
@@ -120,9 +120,7 @@ class Cells:
         """The columns of the named genes."""
         places = []
         for gene in genes:
-            found = np.flatnonzero(self.genes == gene).tolist() or [
-                place for place, name in enumerate(self.genes) if name.casefold() == gene.casefold()
-            ]
+            found = places_of(gene, self.genes)
             if len(found) != 1:
                 raise InputError(
                     f"{self.expression.name} has {len(found) or 'no'} usable genes called {gene!r}."
@@ -171,6 +169,8 @@ class Cells:
 
     def details(self) -> list[str]:
         kind = "counts" if self.are_counts else "values taken as already normalised"
+        if layer := self.expression.counts_layer:
+            kind += f", and not the counts in {layer.name}"
         size = f"{counted(len(self.rows), self.kept.unit)} and {counted(len(self.genes), 'gene')}"
         return [f"{size} of {self.expression.name}: {kind}", *filter(None, [left_out(self.kept.exclusions)])]
 

@@ -115,6 +115,8 @@ class ExpressionProfile(BaseModel, frozen=True):
     genes: int
     cells: int
     whole_numbers: bool | None = None
+    layers: list[str] = []
+    counts_layer: str = ""
     cell_table: str = ""
     matched: int = 0
     names: list[str] = []
@@ -123,6 +125,7 @@ class ExpressionProfile(BaseModel, frozen=True):
         return (
             f"Expression {self.name}: {counted(self.genes, 'gene')} by {counted(self.cells, 'cell')}"
             + ", whole numbers" * bool(self.whole_numbers)
+            + f", with raw counts in {self.counts_layer}" * bool(self.counts_layer)
             + f"; {self.matched:,} of the cells in {self.cell_table}" * bool(self.cell_table)
         )
 

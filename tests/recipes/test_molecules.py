@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -243,3 +244,50 @@ def test_patch_seq_sexes_differ_in_their_sex_chromosomes(run_recipe, patch_seq):
     found = named(run_recipe("differential_expression", patch_seq, save=True, target="Mouse gender"))
     assert found["log2_fold_change Xist"].value > 2 > -2 > found["log2_fold_change Ddx3y"].value
     assert found["genes_differing"].value < 10
+
+
+def write_h5ad(file, matrices):
+    """X is logged, and lacks the last gene, which only `.raw` has."""
+    with h5py.File(file, "w") as root:
+        root["X"] = LOGGED[:, :-1]
+        for path, values in matrices.items():
+            for key in ("data", "indices", "indptr"):
+                root[f"{path}/{key}"] = getattr(sparse.csr_array(values.astype("f4")), key)
+            root[path].attrs.update({"encoding-type": "csr_matrix", "shape": values.shape})
+        columns = ["animal_id", "genotype", "stage"]
+        for name in columns:
+            root[f"obs/{name}"] = CELLS.cells[name].tolist()
+        for group, ids in {"obs": CELLS.cells.index, "var": CELLS.genes[:-1], "raw/var": CELLS.genes}.items():
+            root[f"{group}/_index"] = list(ids)
+            root[group].attrs.update({"_index": "_index", "column-order": columns * (group == "obs")})
+    return nissl.open(file)
+
+
+@needs_genes
+@pytest.mark.parametrize(
+    ("path", "layer", "genes"), [("layers/counts", "counts", 59), ("raw/X", "raw.X", 60)]
+)
+def test_counts_beside_a_normalised_matrix_are_what_is_pooled(run_recipe, tmp_path, path, layer, genes):
+    data = write_h5ad(tmp_path / "x.h5ad", {path: CELLS.values[:, :genes]})
+    assert f"raw counts in x.h5ad:{layer}" in nissl.describe(data).summary()[0]
+    result = run_recipe("differential_expression", data)
+    assert f"{genes} genes of x.h5ad:{layer}: counts" in result.notes[-1]
+    assert named(result)["log2_fold_change Fos"].value == pytest.approx(2, abs=0.4)
+
+
+def test_a_matrix_of_an_anndata_file_is_had_by_its_name(run_recipe, tmp_path):
+    data = write_h5ad(tmp_path / "counts.h5ad", {"layers/counts": CELLS.values[:, :-1]})
+    np.testing.assert_array_equal(data.expression_matrix().values, LOGGED[:, :-1])
+    layer = data.expression_matrix("counts.h5ad:counts")
+    np.testing.assert_array_equal(layer.gene("Fos"), CELLS.gene("Fos"))
+    assert layer.cells["genotype"].tolist() == CELLS.cells["genotype"].tolist()
+    result = run_recipe("differential_expression", data, expression="counts.h5ad")
+    assert "already normalised, and not the counts in counts.h5ad:counts" in result.notes[-1]
+
+
+def test_logarithms_partial_counts_and_misshapen_layers_are_not_taken_for_counts(tmp_path):
+    layers = {"raw/X": LOGGED, "layers/spliced": CELLS.values[:, :-1], "layers/counts": CELLS.values[1:]}
+    data = write_h5ad(tmp_path / "x.h5ad", layers)
+    assert data.expression_matrix(counts=True).name == "x.h5ad"
+    assert data.expression_matrix("spliced").name == "x.h5ad:spliced"
+    assert data.warnings == ["Not read from x.h5ad: layers/counts."]

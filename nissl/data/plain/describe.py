@@ -230,6 +230,8 @@ def _expression(expression: Expression, warnings: list[str]) -> ExpressionProfil
         genes=genes,
         cells=cells,
         whole_numbers=whole,
+        layers=[each.name for each in expression.layers[:MOST_LISTED]],
+        counts_layer=expression.counts_layer.name if expression.counts_layer else "",
         cell_table=expression.cell_table,
         matched=expression.matched,
         names=expression.genes[:MOST_NAMES],

@@ -1,20 +1,15 @@
-"""Genes measured in cells, from a table or an AnnData file."""
+"""Genes measured in cells, and the tables that hold them."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-import h5py
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nissl.data.plain.hdf5 import self_contained
 from nissl.data.plain.ids import words
-from nissl.data.plain.records import as_table
 from nissl.data.tables import Table, as_label
 from nissl.errors import InputError
 
@@ -23,6 +18,16 @@ _WELL_KNOWN = (
     r"ens[a-z]*g\d{6,}.*|actb|gapdh|malat1|snap25|gad[12]|gfap|mbp|pvalb|sst|vip|(slc|rp[ls]|kcn[a-z])\d\w*"
 )
 _STATISTICS = r"\b(p ?val(ue)?s?|p ?adj|fdr|fold|log ?2? ?fc)\b"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Another matrix of the same cells. `counts` says that it holds the raw counts, and the main one does not."""
+
+    name: str
+    genes: list[str] = field(repr=False)
+    load: Callable[[], Any] = field(repr=False)
+    counts: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,14 @@ class Expression:
     load: Callable[[], Any] = field(repr=False)
     cell_table: str = ""
     matched: int = 0
+    layers: list[Layer] = field(default_factory=list, repr=False)
+
+    @property
+    def counts_layer(self) -> Layer | None:
+        return next((each for each in self.layers if each.counts), None)
+
+    def of_layer(self, layer: Layer) -> "Expression":
+        return replace(self, name=layer.name, genes=layer.genes, load=layer.load, layers=[])
 
     @cached_property
     def values(self) -> Any:
@@ -45,15 +58,18 @@ class Expression:
 
     def gene(self, name: str) -> pd.Series:
         """One gene's value in each cell."""
-        exact = [place for place, gene in enumerate(self.genes) if gene == name]
-        places = exact or [
-            place for place, gene in enumerate(self.genes) if gene.casefold() == name.casefold()
-        ]
+        places = places_of(name, self.genes)
         if len(places) != 1:
             raise InputError(f"{self.name} has {len(places) or 'no'} genes called {name!r}.")
         column = self.values[:, places]
         values = column.toarray() if sparse.issparse(column) else column
         return pd.Series(values.ravel(), index=self.cells.index, name=self.genes[places[0]])
+
+
+def places_of(name: str, genes: Collection[str]) -> list[int]:
+    """The columns of the genes spelled just so, or else in another case."""
+    exact = [place for place, gene in enumerate(genes) if gene == name]
+    return exact or [place for place, gene in enumerate(genes) if gene.casefold() == name.casefold()]
 
 
 def expression_in(table: Table) -> Expression | None:
@@ -77,52 +93,3 @@ def expression_in(table: Table) -> Expression | None:
 
 def _are_genes(names: Iterable[str]) -> bool:
     return len({name for name in map(str, names) if re.fullmatch(_WELL_KNOWN, name, re.I)}) >= 3
-
-
-def read_h5ad(file: Path, name: str, warnings: list[str]) -> tuple[Expression, list[Table]]:
-    """The matrix X, and the tables obs and var, whose first columns are the ids."""
-    with self_contained(file) as root:
-        try:
-            cells, genes = _frame(root["obs"], "cell"), _frame(root["var"], "gene")
-            shape = root["X"].shape if isinstance(root["X"], h5py.Dataset) else root["X"].attrs["shape"]
-        except (KeyError, TypeError, ValueError, AttributeError):
-            raise InputError(f"{name} lacks X, obs or var as AnnData 0.7 and later write them.") from None
-        if others := [f"{key}/{each}" for key in ("layers", "raw", "obsm") for each in root.get(key, ())]:
-            warnings.append(f"Of {name}, only X, obs and var are read, not {', '.join(others[:8])}.")
-    if tuple(shape) != (len(cells), len(genes)):
-        raise InputError(f"In {name}, X does not have one row per cell and one column per gene.")
-    tables = [as_table(f"{name}:obs", cells), as_table(f"{name}:var", genes)]
-    index = pd.DataFrame(index=cells.iloc[:, 0].map(as_label).tolist())
-    names = genes.iloc[:, 0].map(as_label).tolist()
-    return Expression(name, names, index, partial(_matrix, file), tables[0].name, len(cells)), tables
-
-
-def _frame(group: Any, ids: str) -> pd.DataFrame:
-    columns = [pd.Series(_column(group[group.attrs["_index"]]), name=ids)]
-    columns += [pd.Series(_column(group[key]), name=key) for key in group.attrs["column-order"]]
-    return pd.concat(columns, axis=1)
-
-
-def _column(item: Any) -> Any:
-    if isinstance(item, h5py.Group) and "codes" in item:
-        return pd.Categorical.from_codes(item["codes"][()], _column(item["categories"]))
-    if isinstance(item, h5py.Group):
-        return pd.Series(_column(item["values"])).mask(item["mask"][()])
-    if "categories" in item.attrs:
-        return pd.Categorical.from_codes(item[()], _column(item.file[item.attrs["categories"]]))
-    return item.asstr("utf-8")[()] if h5py.check_string_dtype(item.dtype) else item[()]
-
-
-def _matrix(file: Path) -> Any:
-    with self_contained(file) as root:
-        stored = root["X"]
-        if isinstance(stored, h5py.Dataset):
-            return np.asarray(stored)
-        build = sparse.csc_array if "csc" in str(stored.attrs["encoding-type"]) else sparse.csr_array
-        parts = tuple(stored[key][()] for key in ("data", "indices", "indptr"))
-        try:
-            matrix = build(parts, shape=tuple(stored.attrs["shape"]))
-            matrix.check_format()
-        except ValueError:
-            raise InputError(f"The sparse matrix in {file.name} is damaged.") from None
-        return matrix

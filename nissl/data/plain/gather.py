@@ -14,7 +14,8 @@ from nissl.data.dataset import Dataset
 from nissl.data.files import is_placeholder, require_content
 from nissl.data.plain import matrices, records, volumes
 from nissl.data.plain.arrays import Array, pickle_refusal, read_numpy
-from nissl.data.plain.expression import Expression, expression_in, read_h5ad
+from nissl.data.plain.expression import Expression, expression_in
+from nissl.data.plain.h5ad import read_h5ad
 from nissl.data.plain.ids import annotations
 from nissl.data.plain.matlab import read_matlab
 from nissl.data.plain.morphologies import Morphology

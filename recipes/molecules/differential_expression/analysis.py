@@ -9,7 +9,7 @@ from pydantic import Field
 
 import nissl
 from nissl.errors import InputError
-from nissl.extras import require
+from nissl.extras import missing, require
 from nissl.findings import ALPHA, Preview, Statement
 from nissl.molecules.parameters import OfPseudobulk
 from nissl.phrases import counted, evidence, listed
@@ -86,7 +86,8 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Pseudobulk"
     from nissl.molecules.pseudobulk import MIN_REPLICATES, pool
     from nissl.selection import select
 
-    cells = read_cells(data.expression_matrix(parameters.expression), parameters.where)
+    expression = data.expression_matrix(parameters.expression, counts=not missing("genes"))
+    cells = read_cells(expression, parameters.where)
     table, groups = cells.annotated(), parameters.groups
     holding = cells.holding(groups) if groups else []
     given = parameters.target or (holding[0] if len(holding) == 1 else "")

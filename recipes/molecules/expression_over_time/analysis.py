@@ -96,7 +96,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Pseudobulk"
     from nissl.molecules.stages import curve_basis, in_order
     from nissl.selection import select
 
-    cells = read_cells(data.expression_matrix(parameters.expression), parameters.where)
+    cells = read_cells(data.expression_matrix(parameters.expression, counts=True), parameters.where)
     table = cells.annotated()
     if not (likely := [parameters.target] if parameters.target else cells.named(*_USUAL)):
         raise Ambiguous("Which column is the age or stage?", "target", list(table.frame))
