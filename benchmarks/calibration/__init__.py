@@ -12,6 +12,7 @@ from nissl.benchmarks.calibration.outcome import Outcome
 from nissl.findings import ALPHA
 
 CASES = basics.CASES | guards.CASES
+RUNS = 300
 
 
 def simulate(case: str, runs: int) -> list[Outcome]:
@@ -29,7 +30,11 @@ def coverage(outcomes: Sequence[Outcome]) -> float | None:
     return float(np.mean(covered)) if covered else None
 
 
-def measure(case: str, runs: int) -> tuple[float | None, float | None]:
-    """The false-positive rate and the intervals' coverage."""
-    outcomes = simulate(case, runs)
-    return significant([each.p for each in outcomes]), coverage(outcomes)
+def main(runs: int = RUNS, only: str = "") -> None:
+    print("| Case | False positives | Coverage | Unguarded |\n|---|---|---|---|")
+    for case in (name for name in CASES if only in name):
+        outcomes = simulate(case, runs)
+        guarded = significant([each.p for each in outcomes])
+        naive = significant([each.naive for each in outcomes])
+        cells = ["" if share is None else f"{share:.1%}" for share in (guarded, coverage(outcomes), naive)]
+        print(f"| {case} | {' | '.join(cells)} |", flush=True)

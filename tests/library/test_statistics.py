@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 
 from nissl import stats
-from nissl.benchmarks.calibration import measure
+from nissl.benchmarks.calibration import coverage, significant, simulate
 from nissl.errors import InputError
 from nissl.stats.nulls import generator
 from nissl.stats.ridge import deal
@@ -103,10 +103,10 @@ def test_a_covariate_takes_its_effect_with_it():
     ],
 )
 def test_nulls_are_rejected_and_missed_no_more_than_one_time_in_twenty(case, runs):
-    positives, coverage = measure(case, runs)
+    outcomes = simulate(case, runs)
     allowed = reference.binom.ppf(0.995, runs, 0.05) / runs
-    assert positives <= allowed
-    assert 1 - coverage <= allowed + 0.02
+    assert significant([each.p for each in outcomes]) <= allowed
+    assert 1 - coverage(outcomes) <= allowed + 0.02
 
 
 @pytest.mark.parametrize(
