@@ -114,8 +114,12 @@ class _Lease:
                 self._end_lapsed()
             except Exception as error:
                 if not is_away:
-                    is_sql = isinstance(error, DBAPIError)
-                    cause = postgres.explained(error, self._engine.url) if is_sql else type(error).__name__
+                    url = self._engine.url
+                    cause = (
+                        postgres.explained(error, url)
+                        if isinstance(error, DBAPIError)
+                        else type(error).__name__
+                    )
                     log.warning("Waiting for the database. %s", cause)
                 is_away = True
             else:
@@ -128,8 +132,8 @@ class _Lease:
             "SELECT id FROM cluster_process WHERE host = :host AND id <> :me", host=socket.gethostname()
         )
         dead = [each.id for each in here if file_locks.is_abandoned(_witness(each.id))]
-        for host, pid in self.run(_END_LAPSED, dead=dead):
-            log.info("Process %s on %s is gone", pid, host)
+        for gone in self.run(_END_LAPSED, dead=dead):
+            log.info("Process %s on %s is gone", gone.pid, gone.host)
 
 
 _lease: _Lease | None = None
@@ -162,8 +166,12 @@ def held(url: URL, name: str, wait: bool) -> Iterator[None]:
 
 
 def names(connection: Connection, prefix: str) -> set[str]:
-    query = text("SELECT name FROM cluster_lock WHERE starts_with(name, :prefix)")
-    return set(connection.scalars(query, {"prefix": prefix}))
+    """One that may take over work waits for a lease to be ended. To an onlooker it is enough that it has run out."""
+    query = text(
+        "SELECT name FROM cluster_lock JOIN cluster_process ON id = process "
+        "WHERE starts_with(name, :prefix) AND (:takes_part OR now() - renewed < lease)"
+    )
+    return set(connection.scalars(query, {"prefix": prefix, "takes_part": _lease is not None}))
 
 
 def outlasting(attempt: Callable[[], T], url: URL) -> T:

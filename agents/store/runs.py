@@ -121,7 +121,7 @@ def fail(run_id: str, message: str, fault: Fault) -> None:
             run.status, run.failure, run.fault, run.ended_at = Status.FAILED, message, fault, time.time()
 
 
-def _key(run_id: str, status: Status, version: int, extensions: int) -> str:
+def _key(run_id: str, status: str, version: int, extensions: int) -> str:
     return f"{run_id}/{'plan' if status == Status.PLANNING else 'execute'}/{version}/{extensions}"
 
 

@@ -4,7 +4,6 @@ The command `scripted` is `nissl worker` with stages that note in the run's fold
 wait there for a file named `go` or `go-HOST`.
 """
 
-import os
 import signal
 import socket
 import sys
@@ -34,7 +33,7 @@ def script_stages():
             # While it keeps every other process from writing.
             with runs.changing(run.id) as held:
                 held.cost_usd += 100
-                os.kill(os.getpid(), signal.SIGSTOP)
+                signal.raise_signal(signal.SIGSTOP)
                 note(run, "woke")
         while not any((run.folder / name).exists() for name in ("go", f"go-{host}")):
             if run.question != "quiet":  # As the watch on a sandbox does.

@@ -24,6 +24,7 @@ SHORT = 4
 
 
 def add(question="q", script=""):
+    database.engine()
     run = approved("asker", LONG)
     run.question, run.plan = question, Plan(steps=[Step(task="Count", script=script)], expected_seconds=LONG)
     run.folder.mkdir(parents=True)
@@ -70,6 +71,13 @@ def test_a_process_that_dies_is_replaced_on_its_host_without_waiting_for_its_lea
     hosts.start("a")
     finishes_once(run)
     assert journal(run) == ["a prepared", "a began", "a began", "a worked"]
+
+
+def test_the_last_worker_is_missed_though_nobody_is_left_to_end_its_lease(hosts):
+    only = hosts.start("a", lease=SHORT)
+    wait_until(workers)
+    only.kill()
+    wait_until(lambda: not workers())
 
 
 def test_a_worker_that_froze_in_a_transaction_is_replaced_and_does_nothing_on_waking(hosts):
@@ -152,7 +160,8 @@ def test_an_outage_longer_than_the_lease_costs_no_work_and_no_worker(server, hos
         finishes_once(run)
         assert len(journal(run)) == 3
     finishes_once(add())
-    assert workers() == 2 and [process.poll() for process in started] == [None, None]
+    wait_until(lambda: workers() == 2)
+    assert [process.poll() for process in started] == [None, None]
 
 
 def test_runs_go_to_their_queue_and_one_that_nobody_serves_is_named(hosts):

@@ -2,6 +2,8 @@
 
 import math
 import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -136,6 +138,21 @@ def test_a_lock_has_one_holder_at_a_time(at_once):
 
     at_once(hold)
     assert most == [1] * 8 and not database.held_locks("")
+
+
+def test_a_process_whose_lease_was_ended_cannot_write_even_before_it_would_notice(url):
+    run = desk.ask("count", ASKER)
+    script = f"""
+from nissl.agents.store import database, leases, runs
+leases.LEASE_SECONDS = 3600
+with database.lock("worker-a"):
+    with database.engine().begin() as connection:
+        connection.exec_driver_sql("DELETE FROM cluster_process")
+    runs.fail({run.id!r}, "Too late", "other")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.returncode == 1 and "others have taken over" in ended.stderr
+    assert runs.get(run.id).status == Status.PLANNING
 
 
 def add_rows(home):
