@@ -4,10 +4,11 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from nissl import sandbox
-from nissl.agents import health, language_model
+from nissl.agents import health, language_model, queueing, slurm_check
 from nissl.agents.settings import settings
 from nissl.agents.store import database
 from nissl.bot.printing import harmless, results
@@ -34,7 +35,13 @@ def examine() -> int:
         "Analysis libraries": _libraries,
         "Data roots": _roots,
     }
-    extras = {"Language model": _model, "Pretrained models": _pretrained, "GPU": _gpu}
+    extras = {
+        "Language model": _model,
+        "Pretrained models": _pretrained,
+        "GPU": _gpu,
+        "Queues": _queues,
+        "Slurm": _slurm,
+    }
     marks = [*_marks(machine), *_slack(), *_marks(extras)]
     return int("FAIL" in marks)
 
@@ -135,6 +142,22 @@ def _gpu() -> str:
     return f"{outcome.output.splitlines()[-1]} works in the sandbox"
 
 
+def _queues() -> str:
+    own, cluster = queueing.own_queues(), settings().slurm
+    has_gpu = gpu.is_present() or (cluster and cluster.gpu_partition)
+    if queueing.GPU in own and not (settings().gpu and has_gpu):
+        raise SetupError(
+            "NISSL_QUEUES sends GPU work to this host, which has no GPU to use. Correct it, or NISSL_GPU."
+        )
+    return f"a worker here serves {listed(own)}"
+
+
+def _slurm() -> str:
+    if (cluster := settings().slurm) is None:
+        raise Absent("Analyses run on this machine. Set NISSL_SLURM__PARTITION to submit them to a cluster.")
+    return slurm_check.check_setup(cluster)
+
+
 def _slack() -> Iterator[str]:
     if not settings().slack_bot_token and not settings().slack_app_token:
         yield _mark("Slack", _no_slack)
@@ -178,6 +201,7 @@ def _approvers() -> str:
 
 
 def _running() -> str:
-    if not health.problems(needs_slack=True):
-        return "`nissl serve` is connected"
+    with suppress(SetupError):  # The run store's own line says what is wrong with it.
+        if not health.problems(needs_slack=True):
+            return "`nissl serve` is connected"
     raise Absent("It is not answering. Start `nissl serve`; if that is running, see `nissl health`.")

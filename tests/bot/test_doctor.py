@@ -66,6 +66,7 @@ def test_an_app_that_is_in_no_channel_is_told_to_be_invited(examine):
         ({"SLACK_BOT_TOKEN": "xoxp-standin"}, "Slack tokens", "must begin with xoxb-"),
         ({"SLACK_BOT_TOKEN": "xoxb-revoked"}, "Bot token", "OAuth & Permissions"),
         ({"SLACK_APP_TOKEN": "xapp-revoked"}, "App token and Socket Mode", "connections:write"),
+        ({"NISSL_QUEUES": "gpu", "NISSL_GPU": "false"}, "Queues", "no GPU to use"),
         ({"NISSL_DIGESTS": "C9 09:00 UTC"}, "Channels", "not in C9"),
         ({"NISSL_APPROVERS": f"{APPROVER},@ana"}, "Approvers", "no active person as @ana"),
     ],
