@@ -131,7 +131,7 @@ def launch(
 
 
 def cancel_abandoned() -> None:
-    """Cancel what ended runs still have in Slurm's queue. For a worker to call now and then."""
+    """Cancel what ended runs still have in Slurm's queue. It waits for the controller's answer."""
     if settings().slurm:
         from nissl.agents import slurm_jobs
 

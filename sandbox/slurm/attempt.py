@@ -1,6 +1,5 @@
 """The way of a job through Slurm: ask for what it should need, and ask again if that was not its fault."""
 
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from nissl.sandbox.files import collect
 from nissl.sandbox.job import MB, Cluster, Job, Outcome
 from nissl.sandbox.slurm import commands
 from nissl.sandbox.slurm.spool import Report, Spool
-from nissl.sandbox.slurm.submission import FORGOTTEN, Audience, Submission
+from nissl.sandbox.slurm.submission import FORGOTTEN, SIGNALLED, Audience, Submission
 from nissl.sandbox.watch import CANCELLED
 
 # A kernel that enforces Slurm's memory kills the script, or the whole job, and says no more.
@@ -19,6 +18,7 @@ _MISHAPS = {
     "NODE_FAIL": "its node failed",
     "BOOT_FAIL": "its node did not boot",
     "PREEMPTED": "it was preempted by another job",
+    SIGNALLED: "a signal told it to end",
     FORGOTTEN: "it ended without a result, and Slurm no longer knows why",
 }
 _ENDINGS = {
@@ -52,7 +52,9 @@ def run(job: Job, needs: Needs, cluster: Cluster, folder: Path, name: str, audie
     readers = {"NISSL_READERS": str(min(needs.cpus, job.limits.processes - 1))}
     whole = job.model_copy(update={"hidden": (*job.hidden, folder), "env": readers | job.env})
     asked, outgrew, mishaps, remark = _within(whole, needs), False, 0, ""
-    for number in count(1):
+    number = 0
+    while True:
+        number += 1
         spool = Spool(folder / str(number))
         if earlier := spool.read(spool.job, Job):
             # Its allocation was made for these, whatever is estimated now.

@@ -17,17 +17,20 @@ from nissl.sandbox.slurm.spool import Progress, Report, Spool
 def main(spool: Spool) -> None:
     ended = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: ended.set())
-    if not _claim(spool, os.environ["SLURM_JOB_ID"]):
+    if spool.has(spool.report) or not _claim(spool, os.environ["SLURM_JOB_ID"]):
         return
 
     def is_unwanted() -> bool:
-        return ended.is_set() or not os.path.exists(spool.claim)  # noqa: PTH110 (never raises)
+        # A report that is already there is the worker's, which has given this node up.
+        return ended.is_set() or not os.path.exists(spool.claim) or os.path.exists(spool.report)  # noqa: PTH110
 
     report = _run(spool, is_unwanted)
     sandbox.shutdown()
     if is_unwanted():
         # Only Slurm knows why it ended the job. Collecting may have made a deleted folder again.
         remove(spool.output)
+        if ended.is_set() and spool.has(spool.claim):
+            spool.signalled.touch()
         sys.exit(1)
     spool.write(spool.report, report)
 

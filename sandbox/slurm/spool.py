@@ -32,6 +32,8 @@ class Spool:
         self.submitted = folder / "submitted"
         # Holds the id of the one Slurm job that may do the work. That job stops if this goes.
         self.claim = folder / "claim"
+        # Made if the job was told to end. One that obeys within a grace time may count as failed.
+        self.signalled = folder / "signalled"
         self.progress = folder / "progress.json"
         self.output = folder / "output"
         self.report = folder / "report.json"

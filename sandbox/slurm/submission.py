@@ -1,12 +1,11 @@
 """One submission, from sbatch to its report. Its name finds it again, so no id has to survive a crash."""
 
 import re
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from filelock import FileLock
 
 from nissl.errors import NisslError, SetupError
 from nissl.sandbox.job import Cluster, Job
@@ -17,6 +16,7 @@ from nissl.sandbox.transcript import OnProgress
 
 FORGOTTEN = "FORGOTTEN"
 """The state of a job that left no report, and that the controller no longer knows."""
+SIGNALLED = "SIGNALLED"
 
 _TICK = 0.2
 # How long a shared file system may take to show what a node wrote.
@@ -26,6 +26,8 @@ _HOPELESS = re.compile(
     r"Partition(Time|Node)Limit|BadConstraints|Invalid(Account|QOS)|NotAllowed|NeverSatisfied"
     r"|Max\w+Per(Job|Node)|MaxMemPerLimit|requeued.held"
 )
+# Two steps of a run may be the very same job.
+_sending = threading.Lock()
 
 
 class Audience(NamedTuple):
@@ -106,23 +108,26 @@ class Submission:
                 self._show(f"Waiting in Slurm's queue (job {entry.id}{reason}){self.remark}")
 
     def _entry(self) -> commands.Entry | None:
+        if not self.spool.has(self.spool.submitted):
+            self._send_once()
+        found = commands.entries(self.name)
+        claimant = self.spool.claim.read_text() if self.spool.has(self.spool.claim) else ""
+        return min(found, key=lambda each: (each.id != claimant, each.has_ended), default=None)
+
+    def _send_once(self) -> None:
+        # Only now, so that a missing submitit has been named before.
         from nissl.sandbox.slurm.batch import Batch
 
-        spool = self.spool
-        # Two steps of a run may be the very same job.
-        with FileLock(spool.folder / "lock"):
-            found = commands.entries(self.name)
-            if not spool.has(spool.submitted):
-                if not found and not spool.has(spool.claim):
-                    Batch(self.job, self.cpus, self.cluster, spool, self.name).send()
-                    found = commands.entries(self.name)
-                spool.submitted.touch()
-        claimant = spool.claim.read_text() if spool.has(spool.claim) else ""
-        return min(found, key=lambda each: (each.id != claimant, each.has_ended), default=None)
+        with _sending:
+            if not commands.entries(self.name) and not self.spool.has(self.spool.claim):
+                Batch(self.job, self.cpus, self.cluster, self.spool, self.name).send()
+            self.spool.submitted.touch()
 
     def _conclude(self, state: str) -> None:
         if self.spool.has(self.spool.report):
             return
+        if state == "FAILED" and self.spool.has(self.spool.signalled):
+            state = SIGNALLED
         self._completed_at = self._completed_at or time.monotonic()
         if state != "COMPLETED" or time.monotonic() - self._completed_at > _LAG_SECONDS:
             self.spool.write(self.spool.report, Report(state=state))
