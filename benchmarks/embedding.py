@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 
 from nissl import cache
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.data.signals import cleaning
 from nissl.data.signals.recordings import Recording
 from nissl.errors import SetupError

@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -69,9 +69,4 @@ def _cold(folder: Path) -> list[float]:
 
 
 def _median_seconds(work: Callable[[], None]) -> float:
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+    return statistics.median(timeit.repeat(work, "gc.enable()", number=1, repeat=5))

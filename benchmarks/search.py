@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nissl.arrays import Floats, Rows
 from nissl.findings import ALPHA
 from nissl.stats import Null, sequence_null, shuffled_null
 from nissl.stats.held_out import Scored, arrange
 from nissl.stats.metrics import measure
-from nissl.stats.ridge import Floats, Rows
 from nissl.stats.search import Candidate, Design, Search, fit, search
 
 STUDIES, CANDIDATES, PER_GROUP, WIDTH, PERMUTATIONS = 400, 15, 36, 30, 199

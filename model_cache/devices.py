@@ -87,7 +87,3 @@ class Batches:
             else:
                 done += size
                 yield result
-
-
-def in_batches(work: Callable[[slice], Result], count: int, batch: int, deadline: Deadline) -> list[Result]:
-    return list(Batches(batch, deadline).run(work, count))

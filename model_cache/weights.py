@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from nissl import extras
+from nissl.drafts import write_atomically
 from nissl.errors import SetupError
 from nissl.model_cache import cards
 from nissl.model_cache.cards import Card
@@ -93,9 +94,7 @@ def install(card: Card, converted: Path, origins: dict[str, Origin], folder: Pat
     target = tensors_file(manifest, folder)
     target.parent.mkdir(parents=True, exist_ok=True)
     converted.replace(target)
-    draft = target.with_name("manifest.draft")
-    draft.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-    draft.replace(target.with_name(_MANIFEST))
+    write_atomically(target.with_name(_MANIFEST), manifest.model_dump_json(indent=2).encode())
     for earlier in set(target.parent.glob("*.safetensors")) - {target}:
         earlier.unlink()
     return manifest

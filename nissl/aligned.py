@@ -1,19 +1,21 @@
 """Groups of trials of one session, each with a window of spikes."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from nissl import output
+from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
+from nissl.data.sessions.flags import bad_trials
 from nissl.data.sessions.nwb import Session
-from nissl.data.sessions.spikes import Floats, Spikes, overlaps
+from nissl.data.sessions.spikes import Spikes
 from nissl.data.sessions.trials import START, Trials
+from nissl.data.stretches import overlaps
 from nissl.data.tables import Table
 from nissl.errors import InputError
-from nissl.findings import Exclusion
+from nissl.findings import Exclusion, Preview
 from nissl.parameters import Condition, TrialContrast
 from nissl.phrases import counted, left_out, listed
 from nissl.selection import Selection, meets, select
@@ -25,7 +27,6 @@ AFTER_DOWNLOAD = (
     "Spike times are not downloaded yet: exclusions that depend on them are counted after download."
 )
 _MAX_CELLS = 100_000_000
-_TRUE, _FALSE = {"1", "true", "yes", "good"}, {"0", "false", "no", "bad"}
 _CORRECT = {"correct", "hit", "success", "correct rejection", "correct reject", "correct_rejection", "cr"}
 
 
@@ -61,12 +62,19 @@ class Aligned:
     def bin_edges(self, width: float) -> Floats:
         """Whole bins across the typical window, in seconds from the event."""
         length = float(np.median(self.stops - self.starts))
+        return self.edges(width, self.count_bins(width, length, MAX_BINS, _MAX_CELLS))
+
+    def count_bins(self, width: float, length: float, most_bins: int, most_cells: int) -> int:
+        """How many whole bins fit into `length` seconds. Refuses too few, and more than there is room for."""
         bins = int(length / width + 1e-6)
-        most = min(MAX_BINS, _MAX_CELLS // (len(self.starts) * len(self.spikes.times)))
+        most = min(most_bins, most_cells // (len(self.starts) * len(self.spikes.times)))
         if not 2 <= bins <= most:
             raise InputError(
                 f"Bins of {width:g} s cut this {length:.3g} s window into {bins}; 2 to {most} are allowed here."
             )
+        return bins
+
+    def edges(self, width: float, bins: int) -> Floats:
         return round(float(self.starts[0] - self.zero[0]), 9) + width * np.arange(bins + 1.0)
 
     def binned(self, edges: Floats) -> Floats:
@@ -98,6 +106,17 @@ class Aligned:
             AFTER_DOWNLOAD * (not self.downloaded),
         ]
         return [line for line in lines if line]
+
+    def preview(self, title: str, *method: str, **settled: object) -> Preview:
+        details = [*self.details(), *method]
+        return Preview(
+            title=title,
+            unit="trial, within one session",
+            details=details,
+            files=self.files,
+            parts=self.parts,
+            settled=settled,
+        )
 
     def report(self) -> None:
         self.trials.report()
@@ -157,7 +176,7 @@ def align(
     spikes = session.spikes if downloaded or not planning else _unknown_spikes(session.units)
     trials = select(source.table, "trial", contrast.target, contrast.groups, contrast.where)
     asked = {Condition.parse(each).column.casefold() for each in contrast.where} | {trials.target.casefold()}
-    for column, bad in _flagged(source.table).items():
+    for column, bad in bad_trials(source.table).items():
         if column.casefold() not in asked:
             trials = trials.drop(bad[trials.group.index], f"marked bad in {column}")
     event = source.event(contrast.event)
@@ -206,26 +225,6 @@ def align(
 def _unknown_spikes(units: Table) -> Spikes:
     count = len(units.frame)
     return Spikes(units, [np.empty(0)] * count, [np.empty((0, 2))] * count)
-
-
-def _flagged(table: Table) -> dict[str, pd.Series]:
-    """Per column that marks trials as good or bad, which ones are bad."""
-    flagged = {}
-    for column in table.frame.columns:
-        values = table.labels(column).dropna().str.casefold().reindex(table.frame.index)
-        if not set(values.dropna()) <= _TRUE | _FALSE:
-            continue
-        name = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column).casefold()
-        # "valid" alone is not enough: in a cueing task it names a condition.
-        fit = re.fullmatch(r"(is |trial )*(good|usable|included?|valid trial)( trials?)?", name)
-        unfit = re.fullmatch(r"(is |trial )*(bad|excluded?|rejected|discard(ed)?|artifact)( trials?)?", name)
-        graded = re.search(r"\b(quality|qc)\b", name) and values.isin(["good", "bad"]).any()
-        described = re.search(r"\bgood\W+(or )?bad\b", table.meaning(column).description, re.I)
-        if fit or graded or (described and not unfit):
-            flagged[column] = values.isin(_FALSE)
-        elif unfit:
-            flagged[column] = values.isin((_TRUE - {"good"}) | {"bad"})
-    return flagged
 
 
 def _best_observed(unseen: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import uuid
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from nissl.drafts import replacing
 
 VARIABLE = "NISSL_EMBEDDINGS"
 
@@ -40,16 +41,8 @@ def recall(key: str) -> dict[str, NDArray[Any]] | None:
 
 def keep(key: str, **arrays: ArrayLike) -> None:
     """Readers see the whole entry or none. A full or read-only disk costs only the next call's time."""
-    folder = folders()[-1]
-    partial = folder / f".{uuid.uuid4().hex}.partial"
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                np.savez(file, allow_pickle=False, **arrays)
-            partial.replace(folder / f"{key}.npz")
-        finally:
-            partial.unlink(missing_ok=True)
+    with suppress(OSError), replacing(folders()[-1] / f"{key}.npz") as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def _plain(part: object) -> object:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import fft, signal
 
+from nissl.arrays import Floats, Rows
 from nissl.spectra import EPOCH_SECONDS
-from nissl.stats.ridge import Floats, Rows
 
 # An average reference leaves every covariance singular.
 _SHRINKAGE = 0.01

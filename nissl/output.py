@@ -34,10 +34,12 @@ def record(
     slope: 1.50 (95% interval 1.10–1.90; p = 0.002; n = 40)
     """
     bounds = None if interval is None else tuple(interval)
-    finding = Finding.model_validate(
-        {"name": name, "value": value, "interval": bounds, "p": p, "n": n, "chance": chance}
-    )
-    _report(Result(findings=[finding]), f"{name}: {phrases.evidence(finding, with_n=True)}")
+    fields = {"name": name, "value": value, "interval": bounds, "p": p, "n": n, "chance": chance}
+    return record_finding(Finding.model_validate(fields))
+
+
+def record_finding(finding: Finding) -> Finding:
+    _report(Result(findings=[finding]), f"{finding.name}: {phrases.evidence(finding, with_n=True)}")
     return finding
 
 

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 
 BANDS = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
 ALL_SESSIONS = "all"
+# Joins the two sides of a contrast where one text must hold both, as on a button.
+VERSUS = " vs "
 # A recipe that describes its `session` so is offered several sessions in recipe mode.
 SEVERAL_SESSIONS = (
     "One session's file; or 'all', or a subject's id, to analyse each session alone and summarise"

@@ -7,7 +7,15 @@ from numbers import Integral
 
 from nissl.findings import Exclusion, Finding
 
-_PLURALS = {"person": "people", "mouse": "mice", "fish": "fish", "larva": "larvae", "identity": "identities"}
+_PLURALS = {
+    "person": "people",
+    "mouse": "mice",
+    "mice": "mice",
+    "fly": "flies",
+    "fish": "fish",
+    "larva": "larvae",
+    "identity": "identities",
+}
 
 
 def counted(count: int, noun: str) -> str:
@@ -57,6 +65,10 @@ def p_value(p: float) -> str:
         return "p < 0.0001"
     digits = 2 if p >= 0.1 else 3 if p >= 9e-4 else 4
     return f"p = {math.ceil(round(p * 10**digits, 6)) / 10**digits:.{digits}f}"
+
+
+def p_if_tested(p: float | None) -> str:
+    return "not tested" if p is None else p_value(p)
 
 
 def size(count: int) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl import cache, fingerprints
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.data.signals import cleaning
 from nissl.data.signals.recordings import Recording
 

@@ -26,14 +26,7 @@ from nissl.stats import (
 
 def report_decoding(decoding: Decoding, groups: Selection, signal: str, method: str) -> Statement:
     """Record the balanced accuracy, and say whether `signal` tells the groups apart."""
-    finding = output.record(
-        "balanced_accuracy",
-        decoding.balanced_accuracy,
-        interval=decoding.interval,
-        p=decoding.p,
-        n=decoding.n,
-        chance=decoding.chance,
-    )
+    finding = output.record_finding(decoding.finding())
     names = groups.sized_names()
     who = f"{names[0]} from {names[1]}" if len(names) == 2 else listed(names)
     score = evidence(finding, decoding.test)
@@ -69,13 +62,9 @@ def _yes(score: float, chance: float) -> str:
 def report_animals(result: AcrossAnimals, groups: Sequence[str], window: str) -> Statement:
     """Record the mean over animals and then each session's score, and say what holds for animals."""
     animals, chance = len(result.animals), result.chance
-    finding = output.record(
-        "balanced_accuracy", result.mean, interval=result.interval, p=result.p, n=animals, chance=chance
-    )
+    finding = output.record_finding(result.finding())
     for each in result.sessions:
-        own = each.decoding
-        name = f"balanced_accuracy {each.session[-150:]}"
-        output.record(name, own.balanced_accuracy, interval=own.interval, p=own.p, n=own.n, chance=chance)
+        output.record_finding(each.decoding.finding(f"balanced_accuracy {each.session[-150:]}"))
     if result.baseline is not None:
         output.record("metadata_baseline", result.baseline, n=animals, chance=chance)
     output.note("The p of each single session is not corrected for the number of sessions.")

@@ -12,6 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from nissl.drafts import write_atomically
+
 SHARED_FILES = ("RECIPE.md", "analysis.py", "simulation.py")
 DECLARED, _RECORD = "parameters.json", "record.json"
 
@@ -79,7 +81,7 @@ def add(name: str, version: int, files: Mapping[str, str], record: Record) -> No
 
 
 def use(name: str, version: int) -> None:
-    _write(_shelf("recipes") / name / "current", str(version))
+    write_atomically(_shelf("recipes") / name / "current", str(version).encode())
 
 
 def defaults() -> dict[str, Default]:
@@ -93,7 +95,7 @@ def defaults() -> dict[str, Default]:
 
 
 def keep_default(key: str, default: Default) -> None:
-    _write(_shelf("defaults") / f"{key}.json", default.model_dump_json(indent=2))
+    write_atomically(_shelf("defaults") / f"{key}.json", default.model_dump_json(indent=2).encode())
 
 
 def drop_default(key: str) -> None:
@@ -103,10 +105,3 @@ def drop_default(key: str) -> None:
 def _shelf(name: str) -> Path:
     assert locate
     return locate() / name
-
-
-def _write(file: Path, text: str) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.part")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(file)

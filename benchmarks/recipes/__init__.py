@@ -7,14 +7,12 @@ where it gives none. Its `PLANTED` maps a name to a function that writes a data 
 import pkgutil
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from nissl.benchmarks.calibration import significant
 
 RUNS = 200
 Null = Callable[[int], float | None]
-Planted = Callable[[Path], Path]
 
 
 def gathered(name: str) -> dict[str, Any]:

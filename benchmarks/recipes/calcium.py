@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from nissl.arrays import Floats
 from nissl.calcium import connectivity, embedding
 from nissl.calcium.decoding import decode_series
 from nissl.calcium.encoding import encode, filtered
 from nissl.calcium.epochs import Epochs
-from nissl.calcium.signals import Floats
 from nissl.calcium.tuning import label_tuning
 
 RATE, TAIL_RATE = 5.0, 100

@@ -8,7 +8,7 @@ import mne
 import numpy as np
 
 from nissl import spectra, stats
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.parameters import BANDS
 from nissl.rhythms.inference import compare
 from nissl.simulate import CHANNELS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.spiking import encoding, predictors, tensors, trajectories
 from nissl.spiking.relabelled import Labels, explained, family_wise, p_values
 from nissl.spiking.sliding import decode_windows

@@ -16,28 +16,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from nissl import phrases
+from nissl.drafts import replacing, write_atomically
 from nissl.errors import InputError, NisslError
 
 
 def key_of(*identity: object) -> str:
     """A digest, so that nothing an archive says becomes a path."""
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-
-
-def sized(count: float) -> str:
-    """
-    >>> sized(512), sized(139_600_500)
-    ('512 bytes', '139.6 MB')
-    """
-    for unit, size in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count:.0f} bytes"
-
-
-def write_atomically(target: Path, content: bytes) -> None:
-    with _replacing(target) as temporary:
-        temporary.write_bytes(content)
 
 
 @dataclass(frozen=True)
@@ -76,7 +62,7 @@ class Cache:
         """Make room for these files, or refuse, and keep that room until the block ends."""
         if (total := sum(sizes.values())) > self.cap:
             raise InputError(
-                f"This needs {sized(total)}, but the download cache holds at most {sized(self.cap)}. "
+                f"This needs {phrases.size(total)}, but the download cache holds at most {phrases.size(self.cap)}. "
                 "Ask for fewer files, or have NISSL_CACHE_GB raised."
             )
         for name in ("files", "partial", "claims", "locks"):
@@ -116,7 +102,7 @@ class Cache:
             os.utime(self.path(key), ns=(time.time_ns(), self.path(key).stat().st_mtime_ns))
 
     def place(self, key: str, target: Path) -> None:
-        with _replacing(target) as temporary:
+        with replacing(target) as temporary:
             try:
                 temporary.hardlink_to(self.path(key))
             except OSError:
@@ -173,8 +159,8 @@ class Cache:
             raise _disk_full(coming, free + spare)
         if over_cap > spare:
             raise NisslError(
-                f"The download cache ({sized(self.cap)}) is taken up by data that runs are using; "
-                f"{sized(over_cap - spare)} more are needed. Try again when they end, or raise NISSL_CACHE_GB."
+                f"The download cache ({phrases.size(self.cap)}) is taken up by data that runs are using; "
+                f"{phrases.size(over_cap - spare)} more are needed. Try again when they end, or raise NISSL_CACHE_GB."
             )
         excess = max(over_cap, over_disk)
         for file in sorted(idle, key=lambda file: held[file].st_atime_ns):
@@ -185,20 +171,11 @@ class Cache:
 
 
 def _disk_full(needed: int, free: int) -> NisslError:
-    return NisslError(f"The disk is too full: the download needs {sized(needed)} and {sized(free)} are free.")
+    return NisslError(
+        f"The disk is too full: the download needs {phrases.size(needed)} and {phrases.size(free)} are free."
+    )
 
 
 def _drop_claim(record: Path) -> None:
     record.unlink(missing_ok=True)
     record.with_suffix(".lock").unlink(missing_ok=True)
-
-
-@contextmanager
-def _replacing(target: Path) -> Iterator[Path]:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{uuid.uuid4().hex}")
-    try:
-        yield temporary
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)  # Renaming onto a link to the same file leaves both names.

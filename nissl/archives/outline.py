@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nissl.archives.cache import sized, write_atomically
+from nissl import phrases
 from nissl.archives.downloads import Transfer, file_key
 from nissl.archives.listing import Listing, RemoteFile
 from nissl.archives.ranged import outside_data_note, skeleton_of
 from nissl.data.files import is_placeholder
+from nissl.drafts import write_atomically
 from nissl.phrases import counted
 
 _SECONDARY = ("derivatives/", "sourcedata/", "code/", "stimuli/")
@@ -40,7 +41,7 @@ def outline(
     if skipped := [file for file in metadata if file not in wholes]:
         notes.append(
             f"Left for later: {counted(len(skipped), 'metadata file')} "
-            f"({sized(sum(file.size for file in skipped))}), such as {skipped[0].path}."
+            f"({phrases.size(sum(file.size for file in skipped))}), such as {skipped[0].path}."
         )
     if len(hdf5) > len(skeletons):
         notes.append(

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nissl.archives.cache import key_of, sized
+from nissl import phrases
+from nissl.archives.cache import key_of
 from nissl.archives.downloads import Item, Received, Transfer, file_key
 from nissl.archives.listing import RemoteFile
 from nissl.archives.web import Content, NotByRange
@@ -68,7 +69,7 @@ class _Blocks:
         start, stop = first * _BLOCK, min(self._next * _BLOCK, self.content.size)
         self._loaded += stop - start
         if self._loaded > self._most:
-            raise NotByRange(self.content.name, f"that would take more than {sized(self._most)}")
+            raise NotByRange(self.content.name, f"that would take more than {phrases.size(self._most)}")
         data = b"".join(self.content.stream(start, stop))
         self._received(len(data))
         for index, offset in enumerate(range(0, len(data), _BLOCK), first):

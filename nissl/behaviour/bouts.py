@@ -12,16 +12,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from nissl import output
+from nissl.arrays import Floats
 from nissl.calcium.matrices import bare_traces
-from nissl.calcium.signals import (
-    Floats,
-    Signal,
-    clock_of,
-    matrix_signals,
-    on_clock,
-    session_signals,
-    table_signals,
-)
+from nissl.calcium.signals import Signal, clock_of, matrix_signals, on_clock, session_signals, table_signals
 from nissl.data.dataset import Dataset
 from nissl.data.plain.ids import words
 from nissl.errors import Ambiguous, InputError

@@ -59,8 +59,7 @@ def curves_figure(
 
 
 def history_figure(history: History, over: str) -> Figure:
-    figure, (weights, models) = panels(2, height=3.8)
-    figure.set_figwidth(8.5)
+    figure, (weights, models) = panels(2, height=3.8, width=8.5)
     past = {name: effect for name, effect in history.weights.items() if name != "stimulus"}
     plot_effects(weights, list(past), list(past.values()))
     weights.set_xlabel("Weight (log-odds)")

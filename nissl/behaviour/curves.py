@@ -9,8 +9,10 @@ from scipy import optimize, special
 
 from nissl.behaviour.choices import Choices
 from nissl.stats import sequence_null
+from nissl.stats.correction import corrected
+from nissl.stats.intervals import jackknife_error
 from nissl.stats.nulls import generator
-from nissl.tabular.effects import FEWEST_UNITS, Effect, corrected, guarded, jackknife_error, t_effect
+from nissl.tabular.effects import FEWEST_UNITS, Effect, guarded, t_effect
 
 TERMS = ("bias", "threshold", "lapse_low", "lapse_high")
 _LIMITS = ((-np.inf, np.inf), (0, np.inf), (0, 0.5), (0, 0.5))

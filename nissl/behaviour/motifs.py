@@ -9,8 +9,8 @@ from scipy.linalg import eigh
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
 from nissl import output
+from nissl.arrays import Floats
 from nissl.behaviour.bouts import Movement, find_bouts, posture
-from nissl.calcium.signals import Floats
 from nissl.errors import InputError
 from nissl.phrases import counted
 from nissl.stats.nulls import generator

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from nissl import output
+from nissl.arrays import Floats
 from nissl.calcium.parameters import TraceChoice
-from nissl.calcium.signals import Floats, Signal, on_clock
+from nissl.calcium.signals import Signal, on_clock
 from nissl.calcium.sources import Source, all_sources
 from nissl.data.dataset import Dataset
 from nissl.data.plain.ids import words

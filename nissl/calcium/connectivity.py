@@ -13,10 +13,10 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.extmath import randomized_svd
 
+from nissl.arrays import Floats
 from nissl.calcium.shifts import standardised
-from nissl.calcium.signals import Floats
 from nissl.stats.correction import correct
-from nissl.stats.nulls import generator
+from nissl.stats.nulls import generator, p_above
 from nissl.stats.ward import ward
 
 MOST_TRACES, MOST_TESTED = 2000, 200
@@ -30,7 +30,7 @@ class Tested:
 
     @property
     def p(self) -> float:
-        return float((1 + np.sum(self.null >= self.value - 1e-12)) / (1 + len(self.null)))
+        return p_above(self.value, self.null)
 
     @property
     def chance(self) -> float:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nissl.arrays import Floats
 from nissl.calcium.shifts import middle, shift_p
-from nissl.calcium.signals import Floats
 from nissl.findings import ALPHA, Finding
 from nissl.stats.scoring import score_units
 from nissl.stats.series import memory

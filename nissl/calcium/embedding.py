@@ -6,24 +6,23 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial import KDTree
 
+from nissl.arrays import Floats, Rows
 from nissl.calcium.activity import Activity, as_numbers
 from nissl.calcium.decoding import explained
 from nissl.calcium.epochs import Epochs, epochs_of, is_labelled
 from nissl.calcium.shifts import shift_p, shifted_correlations
-from nissl.calcium.signals import Floats
 from nissl.errors import InputError
+from nissl.stats import MIN_ANIMALS
 from nissl.stats.intervals import share_interval
 from nissl.stats.nulls import generator, sequence_null
 
 TRAINED, HELD_OUT = 0.65, 0.3
 FEWEST_FRAMES = 300
 _BATCH, _HIDDEN, _OFFSET, _LEVELS, _NEIGHBOURS = 256, 32, 5, 8, 9
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ def judge(embedding: Floats, guide: Guide, seed: int | None = None) -> Score:
 
 def across_animals(leads: Floats) -> float | None:
     """One-sided signed-rank test of each animal's lead over its own null."""
-    if len(leads) < 5 or not np.isfinite(leads).all():
+    if len(leads) < MIN_ANIMALS or not np.isfinite(leads).all():
         return None
     return float(stats.wilcoxon(leads, alternative="greater").pvalue) if leads.any() else 1.0
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from nissl.arrays import Floats
 from nissl.calcium.shifts import middle, shift_p, shifted_correlations, standardised
-from nissl.calcium.signals import Floats
 from nissl.stats.correction import correct
 
 

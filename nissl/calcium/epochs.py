@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nissl import output
+from nissl.arrays import Floats
 from nissl.calcium.activity import Activity
-from nissl.calcium.signals import Floats
 from nissl.errors import InputError
 
 UNLABELLED, FEWEST_EPOCHS = "", 5

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nissl.arrays import Floats
 from nissl.calcium.activity import Activity
 from nissl.calcium.connectivity import Clusters
 from nissl.calcium.decoding import Decoded
 from nissl.calcium.embedding import Guide
 from nissl.calcium.shifts import standardised
-from nissl.calcium.signals import Floats
-from nissl.figures.style import clipped, colour, legend_below, panels
+from nissl.figures.style import clipped, colour, legend_below, marker, panels
 
 _GREY = "0.75"
 
@@ -38,8 +38,7 @@ def events_figure(activity: Activity, events: pd.DataFrame, rates: Floats, per: 
 
 
 def states_figure(activity: Activity, matrix: Floats, modules: Clusters, states: Clusters) -> Figure:
-    figure, (pairs, frames, null, sequence) = panels(2, 2, height=3.1)
-    figure.set_figwidth(9)
+    figure, (pairs, frames, null, sequence) = panels(2, 2, height=3.1, width=9)
     order, end = np.argsort(modules.labels, kind="stable"), len(matrix)
     image = pairs.imshow(matrix[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     figure.colorbar(image, ax=pairs, label="Correlation (r)")
@@ -60,8 +59,7 @@ def states_figure(activity: Activity, matrix: Floats, modules: Clusters, states:
 
 
 def decoding_figure(activity: Activity, target: Floats, name: str, decoded: Decoded) -> Figure:
-    figure, (series, null) = panels(2)
-    figure.set_figwidth(10)
+    figure, (series, null) = panels(2, width=10)
     series.get_gridspec().set_width_ratios([2.5, 1])  # type: ignore[union-attr]
     series.plot(activity.times, target, color="0.3", linewidth=0.9, label="Measured")
     series.plot(
@@ -111,7 +109,7 @@ def tuning_figure(activity: Activity, units: pd.DataFrame, tuned: pd.DataFrame) 
         axes[1].set(xlabel="x (as stored)", ylabel="y (as stored)", aspect="equal", adjustable="datalim")
     for at, name in enumerate(tuned.columns if mapped else []):
         own = units[tuned[name]]
-        axes[1].scatter(own["x"], own["y"], 36, colour(at), marker="o^sDv"[at % 5], alpha=0.8, label=name)
+        axes[1].scatter(own["x"], own["y"], 36, colour(at), marker=marker(at), alpha=0.8, label=name)
     if regional:
         shares = tuned.groupby(units["region"]).mean()
         shares = shares.loc[shares.max(axis=1).nlargest(12).index]
@@ -131,8 +129,7 @@ def embedding_figure(
     rows: Sequence[Floats], guides: Sequence[Guide], name: str, scores: pd.DataFrame
 ) -> Figure:
     """The held-out rows on their two leading axes, and each recording's scores."""
-    figure, (space, scored) = panels(2)
-    figure.set_figwidth(9)
+    figure, (space, scored) = panels(2, width=9)
     points = np.vstack([own[guide.split()[1]] for own, guide in zip(rows, guides, strict=True)])
     values = np.concatenate([guide.values[guide.split()[1]] for guide in guides])
     points = points - points.mean(axis=0)
@@ -144,7 +141,7 @@ def embedding_figure(
                 y[values == at],
                 14,
                 colour(at),
-                marker="o^sDv"[at % 5],
+                marker=marker(at),
                 alpha=0.7,
                 label=label,
             )

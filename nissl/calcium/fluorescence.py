@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import ndimage, signal, stats
 
 from nissl import output
+from nissl.arrays import Floats
 from nissl.calcium.activity import Activity
-from nissl.calcium.signals import Floats
 from nissl.errors import InputError
 
 Scale = Literal["raw", "z-scored", "normalised"]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import fftconvolve
 
-from nissl.calcium.signals import Floats
+from nissl.arrays import Floats
 
 
 def middle(length: int) -> slice:

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nissl.arrays import Floats
 from nissl.data.plain.ids import words
 from nissl.data.plain.traces import Traces, in_seconds, is_clock
 from nissl.data.sessions.nwb import Session
 from nissl.data.sessions.series import Series
 from nissl.data.tables import Table
 
-Floats = NDArray[np.float64]
 _BEHAVIOURAL = re.compile(
     r"\b(behaviou?r\w*|speed|velocity|vel|acceleration|run(ning)?|locomot\w+|wheel|treadmill|position|pos"
     r"|heading|angles?|curvature|tail|pose|pupil|whisk\w*|lick\w*|pump\w*|reversal|motion|movement|swim\w*"

@@ -11,15 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nissl.arrays import Floats
 from nissl.calcium.matrices import POSITIONS, bare_traces
-from nissl.calcium.signals import (
-    Floats,
-    Signal,
-    is_behavioural,
-    matrix_signals,
-    session_signals,
-    table_signals,
-)
+from nissl.calcium.signals import Signal, is_behavioural, matrix_signals, session_signals, table_signals
 from nissl.data.dataset import Dataset
 from nissl.data.finding import columns_like
 from nissl.data.plain.arrays import Array

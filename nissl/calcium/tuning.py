@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.utils.extmath import randomized_svd
 
+from nissl.arrays import Floats
 from nissl.calcium.epochs import Epochs
 from nissl.calcium.shifts import standardised
-from nissl.calcium.signals import Floats
 from nissl.stats.nulls import generator, sequence_null
 
 CELLS_EACH, MOST_SUPERVOXELS = 8, 3000

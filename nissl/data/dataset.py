@@ -56,6 +56,11 @@ class Dataset:
     not_downloaded: list[str] = field(default_factory=list, repr=False)
     headers_key: str = field(default="", repr=False)
 
+    @property
+    def root(self) -> Path:
+        """The folder that the names of its files start from."""
+        return self.path if self.path.is_dir() else self.path.parent
+
     def table(self, name: str = "", parameter: str = "table") -> Table:
         """The only table, or the one whose name contains `name`. The others of its kind work alike."""
         beside = [self.participants] if self.participants and (name or not self.tables) else []

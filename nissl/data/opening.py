@@ -30,9 +30,8 @@ def open_source(source: str | Path | None = None) -> Dataset:
         raise InputError(f"There is no file or folder at {path}.")
     if path.suffix.lower() == ".zip" and not path.is_dir():
         path = _unpacked(path)
-    root = path if path.is_dir() else path.parent
     data = Dataset(path, read_sidecar(path / "dataset_description.json"))
-    listing = files_under(path)
+    root, listing = data.root, files_under(path)
     files = _one_tree(listing, root, data.warnings)
     taken = sessions.add_sessions(data, files, root)
     recordings, theirs = signals.find_recordings([file for file in files if file not in taken])

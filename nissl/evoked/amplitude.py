@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
+from nissl.arrays import Floats
 from nissl.evoked.samples import Sample, known_mean
 from nissl.findings import Finding
 from nissl.stats import compare_groups, mean_interval, sequence_null
-from nissl.stats.ridge import Floats
 
 
 def amplitudes(sample: Sample) -> Floats:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse, stats
 from scipy.spatial.distance import cdist
 
+from nissl.arrays import Floats, Rows
 from nissl.evoked.samples import Sample
 from nissl.findings import ALPHA
-from nissl.stats.nulls import generator, sequence_null
-from nissl.stats.ridge import Floats, Rows
+from nissl.stats.nulls import generator, p_above, sequence_null, sign_flips
 
 _CELLS_AT_ONCE = 2_000_000
 _STRETCHES = 12
@@ -75,7 +75,7 @@ def find_clusters(
     null = np.array([np.abs(_clusters(each.reshape(shape), threshold, pairs)[1]).max() for each in maps])
     found: list[Cluster] = []
     for at in np.argsort(-np.abs(masses)):
-        p = float((1 + np.sum(null >= abs(masses[at]) * (1 - 1e-6))) / (1 + len(null))) if len(null) else None
+        p = p_above(abs(masses[at]) * (1 - 1e-6), null) if len(null) else None
         mask = (members == at) & (np.abs(t) > threshold)
         weights = np.abs(t * mask if mask.any() else t).reshape(len(t), -1).sum(axis=1)
         cluster = Cluster(float(masses[at]), p, mask, np.flatnonzero(weights >= weights.max() / 2))
@@ -98,7 +98,7 @@ def _flipped(units: Floats, count: int, seed: int | None) -> Iterator[Floats]:
     flat = units.reshape(len(units), -1)
     present, flat = np.isfinite(flat).sum(axis=0), np.nan_to_num(flat)
     n, squares = np.maximum(present, 2), (flat**2).sum(axis=0)
-    signs = np.vstack([np.ones(len(flat)), generator(21, seed).choice((1, -1), (count, len(flat)))])
+    signs = sign_flips(len(flat), count, generator(21, seed))
     for batch in _batches(signs, flat.shape[1]):
         mean = batch @ flat / n
         yield from _ratio(mean, (squares / n - mean**2) / (n - 1) * (present > 2))

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from nissl.arrays import Floats, Rows
 from nissl.errors import InputError
 from nissl.evoked.epochs import Epochs
 from nissl.stats.decoding import MIN_PER_CLASS, Decoding
-from nissl.stats.intervals import share_interval
 from nissl.stats.metrics import confusion, measure
 from nissl.stats.nulls import sequence_null
-from nissl.stats.ridge import Floats, Rows, effective_units
 
 _FILTERS = 2
 _SHRINKAGE = 0.01
@@ -50,18 +49,7 @@ def decode_epochs(
             rows = features(weights)
             scores[at, test] = _discriminant(rows[train], labels[train], weights, rows[test])
     accuracies = measure("balanced_accuracy", labellings, scores)
-    observed, others = float(accuracies[0]), accuracies[1:]
-    decoding = Decoding(
-        balanced_accuracy=observed,
-        interval=share_interval(observed, effective_units(sizes, others)),
-        p=null.p(observed, others),
-        chance=1 / len(sizes),
-        n=len(trials),
-        test=null.name,
-        null_scores=others,
-        scores=scores[0],
-        confusion=confusion(epochs.labels, scores[0]) / sizes[:, None],
-    )
+    decoding = Decoding.of(accuracies, null, scores[0], confusion(epochs.labels, scores[0]), sizes)
     auroc = float(measure("auroc", epochs.labels, scores[0]))
     return Decoded(epochs.subject, epochs.labels, decoding, auroc, by_run)
 

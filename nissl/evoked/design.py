@@ -9,14 +9,16 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from nissl.cohort import files_of
 from nissl.data.channels import REGIONS, in_region, plain_name
 from nissl.data.dataset import Dataset
 from nissl.data.signals import cleaning
 from nissl.data.signals.recordings import Recording
 from nissl.data.tables import Table
 from nissl.errors import Ambiguous, InputError
-from nissl.evoked.parameters import VERSUS, EventContrast
+from nissl.evoked.parameters import EventContrast
 from nissl.findings import Exclusion, Preview
+from nissl.parameters import VERSUS
 from nissl.phrases import counted, left_out, listed
 from nissl.roles import only
 from nissl.selection import meets
@@ -89,13 +91,11 @@ class Design:
             *self.notes,
         ]
         alone = "trial, within one person" if len(self.people) == 1 else "trial, in each person alone"
-        root = data.path if data.path.is_dir() else data.path.parent
-        files = [file for run in self.runs for file in (run.recording.path, *run.recording.parts)]
         return Preview(
             title=title,
             unit="person" if len(self.people) >= enough else alone,
             details=[line for line in lines if line],
-            files=[file.relative_to(root).as_posix() for file in files],
+            files=files_of(data, [run.recording for run in self.runs]),
             settled={"events": self.events, **settled},
         )
 

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl import output, parallel
+from nissl.arrays import Floats, Rows
 from nissl.data.signals import cleaning
 from nissl.data.signals.recordings import HOW_TO_GET
 from nissl.errors import InputError
 from nissl.evoked.design import Design, Run
 from nissl.phrases import listed
+from nissl.spectra import SENSORS
 from nissl.stats.decoding import MIN_PER_CLASS
-from nissl.stats.ridge import Floats, Rows
 
 MOST_VALUES = 150_000_000
-_UNITS = {"mag": ("fT", 1e15), "grad": ("fT/cm", 1e13)}
 
 
 @dataclass(frozen=True)
@@ -143,14 +143,13 @@ def require_room(values: int) -> None:
 def _cut_run(run: Run, design: Design, cut: Cut, times: Floats) -> _Piece:
     raw, notes = run.recording.load_with_notes()
     rate, types = float(raw.info["sfreq"]), dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
-    picks, pool, (unit, scale) = design.picks, design.channels, ("µV", 1e6)
+    picks, pool, kind = design.picks, design.channels, "eeg"
     if design.modality == "meg":
         kind = "mag" if any(types[name] == "mag" for name in picks) else "grad"
         picks, pool = ([name for name in names if types[name] == kind] for names in (picks, pool))
-        unit, scale = _UNITS[kind]
         if picks != design.picks:
             notes.append("Only the magnetometers were used, since gradiometers have another unit")
-    samples = raw.get_data(picks=pool) * scale
+    samples = raw.get_data(picks=pool) * SENSORS[kind].scale
     digest = hashlib.sha256(samples.tobytes()).hexdigest()
     good = cleaning.good_channels(raw, pool, samples)
     rows = np.array([pool.index(name) for name in picks])
@@ -187,7 +186,14 @@ def _cut_run(run: Run, design: Design, cut: Cut, times: Floats) -> _Piece:
     kept = np.flatnonzero(whole)[clean]
     labels = run.events["kind"].to_numpy(int)[kept]
     epochs = Epochs(
-        run.recording.subject, values, labels, np.zeros_like(kept), onsets[kept], times, picks, unit
+        run.recording.subject,
+        values,
+        labels,
+        np.zeros_like(kept),
+        onsets[kept],
+        times,
+        picks,
+        SENSORS[kind].unit,
     )
     return _Piece(epochs, digest, lost, notes)
 

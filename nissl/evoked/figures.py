@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nissl import figures
+from nissl.arrays import Floats
 from nissl.evoked.amplitude import amplitudes
 from nissl.evoked.clusters import Cluster
 from nissl.evoked.decoding import Decoded
 from nissl.evoked.samples import Sample, known_mean
 from nissl.phrases import listed
-from nissl.stats.ridge import Floats
 
 _TIME = "Time from event (ms)"
 _MOST_TICKS = 16
@@ -37,8 +37,7 @@ def erp_figure(
     names: Sequence[str],
     window: tuple[float, float],
 ) -> Figure:
-    figure, axes = figures.panels(2, len(samples), height=3.7)
-    figure.set_figwidth(9)
+    figure, axes = figures.panels(2, len(samples), height=3.7, width=9)
     for sample, clusters, waves, image in zip(samples, found, axes[::2], axes[1::2], strict=True):
         _plot_time_course(waves, sample, sample.values, clusters[0].main, names, "Amplitude")
         tested, rows = sample.during(*window), np.arange(len(sample.channels))
@@ -60,8 +59,7 @@ def power_figure(
     window: tuple[float, float],
     frequencies: Floats,
 ) -> Figure:
-    figure, axes = figures.panels(2, len(samples), height=3.7)
-    figure.set_figwidth(9)
+    figure, axes = figures.panels(2, len(samples), height=3.7, width=9)
     for sample, clusters, image, course in zip(samples, found, axes[::2], axes[1::2], strict=True):
         tested, main = sample.during(*window), clusters[0].main
         marked = np.any([each.mask[main] & each.significant for each in clusters], axis=(0, 1))

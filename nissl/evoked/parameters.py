@@ -4,10 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_validator
 
-from nissl.parameters import Where
+from nissl.parameters import VERSUS, Where
 from nissl.roles import Names, Options
 
-VERSUS = " vs "
 _AS_RECORDED = ("reference as recorded", "original reference", "no rereferencing", "don't rereference")
 
 

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from mne.time_frequency import tfr_array_morlet, tfr_array_multitaper
 
+from nissl.arrays import Floats
 from nissl.errors import InputError
 from nissl.evoked.epochs import Cut, Epochs, require_room
 from nissl.evoked.samples import minus_baseline
 from nissl.parameters import band_edges
-from nissl.stats.ridge import Floats
 
 _MOST_FREQUENCIES = 19
 _STEP_SECONDS = 0.05

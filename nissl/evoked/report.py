@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nissl import output, verdicts
+from nissl.arrays import Floats
 from nissl.data.tables import Table
 from nissl.evoked.clusters import Cluster
 from nissl.evoked.decoding import Decoded
@@ -15,7 +16,6 @@ from nissl.findings import ALPHA, Finding, Statement
 from nissl.phrases import counted, evidence, listed, number, p_value
 from nissl.selection import Selection
 from nissl.stats import MIN_ANIMALS, SessionScore, across_animals, correct
-from nissl.stats.ridge import Floats
 
 _ALONE = "That is too few for a claim about people in general, so each was analysed alone"
 
@@ -108,7 +108,7 @@ def report_outcomes(
         return _each_alone(tests, _minus(names), "A difference")
     sample, outcome = samples[0], outcomes[0]
     for finding in (outcome.test, *outcome.details):
-        output.record(**finding.model_dump())
+        output.record_finding(finding)
     sizes = listed(f"{size:,}" for size in np.bincount(sample.labels))
     scope = (
         f"The unit is the trial ({sizes}), so this holds for this one person."
@@ -134,7 +134,7 @@ def _each_alone(tests: dict[str, Finding], contrast: str, what: str) -> Statemen
     parts = []
     for who, each in tests.items():
         own = each.model_copy(update={"name": f"{each.name} {who}", "p": corrected.get(who)})
-        output.record(**own.model_dump())
+        output.record_finding(own)
         parts.append(
             f"{who} {number(each.value)} ({p_value(corrected[who]) if who in tested else 'no valid test'})"
         )
@@ -174,34 +174,15 @@ def report_decoded(people: Sequence[Decoded], names: list[str], signal: str) -> 
         output.record("balanced_accuracy", mean, n=len(people), chance=1 / len(names))
         output.note(f"On average over people: {method[0].lower()}{method[1:]}")
         statement = _each_alone(
-            {each.subject: _score(each) for each in people}, listed(names), "Above chance"
+            {each.subject: each.decoding.finding() for each in people}, listed(names), "Above chance"
         )
     output.record("auroc", auroc, n=len(people) if len(people) > 1 else len(people[0].labels), chance=0.5)
     return statement
 
 
-def _score(person: Decoded) -> Finding:
-    own = person.decoding
-    return Finding(
-        name="balanced_accuracy",
-        value=own.balanced_accuracy,
-        interval=own.interval,
-        p=own.p,
-        n=own.n,
-        chance=own.chance,
-    )
-
-
 def _across_people(people: Sequence[Decoded], claim: str, method: str) -> Statement:
     result = across_animals([SessionScore(each.subject, each.subject, 0, each.decoding) for each in people])
-    finding = output.record(
-        "balanced_accuracy",
-        result.mean,
-        interval=result.interval,
-        p=result.p,
-        n=len(people),
-        chance=result.chance,
-    )
+    finding = output.record_finding(result.finding())
     text = (
         f"{claim} with a mean balanced accuracy of {evidence(finding, 'sign-flip')} over "
         f"{counted(len(people), 'person')}, each with a decoder of their own."

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nissl import output
+from nissl.arrays import Floats, Rows
 from nissl.evoked.epochs import Epochs
 from nissl.phrases import counted
 from nissl.stats.nulls import sequence_null
-from nissl.stats.ridge import Floats, Rows
 
 # With five, the smallest two-sided p that flipping signs can give is 1 in 16.
 PEOPLE_FOR_CLUSTERS = 6

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from nissl.figures.style import clipped, colour, legend_below, panels
-from nissl.phrases import counted, number, p_value
+from nissl.phrases import counted, number, p_if_tested
 from nissl.stats.animals import AcrossAnimals
 
 _MAX_NAMED = 24
@@ -13,8 +13,7 @@ _MAX_NAMED = 24
 
 def animals_figure(result: AcrossAnimals) -> Figure:
     """Each session and animal, their mean, and how a session's score goes with its number of units."""
-    figure, (by_animal, by_units) = panels(2, height=4)
-    figure.set_figwidth(8)
+    figure, (by_animal, by_units) = panels(2, height=4, width=8)
     names = sorted(result.animals, key=lambda name: result.animals[name])
     scores = np.array([each.decoding.balanced_accuracy for each in result.sessions])
     places = np.array([names.index(each.animal) for each in result.sessions], dtype=float)
@@ -33,9 +32,8 @@ def animals_figure(result: AcrossAnimals) -> Figure:
     by_animal.errorbar(last, result.mean, yerr=spread, fmt="s", color="black", capsize=3, label=label)
     named = [clipped(name, 14) for name in names] if len(names) <= _MAX_NAMED else []
     by_animal.set_xticks([*range(len(named)), last], [*named, "mean"], rotation=90, fontsize=8.5)
-    tested = "not tested" if result.p is None else p_value(result.p)
     by_animal.set(xlim=(-0.8, last + 0.8), xlabel="Animal")
-    by_animal.set_title(f"{number(result.mean)} in {counted(len(names), 'animal')}, {tested}")
+    by_animal.set_title(f"{number(result.mean)} in {counted(len(names), 'animal')}, {p_if_tested(result.p)}")
 
     units = [each.units for each in result.sessions]
     by_units.plot(units, scores, "o", color=colour(0), markersize=5, alpha=0.7, clip_on=False)

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from nissl.arrays import Floats
 from nissl.figures.groups import plot_dots
 from nissl.figures.style import clipped, wrapped
-from nissl.phrases import number, p_value
+from nissl.phrases import number, p_if_tested
 from nissl.stats.decoding import Decoding
-from nissl.stats.ridge import Floats
 
 
 def plot_held_out(axes: Axes, decoding: Decoding, labels: ArrayLike, names: Sequence[str]) -> None:
@@ -84,4 +84,4 @@ def plot_null(axes: Axes, decoding: Decoding) -> None:
     if decoding.p is None:
         axes.set(yticks=[], ylabel="")
         axes.spines["left"].set_visible(False)
-    axes.set_title(f"{number(score)}, {'not tested' if decoding.p is None else p_value(decoding.p)}")
+    axes.set_title(f"{number(score)}, {p_if_tested(decoding.p)}")

@@ -22,8 +22,7 @@ def plot_dots(
         sizes.append(len(own))
         spots = group - 0.07 + jitter.uniform(-0.17, 0.17, len(own))
         axes.scatter(spots, own, s=16 if len(own) < 80 else 9, color=colour(group), alpha=0.7, linewidths=0)
-        mean, low, high = mean_interval(own)
-        axes.errorbar(group + 0.25, mean, [[mean - low], [high - mean]], fmt="o", color="black", markersize=4)
+        plot_mean(axes, group + 0.25, own)
     axes.set_xlim(-0.55, len(names) - 0.45)
     if not ticks:
         axes.set_xticks([])
@@ -39,6 +38,12 @@ def plot_dots(
         axes.set_xticks(
             range(len(names)), texts, rotation=40, ha="right", rotation_mode="anchor", fontsize=size
         )
+
+
+def plot_mean(axes: Axes, x: float, values: ArrayLike) -> None:
+    """The mean of one group's units, with its 95% interval."""
+    mean, low, high = mean_interval(values)
+    axes.errorbar(x, mean, [[mean - low], [high - mean]], fmt="o", color="black", markersize=4)
 
 
 def plot_curves(axes: Axes, x: ArrayLike, curves: ArrayLike, labels: ArrayLike, names: Sequence[str]) -> None:

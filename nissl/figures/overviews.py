@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nissl.figures.groups import plot_curves, plot_dots, plot_raster, plot_spectra, plot_unit_map
-from nissl.figures.style import colour, legend_below, panels, wrapped
+from nissl.figures.groups import plot_curves, plot_dots, plot_mean, plot_raster, plot_spectra, plot_unit_map
+from nissl.figures.style import colour, grid, legend_below, panels, wrapped
 from nissl.phrases import counted, p_value
 from nissl.stats.comparison import Difference
-from nissl.stats.intervals import mean_interval
 
 if TYPE_CHECKING:
     from nissl.aligned import Aligned
@@ -46,9 +45,7 @@ def plot_people(axes: Axes, values: np.ndarray, people: "Selection", ticks: bool
         axes.plot(labels[who == person], values[who == person], color="0.75", linewidth=0.8, zorder=1)
     axes.scatter(labels, values, s=22, color=[colour(group) for group in labels], linewidths=0)
     for group in np.flatnonzero(np.bincount(labels) >= _FEWEST_FOR_INTERVAL):
-        mean, low, high = mean_interval(values[labels == group])
-        beside = group + (0.2 if group else -0.2)
-        axes.errorbar(beside, mean, [[mean - low], [high - mean]], fmt="o", color="black", markersize=4)
+        plot_mean(axes, group + (0.2 if group else -0.2), values[labels == group])
     count = len(people.names)
     names = [wrapped(name, 3 + 24 // count) for name in people.names] if ticks and count <= 3 else []
     axes.set_xticks(range(len(names)), names, fontsize=9.5 if count <= 2 else 8)
@@ -68,16 +65,14 @@ def band_figure(
     people, bands = spectra.cohort.people, spectra.cohort.bands
     rows = -(-(len(bands) + 1) // 3)
     columns = -(-(len(bands) + 1) // rows)
-    figure, (spectrum, *others) = panels(columns, rows, 3.8 if rows == 1 else 3)
+    figure, (spectrum, *others) = grid(len(bands) + 1, columns, 3.8 if rows == 1 else 3)
     plot_cohort_spectra(spectrum, spectra)
     absolute = f"Power (dB re 1 {spectra.cohort.sensor.squared})"
-    for column, (axes, (band, (low, high))) in enumerate(zip(others, bands.items(), strict=False)):
+    for column, (axes, (band, (low, high))) in enumerate(zip(others, bands.items(), strict=True)):
         plot_people(axes, power[:, column], people, ticks=rows == 1)
         name = "" if band.endswith("Hz") else f"{band.capitalize()}, "
         axes.set_title(tested(f"{name}{low:g}–{high:g} Hz", differences, column))
         axes.set_ylabel(f"Share of 1–{spectra.cohort.top:g} Hz power" if relative else absolute)
-    for spare in others[len(bands) :]:
-        spare.remove()
     legend_below(figure, spectrum)
     return figure
 

@@ -1,5 +1,6 @@
 """The house style."""
 
+import math
 import os
 import textwrap
 from string import ascii_lowercase
@@ -30,10 +31,19 @@ def colour(group: int) -> str:
     return COLOURS[group % len(COLOURS)]
 
 
-def panels(columns: int = 1, rows: int = 1, height: float = 3.5) -> tuple[Figure, list[Axes]]:
-    """A figure in the house style, and its lettered panels row by row. `height` is per row, in inches."""
+def marker(group: int) -> str:
+    return "o^sDv"[group % 5]
+
+
+def panels(
+    columns: int = 1, rows: int = 1, height: float = 3.5, width: float = 0
+) -> tuple[Figure, list[Axes]]:
+    """A figure in the house style, and its lettered panels row by row.
+
+    `height` is per row, in inches. `width` is the whole figure's, and by default follows from the columns.
+    """
     mpl.rcParams.update(_STYLE)
-    figure = Figure(figsize=(max(4.8, min(3.4 * columns, 11)), height * rows), layout="constrained")
+    figure = Figure(figsize=(width or max(4.8, min(3.4 * columns, 11)), height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     if len(axes) > 1:
         for letter, each in zip(ascii_lowercase, axes, strict=False):
@@ -41,6 +51,14 @@ def panels(columns: int = 1, rows: int = 1, height: float = 3.5) -> tuple[Figure
     if os.environ.get("NISSL_SIMULATED"):
         figure.suptitle("Simulated data", color="0.35", fontweight="bold", fontsize=10.5)
     return figure, axes
+
+
+def grid(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    """Just `count` panels, in as many rows as they need."""
+    figure, axes = panels(columns, math.ceil(count / columns), height)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
 
 
 def legend_below(figure: Figure, axes: Axes) -> None:

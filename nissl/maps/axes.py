@@ -8,8 +8,8 @@ from scipy.stats import rankdata, zscore
 
 from nissl.errors import InputError
 from nissl.findings import ALPHA
-from nissl.maps.space import Floats, p_above, spatial_modes
-from nissl.stats.nulls import generator
+from nissl.maps.space import Floats, spatial_modes
+from nissl.stats.nulls import generator, p_above
 
 Scramble = Callable[[Floats], Floats]
 _RESAMPLES = 500

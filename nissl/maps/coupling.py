@@ -7,8 +7,8 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata, t
 
 from nissl.errors import InputError
-from nissl.maps.space import Floats, p_above, spatial_modes
-from nissl.stats.nulls import generator
+from nissl.maps.space import Floats, spatial_modes
+from nissl.stats.nulls import generator, p_above
 
 
 @dataclass(frozen=True)

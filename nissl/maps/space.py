@@ -41,7 +41,3 @@ def spatial_modes(positions: Floats) -> Floats:
     nearness -= nearness.mean(axis=1, keepdims=True)
     # The kernel is positive definite, so the shift sets the constant pattern apart as the first.
     return np.linalg.eigh(nearness - 1 / len(positions))[1][:, 1:]
-
-
-def p_above(observed: float, null: Floats) -> float:
-    return float((1 + np.sum(null >= observed - 1e-12)) / (1 + len(null)))

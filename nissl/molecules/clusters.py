@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from nissl.molecules.cells import Cells, most_variable
 from nissl.stats.nulls import generator
+from nissl.stats.ward import largest_first
 
 _DRAWS = 39
 _MOST_COMPARED = 1500
@@ -61,7 +62,7 @@ def cluster(points: np.ndarray, counts: range) -> Clusters:
     )
     agreement = [adjusted_rand_score(labels, _fit(half, counts[best], 3).predict(points)) for half in halves]
     return Clusters(
-        np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels],
+        largest_first(labels),
         float(scores[0, best]),
         float(scores[1:, best].mean()),
         float(np.mean(leads.max(axis=1) >= leads[0, best])),
@@ -85,7 +86,7 @@ def shapes(courses: np.ndarray) -> tuple[np.ndarray, float]:
     labels = np.unique(grouped(courses[:2000]), return_inverse=True)[1]
     halves = (random.permutation(courses[:2000])[: min(len(courses), 2000) // 2] for _ in range(10))
     stability = float(np.mean([adjusted_rand_score(labels, grouped(half)) for half in halves]))
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels], stability
+    return largest_first(labels), stability
 
 
 def _fit(points: np.ndarray, count: int, starts: int) -> Any:

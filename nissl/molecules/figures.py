@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nissl.figures import colour, legend_below, panels, plot_dots, wrapped
-from nissl.figures.style import clipped
+from nissl.figures.style import clipped, grid
 from nissl.findings import ALPHA
 from nissl.molecules.association import Prediction
 from nissl.molecules.pseudobulk import Pseudobulk
@@ -81,7 +81,7 @@ def course_figure(
     stages = list(fitted.columns)
     genes = fitted.index[: 3 if len(shapes) in (0, 3, 6) else 3 - len(shapes) % 3]
     total = len(genes) + len(shapes)
-    figure, axes = panels(min(total, 3), -(-total // 3), height=3.2)
+    figure, axes = grid(total, min(total, 3), 3.2)
     x = np.unique(bulk.condition, return_inverse=True)[1]
     for own, place in zip(axes, genes, strict=False):
         values = bulk.logged[:, place]
@@ -94,12 +94,10 @@ def course_figure(
         own.plot(courses.mean(axis=0), color="black")
         own.set(title=f"{name} (n = {len(courses):,})", ylabel="Fitted expression (z)")
     ticks = np.unique(np.linspace(0, len(stages) - 1, 8).round().astype(int))
-    for own in axes[:total]:
+    for own in axes:
         labels = [clipped(stages[each], 12) for each in ticks]
         own.set_xticks(ticks, labels, fontsize=9, rotation=45 * (sum(map(len, labels)) > 26))
         own.set_xlabel(f"{clipped(target, 24)}, in order")
-    for own in axes[total:]:
-        own.remove()
     return figure
 
 

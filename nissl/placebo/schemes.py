@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nissl.placebo.sheets import Floats, Ints
+from nissl.arrays import Floats
+from nissl.placebo.sheets import Ints
 
 Scheme = Callable[[list[Ints], np.random.Generator], list[Ints]]
 

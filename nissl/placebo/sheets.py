@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nissl.arrays import Floats
 from nissl.data.tables import as_label, is_missing
 
 Ints = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Cells = NDArray[Any]
 # New cells by sheet and column.
 Changes = dict[str, dict[str, Cells]]

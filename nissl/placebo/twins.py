@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nissl.arrays import Floats
 from nissl.placebo.design import Design
 from nissl.placebo.identifiers import FEW, Rank, rank
-from nissl.placebo.sheets import Floats, Ints, Stack, count, determines
+from nissl.placebo.sheets import Ints, Stack, count, determines
 
 
 def twins(stack: Stack, units: Ints, design: Design, values: Floats | None, fixed: list[str]) -> list[str]:

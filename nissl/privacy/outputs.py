@@ -2,8 +2,12 @@
 
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
+from nissl.drafts import replacing
 from nissl.privacy.scrubber import Scrubber
 
 _BINARY = {".png", ".pdf", ".jpg", ".jpeg", ".npy", ".npz", ".parquet"}
@@ -31,28 +35,28 @@ def deliver(source: Path, destination: Path, scrubber: Scrubber, ours: frozenset
 
 def _disarm(file: Path) -> None:
     """Code may write a table in any way, and a cell that starts like a formula must still stay text."""
-    draft = file.with_name(f".{file.name}.inert")
-    with (
-        file.open(encoding="utf-8", errors="surrogateescape", newline="") as before,
-        draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as after,
-    ):
+    with _rewriting(file) as (before, after):
         after.writelines(_FORMULA.sub(r"\1'", line) for line in before)
-    draft.replace(file)
 
 
 def _scrub(file: Path, scrubber: Scrubber, keys: bool) -> None:
     with file.open("rb") as content:
         if b"\0" in content.read(4096):
             return
-    draft = file.with_name(f".{file.name}.clean")
-    with (
-        file.open(encoding="utf-8", errors="surrogateescape", newline="") as before,
-        draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as after,
-    ):
+    with _rewriting(file) as (before, after):
         if file.suffix == ".json":
             after.write(scrubber.json(before.read(), keys))
         elif file.suffix == ".jsonl":
             after.writelines(scrubber.json(line.rstrip("\n"), keys) + "\n" for line in before)
         else:
             after.writelines(map(scrubber.text, before))
-    draft.replace(file)
+
+
+@contextmanager
+def _rewriting(file: Path) -> Iterator[tuple[TextIO, TextIO]]:
+    with (
+        replacing(file) as draft,
+        file.open(encoding="utf-8", errors="surrogateescape", newline="") as before,
+        draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as after,
+    ):
+        yield before, after

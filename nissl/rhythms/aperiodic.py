@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from specparam import SpectralModel
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.errors import InputError
 
 # In log10 power. Lower, and the noise of a minute's spectrum passes for peaks.

@@ -10,11 +10,12 @@ from operator import attrgetter
 import mne
 import numpy as np
 
-from nissl.data.sessions.spikes import Floats, complement
+from nissl.arrays import Floats
 from nissl.data.signals.recordings import Recording
+from nissl.data.stretches import complement
 from nissl.errors import Ambiguous, InputError
+from nissl.parameters import VERSUS
 from nissl.phrases import listed
-from nissl.rhythms.parameters import VERSUS
 from nissl.spectra import EPOCH_SECONDS
 
 _EYES = {"eo": "open", "eyesopen": "open", "ec": "closed", "eyesclosed": "closed", "eyesclose": "closed"}

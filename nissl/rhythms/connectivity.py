@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl import output, spectra
+from nissl.arrays import Floats
 from nissl.cohort import Cohort
-from nissl.data.sessions.spikes import Floats
 from nissl.data.signals.recordings import Recording
 from nissl.errors import InputError
 from nissl.readings import Measure, Reading

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.figures.overviews import plot_cohort_spectra, plot_people, tested
-from nissl.figures.style import clipped, colour, legend_below, panels, wrapped
+from nissl.figures.style import clipped, colour, grid, legend_below, panels, wrapped
 from nissl.findings import ALPHA
 from nissl.readings import CohortSpectra
 from nissl.rhythms.screening import Checked
@@ -68,18 +68,15 @@ def fit_figure(
 ) -> Figure:
     """The spectra, what the background leaves of them, and each measure with one dot per person."""
     people, count = spectra.cohort.people, 2 + len(axis_labels)
-    columns = 2 if count == 4 else 3
-    figure, (spectrum, flat, *others) = panels(columns, -(-count // columns), 3)
+    figure, (spectrum, flat, *others) = grid(count, 2 if count == 4 else 3, 3)
     plot_cohort_spectra(spectrum, spectra)
     for group in range(len(people.names)):
         flat.plot(frequencies, 10 * above[people.labels == group].mean(axis=0), color=colour(group))
     flat.axhline(0, color="0.5", linewidth=0.8)
     flat.set(title="Background removed", xlabel="Frequency (Hz)", ylabel="Above background (dB)")
-    for at, (axes, (name, label)) in enumerate(zip(others, axis_labels.items(), strict=False)):
+    for at, (axes, (name, label)) in enumerate(zip(others, axis_labels.items(), strict=True)):
         plot_people(axes, values[:, at], people, ticks=False)
         axes.set(title=tested(name[0].upper() + name[1:].replace("_", " "), differences, at), ylabel=label)
-    for spare in others[len(axis_labels) :]:
-        spare.remove()
     legend_below(figure, spectrum)
     return figure
 
@@ -91,12 +88,10 @@ def links_figure(
     rows, cohort, overall = study.rows, study.cohort, np.nanmean(links, axis=2)
     bands, count = list(cohort.bands), len(cohort.bands) + 1
     lines = -(-count // 3)
-    figure, (matrix, *others) = panels(-(-count // lines), lines, 3.8 if lines == 1 else 3.2)
-    for at, (axes, band) in enumerate(zip(others, bands, strict=False)):
+    figure, (matrix, *others) = grid(count, -(-count // lines), 3.8 if lines == 1 else 3.2)
+    for at, (axes, band) in enumerate(zip(others, bands, strict=True)):
         plot_people(axes, overall[:, at], rows, ticks=False)
         axes.set(title=tested(band[0].upper() + band[1:], means, at), ylabel=wrapped(f"Mean {what}", 26))
-    for spare in others[len(bands) :]:
-        spare.remove()
     for group, (name, size) in enumerate(zip(rows.names, rows.sizes, strict=True)):
         others[0].scatter([], [], color=colour(group), label=f"{name} (n = {size})")
     legend_below(figure, others[0])

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nissl.data.sessions.spikes import Floats
-from nissl.stats import Difference, compare_groups, correct, mean_interval, shuffled_null
-from nissl.stats.nulls import generator
+from nissl.arrays import Floats
+from nissl.stats import Difference, compare_groups, mean_interval, shuffled_null
+from nissl.stats.correction import corrected
+from nissl.stats.nulls import generator, sign_flips
 
 # With five, even the same change in everyone has a two-sided chance of 1 in 16.
 MIN_PAIRED = 6
@@ -27,7 +28,7 @@ def compare_conditions(values: Floats, permutations: int, seed: int | None = Non
     if 2 ** (people - 1) <= permutations:
         signs = np.array([(1, *rest) for rest in product((1, -1), repeat=people - 1)])
     else:
-        signs = np.vstack([np.ones(people), generator(3, seed).choice((1, -1), (permutations, people))])
+        signs = sign_flips(people, permutations, generator(3, seed))
     largest = np.array([np.abs(flip @ scaled).max() for flip in signs])
     sums, (means, lows, highs) = scaled.sum(axis=0), mean_interval(changes)
     t = sums * np.sqrt((people - 1) / np.maximum(people - sums**2, 1e-12))
@@ -79,10 +80,4 @@ def compare(
         if np.bincount(labels[kept], minlength=labels.max() + 1).min() >= 1 + grouped
         for each in among(kept, values[..., [measure]])
     ]
-    if not found:
-        return []
-    corrected = correct([np.nan if each.p is None else each.p for each in found]).p
-    return [
-        each if each.p is None else replace(each, p=float(p))
-        for each, p in zip(found, corrected, strict=True)
-    ]
+    return corrected(found)

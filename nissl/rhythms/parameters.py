@@ -4,10 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from nissl.parameters import SubjectContrast
+from nissl.parameters import VERSUS, SubjectContrast
 from nissl.roles import Names, Options
-
-VERSUS = " vs "
 
 Sensors = Annotated[
     Literal["auto", "eeg", "meg", "mag", "grad"],

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import signal, stats
 
 from nissl import spectra
-from nissl.data.sessions.spikes import Floats, complement
+from nissl.arrays import Floats
 from nissl.data.signals import cleaning
+from nissl.data.stretches import complement
 from nissl.errors import InputError
 
 LINE_DB = 3.0

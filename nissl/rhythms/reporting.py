@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from nissl import output, verdicts
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Finding, Statement
 from nissl.phrases import counted, evidence, listed, number

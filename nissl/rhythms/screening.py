@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nissl import cohort, output, parallel, spectra
+from nissl import choosing, output, parallel, spectra
 from nissl.data.dataset import Dataset
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
 from nissl.errors import InputError
@@ -47,9 +47,9 @@ class Checked:
 
 
 def select_screen(data: Dataset, where: Sequence[str], task: str, sensors: str) -> Screen:
-    choice = cohort.with_sensors(data, sensors)
+    choice = choosing.with_sensors(data, sensors)
     recordings = conditions.require_named(choice.recordings, task) if task else choice.recordings
-    people = select(cohort.subject_table(data, needed=False), "person", "", [], where)
+    people = select(choosing.subject_table(data, needed=False), "person", "", [], where)
     chosen = [each for each in recordings if each.subject in people.group.index]
     if not chosen:
         raise InputError(f"No recording is left after keeping {listed([*where, *[task] * bool(task)])}.")
@@ -119,7 +119,7 @@ def table_of(found: Sequence[Checked], unit: str) -> pd.DataFrame:
 
 def _check(recording: Recording, name: str, sensors: str, save: bool) -> Checked:
     raw, notes = recording.load_with_notes()
-    if not (channels := cohort.channels_of(recording.header, sensors)):
+    if not (channels := choosing.channels_of(recording.header, sensors)):
         raise InputError(f"no channels of {spectra.SENSORS[sensors].name}")
     digest = spectra.digest_of(spectra.samples_of(raw, channels))
     found = quality.clean(raw, channels)

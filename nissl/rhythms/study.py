@@ -6,21 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from nissl import choosing, parallel, readings, spectra
 from nissl import cohort as cohorts
-from nissl import parallel, readings, spectra
+from nissl.arrays import Floats
 from nissl.cohort import Cohort
 from nissl.data.dataset import Dataset
 from nissl.data.finding import columns_of
-from nissl.data.sessions.spikes import Floats
 from nissl.data.signals.cleaning import can_average
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
+from nissl.parameters import VERSUS
 from nissl.phrases import counted, listed
 from nissl.readings import CohortSpectra, Measure, Reader
 from nissl.rhythms import conditions
 from nissl.rhythms.conditions import State
 from nissl.rhythms.inference import MIN_PAIRED
-from nissl.rhythms.parameters import VERSUS, Comparison
+from nissl.rhythms.parameters import Comparison
 from nissl.selection import Selection
 
 
@@ -121,13 +122,13 @@ class Study:
 
 def select_study(data: Dataset, asked: Comparison) -> Study:
     """Choose people, conditions, channels and bands from tables and headers."""
-    cohorts.subject_table(data, needed=bool(asked.target))
+    choosing.subject_table(data, needed=bool(asked.target))
     if asked.groups and not asked.target:
         raise InputError(f"Name the column that holds {listed(asked.groups)} as the target.")
-    choice = cohorts.with_sensors(data, asked.sensors)
+    choice = choosing.with_sensors(data, asked.sensors)
     states = _states(choice, asked)
     if not states:
-        choice = cohorts.of_task(choice, asked.task)
+        choice = choosing.of_task(choice, asked.task)
         states = [State(choice.name, choice.recordings)]
     else:
         used = {each.path: each for state in states for each in state.recordings}
@@ -161,7 +162,7 @@ def implied_contrast(data: Dataset, asked: Comparison) -> dict[str, object]:
     """What to compare when nothing is named: the only pair of conditions, or a question."""
     if asked.target or asked.conditions or asked.events:
         return {}
-    recordings = cohorts.with_sensors(data, asked.sensors).recordings
+    recordings = choosing.with_sensors(data, asked.sensors).recordings
     recordings = conditions.named(recordings, asked.task) if asked.task else recordings
     columns = columns_of(data.participants, "groups") if data.participants else []
     pairs, parameter = conditions.recorded_pairs(recordings), "conditions"
@@ -177,7 +178,7 @@ def implied_contrast(data: Dataset, asked: Comparison) -> dict[str, object]:
     return {}
 
 
-def _states(choice: cohorts.Choice, asked: Comparison) -> list[State]:
+def _states(choice: choosing.Choice, asked: Comparison) -> list[State]:
     if asked.conditions and asked.events and asked.conditions != asked.events:
         raise InputError("Compare either conditions or events. To keep to one task, name it as the task.")
     recordings = choice.recordings

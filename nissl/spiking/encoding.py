@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import xlogy
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.spiking.predictors import Predictor, tents
 from nissl.spiking.relabelled import p_values, signs
 from nissl.stats.nulls import generator

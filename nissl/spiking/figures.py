@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.errors import InputError
 from nissl.figures import COLOURS, colour, legend_below, panels, plot_dots
 from nissl.figures.style import clipped
@@ -102,8 +102,7 @@ def tuning_figure(
 
 
 def sliding_figure(binned: Binned, times: Floats, result: Sliding) -> Figure:
-    figure, (panel,) = panels()
-    figure.set_figwidth(6.5)
+    figure, (panel,) = panels(width=6.5)
     panel.plot(times, result.accuracy, label="Held out, with 95% interval")
     panel.fill_between(times, result.intervals[:, 0], result.intervals[:, 1], alpha=0.2, linewidth=0)
     panel.axhline(1 / len(binned.aligned.trials.names), color="0.3", linestyle=":", label="Chance")
@@ -172,8 +171,7 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
 
 
 def encoding_figure(whole: Floats, unique: Mapping[str, Floats], findings: Sequence[Finding]) -> Figure:
-    figure, (model, parts) = panels(2, height=max(3.5, 0.4 * len(unique)))
-    figure.set_figwidth(8.5)
+    figure, (model, parts) = panels(2, height=max(3.5, 0.4 * len(unique)), width=8.5)
     model.hist(whole, 20, color="0.5")
     model.set(title="Whole model", xlabel="Held-out share of deviance, beyond drift", ylabel="Units")
     model.yaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nissl.aligned import Aligned
+from nissl.arrays import Floats
 from nissl.data.columns import describe_column
-from nissl.data.sessions.spikes import Floats
 from nissl.data.tables import Table
 from nissl.errors import InputError
 from nissl.phrases import listed

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
 from nissl.data.sessions.nwb import Session
 from nissl.data.sessions.several import select_sessions
-from nissl.data.sessions.spikes import Floats, Spikes, complement
+from nissl.data.sessions.spikes import Spikes
+from nissl.data.stretches import complement
 from nissl.errors import InputError
 from nissl.parameters import TrialContrast
 

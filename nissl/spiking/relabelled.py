@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import false_discovery_control, rankdata
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.findings import ALPHA
 from nissl.stats import Null
 from nissl.stats.nulls import generator

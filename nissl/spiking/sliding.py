@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.spiking.relabelled import Labels, family_wise
 from nissl.stats import Null, decode
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment, nnls
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.stats import mean_interval
 from nissl.stats.nulls import generator
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.spiking.relabelled import Labels, memberships, signs
 from nissl.spiking.tuning import condition_means
 from nissl.stats import Null

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
 from nissl.data.plain.ids import words
-from nissl.data.sessions.spikes import Floats
 from nissl.data.tables import Table
 from nissl.errors import InputError
 from nissl.findings import ALPHA

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nissl.aligned import Aligned, align
+from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
-from nissl.data.sessions.spikes import Floats
 from nissl.data.sessions.trials import START, STOP, Trials
 from nissl.errors import InputError
 from nissl.findings import Preview
@@ -32,14 +32,7 @@ class Chosen:
 
     def preview(self, title: str, *method: str) -> Preview:
         default = ["No window was named, so this one is a default."] * ("stop" in self.settled)
-        return Preview(
-            title=title,
-            unit="trial, within one session",
-            details=[*self.aligned.details(), *default, *method],
-            files=self.aligned.files,
-            parts=self.aligned.parts,
-            settled=self.settled,
-        )
+        return self.aligned.preview(title, *default, *method, **self.settled)
 
 
 @dataclass(frozen=True)
@@ -106,17 +99,14 @@ def choose_bins(data: Dataset, parameters: Course, planning: bool = False, least
     lengths = aligned.stops - aligned.starts
     length = float(np.quantile(lengths, 1 - _MOST, method="lower"))
     width = parameters.bin or float(_WIDTHS[np.abs(np.log(20 * _WIDTHS / length)).argmin()])
-    bins, most = int(length / width + 1e-6), min(MAX_BINS, _MAX_CELLS // (len(lengths) * units))
-    if not 2 <= bins <= most:
-        raise InputError(
-            f"Bins of {width:g} s cut this {length:.3g} s window into {bins}; 2 to {most} are allowed here."
-        )
+    bins = aligned.count_bins(width, length, MAX_BINS, _MAX_CELLS)
     aligned = without(aligned, lengths < bins * width - 1e-6, "shorter than the common window")
     aligned.trials.require(MIN_PER_CLASS)
     cut = f", cut to the first {counted(bins, 'bin')}" * bool(np.median(lengths) > (bins + 0.5) * width)
     aligned = replace(aligned, window=f"{aligned.window}, in {1000 * width:g} ms bins{cut}")
-    edges = round(float(aligned.starts[0] - aligned.zero[0]), 9) + width * np.arange(bins + 1.0)
-    return Binned(aligned, chosen.settled | ({} if parameters.bin else {"bin": width}), edges)
+    return Binned(
+        aligned, chosen.settled | ({} if parameters.bin else {"bin": width}), aligned.edges(width, bins)
+    )
 
 
 def without(aligned: Aligned, where: ArrayLike, reason: str) -> Aligned:

@@ -6,9 +6,10 @@ from itertools import product
 
 import numpy as np
 
+from nissl.findings import Finding
 from nissl.stats.decoding import Decoding
 from nissl.stats.intervals import mean_interval
-from nissl.stats.nulls import generator
+from nissl.stats.nulls import generator, sign_flips
 
 # With four, even a success in every animal has a chance of 1 in 16.
 MIN_ANIMALS = 5
@@ -37,6 +38,17 @@ class AcrossAnimals:
     p: float | None
     chance: float
     baseline: float | None
+
+    def finding(self) -> Finding:
+        n = len(self.animals)
+        return Finding(
+            name="balanced_accuracy",
+            value=self.mean,
+            interval=self.interval,
+            p=self.p,
+            n=n,
+            chance=self.chance,
+        )
 
     def table(self) -> dict[str, list[object]]:
         """One row per session."""
@@ -82,5 +94,5 @@ def _sign_flip(leads: np.ndarray, seed: int | None) -> float:
     if len(leads) <= _MAX_EXACT:
         signs = np.array(list(product((1, -1), repeat=len(leads))))
     else:
-        signs = np.vstack([np.ones(len(leads)), generator(3, seed).choice((1, -1), (_FLIPS, len(leads)))])
+        signs = sign_flips(len(leads), _FLIPS, generator(3, seed))
     return float(np.mean(signs @ leads >= leads.sum() - 1e-12))

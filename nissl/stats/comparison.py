@@ -6,14 +6,13 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special, stats
 
+from nissl.arrays import Floats
 from nissl.errors import InputError
 from nissl.stats.design import as_codes, as_numbers, as_rows
 from nissl.stats.nulls import Null, null_for
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ def screen_confounds(metadata: pd.DataFrame, labels: ArrayLike) -> Screen:
             p = decode(features, codes, null=shuffled_null(len(codes), 200)).p or p
         if p < ALPHA:
             accuracy = decode(features, codes, null=untested).balanced_accuracy
-            confounds.append(Confound(name, 1.0 if numeric and _separates(values, codes) else accuracy))
+            perfect = numeric and values.notna().mean() >= GIVES_AWAY and separates(values, codes)
+            confounds.append(Confound(name, 1.0 if perfect else accuracy))
             if confounds[-1].gives_away:
                 continue
         fair.append(features)
@@ -88,7 +89,7 @@ def _association(values: pd.Series, codes: np.ndarray, numeric: bool) -> float:
     return float(stats.chi2_contingency(pd.crosstab(values[given], codes[given]), correction=False).pvalue)
 
 
-def _separates(values: pd.Series, codes: np.ndarray) -> bool:
+def separates(values: pd.Series, codes: np.ndarray) -> bool:
     """Whether thresholds sort every unit rightly, which a linear classifier can miss on skewed scores."""
     ranges = values.groupby(codes).agg(["min", "max"]).sort_values("min").to_numpy()
-    return bool(values.notna().mean() >= GIVES_AWAY and (ranges[1:, 0] > ranges[:-1, 1]).all())
+    return bool((ranges[1:, 0] > ranges[:-1, 1]).all())

@@ -1,12 +1,23 @@
 """One family of tests."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nissl.findings import ALPHA
+
+
+class _Tested(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def p(self) -> float | None: ...
+
+
+_Test = TypeVar("_Test", bound=_Tested)
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,16 @@ def correct(p: ArrayLike, method: Literal["holm", "fdr"] = "holm") -> Corrected:
     flat = np.nan_to_num(given.ravel(), nan=1.0)
     adjusted = false_discovery_control(flat) if method == "fdr" else _holm(flat)
     return Corrected(adjusted.reshape(given.shape), adjusted.reshape(given.shape) < ALPHA, given.size)
+
+
+def corrected(tests: Sequence[_Test]) -> list[_Test]:
+    """Dataclasses with a `p`, as one family corrected by Holm. One that had no p still has none."""
+    if not tests:
+        return []
+    family = correct([np.nan if each.p is None else each.p for each in tests]).p
+    return [
+        each if each.p is None else replace(each, p=float(p)) for each, p in zip(tests, family, strict=True)
+    ]
 
 
 def _holm(p: np.ndarray) -> np.ndarray:

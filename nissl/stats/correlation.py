@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from nissl.errors import InputError
+from nissl.stats.intervals import correlation_interval, fisher_z, jackknife_error
 from nissl.stats.nulls import shuffled_null
 
 
@@ -38,16 +39,10 @@ def correlate(
     x, y = stats.zscore(stats.rankdata(pair, axis=1) if ranks else pair, axis=1)
     r = float(np.clip(x @ y / units, -1, 1))
     # Fisher's z; the wider variance for ranks is Bonett and Wright's. Both assume even scatter.
-    half = stats.norm.ppf(0.975) * np.sqrt((1 + ranks * r**2 / 2) / (units - 3))
-    half = max(half, stats.norm.ppf(0.975) * _jackknife_error(x, y))
-    low, high = np.tanh(_fisher(r) + np.array([-half, half]))
+    error = max(np.sqrt((1 + ranks * r**2 / 2) / (units - 3)), _jackknife_error(x, y))
     null = shuffled_null(units, seed=seed)
     p = null.p(float(_studentised(x * y)), _studentised(x * y[null.orders]))
-    return Correlation(r, (min(float(low), r), max(float(high), r)), p, units)
-
-
-def _fisher(r: ArrayLike) -> np.ndarray:
-    return np.asarray(np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)))
+    return Correlation(r, correlation_interval(r, error), p, units)
 
 
 def _studentised(products: np.ndarray) -> np.ndarray:
@@ -63,4 +58,4 @@ def _jackknife_error(x: np.ndarray, y: np.ndarray) -> float:
         return np.asarray(a @ b - a * b * units / (units - 1))
 
     each = without(x, y) / np.sqrt(np.maximum(without(x, x) * without(y, y), 1e-12))
-    return float(np.sqrt((units - 1) * _fisher(each).var()))
+    return jackknife_error(fisher_z(each))

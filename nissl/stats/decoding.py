@@ -5,16 +5,19 @@ and one factorisation per fold serves the real labels and every permutation of t
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from nissl.arrays import Floats, Rows
 from nissl.errors import InputError
+from nissl.findings import Finding
 from nissl.stats.design import as_codes, as_numbers, as_rows
 from nissl.stats.intervals import share_interval
 from nissl.stats.nulls import Null, generator, null_for
-from nissl.stats.ridge import Floats, class_scores, components, deal, effective_units, standardised
+from nissl.stats.ridge import class_scores, components, deal, effective_units, standardised
 
 MIN_PER_CLASS = 5
 _CELLS_AT_ONCE = 2_000_000
@@ -33,6 +36,32 @@ class Decoding:
     null_scores: Floats
     scores: Floats
     confusion: Floats
+
+    @classmethod
+    def of(cls, accuracies: Floats, null: Null, scores: Floats, confusion: Floats, sizes: Rows) -> Self:
+        """From the real labels' accuracy and then the null's, and from counts of true by called classes."""
+        observed, others = float(accuracies[0]), accuracies[1:]
+        return cls(
+            balanced_accuracy=observed,
+            interval=share_interval(observed, effective_units(sizes, others)),
+            p=null.p(observed, others),
+            chance=1 / len(sizes),
+            n=int(sizes.sum()),
+            test=null.name,
+            null_scores=others,
+            scores=scores,
+            confusion=confusion / sizes[:, None],
+        )
+
+    def finding(self, name: str = "balanced_accuracy") -> Finding:
+        return Finding(
+            name=name,
+            value=self.balanced_accuracy,
+            interval=self.interval,
+            p=self.p,
+            n=self.n,
+            chance=self.chance,
+        )
 
 
 def decode(
@@ -75,16 +104,4 @@ def decode(
             if first == 0:
                 scores[test] += np.nan_to_num(by_class[0], neginf=0) / repeats
                 np.add.at(confusion, (truth[0], predicted[0]), 1 / repeats)
-    observed, *others = np.clip(hits / repeats / len(sizes), 0, 1)
-    null_scores = np.array(others)
-    return Decoding(
-        balanced_accuracy=float(observed),
-        interval=share_interval(observed, effective_units(sizes, null_scores)),
-        p=null.p(observed, null_scores),
-        chance=1 / len(sizes),
-        n=len(codes),
-        test=null.name,
-        null_scores=null_scores,
-        scores=scores,
-        confusion=confusion / sizes[:, None],
-    )
+    return Decoding.of(np.clip(hits / repeats / len(sizes), 0, 1), null, scores, confusion, sizes)

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from nissl.arrays import Floats, Rows
 from nissl.parameters import Metric
 from nissl.stats.decoding import MIN_PER_CLASS, Decoding
 from nissl.stats.design import as_codes, as_numbers
 from nissl.stats.intervals import share_interval
 from nissl.stats.metrics import confusion, measure
 from nissl.stats.nulls import Null, generator, sequence_null, shuffled_null
-from nissl.stats.ridge import Floats, Rows, deal, effective_units
+from nissl.stats.ridge import deal, effective_units
 from nissl.stats.search import Design
 
 SEALED_SHARE = 0.25
@@ -76,8 +77,9 @@ class Scored:
                 else shuffled_null(len(self.truth), count, design.seed)
             )
             truth = np.vstack([self.truth, self.truth[null.orders]])
-        observed, *others = measure("balanced_accuracy", truth, scores)
-        units = effective_units(sizes, np.array(others))
+        accuracies = measure("balanced_accuracy", truth, scores)
+        self.decoding = Decoding.of(accuracies, null, self.scores, confusion(self.truth, self.scores), sizes)
+        units = effective_units(sizes, self.decoding.null_scores)
         self._stretch = np.sqrt(effective_units(sizes, np.empty(0)) / units)
         random = generator(13, design.seed)
         self._resamples = np.hstack(
@@ -85,17 +87,6 @@ class Scored:
                 random.choice(np.flatnonzero(self.truth == at), (_RESAMPLES, size))
                 for at, size in enumerate(sizes)
             ]
-        )
-        self.decoding = Decoding(
-            balanced_accuracy=float(observed),
-            interval=share_interval(observed, units),
-            p=null.p(observed, others),
-            chance=1 / len(sizes),
-            n=len(self.truth),
-            test=null.name,
-            null_scores=np.array(others),
-            scores=self.scores,
-            confusion=confusion(self.truth, self.scores) / sizes[:, None],
         )
 
     def estimate(self, metric: Metric) -> Estimate:

@@ -1,11 +1,13 @@
 """95% intervals over units."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import stats
 
+from nissl.arrays import Floats
 
-def mean_interval(values: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+
+def mean_interval(values: ArrayLike) -> tuple[Floats, Floats, Floats]:
     """Mean, low and high (Student's t) over the first axis, which holds the units. NaN is skipped."""
     given = np.ma.masked_invalid(np.asarray(values, dtype=float))
     count = given.count(axis=0)
@@ -22,3 +24,19 @@ def share_interval(share: float, count: float) -> tuple[float, float]:
     centre = (share + weight / 2) / (1 + weight)
     half = np.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return float(max(0, min(centre - half, share))), float(min(1, max(centre + half, share)))
+
+
+def jackknife_error(without: ArrayLike) -> float:
+    """From the estimates that each leave one unit out."""
+    each = np.asarray(without, dtype=float)
+    return float(np.sqrt((len(each) - 1) * each.var()))
+
+
+def fisher_z(r: ArrayLike) -> Floats:
+    return np.asarray(np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)))
+
+
+def correlation_interval(r: float, error: float) -> tuple[float, float]:
+    """Fisher's interval, from the standard error of his z. It holds `r`, even where that is ±1."""
+    low, high = np.tanh(fisher_z(r) + stats.norm.ppf(0.975) * error * np.array([-1, 1]))
+    return min(float(low), r), max(float(high), r)

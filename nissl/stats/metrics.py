@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from nissl.arrays import Floats
 from nissl.parameters import Metric
-from nissl.stats.ridge import Floats
 
 
 def confusion(truth: NDArray[np.integer], scores: Floats) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 from nissl.errors import InputError
 from nissl.stats.design import as_numbers
 from nissl.stats.hierarchy import Hierarchy, Nested, read_hierarchy
+from nissl.stats.intervals import jackknife_error
 from nissl.stats.relabelling import varies_within
 
 
@@ -76,4 +77,4 @@ def _jackknifed(outcome: np.ndarray, design: np.ndarray, animal: np.ndarray) -> 
         kept = weights * (animal != left_out)
         return float(np.linalg.lstsq(design * kept[:, None], outcome * kept)[0][1])
 
-    return without(-1), float(np.sqrt((len(sizes) - 1) * np.var([without(at) for at in range(len(sizes))])))
+    return without(-1), jackknife_error([without(at) for at in range(len(sizes))])

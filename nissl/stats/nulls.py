@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nissl.arrays import Floats
 from nissl.findings import ALPHA
 from nissl.stats.design import as_codes
 
@@ -17,6 +18,23 @@ _PROBES = 1000
 def generator(stream: int, seed: int | None = None) -> np.random.Generator:
     """An independent stream of the run's seed, which NISSL_SEED holds."""
     return np.random.default_rng([int(os.environ.get("NISSL_SEED", 0)) if seed is None else seed, stream])
+
+
+def p_above(observed: float, null: ArrayLike) -> float:
+    """The share of the null, counting the observation itself, that is at least as large.
+
+    A score that is NaN, on either side, is no evidence.
+
+    >>> p_above(3, [1, 2, 4]), p_above(np.nan, [1, 2, 4])
+    (0.5, 1.0)
+    """
+    smaller = np.asarray(null) < observed - 1e-12
+    return float((1 + np.sum(~smaller)) / (1 + smaller.size))
+
+
+def sign_flips(units: int, count: int, random: np.random.Generator) -> Floats:
+    """A row of ones, then `count` rows of random signs."""
+    return np.vstack([np.ones(units), random.choice((1, -1), (count, units))])
 
 
 @dataclass(frozen=True)
@@ -32,10 +50,8 @@ class Null:
     drifting: bool = False
 
     def p(self, observed: float, scores: ArrayLike) -> float | None:
-        """The share of the null, counting the observation itself, that is at least as large."""
-        if not len(self.orders):
-            return None
-        return float((1 + np.sum(np.asarray(scores) >= observed - 1e-12)) / (1 + len(self.orders)))
+        """The one-sided p of `observed` among the `scores` of the orders; None where no valid null exists."""
+        return p_above(observed, scores) if len(self.orders) else None
 
 
 def shuffled_null(units: int, count: int = 1000, seed: int | None = None) -> Null:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
+from nissl.arrays import Floats, Rows
 
 
 class Components(NamedTuple):

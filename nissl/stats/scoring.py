@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from nissl.stats.intervals import share_interval
+from nissl.stats.intervals import jackknife_error, share_interval
 from nissl.stats.ridge import effective_units
 
 
@@ -32,7 +32,7 @@ class Scores:
         without = _ratio(self.gained.sum(axis=0) - self.gained, self.possible.sum(axis=0) - self.possible)
         # Folds share training data, which the jackknife cannot see and the null can.
         strayed = null_scores.std() if columns > 1 and len(null_scores) else 0
-        half = float(stats.t.ppf(0.975, units - 1) * max(np.sqrt((units - 1) * without.var()), strayed))
+        half = float(stats.t.ppf(0.975, units - 1) * max(jackknife_error(without), strayed))
         return max(self.value - half, 0.0 if columns > 1 else -np.inf), min(self.value + half, 1.0)
 
 

@@ -11,11 +11,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nissl.arrays import Floats, Rows
 from nissl.errors import NisslError
 from nissl.parameters import Metric
 from nissl.stats.metrics import measure
 from nissl.stats.nulls import generator
-from nissl.stats.ridge import Floats, Rows, class_scores, components, deal, standardised
+from nissl.stats.ridge import class_scores, components, deal, standardised
 
 Labellings = NDArray[np.int16]
 # Blocks of features, each with one row per unit. Whatever their widths, they weigh the same.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from nissl.errors import InputError
-from nissl.stats.intervals import mean_interval
+from nissl.stats.intervals import correlation_interval, mean_interval
 from nissl.stats.nulls import shuffled_null
 
 MIN_SESSIONS = 5
@@ -64,9 +64,8 @@ def correlate_series(first: ArrayLike, second: ArrayLike, *, ranks: bool = False
     p, _ = shifted_p(lambda fixed, moved: abs(measure(x[fixed], y[moved])), len(x), 1000)
     own = [_autocorrelation(stats.rankdata(each) if ranks else each)[1 : len(x) // 2] for each in (x, y)]
     effective = len(x) / max(1.0, 1 + 2 * float(own[0] @ own[1]))
-    r, half = measure(x, y), stats.norm.ppf(0.975) / np.sqrt(max(effective - 3, 0.1))
-    low, high = np.tanh(np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)) + np.array([-half, half]))
-    return Association(r, (min(float(low), r), max(float(high), r)), p, 0.0, len(x))
+    r, error = measure(x, y), 1 / np.sqrt(max(effective - 3, 0.1))
+    return Association(r, correlation_interval(r, error), p, 0.0, len(x))
 
 
 def session_permutation(

@@ -12,7 +12,7 @@ from nissl.stats.decoding import MIN_PER_CLASS
 from nissl.stats.design import as_codes, as_numbers, as_rows
 from nissl.stats.duplicates import refuse_duplicates
 from nissl.stats.folds import Grid, HeldOut, Problem, as_candidates, hold_out
-from nissl.stats.nulls import generator
+from nissl.stats.nulls import generator, p_above
 from nissl.stats.relabelling import null_targets
 from nissl.stats.series import memory, shifted_p
 
@@ -76,7 +76,7 @@ def cross_validate(
     found = hold_out(candidates, problem)
     targets = null_targets(problem.target, codes, problem.classes, permutations, generator(5, seed))
     null = np.array([hold_out(candidates, replace(problem, target=each)).scores.value for each in targets])
-    p = float((1 + np.sum(null >= found.scores.value - 1e-12)) / (1 + len(null))) if len(null) else None
+    p = p_above(found.scores.value, null) if len(null) else None
     return _reported(found, problem, target, names, p, null)
 
 

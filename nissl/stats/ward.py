@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 
 class Partition(NamedTuple):
-    """`labels` count from 0, the largest cluster first. `tried` has the silhouette of each number of clusters."""
+    """`labels` count from 0. `tried` has the silhouette of each number of clusters."""
 
     labels: NDArray[np.intp]
     silhouette: float
@@ -21,18 +21,28 @@ class Partition(NamedTuple):
         return int(self.labels.max()) + 1
 
 
-def ward(points: NDArray[np.float64], counts: Iterable[int]) -> Partition:
-    """
+def ward(points: NDArray[np.floating], counts: Iterable[int]) -> Partition:
+    """The best cut, with the largest cluster first.
+
     >>> ward(np.array([[0.0], [9], [0.1], [9.1], [0.2]]), [2, 3]).labels.tolist()
     [0, 1, 0, 1, 0]
     """
+    found = best_cut(points, counts)
+    return found._replace(labels=largest_first(found.labels))
+
+
+def best_cut(points: NDArray[np.floating], counts: Iterable[int]) -> Partition:
     distances = pdist(points)
     tree, square = linkage(distances, "ward"), squareform(distances)
     cuts = {count: fcluster(tree, count, "maxclust") - 1 for count in counts}
     tried = {count: _silhouette(square, labels) for count, labels in cuts.items()}
     best = max(tried, key=tried.__getitem__)
-    by_size = np.argsort(np.argsort(-np.bincount(cuts[best]), kind="stable"))
-    return Partition(by_size[cuts[best]], tried[best], tried)
+    return Partition(cuts[best], tried[best], tried)
+
+
+def largest_first(labels: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The same clusters, numbered by falling size."""
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
 def _silhouette(distances: NDArray[np.float64], labels: NDArray[np.intp]) -> float:

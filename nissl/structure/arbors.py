@@ -12,7 +12,6 @@ from nissl.errors import Ambiguous, InputError
 from nissl.maps.space import Floats
 from nissl.phrases import listed
 
-LENGTHS = ("cable_length", "extent", "mean_branch_length")
 _MICRONS = {"µm": 1.0, "um": 1.0, "nm": 1e-3}
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import pdist, squareform
 
-from nissl.maps.space import Floats, p_above
-from nissl.stats.nulls import Null, generator, shuffled_null
+from nissl.maps.space import Floats
+from nissl.stats.nulls import Null, generator, p_above, shuffled_null
+from nissl.stats.ward import best_cut
 
 FEWEST, MOST = 12, 2000
 
@@ -49,19 +48,8 @@ def stability(types: Types) -> float:
 
 
 def _best(points: Floats) -> tuple[NDArray[np.intp], float]:
-    distances = pdist(points)
-    tree, square = linkage(distances, "ward"), squareform(distances)
-    cuts = [fcluster(tree, count, "maxclust") - 1 for count in range(2, min(8, len(points) // 4) + 1)]
-    return max(((labels, _silhouette(square, labels)) for labels in cuts), key=lambda each: each[1])
-
-
-def _silhouette(distances: Floats, labels: NDArray[np.intp]) -> float:
-    # scikit-learn's checks of its input would take most of the null's time.
-    members = np.eye(labels.max() + 1)[labels]
-    sums, sizes = distances @ members, members.sum(axis=0)
-    own = (sums * members).sum(axis=1) / np.maximum(sizes[labels] - 1, 1)
-    other = np.where(members, np.inf, sums / sizes).min(axis=1)
-    return float(np.mean((sizes[labels] > 1) * (other - own) / np.maximum(np.maximum(own, other), 1e-12)))
+    found = best_cut(points, range(2, min(8, len(points) // 4) + 1))
+    return found.labels, found.silhouette
 
 
 def per_animal(

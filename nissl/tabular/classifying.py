@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nissl.errors import InputError
+from nissl.phrases import counted
 from nissl.stats import MIN_PER_CLASS, Decoding, cross_validate, decode, sequence_null, shuffled_null
+from nissl.stats.confounds import separates
 from nissl.stats.duplicates import refuse_duplicates
-from nissl.tabular.nesting import several
 from nissl.tabular.rows import Rows
 
 _NO_CLASS = r"low.?quality|unknown|unassigned|unclassified|unlabell?ed|undetermined|doublets?|excluded"
@@ -24,7 +25,7 @@ def with_classes(rows: Rows, features: pd.DataFrame, chosen: bool) -> Rows:
         few = holders.get(group, 0) < MIN_PER_CLASS
         if few and (chosen or (holders >= MIN_PER_CLASS).sum() < 2):
             raise InputError(
-                f"{name} has {several(int(holders.get(group, 0)), rows.nesting.unit)}, and holding some out needs "
+                f"{name} has {counted(int(holders.get(group, 0)), rows.nesting.unit)}, and holding some out needs "
                 f"{MIN_PER_CLASS} in each class. More rows of the same ones do not make up for that."
             )
         if few or (not chosen and re.fullmatch(_NO_CLASS, name, re.I)):
@@ -46,8 +47,7 @@ def gives_away(values: pd.Series, labels: np.ndarray) -> bool:
     classes = pd.Series(labels).groupby(values.to_numpy()).nunique()
     if len(classes) <= len(values) / 4 and classes.max() == 1:
         return True
-    ranges = values.groupby(labels).agg(["min", "max"]).sort_values("min").to_numpy()
-    return bool(len(values) >= 20 and (ranges[1:, 0] > ranges[:-1, 1]).all())
+    return len(values) >= 20 and separates(values, labels)
 
 
 def classify(rows: Rows, features: pd.DataFrame, folds: int, permutations: int) -> Decoding:

@@ -10,8 +10,9 @@ from scipy import special, stats
 
 from nissl.errors import InputError
 from nissl.stats import Null, compare_groups, sequence_null, shuffled_null
+from nissl.stats.correction import corrected
 from nissl.stats.intervals import share_interval
-from nissl.tabular.effects import FEWEST_UNITS, Effect, corrected, guarded, t_effect
+from nissl.tabular.effects import FEWEST_UNITS, Effect, guarded, t_effect
 from nissl.tabular.nesting import averaged
 from nissl.tabular.rows import Rows
 

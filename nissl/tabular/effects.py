@@ -1,7 +1,6 @@
 """Estimates with their tests, as a corrected family."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,6 @@ from scipy import stats
 from nissl import output
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Finding
-from nissl.stats import correct
 
 FEWEST_UNITS = 3
 MOST_TESTS = 500
@@ -46,22 +44,9 @@ def mean_effect(values: ArrayLike, method: str = "t test") -> Effect:
     return t_effect(each.mean(), stats.sem(each), len(each) - 1, len(each), method)
 
 
-def jackknife_error(without: ArrayLike) -> float:
-    """From the estimates that each leave one unit out."""
-    each = np.asarray(without, dtype=float)
-    return float(np.sqrt((len(each) - 1) * each.var()))
-
-
 def guarded(p: float, permuted: float | None, permutations: int) -> float:
     """The larger p, unless the permutations are too few to resolve it: a large family needs smaller ones."""
     return p if permuted is None or permuted < 1.5 / (permutations + 1) else max(p, permuted)
-
-
-def corrected(effects: Sequence[Effect]) -> list[Effect]:
-    family = correct([np.nan if each.p is None else each.p for each in effects]).p
-    return [
-        each if each.p is None else replace(each, p=float(p)) for each, p in zip(effects, family, strict=True)
-    ]
 
 
 def require_family(tests: int) -> None:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from nissl.figures import colour, panels, plot_confusion, plot_dots, wrapped
 from nissl.figures.style import clipped
-from nissl.phrases import number, p_value
+from nissl.phrases import number, p_if_tested
 from nissl.stats import Decoding
 from nissl.tabular.differences import Gap
 from nissl.tabular.effects import Effect
@@ -30,10 +30,6 @@ def plot_effects(axes: Axes, names: Sequence[str], effects: Sequence[Effect], ch
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
-def _tested(effect: Effect) -> str:
-    return "not tested" if effect.p is None else p_value(effect.p)
-
-
 def gaps_figure(rows: Rows, values: pd.DataFrame, found: Sequence[Gap]) -> Figure:
     """The strongest measures: one dot per unit, over the rows in grey."""
     shown = list({each.measure: None for each in found})[:_MOST_PANELS]
@@ -52,7 +48,7 @@ def gaps_figure(rows: Rows, values: pd.DataFrame, found: Sequence[Gap]) -> Figur
         pair = f"{clipped(names[gap.first], 12)} vs {clipped(names[gap.second], 12)}\n" * (len(names) > 2)
         panel.set(
             ylabel=wrapped(name, 32),
-            title=pair + _tested(gap.effect),
+            title=pair + p_if_tested(gap.effect.p),
             xlabel=f"One dot per {rows.nesting.unit}",
         )
     return figure
@@ -72,7 +68,7 @@ def links_figure(found: Sequence[Link], unit: str, treated: str) -> Figure:
     axes[0].plot(ends, y.mean() + best.slope.value * (ends - x.mean()), color="black")
     suffix = treated + f", minus each {unit}'s mean" * within
     axes[0].set(xlabel=wrapped(best.x + suffix, 34), ylabel=wrapped(best.y + suffix, 34))
-    axes[0].set_title(f"r = {number(best.r.value)}, {_tested(best.r)}")
+    axes[0].set_title(f"r = {number(best.r.value)}, {p_if_tested(best.r.p)}")
     if len(found) > 1:
         shown = found[:_MOST_LINES]
         plot_effects(axes[1], [f"{each.x} ~ {each.y}" for each in shown], [each.r for each in shown])
@@ -81,12 +77,11 @@ def links_figure(found: Sequence[Link], unit: str, treated: str) -> Figure:
 
 
 def classes_figure(decoding: Decoding, names: Sequence[str]) -> Figure:
-    figure, (confusion, score) = panels(2, height=3.8)
-    figure.set_figwidth(8)
+    figure, (confusion, score) = panels(2, height=3.8, width=8)
     plot_confusion(confusion, decoding.confusion, names)
     overall = Effect(decoding.balanced_accuracy, decoding.n, "", decoding.interval, decoding.p)
     recalls = [Effect(float(each), decoding.n, "") for each in np.diag(decoding.confusion)]
     plot_effects(score, ["All classes", *names], [overall, *recalls], decoding.chance)
-    title = f"{number(overall.value)}, {_tested(overall)}"
+    title = f"{number(overall.value)}, {p_if_tested(overall.p)}"
     score.set(xlabel="Held-out recall (dashed: chance)", xlim=(-0.03, 1.03), title=title)
     return figure

@@ -9,8 +9,10 @@ from scipy import stats
 
 from nissl.errors import InputError
 from nissl.stats import correlate, correlate_series
+from nissl.stats.correction import corrected
+from nissl.stats.intervals import correlation_interval, fisher_z, jackknife_error
 from nissl.stats.relabelling import varies_within
-from nissl.tabular.effects import FEWEST_UNITS, Effect, corrected, guarded, jackknife_error, t_effect
+from nissl.tabular.effects import FEWEST_UNITS, Effect, guarded, t_effect
 from nissl.tabular.nesting import averaged
 from nissl.tabular.rows import Rows
 
@@ -91,10 +93,6 @@ def _untested(r: float, slope: float, n: int, why: str) -> tuple[Effect, Effect]
     return Effect(r, n, why), Effect(slope, n, why)
 
 
-def _fisher(r: float | np.ndarray) -> np.ndarray:
-    return np.asarray(np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)))
-
-
 def _within(x: np.ndarray, y: np.ndarray, units: np.ndarray, r: float, slope: float) -> tuple[Effect, Effect]:
     sums = pd.DataFrame(np.c_[x * y, x * x, y * y]).groupby(units).sum().to_numpy()
     n = len(sums)
@@ -102,7 +100,7 @@ def _within(x: np.ndarray, y: np.ndarray, units: np.ndarray, r: float, slope: fl
         return _untested(r, slope, n, f"a test needs at least {FEWEST_UNITS} units")
     xy, xx, yy = (sums.sum(axis=0) - sums).T
     z = t_effect(
-        float(_fisher(r)), jackknife_error(_fisher(xy / np.sqrt(xx * yy))), n - 1, n, "jackknife t test"
+        float(fisher_z(r)), jackknife_error(fisher_z(xy / np.sqrt(xx * yy))), n - 1, n, "jackknife t test"
     )
     interval = z.interval and (float(np.tanh(z.interval[0])), float(np.tanh(z.interval[1])))
     line = t_effect(slope, jackknife_error(xy / xx), n - 1, n, "")
@@ -128,8 +126,7 @@ def _across(x: np.ndarray, y: np.ndarray, r: float, slope: float, covariates: in
     )
     line = t_effect(slope, error * np.sqrt((n - 2) / freedom), freedom, n, "")
     p = float(2 * stats.t.sf(abs(r) * np.sqrt(freedom / max(1 - r**2, 1e-12)), freedom))
-    half = stats.norm.ppf(0.975) / np.sqrt(freedom - 1)
-    low, high = map(float, np.tanh(_fisher(r) + np.array([-half, half])))
+    low, high = correlation_interval(r, 1 / np.sqrt(freedom - 1))
     if n > _MOST_PERMUTED:
         return Effect(r, n, "t test", (low, high), max(p, line.p or 0)), replace(line, p=None)
     found = correlate(x, y)

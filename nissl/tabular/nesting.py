@@ -20,7 +20,6 @@ ANIMAL = (
 )
 SESSION = "session|sess|ses|eid|recording|experiment|culture|organoid|prep|preparation"
 _LEVELS = (ANIMAL, SESSION, "slice|section|coverslip|dish|well|fov", "cell|neuron|unit|roi")
-_PLURALS = {"mouse": "mice", "mice": "mice", "fish": "fish", "fly": "flies", "larva": "larvae"}
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,11 @@ class Nesting:
 
     def told(self, rows: pd.DataFrame) -> str:
         """Such as "6 mice, 412 cells"."""
-        return ", ".join(several(count, name) for name, count in self.counts(rows).items())
+        return ", ".join(counted(count, name) for name, count in self.counts(rows).items())
 
     def caveat(self) -> str:
         whose = f"All rows come from one {noun(self.single[0])}" if self.single else ""
         return whose and f"{whose}, so the result need not hold for others."
-
-
-def several(count: int, name: str) -> str:
-    return f"{count:,} {_PLURALS[name]}" if count != 1 and name in _PLURALS else counted(count, name)
 
 
 def noun(column: str) -> str:

@@ -11,13 +11,13 @@ from typing import Literal
 import numpy as np
 
 from nissl import output
+from nissl.arrays import Floats, Rows
 from nissl.errors import InputError, NisslError
 from nissl.model_cache import Embedding, OutOfTime, cards
 from nissl.recipes.search import choices, written
 from nissl.recipes.search.choices import REFERENCE, Contender, Searching
 from nissl.recipes.search.study import Study
 from nissl.stats.held_out import arrange, can_seal
-from nissl.stats.ridge import Floats, Rows
 from nissl.stats.search import Candidate, Design, Search, View, search
 
 NOT_FETCHED = "not fetched"

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl import output, spectra, verdicts
+from nissl.arrays import Floats, Rows
 from nissl.cohort import Cohort
 from nissl.covariances import band_covariances, tangent_features
 from nissl.data.dataset import Dataset
@@ -21,7 +22,6 @@ from nissl.phrases import counted, listed
 from nissl.readings import resting_spectra
 from nissl.recipes.search.study import cautions_for
 from nissl.stats import MIN_PER_CLASS, shuffled_null
-from nissl.stats.ridge import Floats, Rows
 from nissl.stats.search import View
 
 _EXPORTED_EPOCHS = 64

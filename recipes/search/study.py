@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import pandas as pd
 from numpy.typing import NDArray
 
+from nissl.arrays import Rows
 from nissl.data.dataset import Dataset
 from nissl.model_cache import Embedding, cards
 from nissl.selection import Selection
 from nissl.stats import Null
-from nissl.stats.ridge import Rows
 from nissl.stats.search import View
 
 

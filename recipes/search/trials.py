@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from nissl import output, verdicts
 from nissl.aligned import Aligned
+from nissl.arrays import Rows
 from nissl.data.dataset import Dataset
 from nissl.model_cache import Embedding, SpikeWindows, embed
 from nissl.phrases import counted
 from nissl.recipes.search.study import cautions_for
 from nissl.stats import MIN_PER_CLASS, sequence_null
-from nissl.stats.ridge import Rows
 from nissl.stats.search import View
 
 _PARTS = 4

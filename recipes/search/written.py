@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nissl.arrays import Floats
 from nissl.errors import NisslError
 from nissl.recipes.search.choices import ORDER, ROWS, VECTORS
 from nissl.recipes.search.study import Study
-from nissl.stats.ridge import Floats
 
 MOST_FEATURES = 20_000
 

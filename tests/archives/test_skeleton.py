@@ -113,7 +113,7 @@ def test_a_cancelled_skeleton_leaves_nothing_behind(connect, dandi, listing, tre
 def test_reading_is_bounded_in_bytes(archives, dandi, listing, tree, monkeypatch):
     monkeypatch.setattr(ranged, "MOST_STRUCTURE_BYTES", 200_000)
     [note] = archives.outline(listing, tree)
-    assert "more than 200.0 kB" in note and dandi.bytes_served[NAME] <= 200_000
+    assert "more than 200 kB" in note and dandi.bytes_served[NAME] <= 200_000
 
 
 def test_nothing_outside_the_file_is_followed(archives, dandi, tmp_path, tree):

@@ -216,3 +216,14 @@ def test_the_screen_names_confounds_and_keeps_giveaways_out_of_the_baseline():
     found = {each.name: each.gives_away for each in screen.confounds}
     assert found == {"age": False, "whether motor score is missing": True, "code": True}
     assert 0.6 < screen.baseline.balanced_accuracy < 0.9
+
+
+def test_a_p_is_no_smaller_than_the_scores_given_can_show():
+    null = stats.shuffled_null(10)
+    assert null.p(1, np.zeros(1000)) == 1 / 1001
+    assert null.p(1, np.zeros(19)) == 1 / 20
+
+
+def test_a_statistic_that_is_nan_is_never_significant():
+    null = stats.shuffled_null(10)
+    assert null.p(np.nan, np.zeros(1000)) == null.p(1, np.full(1000, np.nan)) == 1

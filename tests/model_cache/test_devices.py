@@ -1,7 +1,11 @@
 import pytest
 
 from nissl.model_cache import OutOfMemory, OutOfTime
-from nissl.model_cache.devices import Deadline, in_batches
+from nissl.model_cache.devices import Batches, Deadline
+
+
+def in_batches(work, count, size, deadline):
+    return list(Batches(size, deadline).run(work, count))
 
 
 def fitting(most, error):

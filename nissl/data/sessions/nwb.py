@@ -8,13 +8,16 @@ from typing import Self
 
 import numpy as np
 
+from nissl.arrays import Floats
 from nissl.data.sessions.nodes import Node, Refused, attribute, find, scalar
 from nissl.data.sessions.nwb_series import find_series
 from nissl.data.sessions.nwb_tables import column_names, read_ragged, read_table
 from nissl.data.sessions.series import Series, Sweep, pair_sweeps
-from nissl.data.sessions.spikes import Floats, Spikes, build_spikes, merged
+from nissl.data.sessions.spike_clock import build_spikes
+from nissl.data.sessions.spikes import Spikes
 from nissl.data.sessions.stores import opened
 from nissl.data.sessions.trials import START, STOP, Trials, place_events
+from nissl.data.stretches import merged
 from nissl.data.tables import Table
 from nissl.errors import InputError
 from nissl.phrases import listed

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from nissl.arrays import Floats
 from nissl.data.sessions.nodes import Node, NotDownloaded, Refused, attribute, find, scalar
 from nissl.data.sessions.series import Series, refusing, regular_clock
-from nissl.data.sessions.spikes import Floats
 from nissl.errors import InputError
 from nissl.phrases import listed
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nissl import privacy
+from nissl.arrays import Floats
 from nissl.data.sessions.nodes import Node, NotDownloaded, Refused, as_text, attribute
-from nissl.data.sessions.spikes import Floats
 from nissl.data.tables import Meaning, Table, is_missing
 from nissl.errors import InputError
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nissl.arrays import Floats
 from nissl.data.files import require_content
 from nissl.data.sessions.folders import FolderSession, load_array
 from nissl.data.sessions.nwb import Contents
 from nissl.data.sessions.series import Series
-from nissl.data.sessions.spikes import Floats
 from nissl.data.tables import Meaning, Table
 from nissl.errors import InputError
 from nissl.phrases import counted

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.errors import InputError
 
 _ALL = slice(None)

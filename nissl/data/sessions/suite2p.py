@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from nissl.arrays import Floats
 from nissl.data.sessions.folders import FolderSession, load_array
 from nissl.data.sessions.nwb import Contents
 from nissl.data.sessions.series import Series, refusing, regular_clock
-from nissl.data.sessions.spikes import Floats
 from nissl.errors import InputError
 
 _KINDS = {"F": "fluorescence", "Fneu": "neuropil", "spks": "deconvolved", "F_chan2": "second channel"}

@@ -7,7 +7,7 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
-from nissl.data.sessions.spikes import complement
+from nissl.data.stretches import complement
 from nissl.errors import InputError
 
 MIN_EPOCHS = 2

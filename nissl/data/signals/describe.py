@@ -123,8 +123,7 @@ def _which(recordings: list[Recording]) -> str:
 
 def _reading(data: Dataset) -> str:
     """How names outside BIDS were understood, by example."""
-    root = data.path if data.path.is_dir() else data.path.parent
-    plain = [each for each in data.recordings if not bids_naming(each.path.relative_to(root))]
+    plain = [each for each in data.recordings if not bids_naming(each.path.relative_to(data.root))]
     if not plain or len(data.recordings) == 1:
         return ""
     first, people = plain[0], data.participants
@@ -137,4 +136,4 @@ def _reading(data: Dataset) -> str:
         "run": first.run,
     }
     read = ", ".join(f"{name} {value}" for name, value in parts.items() if value)
-    return f"{first.path.relative_to(root).as_posix()} is read as {read}, and the other files likewise"
+    return f"{first.path.relative_to(data.root).as_posix()} is read as {read}, and the other files likewise"

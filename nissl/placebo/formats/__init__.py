@@ -14,7 +14,6 @@ _FORMATS = {
     "fif": ".fif",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes.split()}
-RECORDINGS = (".edf", ".bdf", ".vmrk", ".fif")
 
 
 def is_known(file: Path) -> bool:

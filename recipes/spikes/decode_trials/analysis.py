@@ -25,14 +25,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         return several.preview(f"Decode {parameters.target} from spikes, session by session", method)
     aligned = nissl.select_trials(data, parameters, planning=True)
     trials = aligned.trials.require(nissl.stats.MIN_PER_CLASS, groups=2)
-    title = f"Decode {' vs '.join(trials.names)} from spikes"
-    return Preview(
-        title=title,
-        unit="trial, within one session",
-        details=[*aligned.details(), method],
-        files=aligned.files,
-        parts=aligned.parts,
-    )
+    return aligned.preview(f"Decode {' vs '.join(trials.names)} from spikes", method)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:

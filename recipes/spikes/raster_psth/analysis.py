@@ -26,13 +26,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     by = f" of {_named(parameters)}" if parameters.units else ""
     by += f" by {aligned.trials.target}" if parameters.target else ""
     method = f"{1000 * parameters.bin:g} ms bins, 95% bands over trials; descriptive, with no test"
-    return Preview(
-        title=f"Raster and PSTH{by}",
-        unit="trial, within one session",
-        details=[*aligned.details(), method],
-        files=aligned.files,
-        parts=aligned.parts,
-    )
+    return aligned.preview(f"Raster and PSTH{by}", method)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:

@@ -22,16 +22,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     aligned = nissl.select_trials(data, parameters, planning=True)
     trials = aligned.trials.require(nissl.stats.MIN_PER_CLASS, groups=2)
     null = nissl.stats.sequence_null(trials.labels, 1)
-    return Preview(
-        title=f"Search pretrained models to decode {' vs '.join(trials.names)}",
-        unit="trial, within one session",
-        details=[
-            *aligned.details(),
-            *telling.details("spikes", parameters, trials, null, cautions_for(data)),
-        ],
-        files=aligned.files,
-        parts=aligned.parts,
-    )
+    search = telling.details("spikes", parameters, trials, null, cautions_for(data))
+    return aligned.preview(f"Search pretrained models to decode {' vs '.join(trials.names)}", *search)
 
 
 def study(data: "nissl.Dataset", parameters: Parameters) -> "Trials":
