@@ -11,7 +11,6 @@ from nissl import cache
 from nissl.data import channels, signals
 from nissl.data.signals.events import listed_events
 from nissl.data.signals.recordings import Recording
-from nissl.data.signals.sidecars import MODALITIES
 
 _COMPANIONS: dict[str, list[tuple[str, ...]]] = {".set": [(".fdt",)], ".vhdr": [(".eeg", ".dat"), (".vmrk",)]}
 # A file could change again within one tick of a coarse clock, and look the same.
@@ -21,13 +20,12 @@ _SETTLED_SECONDS = 2
 def of_recording(recording: Recording) -> str:
     """The signal files, and as much of the sidecars as changes how they are read. Not the path or any label."""
     path, sidecars = recording.path, recording.sidecars
-    hints = (path.stem.rpartition("_")[2].lower(), path.parent.name.lower())
     events = [row for row in listed_events(sidecars) if row["label"].casefold().startswith("bad")]
     return cache.key(
         path.suffix.lower(),
         [_of_file(file) for file in (path, *recording.parts)],
         [_of_companions(path, suffixes) for suffixes in _COMPANIONS.get(path.suffix.lower(), [])],
-        next((hint for hint in hints if hint in MODALITIES), ""),
+        recording.named_modality,
         sidecars.rows("channels"),
         [sidecars.number(name) for name in ("SamplingFrequency", "RecordingDuration")],
         [(row["label"], row["onset"], row["duration"]) for row in events],

@@ -72,7 +72,7 @@ def progress(done: float, text: str) -> None:
 
 def save_figure(figure: "Figure", name: str) -> Path:
     """Save a figure as PNG for the answer, and as SVG and PDF for a paper."""
-    path = _path(name, ".png")
+    path = path_for(name, ".png")
     figure.savefig(path, dpi=200)
     # Laying out takes longer than drawing, and all three should look alike.
     engine = figure.get_layout_engine()
@@ -91,7 +91,7 @@ def save_table(table: "pd.DataFrame | Mapping[str, object]", name: str) -> Path:
     def inert(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
 
-    path = _path(name, ".csv")
+    path = path_for(name, ".csv")
     pd.DataFrame(table).map(inert).rename(columns=inert).to_csv(path, index=False)
     return path
 
@@ -113,7 +113,8 @@ def read_result(folder: Path) -> Result:
     )
 
 
-def _path(name: str, suffix: str) -> Path:
+def path_for(name: str, suffix: str) -> Path:
+    """Where a file of this name goes among the outputs."""
     stem = re.sub(r"[^\w-]+", "_", name.removesuffix(suffix))
     return Path(os.environ.get("NISSL_OUTPUT", ".")) / f"{stem}{suffix}"
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nissl.arrays import Floats
 from nissl.placebo.design import Design
 from nissl.placebo.identifiers import FEW, Rank, rank
-from nissl.placebo.sheets import Ints, Stack, count, determines
+from nissl.placebo.sheets import FILE, Ints, Stack, count, determines
 
 
 def twins(stack: Stack, units: Ints, design: Design, values: Floats | None, fixed: list[str]) -> list[str]:
@@ -76,7 +76,7 @@ def shared_keys(own: Stack, design: Design, other: Stack) -> list[tuple[str, str
             return []
         pairs.append((key, match))
     # Files are numbered within their stack, so they match only where both have one for each session.
-    return [] if any(key == "\0file" for key, _ in pairs) and len(own.sheets) != len(other.sheets) else pairs
+    return [] if any(key == FILE for key, _ in pairs) and len(own.sheets) != len(other.sheets) else pairs
 
 
 def joined(own: Stack, design: Design, other: Stack, pairs: list[tuple[str, str]]) -> Ints:

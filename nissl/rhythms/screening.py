@@ -1,12 +1,10 @@
 """The quality of many recordings: choosing them, reading them, and saving cleaned copies."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -124,13 +122,12 @@ def _check(recording: Recording, name: str, sensors: str, save: bool) -> Checked
     digest = spectra.digest_of(spectra.samples_of(raw, channels))
     found = quality.clean(raw, channels)
     if save:
-        stem = re.sub(r"[^\w-]+", "_", name)
         # A note that someone typed may hold a name, and nothing scrubs a binary file.
         labels = Counter(map(str, raw.annotations.description))
         typed = [label for label, count in labels.items() if count == 1 and re.search(r"[^\W\d_]{3}", label)]
         is_break = re.compile("bad|edge|boundary|new segment", re.I).match
         raw.annotations.rename({label: "BAD" if is_break(label) else "note" for label in typed})
-        raw.save(Path(os.environ.get("NISSL_OUTPUT", ".")) / f"{stem}_cleaned_raw.fif", verbose="error")
+        raw.save(output.path_for(f"{name}_cleaned_raw", ".fif"), verbose="error")
     return Checked(name, found, found.faults(), notes, digest)
 
 

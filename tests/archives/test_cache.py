@@ -78,7 +78,7 @@ def test_a_file_in_use_is_never_evicted(connect, listing, tmp_path):
 def test_too_much_for_the_cap_or_the_disk_is_refused_beforehand(
     connect, openneuro, listing, tree, monkeypatch
 ):
-    with pytest.raises(InputError, match=r"needs 900\.0 kB.*at most 600\.0 kB"):
+    with pytest.raises(InputError, match=r"needs 900 kB.*at most 600 kB"):
         connect(cap=2 * SIZE).fetch(listing, [""], tree)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=SIZE))
     with pytest.raises(NisslError, match="disk is too full"):

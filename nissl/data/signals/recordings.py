@@ -71,6 +71,12 @@ class Recording:
     def task(self) -> str:
         return f"{self.activity} {self.condition}".strip()
 
+    @property
+    def named_modality(self) -> str:
+        """What the file's suffix or folder says that it holds, as BIDS names do, or ""."""
+        hints = (self.path.stem.rpartition("_")[2].lower(), self.path.parent.name.lower())
+        return next((each for each in hints if each in MODALITIES), "")
+
     @cached_property
     def downloaded(self) -> bool:
         beside = {".set": (".fdt",), ".vhdr": (".eeg", ".vmrk")}.get(self.path.suffix.lower(), ())
@@ -168,8 +174,7 @@ class Recording:
         return (self._listed.get(name) or self._listed.get(channels.plain_name(name), {})).get(column, "")
 
     def _types(self, in_file: dict[str, str]) -> tuple[dict[str, str], str]:
-        hints = (self.path.stem.rpartition("_")[2].lower(), self.path.parent.name.lower())
-        named = next((each for each in hints if each in MODALITIES), "")
+        named = self.named_modality
         types = sensors.true_types(in_file, {name: self._stated("type", name) for name in in_file}, named)
         return types, sensors.modality_of(types, named)
 
