@@ -160,7 +160,7 @@ def test_an_outage_longer_than_the_lease_costs_no_work_and_no_worker(server, hos
         finishes_once(run)
         assert len(journal(run)) == 3
     finishes_once(add())
-    wait_until(lambda: workers() == 2)
+    wait_until(lambda: workers() == 2 or any(process.poll() for process in started))
     assert [process.poll() for process in started] == [None, None]
 
 
