@@ -5,7 +5,7 @@ ALONE := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := $(ALONE) $(BIN)/pytest $(SPREAD)
 
-.PHONY: demo test test-slow test-models install lock test-wheel test-exchanges test-emulators test-cluster
+.PHONY: demo test test-slow test-models install lock test-install test-exchanges test-emulators test-cluster
 
 demo: install
 	$(BIN)/nissl demo
@@ -31,6 +31,10 @@ test-emulators: install .emulators/installed
 
 test-cluster: install
 	$(ALONE) $(BIN)/pytest $(SPREAD) -o addopts=-ra tests/cluster
+
+# Builds the wheel and the sdist, and installs them, this commit and each extra outside the checkout.
+test-install: install
+	$(ALONE) $(BIN)/pytest --numprocesses auto --maxprocesses 4 -o addopts=-ra tests/install
 
 install: .venv/installed
 
@@ -67,11 +71,3 @@ lock: | $(BIN)/uv
 		--no-header --no-annotate -o requirements.lock
 	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --all-extras --python-platform x86_64-manylinux_2_28 --python-version 3.11 \
 		--no-header --no-annotate -c requirements.lock -o requirements-models.lock
-
-# Installs the wheel by itself and runs the demo outside the checkout.
-test-wheel: install
-	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
-	$(BIN)/uv build --quiet --python $(BIN)/python --out-dir "$$away"; \
-	$(BIN)/uv venv --quiet --python $(BIN)/python "$$away/venv"; \
-	$(BIN)/uv pip install --quiet --python "$$away/venv" --compile-bytecode -c requirements.lock "$$away"/*.whl; \
-	cd "$$away"; export NISSL_HOME="$$away/home"; venv/bin/nissl demo; venv/bin/nissl manifest >/dev/null
