@@ -26,7 +26,7 @@ x-no-slack: &no-slack
 x-nissl: &nissl
   build:
     context: ..
-    target: cpu
+    target: ${BUILD_TARGET:-cpu}
   env_file: .env
   environment: *environment
   volumes: [*home, *data]
@@ -69,6 +69,7 @@ services:
     environment:
       <<: [*environment, *no-slack]
 
+  # The other two preview its plans, so they need torch as well: set BUILD_TARGET=cuda.
   gpu-worker:
     <<: *nissl
     profiles: [gpu]
