@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import BaseModel
+from sqlmodel import col, delete, select
 
 from nissl.agents import expiry, shielding
 from nissl.agents.answers import Answer
@@ -19,6 +20,7 @@ from nissl.errors import InputError
 from nissl.phrases import listed
 
 FORMAT = 1
+_FILES_AT_ONCE = 500
 _PACKAGES = ("nissl", "numpy", "scipy", "pandas", "scikit-learn", "statsmodels", "mne", "pynwb", "matplotlib")
 
 
@@ -95,20 +97,32 @@ def stored_steps(run: Run) -> list[Step]:
 
 def input_hashes(source: Source) -> dict[str, str]:
     base = source.path if source.path.is_dir() else source.path.parent
-    hashes, fresh = {}, []
-    for file in source.files:
-        stat, key = file.stat(), hashlib.sha256(bytes(file)).hexdigest()
+    hashes: dict[Path, str] = {}
+    for first in range(0, len(source.files), _FILES_AT_ONCE):
+        hashes |= _hashes(source.files[first : first + _FILES_AT_ONCE])
+    return {file.relative_to(base).as_posix(): digest for file, digest in hashes.items()}
+
+
+def _hashes(files: list[Path]) -> dict[Path, str]:
+    """A file is read again only if it has been touched."""
+    keys = {file: hashlib.sha256(bytes(file)).hexdigest() for file in files}
+    with reading() as session:
+        known = {
+            each.path: each
+            for each in session.exec(select(FileHash).where(col(FileHash.path).in_(keys.values())))
+        }
+    fresh = {}
+    for file, key in keys.items():
+        stat = file.stat()
         stamp = f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}/{stat.st_ino}"
-        with reading() as session:
-            known = session.get(FileHash, key)
-        if known is None or known.stamp != stamp:
-            known = FileHash(path=key, stamp=stamp, sha256=_digest(file))
-            fresh.append(known)
-        hashes[file.relative_to(base).as_posix()] = known.sha256
-    with writing() as session:
-        for each in fresh:
-            session.merge(each)
-    return hashes
+        if key not in known or known[key].stamp != stamp:
+            fresh[key] = FileHash(path=key, stamp=stamp, sha256=_digest(file))
+    if fresh:
+        with writing() as session:
+            session.exec(delete(FileHash).where(col(FileHash.path).in_(fresh)))
+            session.add_all(fresh.values())
+    known |= fresh
+    return {file: known[key].sha256 for file, key in keys.items()}
 
 
 def _digest(file: Path) -> str:

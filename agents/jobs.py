@@ -21,6 +21,7 @@ from nissl.sandbox.transcript import OnProgress
 
 _POLL = 0.1
 _WAITING = "Waiting"
+_WEIGHTS = "NISSL_WEIGHTS"
 
 
 class Stopped(NisslError):
@@ -98,17 +99,14 @@ def launch(
     }
     if run.profile and run.profile.simulated:
         env["NISSL_SIMULATED"] = "1"
-    shelf = weights.folder(settings().home)
-    fetched = any(weights.fetched(name, shelf) for name in cards.CARDS)
-    # Every job gets these, used or not, as an interpreter is reused only for the same mounts.
-    # A job that is denied the data is denied its embeddings too.
-    caches = embeddings.readable(run, trusted=trusted) if view.mounts and not view.is_extract else ()
+    resources = _resources(run, view, trusted)
+    caches, fetched = resources[embeddings.VARIABLE], _WEIGHTS in resources
     # Shipped code needs a GPU only for a pretrained model.
     gpu = settings().gpu and analyses and (fetched or not trusted) and gpu_slots.is_wanted(script)
     job = sandbox.Job(
         script=script,
         prelude=embeddings.PRELUDE + prelude,
-        resources={embeddings.VARIABLE: caches} | ({"NISSL_WEIGHTS": (shelf,)} if fetched else {}),
+        resources=resources,
         gpu=gpu,
         data=view.mounts,
         overlays=view.overlays,
@@ -130,12 +128,35 @@ def launch(
     return outcome
 
 
+def prepare(run: Run) -> None:
+    """Start the interpreter in which shipped code will read the run's data."""
+    view = originals(run)
+    job = sandbox.Job(
+        script="",
+        data=view.mounts,
+        hidden=view.hidden,
+        resources=_resources(run, view, trusted=True),
+        destination=workspace.folder(run),
+        trusted=True,
+    )
+    sandbox.prepare(job)
+
+
 def cancel_abandoned() -> None:
     """Cancel what ended runs still have in Slurm's queue. It waits for the controller's answer."""
     if settings().slurm:
         from nissl.agents import slurm_jobs
 
         slurm_jobs.cancel_abandoned()
+
+
+def _resources(run: Run, view: DataView, trusted: bool) -> dict[str, tuple[Path, ...]]:
+    """Every job gets these, used or not, as an interpreter is reused only for the same mounts."""
+    shelf = weights.folder(settings().home)
+    fetched = any(weights.fetched(name, shelf) for name in cards.CARDS)
+    # A job that is denied the data is denied its embeddings too.
+    caches = embeddings.readable(run, trusted=trusted) if view.mounts and not view.is_extract else ()
+    return {embeddings.VARIABLE: caches} | ({_WEIGHTS: (shelf,)} if fetched else {})
 
 
 def _here(run: Run, job: sandbox.Job, on_progress: OnProgress | None) -> sandbox.Outcome:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlmodel import col, func, select
 
-from nissl.agents import expiry, sources, workspace
+from nissl.agents import expiry, jobs, sources, workspace
 from nissl.agents.settings import settings
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ENDED, WAITING, Run, Status
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 def sweep(now: float) -> None:
     chosen = settings()
+    jobs.cancel_abandoned()
     with database.lock("retention"):
         _end_waiting(now, chosen.keep_waiting_days)
         if chosen.keep_runs_days:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,16 +49,17 @@ def uploads_folder(channel: str, thread: str) -> Path:
 
 def resolve(run: Run) -> Source:
     """The run's data. A Slack user reaches the data roots and the thread's uploads, by any route."""
+    is_permitted = _permission(run)
     real = Path(os.path.realpath(Path(run.source).expanduser()))
     # Permission comes before existence, so that a refusal says nothing about the rest of the disk.
-    if not _permitted(real, run):
+    if not is_permitted(real):
         raise InputError(
             f"{run.source} is outside the folders that Nissl may read for Slack (NISSL_DATA_ROOTS)."
         )
     named = Path(run.source).expanduser()
     # A linked file keeps its own name and neighbours: an annexed file's target has neither.
     path = named.parent.resolve() / named.name if named.is_symlink() and not real.is_dir() else real
-    if not _permitted(path, run):
+    if not is_permitted(path):
         path = real
     if not os.path.lexists(path):
         expiry.explain(path)
@@ -66,27 +67,23 @@ def resolve(run: Run) -> Source:
     if not os.access(path, os.R_OK) and path.exists():
         raise InputError(f"Nissl has no permission to read {run.source}.")
     visible = [path] if path.is_dir() else companions(path)
-    files = [file for each in visible for file in files_under(each)]
-    files = [file for file in files if file.is_file() and _permitted(file.resolve(), run)]
-    files = [
-        file
-        for file in files
-        if _within(path, settings().secret_paths) or not _within(file, settings().secret_paths)
-    ]
+    reals = _real_paths([file for each in visible for file in files_under(each) if file.is_file()])
+    secret = () if _within(path, settings().secret_paths) else settings().secret_paths
+    files = [file for file, real in reals.items() if is_permitted(real) and not _within(file, secret)]
     if not path.is_dir() and path not in files:
         problem = (
             "is not downloaded: it is only a pointer" if is_placeholder(path) else "is not a readable file"
         )
         raise InputError(f"{path.name} {problem}.")
     mounts = [path] if path.is_dir() else files
-    outside = [file for file in files if path.is_dir() and not file.resolve().is_relative_to(path)]
+    outside = [file for file in files if not _within(reals[file], [path])] if path.is_dir() else []
     linked = {
         step
         for file in outside
         for step in (file, *file.parents)
         if path in step.parents and step.is_symlink()
     }
-    return Source(path, (*mounts, *sorted(link for link in linked if _permitted(link.resolve(), run))), files)
+    return Source(path, (*mounts, *sorted(link for link in linked if is_permitted(link.resolve()))), files)
 
 
 def mentioned(text: str, roots: Sequence[Path], plain_words: bool = False) -> list[Mention]:
@@ -163,11 +160,23 @@ def _children(folder: Path) -> list[Path]:
     return sorted(path for path in wanted if not path.name.startswith(".") and path != settings().home)
 
 
-def _permitted(real: Path, run: Run) -> bool:
-    if run.audience == Audience.TERMINAL or _within(real, [uploads_folder(run.channel, run.thread)]):
-        return True
-    return _within(real, settings().data_roots) and not _within(real, settings().secret_paths)
+def _permission(run: Run) -> Callable[[Path], bool]:
+    """Whether the run may read a real path."""
+    if run.audience == Audience.TERMINAL:
+        return lambda _: True
+    own, roots, secret = (
+        uploads_folder(run.channel, run.thread),
+        settings().data_roots,
+        settings().secret_paths,
+    )
+    return lambda real: _within(real, [own]) or (_within(real, roots) and not _within(real, secret))
+
+
+def _real_paths(files: Sequence[Path]) -> dict[Path, Path]:
+    """Each folder is resolved once, since that takes a call to the disk for every level."""
+    folders = {folder: folder.resolve() for folder in {file.parent for file in files}}
+    return {file: file.resolve() if file.is_symlink() else folders[file.parent] / file.name for file in files}
 
 
 def _within(path: Path, folders: Sequence[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)

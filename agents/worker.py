@@ -16,7 +16,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID, Wo
 from sqlalchemy import event
 
 from nissl import sandbox
-from nissl.agents import health, queueing, workflows, workspace
+from nissl.agents import health, jobs, queueing, workflows, workspace
 from nissl.agents.store import database, leases, postgres, runs
 from nissl.agents.store.records import ACTIVE, Run, Status
 
@@ -55,6 +55,8 @@ def working(shared: bool) -> Iterator[str]:
             dispatcher.join()
             DBOS.destroy()
             sandbox.shutdown()
+            # The process may end before a step has noticed that its run was cancelled.
+            jobs.cancel_abandoned()
             workspace.clear_ended()
 
 

@@ -31,7 +31,7 @@ from nissl.agents import (
 from nissl.agents.answers import Answer
 from nissl.agents.budget import Paused
 from nissl.agents.jobs import Stopped
-from nissl.agents.store import runs
+from nissl.agents.store import database, runs
 from nissl.agents.store.records import ENDED, Run, Status
 from nissl.errors import InputError, NisslError
 from nissl.recipes.binding import Unclear
@@ -187,9 +187,13 @@ def _current(run: Run, version: int) -> bool:
 
 def _update(seen: Run, **fields: object) -> None:
     """Change the run, unless it was cancelled or sent back to planning since it was `seen`."""
-    with runs.changing(seen.id) as run:
-        if _current(run, seen.version):
-            run.sqlmodel_update(fields)
+
+    def change() -> None:
+        with runs.changing(seen.id) as run:
+            if _current(run, seen.version):
+                run.sqlmodel_update(fields)
+
+    database.patiently(change)
 
 
 def _fail(run: Run, message: str, fault: str) -> None:

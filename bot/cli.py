@@ -52,6 +52,7 @@ def ask(
 ) -> None:
     """Ask a question about a data set: see the plan, approve it, get the answer."""
     with _plain_errors(as_json):
+        _start_sandbox(data)
         from nissl.bot import terminal
 
         words = f"{question}; {branches} branches" if branches else question
@@ -218,6 +219,7 @@ def run_recipe(
 ) -> None:
     """Run a recipe with the parameters given."""
     with _plain_errors(as_json):
+        _start_sandbox(data)
         from nissl.bot import terminal
 
         raise typer.Exit(terminal.run_recipe(name, data, values or [], as_json))
@@ -348,6 +350,13 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) 
 
         label = restore(file)
         print(f"Restored {len(label.files):,} files from a backup of {label.home}.")
+
+
+def _start_sandbox(data: str) -> None:
+    """It then loads its libraries while this process loads its own."""
+    from nissl.agents import warming
+
+    warming.start_sandbox(data)
 
 
 @contextmanager

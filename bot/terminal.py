@@ -10,7 +10,7 @@ from pathlib import Path
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from nissl import archives
-from nissl.agents import desk, script_checks, worker
+from nissl.agents import desk, script_checks, warming, worker
 from nissl.agents.learning import wishes
 from nissl.agents.lessons import Teaching
 from nissl.agents.plans import Step
@@ -29,6 +29,8 @@ def ask(question: str, data: str, after: str, notes: list[Path], yes: bool, as_j
     source = named_source(data) if data else ""
 
     def start(origin: desk.Origin) -> Run:
+        if source:
+            warming.load_libraries()  # The sandbox is still starting.
         if not after:
             return desk.ask(question, origin, source, notes=[str(note.resolve()) for note in notes])
         if runs.get(after).audience != Audience.TERMINAL:
@@ -140,7 +142,7 @@ def _watch(run_id: str) -> Run:
         task = bar.add_task("", total=1)
         while (run := runs.get(run_id)).status in ACTIVE:
             bar.update(task, completed=run.progress, description=printing.harmless(run.activity))
-            time.sleep(0.1)
+            time.sleep(0.04)
     return run
 
 

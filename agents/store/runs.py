@@ -17,6 +17,8 @@ from nissl.errors import InputError
 
 # Set when this process has added or changed a run, other than its progress. The dispatcher clears it.
 changed = threading.Event()
+# Each is set along with it, for a waiter of its own.
+alarms: set[threading.Event] = set()
 
 
 def get(run_id: str) -> Run:
@@ -136,7 +138,7 @@ def _unless_away() -> Iterator[None]:
 
 
 def _announce(session: Session) -> None:
-    event.listen(session, "after_commit", lambda _: changed.set())
+    event.listen(session, "after_commit", lambda _: [each.set() for each in (changed, *alarms)])
 
 
 def _found(run: Run | None, run_id: str) -> Run:

@@ -4,6 +4,7 @@ import threading
 
 from sqlmodel import Session, col, select
 
+from nissl.agents.store import runs
 from nissl.agents.store.database import purge, reading, writing
 from nissl.agents.store.records import ENDED, Run
 from nissl.bot.slack import outbox
@@ -14,6 +15,7 @@ from nissl.bot.slack.tables import Watch
 from nissl.bot.slack.views import notices, thread
 
 stirred = threading.Event()
+runs.alarms.add(stirred)
 
 
 def watch(run: Run, cause: Act) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -104,6 +105,29 @@ def test_the_job_of_a_run_cancelled_while_no_worker_lived_ends_with_the_next_wor
     with started("worker"):
         wait_until(lambda: cluster.jobs(lab.run.id) in (["CANCELLED"], ["FAILED"]))
         wait_until(lambda: not any(files for _, _, files in os.walk(workspace.folder(lab.run))))
+
+
+def test_the_next_worker_also_cancels_such_a_job_in_the_queue(lab, cluster, waiting):
+    with cluster.full():
+        with started("worker"):
+            waiting()
+        desk.cancel(lab.run.id, ASKER.asker)
+        with started("worker"):
+            cluster.shows(lab.run.id, "CANCELLED")
+
+
+def test_ctrl_c_at_a_terminal_cancels_the_queued_job(cluster, tmp_path):
+    (tmp_path / "table.csv").write_text(
+        "subject,group\n" + "".join(f"s{n},{'ab'[n % 2]}\n" for n in range(20))
+    )
+    (tmp_path / "script.py").write_text("print(1)")
+    arguments = ("check", tmp_path / "script.py", "--data", tmp_path / "table.csv", "--target", "group")
+    # A test run in the background ignores this signal, and its children would too.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with cluster.full(), started(*arguments, **options) as process:
+        wait_until(lambda: "PENDING" in cluster.jobs())
+        process.send_signal(signal.SIGINT)
+        assert process.wait(120) == 1 and "PENDING" not in cluster.jobs()
 
 
 def test_a_job_that_slurm_times_out_is_submitted_with_the_full_limits(lab, cluster):

@@ -1,0 +1,38 @@
+import pytest
+
+from nissl import sandbox
+from nissl.agents import jobs, warming
+from nissl.agents.plans import Brief
+from nissl.agents.settings import settings
+from nissl.agents.store import database
+from nissl.agents.store.records import Audience, Run
+from nissl.sandbox import interpreter, pool
+
+
+@pytest.fixture(autouse=True)
+def light_interpreters(home, monkeypatch):
+    monkeypatch.setattr(interpreter, "PRELOAD", ())
+    sandbox.shutdown()
+    yield
+    sandbox.shutdown()
+
+
+def test_the_first_job_of_a_run_gets_the_sandbox_that_was_started_for_its_data(tmp_path):
+    (table := tmp_path / "table.csv").write_text("a,b\n1,2\n")
+    warming.start_sandbox(str(table))
+    (started,) = pool._idle
+    assert settings().home.stat().st_mode & 0o777 == 0o700
+
+    run = Run(question="", source=str(table), asker="", audience=Audience.TERMINAL, brief=Brief())
+    with database.writing() as session:
+        session.add(Run.model_validate(run))
+    outcome = jobs.launch(
+        run, jobs.originals(run), "import os; print(os.getcwd())", tmp_path / "out", trusted=True
+    )
+    assert outcome.output.strip() == str(started.scratch.output)
+
+
+@pytest.mark.parametrize("data", ["", "ds000001", "missing/folder"])
+def test_nothing_is_started_for_data_that_is_not_on_this_disk(data):
+    warming.start_sandbox(data)
+    assert not pool._idle
