@@ -10,7 +10,7 @@ import numpy as np
 
 from nissl import output, parallel, spectra
 from nissl.cohort import Cohort, drop_named
-from nissl.data.sessions.spikes import Floats
+from nissl.arrays import Floats
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
 from nissl.errors import InputError
 from nissl.phrases import counted, listed

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nissl.arrays import Floats as Floats
+from nissl.arrays import Floats
 from nissl.data.stretches import overlaps
 from nissl.data.tables import Table
 from nissl.errors import InputError
