@@ -138,7 +138,12 @@ def _unless_away() -> Iterator[None]:
 
 
 def _announce(session: Session) -> None:
-    event.listen(session, "after_commit", lambda _: [each.set() for each in (changed, *alarms)])
+    event.listen(session, "after_commit", _ring)
+
+
+def _ring(_: Session) -> None:
+    for alarm in (changed, *alarms):
+        alarm.set()
 
 
 def _found(run: Run | None, run_id: str) -> Run:
