@@ -18,7 +18,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -59,9 +59,9 @@ def write(target: Path) -> Label:
             tarfile.open(draft, "w:gz" if target.suffix == ".gz" else "w") as tar,
         ):
             for file in _databases(home, Path(scratch)):
-                _add(tar, file, file.name, label)
+                _add(tar, file, file.name, label, scratch)
             for file in (file for name in _FOLDERS for file in _files(home / name)):
-                _add(tar, file, file.relative_to(home).as_posix(), label)
+                _add(tar, file, file.relative_to(home).as_posix(), label, scratch)
             member, content = tarfile.TarInfo(_LABEL), label.model_dump_json().encode()
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
@@ -130,26 +130,23 @@ def _files(folder: Path) -> Iterator[Path]:
             yield from _files(inner)
 
 
-def _add(tar: tarfile.TarFile, file: Path, name: str, label: Label) -> None:
+def _add(tar: tarfile.TarFile, file: Path, name: str, label: Label, scratch: str) -> None:
     if file.is_symlink():
         label.links_left_out.append(name)
         return
-    with suppress(FileNotFoundError), file.open("rb") as content:
-        # Measured once it is open, since the name may be given to a newer file at any moment.
-        member, status = tarfile.TarInfo(name), os.fstat(content.fileno())
-        member.size, member.mtime = status.st_size, status.st_mtime
-        tar.addfile(member, content)
-        content.seek(0)
-        label.files[name] = _digest(content, member.size)
+    with suppress(FileNotFoundError), file.open("rb") as live, tempfile.TemporaryFile(dir=scratch) as still:
+        # A run may rewrite the file at any moment, and its size, bytes and checksum must agree.
+        shutil.copyfileobj(live, still)
+        member = tarfile.TarInfo(name)
+        member.size, member.mtime = still.tell(), os.fstat(live.fileno()).st_mtime
+        still.seek(0)
+        tar.addfile(member, still)
+        label.files[name] = _digest(still)
 
 
-def _digest(content: IO[bytes], size: int) -> str:
-    """Of the first `size` bytes only: a file may have grown since it was copied."""
-    digest = hashlib.sha256()
-    while chunk := content.read(min(size, 2**20)):
-        digest.update(chunk)
-        size -= len(chunk)
-    return digest.hexdigest()
+def _digest(content: io.BufferedRandom) -> str:
+    content.seek(0)
+    return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _unpack(source: Path, folder: Path) -> Label:
@@ -163,8 +160,7 @@ def _unpack(source: Path, folder: Path) -> Label:
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("w+b") as copy:
                 shutil.copyfileobj(content, copy)
-                copy.seek(0)
-                found[member.name] = _digest(copy, member.size)
+                found[member.name] = _digest(copy)
             os.utime(target, (member.mtime, member.mtime))
     if not found.pop(_LABEL, None):
         raise tarfile.TarError(_LABEL)

@@ -52,3 +52,27 @@ def test_a_damaged_backup_leaves_the_home_empty(saved, damage):
     with pytest.raises(InputError, match="not a whole backup"):
         backup.restore(saved)
     assert not list(saved.with_name("new").iterdir()) and not saved.with_name("out").exists()
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_file_that_is_rewritten_in_place_meanwhile_spoils_no_backup(
+    home, tmp_path, configure, monkeypatch, moment
+):
+    """Each placebo run rewrites the same copies of the data."""
+    desk.ask("count", ASKER, "/data")
+    workspace.write(copy := home / "work/1/0.csv", "the first placebo")
+    addfile = tarfile.TarFile.addfile
+
+    def disturbed(tar, member, content):
+        if member.name == "work/1/0.csv" and moment == "before":
+            copy.write_text("another")
+        addfile(tar, member, content)
+        if member.name == "work/1/0.csv":
+            copy.write_text("the other placebo")
+
+    monkeypatch.setattr(tarfile.TarFile, "addfile", disturbed)
+    backup.write(tmp_path / "saved.tar")
+    forget_settings()
+    configure(NISSL_HOME=tmp_path / "new")
+    backup.restore(tmp_path / "saved.tar")
+    assert (tmp_path / "new/work/1/0.csv").read_text() == "the first placebo"
