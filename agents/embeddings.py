@@ -10,12 +10,12 @@ import os
 import re
 import shutil
 import stat
-import uuid
 from pathlib import Path
 
 from nissl.agents import remote, workspace
 from nissl.agents.settings import settings
 from nissl.agents.store.records import Run
+from nissl.drafts import replacing
 from nissl.sandbox.scratch import remove
 
 VARIABLE = "NISSL_EMBEDDINGS"
@@ -49,7 +49,9 @@ def take_out(output: Path, cache: Path | None) -> None:
         entries = [path for path in (output / _FRESH).glob("*") if _is_entry(path)]
         if cache and entries:
             for entry in entries:
-                _keep(entry, cache)
+                # The cache may be on another disk, where a move is a copy that a reader could find half done.
+                with replacing(cache / entry.name) as draft:
+                    shutil.move(entry, draft)
             _evict(cache.parent)
     except OSError as error:
         logging.getLogger(__name__).warning("Embeddings could not be cached: %s", error)
@@ -64,13 +66,6 @@ def _cap() -> float:
 def _is_entry(path: Path) -> bool:
     status = path.lstat()
     return bool(_ENTRY.fullmatch(path.name)) and stat.S_ISREG(status.st_mode) and 0 < status.st_size <= _cap()
-
-
-def _keep(entry: Path, cache: Path) -> None:
-    # The cache may be on another disk, where a move is a copy that a reader could find half done.
-    draft = cache / f"{uuid.uuid4().hex}.part"
-    shutil.move(entry, draft)
-    draft.replace(cache / entry.name)
 
 
 def _evict(root: Path) -> None:

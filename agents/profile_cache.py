@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import uuid
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 import nissl
 from nissl.agents.jobs import DataView
 from nissl.agents.settings import settings
+from nissl.drafts import write_atomically
 from nissl.profile import Profile
 from nissl.recipes import harness
 
@@ -42,10 +42,7 @@ def recall(file: Path) -> Entry | None:
 def keep(file: Path, entry: Entry) -> None:
     """A full disk, or another process that tidies up at the same moment, is no reason to fail a run."""
     with contextlib.suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_suffix(f".{uuid.uuid4().hex}.part")
-        draft.write_text(entry.model_dump_json(), encoding="utf-8")
-        draft.replace(file)
+        write_atomically(file, entry.model_dump_json().encode())
         for oldest in sorted(file.parent.iterdir(), key=lambda each: each.stat().st_mtime_ns)[:-MAX_ENTRIES]:
             oldest.unlink()
 

@@ -10,6 +10,7 @@ from sqlmodel import col, select
 from nissl.agents.settings import settings
 from nissl.agents.store.database import reading
 from nissl.agents.store.records import ENDED, Run
+from nissl.drafts import write_atomically
 from nissl.errors import NisslError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -32,12 +33,8 @@ def recall(run: Run, name: str, kind: type[Model]) -> Model:
 
 def write(file: Path, content: str | BaseModel) -> None:
     """Write a file whole or not at all."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.part")
-    draft.write_text(
-        content if isinstance(content, str) else content.model_dump_json(indent=2), encoding="utf-8"
-    )
-    draft.replace(file)
+    text = content if isinstance(content, str) else content.model_dump_json(indent=2)
+    write_atomically(file, text.encode())
 
 
 def unlock(run: Run) -> None:
