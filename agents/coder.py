@@ -4,13 +4,12 @@ Only a fault leads to another attempt, never a result. The Coder is not shown fi
 see data with the effect destroyed, so it has nothing to fish for.
 """
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from nissl.agents import execution, formulator, language_model, placebo, proposals, validation
+from nissl.agents import execution, formulator, jobs, language_model, placebo, proposals, validation
 from nissl.agents.answers import Part, Try
 from nissl.agents.jobs import DataView, Stopped
 from nissl.agents.plans import Step
@@ -57,12 +56,12 @@ class _Work:
 def solve(run: Run, number: int, step: Step, view: DataView, inputs: dict[int, list[str]]) -> Part:
     """`inputs` lists the files of the earlier steps that this one reads."""
     work = _Work(run, number, step, view, inputs)
-    deadline = time.monotonic() + 60 * settings().step_minutes
+    deadline = jobs.clock() + 60 * settings().step_minutes
     try:
         execution.show_progress(run, number, 0, "Writing the method")
         work.method = formulator.formulate(run, number, step, inputs)
         while work.attempts < settings().code_attempts and not (work.best and not work.best.objections):
-            if time.monotonic() > deadline:
+            if jobs.clock() > deadline:
                 raise NisslError(f"The step passed its limit of {settings().step_minutes:g} minutes.")
             script = _write(work)
             if script.is_probe and work.probes < PROBES:

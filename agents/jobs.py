@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,8 @@ from nissl.sandbox.transcript import OnProgress
 _POLL = 0.1
 _WAITING = "Waiting"
 _WEIGHTS = "NISSL_WEIGHTS"
+# By thread, and so by step.
+_queued_seconds: ContextVar[float] = ContextVar("queued_seconds", default=0)
 
 
 class Stopped(NisslError):
@@ -54,6 +57,11 @@ def wait(run: Run, reason: str, is_over: Callable[[], bool]) -> None:
     if runs.get(run.id).activity == shown:
         # What it replaced may have been another step's wait, which may be over too.
         runs.report_progress(run.id, None, "Working" if before.startswith(_WAITING) else before)
+
+
+def clock() -> float:
+    """Seconds on a clock that stands still while this thread's job waits for the cluster."""
+    return time.monotonic() - _queued_seconds.get()
 
 
 def originals(run: Run) -> DataView:
@@ -172,5 +180,9 @@ def _on_cluster(
         return None
     from nissl.agents import slurm_jobs
 
-    is_taken = slurm_jobs.takes(run, job, step, cluster)
-    return slurm_jobs.submit(run, job, step, cluster, on_progress) if is_taken else None
+    if not slurm_jobs.takes(run, job, step, cluster):
+        return None
+    began = time.monotonic()
+    outcome = slurm_jobs.submit(run, job, step, cluster, on_progress)
+    _queued_seconds.set(_queued_seconds.get() + max(0, time.monotonic() - began - outcome.seconds))
+    return outcome

@@ -1,15 +1,21 @@
 """Single jobs on a real Slurm: what they ask for, what they can see, and each way in which they end."""
 
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from nissl import extras
-from nissl.agents import desk, jobs, slurm_check, slurm_jobs, workspace
+from nissl.agents import coder, desk, jobs, slurm_check, slurm_jobs, workspace
 from nissl.agents.plans import Step
 from nissl.agents.settings import settings
+from nissl.agents.store import database
 from nissl.errors import NisslError, SetupError
-from tests.agents.conftest import ASKER, wait_until
+from nissl.profile import Profile
+from tests.agents.conftest import ASKER, Team, wait_until
+from tests.agents.conftest import script as reply
+from tests.cluster.postgresql import SECRET, server_fixture, url_fixture  # noqa: F401
 from tests.cluster.slurm_fixtures import *  # noqa: F403
 from tests.cluster.slurm_fixtures import HELD
 
@@ -40,6 +46,38 @@ open("found.txt", "w").write(os.environ["NISSL_PARAMETERS"])
     assert json.loads((lab.output / "found.txt").read_text()) == {"group": "$(typed-by-someone)"}
     assert not list(home.rglob("*.pkl"))
     assert all(file.is_relative_to(workspace.folder(lab.run)) for file in home.rglob("found.txt"))
+
+
+def test_a_lab_on_postgresql_keeps_its_database_from_slurm(url, lab, cluster, home):
+    with database.lock("worker-test", once=True):
+        started = lab.start(f"{HELD}print(dict(os.environ))")
+        wait_until(lambda: lab.progress)
+        number = cluster.jobs(lab.run.id, "%i")[0]
+        files = [*cluster.folder.glob(f"state/*/job.{number}/*"), *home.glob("work/*/slurm/*/*/*")]
+        seen = b"".join(file.read_bytes() for file in files if file.is_file()).decode()
+        lab.release()
+        seen += started.result(120).output
+    assert database.engine().dialect.name == "postgresql"
+    assert all(text in seen for text in ("SLURM_CONF=", "#SBATCH", '"script"', "'NISSL_OUTPUT'"))
+    assert SECRET not in seen and "DATABASE_URL" not in seen
+
+
+def test_a_steps_time_runs_while_the_coder_writes_but_not_in_the_queue(
+    lab, cluster, model, configure, monkeypatch
+):
+    hours = []
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600 * sum(hours), sleep=time.sleep)
+    monkeypatch.setattr(jobs, "time", clock)
+    configure(NISSL_STEP_MINUTES=60)
+    Team(model, Script=[reply("1 / 0"), lambda _: hours.append(2) or reply("2 / 0")])
+    lab.run.profile, lab.run.decisions = Profile(kind="tables", name="pilot"), {1: True}
+    view = jobs.DataView(lab.data, (lab.data,), {}, ())
+    with cluster.full():
+        started = lab.pool.submit(coder.solve, lab.run, 1, Step(task="Divide"), view, {})
+        lab.says("Waiting in Slurm's queue")
+        hours.append(2)
+    part = started.result(120)
+    assert len(part.tries) == 2 and "passed its limit of 60 minutes" in part.failure
 
 
 def test_requests_follow_the_step_and_its_data_up_to_the_limits(lab, cluster, configure):
