@@ -1,16 +1,29 @@
 """What a run tells the researcher."""
 
+import math
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from nissl.agents.lessons import Offer
+from nissl.agents.plans import steps_named
 from nissl.agents.settings import settings
+from nissl.errors import InputError
 from nissl.findings import Finding, Result
-from nissl.phrases import left_out, listed
+from nissl.phrases import left_out
 
 Fault = Literal["input", "other"]
+
+
+def fault_of(error: Exception) -> Fault:
+    return "input" if isinstance(error, InputError) else "other"
+
+
+def agree(one: Finding, other: Finding, tolerance: float) -> bool:
+    """Whether two findings have the same numbers, within a relative `tolerance`. Names are not compared."""
+    numbers = ([each.value, *(each.interval or (0, 0)), each.p or 0, each.n or 0] for each in (one, other))
+    return all(math.isclose(a, b, rel_tol=tolerance, abs_tol=1e-12) for a, b in zip(*numbers, strict=True))
 
 
 class Placebo(BaseModel, frozen=True):
@@ -143,9 +156,7 @@ class Answer(BaseModel):
             elif excluded:
                 excluded_in.setdefault(excluded, []).append(part.number)
         for excluded, numbers in excluded_in.items():
-            shown.append(
-                (f"Step{'s' * (len(numbers) > 1)} {listed(numbers)}:" * (len(self.parts) > 1), excluded)
-            )
+            shown.append((f"{steps_named(numbers).capitalize()}:" * (len(self.parts) > 1), excluded))
         shown += [("", self.reading)] * bool(self.reading and not reading_first)
         return shown + [("", remark) for remark in self.remarks]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from nissl.agents import execution, formulator, jobs, language_model, placebo, proposals, validation
-from nissl.agents.answers import Part, Try
+from nissl.agents.answers import Part, Try, fault_of
 from nissl.agents.jobs import DataView, Stopped
 from nissl.agents.plans import Step
 from nissl.agents.settings import settings
@@ -138,7 +138,7 @@ def _settle(work: _Work, ending: NisslError) -> Part:
     part = work.best or work.last or execution.unrun(work.run, work.number, work.step)
     part.method, part.tries = work.method, work.tries
     if not work.best:
-        part.failure, part.fault = str(ending), "input" if isinstance(ending, InputError) else "other"
+        part.failure, part.fault = str(ending), fault_of(ending)
     elif part.placebo and part.placebo.verdict == "spurious":
         # Numbers known to be wrong are not told at all. The report lists them among what was tried.
         part.failure = f"The result is withheld, since the code finds effects in noise. {part.placebo.reason}"

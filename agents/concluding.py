@@ -1,15 +1,14 @@
 """From finished steps to the run's answer."""
 
-import math
 import time
 
 from nissl.agents import family, folder, interpreter, learning, steps
-from nissl.agents.answers import Answer, Part
-from nissl.agents.plans import Plan, Step
+from nissl.agents.answers import Answer, Part, agree
+from nissl.agents.plans import Plan, Step, steps_named
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.errors import NisslError
-from nissl.findings import ALPHA, Finding
+from nissl.findings import ALPHA
 from nissl.phrases import counted, listed, number, p_value
 
 
@@ -70,7 +69,7 @@ def _say_how_checked(answer: Answer, planned: list[Step]) -> None:
     unchecked = [part for part in written if not (part.placebo and part.placebo.runs)]
 
     def which(parts: list[Part]) -> str:
-        numbers = f"step{'s' * (len(parts) > 1)} {listed((part.number for part in parts), most=24)}"
+        numbers = steps_named([part.number for part in parts])
         return f"A language model wrote {numbers if len(answer.parts) > 1 else 'this analysis'}"
 
     if passed:
@@ -84,7 +83,8 @@ def _say_how_checked(answer: Answer, planned: list[Step]) -> None:
 def _compare_rerun(run: Run, answer: Answer, earlier: Answer) -> None:
     answer.exploratory = earlier.exploratory
     same = len(answer.findings) == len(earlier.findings) and all(
-        map(_same, answer.findings, earlier.findings)
+        now.name == before.name and agree(now, before, 1e-9)
+        for now, before in zip(answer.findings, earlier.findings, strict=True)
     )
     for part, before in zip(answer.parts, earlier.parts, strict=True):
         # It is the same code, so what was established about it still holds.
@@ -142,12 +142,4 @@ def _counted_tries(run: Run, answer: Answer) -> str:
 def _earlier_tests(run: Run) -> int:
     """How many of the run's ancestors showed results on the same data."""
     earlier = runs.lineage(run)[:-1]
-    return sum(bool(each.answer and each.answer.findings and each.source == run.source) for each in earlier)
-
-
-def _same(one: Finding, other: Finding) -> bool:
-    def numbers(finding: Finding) -> list[float]:
-        return [finding.value, *(finding.interval or (0, 0)), finding.p or 0, finding.n or 0]
-
-    pairs = zip(numbers(one), numbers(other), strict=True)
-    return one.name == other.name and all(math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12) for a, b in pairs)
+    return sum(bool(each.findings and each.source == run.source) for each in earlier)

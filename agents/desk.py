@@ -83,7 +83,7 @@ def reply(run_id: str, text: str, origin: Origin, source: str = "", addressed: b
         return None
     teaching = wishes.teaching_in(text, source)
     run = threads.subject(runs.get(run_id), bool(teaching))
-    entitled = may_decide(run, origin.asker)
+    entitled = run.may_be_decided_by(origin.asker)
     if not (addressed or entitled):
         return None
     if teaching:
@@ -190,10 +190,6 @@ def rerun(run_id: str, origin: Origin) -> Run:
     return _open(origin, question=first.question, source=first.source, brief=brief, **repeated)
 
 
-def may_decide(run: Run, person: str) -> bool:
-    return person == run.asker or person in settings().approvers
-
-
 def _open(origin: Origin, **fields: Any) -> Run:
     where = {name: getattr(origin, name) for name in ("asker", "audience", "channel", "thread", "owner")}
     usual: dict[str, Any] = {"seed": settings().seed, "uses_model": settings().anthropic_api_key is not None}
@@ -209,7 +205,7 @@ def _open(origin: Origin, **fields: Any) -> Run:
 def _errands(run: Run, text: str, origin: Origin, addressed: bool) -> list[Errand]:
     wanted = errands.errands_in(text, in_thread=True)
     kinds = {each.kind for each in wanted}
-    has_result = any(each.answer and each.answer.findings for each in runs.lineage(run))
+    has_result = any(each.findings for each in runs.lineage(run))
     # People ask each other why, how long, and for the methods, too.
     if not addressed and not kinds & {"figure", "table", "delete", "change"}:
         return []
@@ -267,7 +263,7 @@ def _deciding(run_id: str, version: int, by: str, expected: Status) -> Iterator[
 
 
 def _require_authority(run: Run, person: str) -> None:
-    if not may_decide(run, person):
+    if not run.may_be_decided_by(person):
         raise Refused("Only the person who asked, or one of the lab's approvers, can decide this.")
 
 

@@ -31,9 +31,7 @@ def attached(run: Run) -> list[Paper]:
     if not files:
         return []
     name = f"documents-{run.version}"
-    if not (workspace.folder(run) / f"{name}.json").is_file():
-        workspace.keep(run, name, _Read(papers=[_read(run, file) for file in files]))
-    return workspace.recall(run, name, _Read).papers
+    return workspace.once(run, name, _Read, lambda: _Read(papers=[_read(run, file) for file in files])).papers
 
 
 def text_of(run: Run, file: Path, characters: int) -> str:

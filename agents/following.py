@@ -6,7 +6,6 @@ import shutil
 from nissl.agents import folder
 from nissl.agents.answers import Part
 from nissl.agents.plans import Plan, Step
-from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run, Status
 
@@ -19,9 +18,9 @@ def is_within_approval(run: Run, plan: Plan) -> bool:
     parent = _parent(run)
     if not (parent and parent.plan and parent.approved_at) or run.plan or plan.lesson or plan.warnings:
         return False
-    if parent.status == Status.CANCELLED or run.asker not in (parent.asker, *settings().approvers):
+    if parent.status == Status.CANCELLED or not parent.may_be_decided_by(run.asker):
         return False
-    approved = [step for number, step in enumerate(parent.plan.steps, 1) if parent.decisions.get(number)]
+    approved = parent.unskipped.values()
     fetched = {file for step in approved for file in step.files}
 
     def is_covered(step: Step) -> bool:
@@ -39,12 +38,9 @@ def is_within_approval(run: Run, plan: Plan) -> bool:
 def replaced(run: Run) -> Run | None:
     """The run that is still under way, if this one corrects it rather than adds to it."""
     parent = _parent(run)
-    is_entitled = parent and run.asker in (parent.asker, *settings().approvers)
-    return (
-        parent
-        if parent and is_entitled and parent.status == Status.RUNNING and _REPLACING.search(run.question)
-        else None
-    )
+    if parent and parent.may_be_decided_by(run.asker) and parent.status == Status.RUNNING:
+        return parent if _REPLACING.search(run.question) else None
+    return None
 
 
 def reused(run: Run, number: int, step: Step) -> Part | None:
@@ -84,7 +80,7 @@ def reused(run: Run, number: int, step: Step) -> Part | None:
 
 
 def _parent(run: Run) -> Run | None:
-    parent = runs.get(run.parent_id) if run.parent_id and not run.is_rerun else None
+    parent = None if run.is_rerun else runs.parent(run)
     return parent if parent and parent.source == run.source else None
 
 

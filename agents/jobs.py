@@ -1,7 +1,6 @@
 """A run's data as the sandbox sees it, and one job on it. What comes back here is not yet scrubbed."""
 
 import json
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -43,6 +42,9 @@ class DataView(NamedTuple):
     # Whether this is only an extract of the data, such as signals without their labels.
     is_extract: bool = False
 
+    def holds(self, real: Path) -> bool:
+        return any(real.is_relative_to(mount.resolve()) for mount in self.mounts)
+
 
 def wait(run: Run, reason: str, is_over: Callable[[], bool]) -> None:
     """Show "Waiting `reason`" as the run's activity until `is_over`. Raises Stopped if the run is cancelled."""
@@ -72,17 +74,17 @@ def originals(run: Run) -> DataView:
     return DataView(source.path, source.mounts, {}, settings().secret_paths)
 
 
-def calling(*calls: str) -> str:
-    """The lines that call functions of the harness."""
-    return "\nfrom nissl.recipes import harness\n" + "".join(f"harness.{call}\n" for call in calls)
+def calling(*calls: str, module: str = "recipes.harness") -> str:
+    """The lines of a script that call functions of one of Nissl's modules."""
+    package, _, name = module.rpartition(".")
+    return f"\nfrom nissl.{package} import {name}\n" + "".join(f"{name}.{call}\n" for call in calls)
 
 
 @contextmanager
 def landing(run: Run) -> Iterator[Path]:
     """A folder for unscrubbed output. It lies in the workspace, so even a kill leaves nothing for good."""
-    workspace.folder(run).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=workspace.folder(run), ignore_cleanup_errors=True) as folder:
-        yield Path(folder) / "output"
+    with workspace.scratch(run) as folder:
+        yield folder / "output"
 
 
 def launch(

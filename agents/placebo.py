@@ -60,8 +60,8 @@ def examine(
         runs.report_progress(run.id, None, f"Placebo run {number + 1} of at most {MOST_RUNS}")
         return attempt(supply.view(number))
 
-    with tempfile.TemporaryDirectory(dir=_store(run), ignore_cleanup_errors=True) as folder:
-        supply = _Supply(run, view, target, unit, [_JUDGED, round], Path(folder))
+    with workspace.scratch(run) as folder:
+        supply = _Supply(run, view, target, unit, [_JUDGED, round], folder)
         try:
             outline = supply.fetch(0, _BATCH_SIZE)
             found = judging.judge(
@@ -74,7 +74,7 @@ def examine(
 
 def decoy(run: Run, view: DataView, target: str, unit: str) -> DataView | None:
     """A view with the effect destroyed, which lasts as long as the run. None if no placebo is valid."""
-    supply = _Supply(run, view, target, unit, [_DECOY, 0], Path(tempfile.mkdtemp(dir=_store(run))))
+    supply = _Supply(run, view, target, unit, [_DECOY, 0], Path(tempfile.mkdtemp(dir=workspace.made(run))))
     try:
         return supply.view(0) if supply.fetch(0, 1).valid else None
     except _Unmade:
@@ -83,9 +83,9 @@ def decoy(run: Run, view: DataView, target: str, unit: str) -> DataView | None:
 
 def validate(run: Run, view: DataView, target: str, unit: str) -> str:
     """What will be moved and how, or why nothing can be. Raises InputError for an unknown target or unit."""
-    with tempfile.TemporaryDirectory(dir=_store(run), ignore_cleanup_errors=True) as folder:
+    with workspace.scratch(run) as folder:
         try:
-            outline = _Supply(run, view, target, unit, [], Path(folder)).fetch(0, 0)
+            outline = _Supply(run, view, target, unit, [], folder).fetch(0, 0)
         except _Unmade as error:
             return str(error)
     return shielding.scrubber(run).text("Placebo: " * outline.valid + outline.text)
@@ -105,7 +105,7 @@ class _Supply:
     def fetch(self, first: int, count: int) -> Outline:
         seeds = [[*self._seed, number] for number in range(first, first + count)]
         arguments = ([str(mount) for mount in self._base.mounts], self._target, self._unit, seeds)
-        script = f"from nissl.placebo import batches\nbatches.write(*{arguments!r})\n"
+        script = jobs.calling(f"write(*{arguments!r})", module="placebo.batches")
         outcome = jobs.launch(self._run, self._base, script, self._folder / "batch", trusted=True)
         if outcome.status != "ok":
             cause = shielding.scrubber(self._run).text(outcome.message)[:_LONGEST_MESSAGE]
@@ -122,7 +122,7 @@ class _Supply:
         for copy in self._batch.placebos[number - self._first]:
             real, whole = copy.original.resolve(), self._folder / "batch" / Path(copy.name).name
             # The path comes from a job that parsed untrusted files.
-            if not any(real.is_relative_to(mount.resolve()) for mount in self._base.mounts):
+            if not self._base.holds(real):
                 raise _Unmade("No placebo could be made of this data: a file lies outside it.")
             if real not in self._stand_ins:
                 path = self._folder / f"{len(self._stand_ins)}{real.suffix}"
@@ -131,9 +131,3 @@ class _Supply:
             self._stand_ins[real].become(whole.read_bytes() if whole.is_file() else patches)
         overlays = {real: each.path for real, each in self._stand_ins.items()}
         return self._base._replace(overlays=self._base.overlays | overlays)
-
-
-def _store(run: Run) -> Path:
-    """A script can list its mounts, so nothing in this path says what the copies are for."""
-    workspace.folder(run).mkdir(parents=True, exist_ok=True)
-    return workspace.folder(run)

@@ -1,10 +1,12 @@
 """What is asked, and what Nissl proposes to do about it."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from nissl.agents.lessons import Lesson, Teaching
+from nissl.phrases import listed
 
 
 class Step(BaseModel, frozen=True):
@@ -32,6 +34,21 @@ class Step(BaseModel, frozen=True):
     # The sub-question that the step serves and the earlier steps whose outputs it reads, counted from 1.
     branch: int = 0
     needs: list[int] = []
+
+
+def downloads(steps: Sequence[Step]) -> tuple[list[str], list[str]]:
+    """The files that these steps need of an archive, and the parts of each. One that names no parts needs all."""
+    files = list(dict.fromkeys(file for step in steps for file in step.files))
+    parts = sorted({part for step in steps for part in step.parts})
+    return files, parts if all(step.parts for step in steps) else []
+
+
+def steps_named(numbers: Sequence[int]) -> str:
+    """
+    >>> steps_named([2]), steps_named([1, 2, 4])
+    ('step 2', 'steps 1, 2 and 4')
+    """
+    return f"step{'s' * (len(numbers) > 1)} {listed(numbers, most=len(numbers))}"
 
 
 class Paper(BaseModel, frozen=True):

@@ -28,8 +28,7 @@ def queue_of(run: Run, served: Collection[str]) -> str:
     """An analysis that wants a GPU waits for one only while some worker serves that queue."""
     if GPU not in served or run.status != Status.RUNNING or not run.plan or run.plan.lesson:
         return CPU
-    approved = (step for number, step in enumerate(run.plan.steps, 1) if run.decisions.get(number, True))
-    return GPU if any(map(_wants_gpu, approved)) else CPU
+    return GPU if any(map(_wants_gpu, run.unskipped.values())) else CPU
 
 
 def in_turn(waiting: Sequence[Run], under_way: Sequence[Run], served: Mapping[str, float]) -> list[Run]:

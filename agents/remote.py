@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from nissl.agents import workspace
-from nissl.agents.plans import Step
+from nissl.agents.plans import Step, downloads
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
@@ -72,11 +72,7 @@ def priced(run: Run, step: Step) -> Step:
 def fetch(run: Run, steps: list[Step]) -> tuple[dict[str, str], list[str]]:
     """Download what these steps need. Returns each file's checksum, and notes."""
     listing = _listing(run)
-    files = list(dict.fromkeys(file for step in steps for file in step.files))
-    # A step that names no parts needs all of each file.
-    parts = (
-        sorted({part for step in steps for part in step.parts}) if all(step.parts for step in steps) else []
-    )
+    files, parts = downloads(steps)
     fetched = archives().fetch(
         listing, files, tree(run), parts, _progress(run, "Downloading"), lambda: runs.is_outdated(run)
     )

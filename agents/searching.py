@@ -120,7 +120,7 @@ def _featurise(run: Run, number: int, step: Step, feature: str, code: str) -> st
 
 
 def _calling(name: str) -> str:
-    return f"\nfrom nissl.recipes.search import steering\nsteering.{name}(globals())\n"
+    return jobs.calling(f"{name}(globals())", module="recipes.search.steering")
 
 
 def _with(step: Step, **parameters: object) -> Step:

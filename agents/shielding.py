@@ -33,9 +33,8 @@ def blanked_view(run: Run) -> DataView:
     """The data as any code but a shipped recipe sees it. Copies are made once, or again if a file changed."""
     view = jobs.originals(run)
     files = listing(view)
-    workspace.folder(run).mkdir(parents=True, exist_ok=True)
     # Steps run side by side, and must share one set of copies.
-    with FileLock(workspace.folder(run) / "blanking.lock"):
+    with FileLock(workspace.made(run) / "blanking.lock"):
         known = _known(run, view, files)
         if known.copies is None:
             known.copies = _make_copies(run, view) if known.survey.holders else Copies()
@@ -115,7 +114,7 @@ def _make_copies(run: Run, view: DataView) -> Copies:
 
 def _patch(copy: Copy, view: DataView, folder: Path) -> None:
     # The path comes from a job that parsed untrusted files.
-    if not _within(copy.original.resolve(), list(view.mounts)) or Path(copy.name).name != copy.name:
+    if not view.holds(copy.original.resolve()) or Path(copy.name).name != copy.name:
         raise NisslError("The data could not be blanked: a file lies outside it.")
     with shutil.copyfile(copy.original, folder / copy.name).open("r+b") as content:
         for offset, text in copy.patches:

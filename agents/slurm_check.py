@@ -13,7 +13,7 @@ from nissl.sandbox import Job
 from nissl.sandbox.job import Cluster
 from nissl.sandbox.slurm import attempt, commands
 from nissl.sandbox.slurm.spool import Spool
-from nissl.sandbox.slurm.submission import Audience
+from nissl.sandbox.slurm.submission import Callbacks
 
 _TRIAL = attempt.Needs(seconds=120, memory_mb=1024, cpus=1)
 
@@ -39,13 +39,13 @@ def check_setup(cluster: Cluster, patience_seconds: float = 90) -> str:
             {True: cluster.gpu_partition} if cluster.gpu_partition else {}
         )
         deadline = time.monotonic() + patience_seconds
-        audience = Audience(lambda _: None, None, lambda: time.monotonic() > deadline)
+        callbacks = Callbacks(lambda _: None, None, lambda: time.monotonic() > deadline)
         try:
             for gpu in partitions:
                 Batch(
                     job.model_copy(update={"gpu": gpu}), cluster.cpus, cluster, Spool(folder), name
                 ).rehearse()
-            outcome = attempt.run(job, _TRIAL, cluster, folder / "trial", name, audience).outcome
+            outcome = attempt.run(job, _TRIAL, cluster, folder / "trial", name, callbacks).outcome
         except commands.Unanswered as error:
             raise SetupError(f"Slurm does not answer ({error}). Try `scontrol ping`.") from None
         except KeyboardInterrupt:

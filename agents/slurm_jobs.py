@@ -20,7 +20,7 @@ from nissl.privacy.listing import list_files
 from nissl.sandbox import Job, Outcome, gpu
 from nissl.sandbox.job import MB, Cluster
 from nissl.sandbox.slurm import attempt, commands
-from nissl.sandbox.slurm.submission import Audience
+from nissl.sandbox.slurm.submission import Callbacks
 from nissl.sandbox.transcript import OnProgress
 
 # A plan's time is a typical one, and a shared disk may be slow.
@@ -53,7 +53,7 @@ def submit(
     cancel_abandoned()
     sizes = _files(job)
     key, before = _identity(run, job, sizes), _precedent(run, job)
-    audience = Audience(
+    callbacks = Callbacks(
         lambda text: runs.report_progress(run.id, None, text), on_progress, lambda: runs.is_outdated(run)
     )
     outcome, outgrew = attempt.run(
@@ -62,7 +62,7 @@ def submit(
         cluster,
         _folder(run) / key,
         f"{prefix()}{run.id}-{key}",
-        audience,
+        callbacks,
     )
     if outcome.status == "ok" and before is None:
         workspace.write(_record(run, job), _Precedent(seconds=outcome.seconds, outgrew=outgrew))

@@ -10,10 +10,12 @@ from pathlib import Path
 from nissl.agents import expiry
 from nissl.agents.settings import settings
 from nissl.agents.store.records import Audience, Run
-from nissl.archives import references_in
+from nissl.archives import parse, references_in
 from nissl.data.files import companions, files_under, is_placeholder
 from nissl.errors import InputError
 
+# Attachments with these endings are read by Nissl, and are not data.
+DOCUMENTS = (".py", ".pdf", ".md", ".txt")
 _SEARCH_DEPTH = 3
 _CANDIDATE = re.compile(r"`([^`\n]+)`|[\"“]([^\"”\n]+)[\"”]|([^\s`\"“”]+)")
 _DATA_FILE = re.compile(
@@ -45,6 +47,23 @@ class Mention:
 def uploads_folder(channel: str, thread: str) -> Path:
     """Where a thread's attachments are kept. No other thread can name them."""
     return settings().home / "uploads" / hashlib.sha256(f"{channel}/{thread}".encode()).hexdigest()[:16]
+
+
+def is_message_folder(name: str) -> bool:
+    """Several attachments are kept in a folder that is named after their message's timestamp."""
+    return bool(re.fullmatch(r"\d{10}(\.\d{6})?", name))
+
+
+def named_source(data: str) -> str:
+    """An absolute path or, if there is nothing at it, an archive's data set."""
+    if not data.strip():
+        raise InputError("Name the data with --data: a file, a folder, or a data set in an archive.")
+    path = Path(data).expanduser().absolute()
+    if os.path.lexists(path):
+        return str(path)
+    if reference := parse(data):
+        return str(reference)
+    raise InputError(f"There is no file or folder at {data}.")
 
 
 def resolve(run: Run) -> Source:

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nissl.agents import coder, execution, following, script_checks, searching, shielding, workspace
-from nissl.agents.answers import Part
+from nissl.agents.answers import Part, fault_of
 from nissl.agents.jobs import DataView, Stopped
 from nissl.agents.plans import Step
 from nissl.agents.settings import settings
 from nissl.agents.store.records import Run
-from nissl.errors import InputError, NisslError
+from nissl.errors import NisslError
 
 
 def waves(steps: dict[int, Step]) -> list[list[int]]:
@@ -46,7 +46,7 @@ def _settle(run: Run, number: int) -> None:
         raise
     except NisslError as error:
         part = execution.unrun(run, number, step)
-        part.failure, part.fault = str(error), "input" if isinstance(error, InputError) else "other"
+        part.failure, part.fault = str(error), fault_of(error)
     workspace.write(ending, part)
 
 

@@ -27,7 +27,8 @@ class Background(BaseModel):
 
 def survey(run: Run, searches: list[str]) -> Survey:
     """Never fails for want of a service: the notes say what could not be had."""
-    found = _retrieved(run, searches)
+    # After a crash, a stored reply must still cite the records that it was written from.
+    found = workspace.once(run, f"retrieved-{run.version}", Survey, lambda: _retrieved(run, searches))
     if not found.papers:
         return Survey(
             notes=[*found.notes, "No literature was retrieved, so the plan rests on the data alone."]
@@ -49,14 +50,9 @@ def survey(run: Run, searches: list[str]) -> Survey:
 
 
 def _retrieved(run: Run, searches: list[str]) -> Survey:
-    """Kept, so that after a crash a stored reply still cites the records that it was written from."""
-    name = f"retrieved-{run.version}"
-    if not (workspace.folder(run) / f"{name}.json").is_file():
-        scrub = shielding.scrubber(run).text
-        found = literature.search([scrub(words) for words in searches[:4]]) if searches else None
-        papers = [*documents.attached(run), *(found.papers if found else [])]
-        workspace.keep(run, name, Survey(papers=papers, notes=found.notes if found else []))
-    return workspace.recall(run, name, Survey)
+    scrub = shielding.scrubber(run).text
+    found = literature.search([scrub(words) for words in searches[:4]])
+    return Survey(papers=[*documents.attached(run), *found.papers], notes=found.notes)
 
 
 def _renumbered(text: str, cited: list[int], found: Survey) -> Survey:

@@ -49,7 +49,7 @@ def chosen_steps(run: Run) -> list[Step]:
     steps = run.plan.steps if run.plan else []
     if any(step.needs for step in steps):  # They refer to each other by number.
         return steps
-    return [step for number, step in enumerate(steps, 1) if run.decisions.get(number, True)] or steps
+    return list(run.unskipped.values()) or steps
 
 
 def _takes_feedback(lesson: Run) -> bool:

@@ -5,9 +5,8 @@ from importlib import import_module
 from pathlib import Path
 
 from nissl.agents import jobs
-from nissl.agents.plans import Brief
 from nissl.agents.store import database
-from nissl.agents.store.records import Audience, Run
+from nissl.agents.store.records import Run
 from nissl.errors import NisslError
 from nissl.recipes import catalog
 
@@ -21,9 +20,7 @@ def start_sandbox(data: str) -> None:
         # An archive's files and a zip's are mounted from the run's workspace, which does not exist yet.
         if data.strip() and path.exists() and path.suffix.lower() != ".zip":
             database.engine()
-            jobs.prepare(
-                Run(question="", source=str(path), asker="", audience=Audience.TERMINAL, brief=Brief())
-            )
+            jobs.prepare(Run.for_a_look(str(path)))
 
 
 def load_libraries() -> None:

@@ -28,12 +28,12 @@ from nissl.agents import (
     sources,
     steps,
 )
-from nissl.agents.answers import Answer
+from nissl.agents.answers import Answer, fault_of
 from nissl.agents.budget import Paused
 from nissl.agents.jobs import Stopped
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ENDED, Run, Status
-from nissl.errors import InputError, NisslError
+from nissl.errors import NisslError
 from nissl.recipes.binding import Unclear
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ def stage(work: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[str, i
         except Unclear as unclear:
             _update(run, status=Status.NEEDS_INPUT, clarification=unclear.clarification)
         except (NisslError, OSError) as error:
-            _fail(run, str(error), "input" if isinstance(error, InputError) else "other")
+            _fail(run, str(error), fault_of(error))
         except Exception as error:
             log.exception("Run %s failed in %s", run_id, work.__name__)
             _fail(
@@ -146,7 +146,7 @@ def begin(run: Run) -> list[list[int]]:
         return []
     if corrected := following.replaced(run):
         _update(corrected, status=Status.CANCELLED, decided_by=run.asker, ended_at=time.time())
-    approved = {number: step for number, step in enumerate(run.plan.steps, 1) if run.decisions[number]}
+    approved = run.unskipped
     if remote.reference(run.source):
         folder.begin(run, *remote.fetch(run, list(approved.values())))
     else:

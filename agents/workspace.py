@@ -1,6 +1,9 @@
 """What a run needs only while it lasts: an archive's files, an unpacked zip, blanked copies."""
 
 import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +21,25 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def folder(run: Run) -> Path:
     return settings().home / "work" / run.id
+
+
+def made(run: Run) -> Path:
+    (place := folder(run)).mkdir(parents=True, exist_ok=True)
+    return place
+
+
+@contextmanager
+def scratch(run: Run) -> Iterator[Path]:
+    """A script can list its mounts, so nothing in this folder's path says what it is for."""
+    with tempfile.TemporaryDirectory(dir=made(run), ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+def once(run: Run, name: str, kind: type[Model], make: Callable[[], Model]) -> Model:
+    """What `make` gives, kept so that the same is found after a crash."""
+    if not (folder(run) / f"{name}.json").is_file():
+        keep(run, name, make())
+    return recall(run, name, kind)
 
 
 def keep(run: Run, name: str, value: BaseModel) -> None:

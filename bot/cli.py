@@ -4,10 +4,10 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ParamSpec
 
 import typer
 
@@ -36,8 +36,30 @@ Data = Annotated[
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve the plan.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
+P = ParamSpec("P")
+
+
+def _command(work: Callable[P, int | None]) -> Callable[P, None]:
+    """What `work` returns is the exit status. An error that is written for people is shown without a traceback."""
+
+    @wraps(work)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            status = work(*args, **kwargs)
+        except (NisslError, OSError) as error:
+            if kwargs.get("as_json"):
+                failed = {"run": None, "status": "failed", "answer": str(error), "folder": None}
+                empty = {"recipes": [], "figures": [], "warnings": [], "findings": [], "cost_usd": 0}
+                print(json.dumps({**failed, **empty}))
+            print(error, file=sys.stderr)
+            status = 2 if isinstance(error, InputError) else 1
+        raise typer.Exit(status or 0)
+
+    return run
+
 
 @app.command()
+@_command
 def ask(
     question: str,
     data: Data = "",
@@ -49,166 +71,162 @@ def ask(
     ] = None,
     branches: Annotated[int, typer.Option(min=0, help="How many sub-questions a model divides it into.")] = 0,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Ask a question about a data set: see the plan, approve it, get the answer."""
-    with _plain_errors(as_json):
-        _start_sandbox(data)
-        from nissl.bot import terminal
+    _start_sandbox(data)
+    from nissl.bot import terminal
 
-        words = f"{question}; {branches} branches" if branches else question
-        raise typer.Exit(terminal.ask(words, data, after, notes or [], yes, as_json))
+    words = f"{question}; {branches} branches" if branches else question
+    return terminal.ask(words, data, after, notes or [], yes, as_json)
 
 
 @app.command()
+@_command
 def check(
     script: Path,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="What the script claims to find.")],
     data: Data = "",
     unit: Annotated[str, typer.Option(metavar="COLUMN", help="What identifies the independent units.")] = "",
     as_json: Json = False,
-) -> None:
+) -> int:
     """Run a script on data with the effect destroyed, to see whether it still finds it."""
-    with _plain_errors(as_json):
-        from nissl.bot import terminal
+    from nissl.bot import terminal
 
-        raise typer.Exit(terminal.check(script, data, target, unit, as_json))
+    return terminal.check(script, data, target, unit, as_json)
 
 
 @app.command()
-def rerun(run: str, as_json: Json = False) -> None:
+@_command
+def rerun(run: str, as_json: Json = False) -> int:
     """Repeat a run from its folder, with no language model."""
-    with _plain_errors(as_json):
-        from nissl.bot import terminal
+    from nissl.bot import terminal
 
-        raise typer.Exit(terminal.rerun(run, as_json))
+    return terminal.rerun(run, as_json)
 
 
 @app.command()
+@_command
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20) -> None:
     """List the latest runs."""
-    with _plain_errors():
-        from nissl.bot import listings
+    from nissl.bot import listings
 
-        listings.show_runs(limit)
+    listings.show_runs(limit)
 
 
 @app.command()
+@_command
 def digest(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print it, terminal runs included, and post nothing.")
     ] = False,
-) -> None:
+) -> int:
     """Post the daily digest now."""
-    with _plain_errors():
-        from nissl.bot.digest import command
+    from nissl.bot.digest import command
 
-        if dry_run:
-            command.show()
-        else:
-            raise typer.Exit(command.send())
+    if not dry_run:
+        return command.send()
+    command.show()
+    return 0
 
 
 @app.command()
+@_command
 def inspect(source: str, as_json: Json = False) -> None:
     """Say what is in a data set."""
-    with _plain_errors(as_json):
-        from nissl.bot import listings
+    from nissl.bot import listings
 
-        listings.show_profile(source, as_json)
+    listings.show_profile(source, as_json)
 
 
 @app.command()
+@_command
 def search(words: list[str]) -> None:
     """Search DANDI and OpenNeuro."""
-    with _plain_errors():
-        from nissl.bot import listings
+    from nissl.bot import listings
 
-        listings.show_search(" ".join(words))
+    listings.show_search(" ".join(words))
 
 
 @recipes.command("list")
+@_command
 def list_recipes(as_json: Json = False) -> None:
     """List the recipes."""
-    with _plain_errors(as_json):
-        from nissl.bot import repertoire
+    from nissl.bot import repertoire
 
-        repertoire.show_recipes(as_json)
+    repertoire.show_recipes(as_json)
 
 
 @recipes.command("show")
+@_command
 def show_recipe(name: str) -> None:
     """Show a recipe's method and parameters."""
-    with _plain_errors():
-        from nissl.bot import repertoire
+    from nissl.bot import repertoire
 
-        repertoire.show_recipe(name)
+    repertoire.show_recipe(name)
 
 
 @recipes.command("learn")
+@_command
 def learn_recipe(
     aim: Annotated[str, typer.Argument(help="Which of the paper's analyses the recipe is to do.")],
     paper: Annotated[str, typer.Option(help="A PDF or a DOI.")],
     repo: Annotated[str, typer.Option(help="Its code: a folder, a zip or an address at GitHub.")],
     yes: Yes = False,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Learn a recipe from a paper and its code."""
-    with _plain_errors(as_json):
-        from nissl.bot import terminal
+    from nissl.bot import terminal
 
-        raise typer.Exit(terminal.learn(paper, repo, aim, yes, as_json))
+    return terminal.learn(paper, repo, aim, yes, as_json)
 
 
 @recipes.command("import")
+@_command
 def import_recipe(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, resolve_path=True)],
     yes: Yes = False,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Put a recipe's folder through admission."""
-    with _plain_errors(as_json):
-        from nissl.agents.lessons import Teaching
-        from nissl.bot import terminal
+    from nissl.bot import terminal
 
-        teaching = Teaching(kind="import", place=str(folder))
-        raise typer.Exit(terminal.teach(teaching, f"Import {folder.name}", yes, as_json))
+    return terminal.import_recipe(folder, yes, as_json)
 
 
 @recipes.command("export")
+@_command
 def export_recipe(name: str, folder: Path) -> None:
     """Write one of the lab's recipes to a folder."""
-    with _plain_errors():
-        from nissl.bot import repertoire
+    from nissl.bot import repertoire
 
-        repertoire.export(name, folder)
+    repertoire.export(name, folder)
 
 
 @recipes.command("history")
+@_command
 def recipe_history() -> None:
     """List the versions of the lab's recipes, and its defaults."""
-    with _plain_errors():
-        from nissl.bot import repertoire
+    from nissl.bot import repertoire
 
-        repertoire.show_history()
+    repertoire.show_history()
 
 
 @recipes.command("rollback")
+@_command
 def roll_back(
     name: str,
     to: Annotated[int | None, typer.Option(min=0, help="The version; 0 takes the recipe out of use.")] = None,
     yes: Yes = False,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Go back to an earlier version of a recipe, or withdraw a default."""
-    with _plain_errors(as_json):
-        from nissl.agents.lessons import Teaching
-        from nissl.bot import terminal
+    from nissl.bot import terminal
 
-        teaching = Teaching(kind="rollback", name=name, version=to)
-        raise typer.Exit(terminal.teach(teaching, f"Roll back {name}", yes, as_json))
+    return terminal.roll_back(name, to, yes, as_json)
 
 
 @recipes.command("run")
+@_command
 def run_recipe(
     name: str,
     data: Data = "",
@@ -216,25 +234,25 @@ def run_recipe(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")
     ] = None,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Run a recipe with the parameters given."""
-    with _plain_errors(as_json):
-        _start_sandbox(data)
-        from nissl.bot import terminal
+    _start_sandbox(data)
+    from nissl.bot import terminal
 
-        raise typer.Exit(terminal.run_recipe(name, data, values or [], as_json))
+    return terminal.run_recipe(name, data, values or [], as_json)
 
 
 @models.command("list")
+@_command
 def list_models(as_json: Json = False) -> None:
     """List the models, and which are fetched."""
-    with _plain_errors():
-        from nissl.bot import pretrained
+    from nissl.bot import pretrained
 
-        pretrained.show(as_json)
+    pretrained.show(as_json)
 
 
 @models.command("fetch")
+@_command
 def fetch_models(
     names: Annotated[list[str], typer.Argument(metavar="NAME...")],
     source: Annotated[
@@ -253,21 +271,20 @@ def fetch_models(
         bool, typer.Option("--accept-terms", help="Accept non-commercial or unknown terms without a prompt.")
     ] = False,
     again: Annotated[bool, typer.Option("--again", help="Fetch even what is already here.")] = False,
-) -> None:
+) -> int:
     """Download models' weights, check them, and convert them in the sandbox."""
-    with _plain_errors():
-        from nissl.bot import pretrained
+    from nissl.bot import pretrained
 
-        raise typer.Exit(pretrained.fetch(names, source, hashes or [], accept, again))
+    return pretrained.fetch(names, source, hashes or [], accept, again)
 
 
 @app.command()
-def demo(as_json: Json = False) -> None:
+@_command
+def demo(as_json: Json = False) -> int:
     """Answer a question on simulated EEG with a planted effect."""
-    with _plain_errors(as_json):
-        from nissl.bot import terminal
+    from nissl.bot import terminal
 
-        raise typer.Exit(terminal.demo(as_json))
+    return terminal.demo(as_json)
 
 
 @app.command()
@@ -279,6 +296,7 @@ def doctor() -> None:
 
 
 @app.command()
+@_command
 def bench(
     suites: Annotated[list[str] | None, typer.Argument(help="Which to run; all by default.")] = None,
     data: Annotated[
@@ -286,19 +304,18 @@ def bench(
     ] = None,
 ) -> None:
     """Run the long measurements that the docs quote."""
-    with _plain_errors():
-        from nissl import benchmarks
+    from nissl import benchmarks
 
-        benchmarks.run(suites or [], data)
+    benchmarks.run(suites or [], data)
 
 
 @app.command()
+@_command
 def serve() -> None:
     """Run the Slack bot, with a worker."""
-    with _plain_errors():
-        from nissl.bot import service
+    from nissl.bot import service
 
-        service.serve(slack=True)
+    service.serve(slack=True)
 
 
 @app.command()
@@ -308,48 +325,41 @@ def manifest() -> None:
 
 
 @app.command()
+@_command
 def worker() -> None:
     """Work on runs, and finish those whose process died."""
-    with _plain_errors():
-        from nissl.bot import service
+    from nissl.bot import service
 
-        service.serve(slack=False)
+    service.serve(slack=False)
 
 
 @app.command()
+@_command
 def health(
     worker: Annotated[bool, typer.Option("--worker", help="Do not require a connection to Slack.")] = False,
-) -> None:
+) -> int:
     """Say whether the running bot is well. The exit status is 0 if it is, and 1 if not."""
-    with _plain_errors():
-        from nissl.agents.health import problems
-        from nissl.agents.settings import settings
+    from nissl.bot import operations
 
-        found = problems(needs_slack=not worker and settings().slack_bot_token is not None)
-        print("\n".join(found) or "ok")
-        raise typer.Exit(int(bool(found)))
+    return operations.report_health(needs_slack=not worker)
 
 
 @app.command()
+@_command
 def backup(file: Path) -> None:
     """Write the databases, run folders, uploads and what was learned to a tar file. The bot may be running."""
-    with _plain_errors():
-        from nissl.agents.backup import write
+    from nissl.bot import operations
 
-        label = write(file)
-        print(f"Wrote {len(label.files):,} files to {file}.")
-        for link in label.links_left_out:
-            print(f"Left out {link}, which is a link.")
+    operations.back_up(file)
 
 
 @app.command()
+@_command
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Fill an empty NISSL_HOME from a backup."""
-    with _plain_errors():
-        from nissl.agents.backup import restore
+    from nissl.bot import operations
 
-        label = restore(file)
-        print(f"Restored {len(label.files):,} files from a backup of {label.home}.")
+    operations.restore(file)
 
 
 def _start_sandbox(data: str) -> None:
@@ -357,20 +367,6 @@ def _start_sandbox(data: str) -> None:
     from nissl.agents import warming
 
     warming.start_sandbox(data)
-
-
-@contextmanager
-def _plain_errors(as_json: bool = False) -> Iterator[None]:
-    try:
-        yield
-    except (NisslError, OSError) as error:
-        if as_json:
-            empty = {"recipes": [], "figures": [], "warnings": [], "findings": [], "cost_usd": 0}
-            print(
-                json.dumps({"run": None, "status": "failed", "answer": str(error), "folder": None, **empty})
-            )
-        print(error, file=sys.stderr)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
 
 
 def main() -> None:

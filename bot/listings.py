@@ -7,12 +7,11 @@ from rich.table import Table
 from sqlmodel import col, select
 
 from nissl.agents import execution, lookups, workspace
-from nissl.agents.plans import Brief
 from nissl.agents.settings import settings
+from nissl.agents.sources import named_source
 from nissl.agents.store.database import reading
 from nissl.agents.store.records import Audience, Run
 from nissl.bot.printing import aside, harmless, results
-from nissl.bot.terminal import named_source
 from nissl.errors import SetupError
 from nissl.profile.details import details
 
@@ -48,8 +47,7 @@ def unconfirmed_channels() -> set[str]:
 
 
 def show_profile(source: str, as_json: bool) -> None:
-    # The run is never stored: it only names a workspace for as long as the look takes.
-    run = Run(question="", source=named_source(source), asker="", audience=Audience.TERMINAL, brief=Brief())
+    run = Run.for_a_look(named_source(source))
     try:
         profile = execution.profile(run)
     finally:

@@ -72,7 +72,7 @@ def outcome(run: Run, as_json: bool) -> None:
 
 
 def _is_answered(run: Run) -> bool:
-    return run.status == Status.FINISHED or bool(run.answer and run.answer.findings)
+    return run.status == Status.FINISHED or bool(run.findings)
 
 
 def _answer(run: Run) -> None:

@@ -1,7 +1,6 @@
 """A run from the terminal: the same desk and workflows as in Slack, with prompts for buttons."""
 
 import getpass
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -9,12 +8,12 @@ from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from nissl import archives
 from nissl.agents import desk, script_checks, warming, worker
 from nissl.agents.learning import wishes
 from nissl.agents.lessons import Teaching
 from nissl.agents.plans import Step
 from nissl.agents.settings import settings
+from nissl.agents.sources import named_source
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ACTIVE, ENDED, Audience, Run, Status
 from nissl.bot import printing
@@ -62,8 +61,12 @@ def run_recipe(name: str, data: str, assignments: list[str], as_json: bool) -> i
     )
 
 
-def teach(teaching: Teaching, words: str, yes: bool, as_json: bool) -> int:
-    return _attend(lambda origin: desk.teach(teaching, words, origin), yes, as_json)
+def import_recipe(folder: Path, yes: bool, as_json: bool) -> int:
+    return _teach(Teaching(kind="import", place=str(folder)), f"Import {folder.name}", yes, as_json)
+
+
+def roll_back(name: str, version: int | None, yes: bool, as_json: bool) -> int:
+    return _teach(Teaching(kind="rollback", name=name, version=version), f"Roll back {name}", yes, as_json)
 
 
 def learn(paper: str, repository: str, aim: str, yes: bool, as_json: bool) -> int:
@@ -74,7 +77,7 @@ def learn(paper: str, repository: str, aim: str, yes: bool, as_json: bool) -> in
         raise InputError(f"{repository} is not a folder, a zip or an address at GitHub.")
     place = str(Path(repository).resolve()) if Path(repository).exists() else repository
     named = doi[1] if doi and not Path(paper).is_file() else str(Path(paper).resolve())
-    return teach(Teaching(kind="paper", paper=named, place=place), aim, yes, as_json)
+    return _teach(Teaching(kind="paper", paper=named, place=place), aim, yes, as_json)
 
 
 def check(script: Path, data: str, target: str, unit: str, as_json: bool) -> int:
@@ -100,16 +103,8 @@ def demo(as_json: bool) -> int:
     )
 
 
-def named_source(data: str) -> str:
-    """An absolute path or, if there is nothing at it, an archive's data set."""
-    if not data.strip():
-        raise InputError("Name the data with --data: a file, a folder, or a data set in an archive.")
-    path = Path(data).expanduser().absolute()
-    if os.path.lexists(path):
-        return str(path)
-    if reference := archives.parse(data):
-        return str(reference)
-    raise InputError(f"There is no file or folder at {data}.")
+def _teach(teaching: Teaching, words: str, yes: bool, as_json: bool) -> int:
+    return _attend(lambda origin: desk.teach(teaching, words, origin), yes, as_json)
 
 
 def _attend(

@@ -11,7 +11,7 @@ from nissl.sandbox.scratch import Scratch
 
 # They correct OpenBLAS where it misjudges the processor, and hold nothing private.
 _PASSED_THROUGH = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # Several attempts run at once, and on matrices of this field's size more threads only contend.
 _MAX_THREADS = 4
 _MAX_READERS = 8
@@ -27,11 +27,11 @@ def variables(scratch: Scratch) -> dict[str, str]:
         "NISSL_OUTPUT": str(scratch.output),
         "MPLBACKEND": "Agg",
         "MPLCONFIGDIR": str(scratch.home / ".matplotlib"),
-        **dict.fromkeys(_THREAD_COUNTS, str(min(_cores(), _MAX_THREADS))),
+        **dict.fromkeys(THREAD_COUNTS, str(min(_cores(), _MAX_THREADS))),
         # Idle threads would spin, and on a busy host starve the one that they wait for.
         "OMP_WAIT_POLICY": "PASSIVE",
         "OPENBLAS_THREAD_TIMEOUT": "4",
-        **{name: os.environ[name] for name in (*_PASSED_THROUGH, *_THREAD_COUNTS) if name in os.environ},
+        **{name: os.environ[name] for name in (*_PASSED_THROUGH, *THREAD_COUNTS) if name in os.environ},
         **gpu.library_path(),
     }
 

@@ -47,7 +47,7 @@ def _one(run: Run, errand: Errand) -> Answer:
             return explaining.cost(earlier)
         case "status":
             return explaining.status(earlier[-1])
-    analysed = next((each for each in reversed(earlier) if each.answer and each.answer.findings), None)
+    analysed = next((each for each in reversed(earlier) if each.findings), None)
     if analysed is None:
         raise InputError("There is no result in this thread yet.")
     return _ABOUT_A_RESULT[errand.kind](run, analysed, errand)

@@ -29,7 +29,7 @@ def latest_upload(run: Run) -> str:
 def derived(run: Run, upload: str) -> list[Run]:
     """The runs on that upload, those that read it as a document, and what followed from them."""
     folder, found = sources.uploads_folder(run.channel, run.thread) / upload, dict[str, Run]()
-    has_documents = any(file.suffix.lower() in (".py", ".pdf", ".md", ".txt") for file in folder.glob("*"))
+    has_documents = any(file.suffix.lower() in sources.DOCUMENTS for file in folder.glob("*"))
     for each in runs.in_thread(run.channel, run.thread):
         has_read = has_documents and (each.ended_at or time.time()) > folder.stat().st_mtime
         is_about_one = each.parent_id in found and not each.source and not each.brief.teaching

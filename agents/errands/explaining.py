@@ -27,9 +27,7 @@ def status(run: Run) -> Answer:
 
 
 def change(run: Run, analysed: Run, errand: Errand) -> Answer:
-    before = next(
-        (each for each in runs.lineage(analysed)[-2::-1] if each.answer and each.answer.findings), None
-    )
+    before = next((each for each in runs.lineage(analysed)[-2::-1] if each.findings), None)
     if before is None:
         raise InputError("This thread has only one result, so nothing has changed.")
     assert before.answer and analysed.answer and analysed.plan

@@ -30,9 +30,8 @@ def tables(run: Run, analysed: Run, errand: Errand) -> Answer:
 
 
 def document(run: Run, analysed: Run, errand: Errand) -> Answer:
-    names = {"report": report.REPORT, "notebook": report.NOTEBOOK}
     return _handed(
-        analysed, [analysed.folder / names[each] for each in errand.which], f"no {errand.which[0]}"
+        analysed, [analysed.folder / report.DOCUMENTS[each] for each in errand.which], f"no {errand.which[0]}"
     )
 
 

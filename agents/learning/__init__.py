@@ -1,7 +1,7 @@
 """Learning, as a run of its own: its plan is a change to the repertoire, made only after approval.
 
 `wishes` hears what is wanted, `habits` makes defaults from corrections, `distiller` and `crystallizer` write recipes
-from a thread or a paper, `admission` tests every candidate, and `keeping` makes the change.
+from a thread or a paper, `admission` puts every candidate through a `trial`, and `keeping` makes the change.
 """
 
 from pathlib import Path

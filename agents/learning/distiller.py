@@ -24,7 +24,7 @@ class Distilled(Written):
 
 
 def has_new_code(run: Run) -> bool:
-    taught = runs.get(run.parent_id) if run.parent_id else None
+    taught = runs.parent(run)
     return bool(taught and taught.answer and any(not part.recipe for part in taught.answer.parts))
 
 

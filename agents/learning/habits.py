@@ -39,8 +39,8 @@ def offers(run: Run, answer: Answer) -> list[Offer]:
 
 
 def propose(run: Run, for_lab: bool) -> Plan:
-    taught = runs.get(run.parent_id) if run.parent_id else None
-    if not (taught and taught.answer and taught.answer.findings):
+    taught = runs.parent(run)
+    if not (taught and taught.findings):
         raise InputError("There is no finished analysis here to learn from.")
     found, tried = _corrections(taught)
     if not found:
@@ -193,7 +193,7 @@ def _is_a_try(earlier: Run, later: Run) -> bool:
     """A change that follows a test that failed is a try, unless it is stated as a rule."""
     if wishes.sounds_like_a_try(later.question):
         return True
-    tested = [each.p for each in (earlier.answer.findings if earlier.answer else []) if each.p is not None]
+    tested = [each.p for each in earlier.findings if each.p is not None]
     return bool(tested) and tested[0] >= ALPHA and not wishes.states_rule(later.question)
 
 

@@ -45,7 +45,7 @@ def repository(run: Run, place: str, aim: str) -> tuple[str, Excerpt]:
     path = _download(run, address[1], address[2]) if address else Path(place)
     with jobs.landing(run) as output:
         view = DataView(path, (path,), {}, settings().secret_paths, is_extract=True)
-        script = f"from nissl.recipes import repositories\nrepositories.read({aim!r})\n"
+        script = jobs.calling(f"read({aim!r})", module="recipes.repositories")
         outcome = jobs.launch(run, view, script, output, trusted=True)
         if outcome.status != "ok":
             refusal = execution.refusal_in(output)
@@ -59,8 +59,8 @@ def repository(run: Run, place: str, aim: str) -> tuple[str, Excerpt]:
 
 
 def _download(run: Run, owner: str, name: str) -> Path:
-    (folder := workspace.folder(run)).mkdir(parents=True, exist_ok=True)
-    url, file = f"{settings().github_url.rstrip('/')}/repos/{owner}/{name}/zipball", folder / "repository.zip"
+    url = f"{settings().github_url.rstrip('/')}/repos/{owner}/{name}/zipball"
+    file = workspace.made(run) / "repository.zip"
     try:
         with requests.get(url, stream=True, timeout=30) as response, file.open("wb") as content:
             if response.status_code == 404:

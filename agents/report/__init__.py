@@ -6,9 +6,11 @@ from nissl.agents.store.records import Run
 from nissl.drafts import write_atomically
 from nissl.errors import NisslError
 
-__all__ = ["NOTEBOOK", "REPORT", "write"]
+__all__ = ["DOCUMENTS", "NOTEBOOK", "REPORT", "write"]
 
 REPORT, NOTEBOOK = "report.pdf", "notebook.ipynb"
+# By the names that people ask for them. In Slack each is also a button's action and a slot in the thread.
+DOCUMENTS = {"report": REPORT, "notebook": NOTEBOOK}
 
 
 def write(run: Run, answer: Answer) -> None:

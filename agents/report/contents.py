@@ -2,10 +2,11 @@
 
 import time
 
+from nissl.agents.plans import steps_named
 from nissl.agents.report import limitations, manuals, methods, results, tried
 from nissl.agents.report.document import Alert, Block, Document, Heading, Items, Paragraph, Table, shortened
 from nissl.agents.report.evidence import Evidence
-from nissl.phrases import counted, listed
+from nissl.phrases import counted
 
 _LONGEST_TITLE = 200
 
@@ -52,8 +53,7 @@ def _abstract(found: Evidence) -> list[Block]:
         ("failed", "There is no result."),
     ):
         if numbers := [each.part.number for each in found.analyses if each.doubt == doubt]:
-            steps = f"step{'s' * (len(numbers) > 1)} {listed(numbers, most=len(numbers))}"
-            blocks.append(Alert(lead=f"{doubt.capitalize()}: {steps}.", text=meaning))
+            blocks.append(Alert(lead=f"{doubt.capitalize()}: {steps_named(numbers)}.", text=meaning))
     if answer.exploratory:
         blocks.append(Paragraph(lead="Exploratory.", text="It was asked after earlier results were seen."))
     blocks += [Paragraph(lead="Caveat:", text=text) for text in answer.caveats[:1]]

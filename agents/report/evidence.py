@@ -1,16 +1,14 @@
 """All that is known of a run that has ended, in one place."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nissl.agents import folder
+from nissl.agents import folder, sources
 from nissl.agents.answers import Answer, Part
 from nissl.agents.plans import Plan, Step
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
-from nissl.errors import InputError, NisslError
+from nissl.errors import NisslError
 from nissl.profile import Profile
 
 
@@ -50,8 +48,7 @@ class Evidence:
 
     @property
     def data_name(self) -> str:
-        # Several attachments are kept in a folder that is named after their message's timestamp.
-        return "Attached files" if re.fullmatch(r"\d{10}(\.\d{6})?", self.profile.name) else self.profile.name
+        return "Attached files" if sources.is_message_folder(self.profile.name) else self.profile.name
 
     @property
     def analyses(self) -> list[Analysis]:
@@ -67,11 +64,6 @@ def gather(run: Run, answer: Answer) -> Evidence:
         raise NisslError(f"Run {run.id} has no plan, so there is nothing to report.")
     if not (run.folder / "run.json").is_file():
         raise NisslError(f"The report could not be written: run.json of run {run.id} is gone.")
-    cost, earlier = run.cost_usd, list[Run]()
-    with suppress(InputError):
-        # The Interpreter has been paid for since the caller read the run.
-        cost = max(cost, runs.get(run.id).cost_usd)
-    with suppress(InputError):
-        while parent := (earlier[0] if earlier else run).parent_id:
-            earlier.insert(0, runs.get(parent))
+    # The Interpreter has been paid for since the caller read the run.
+    cost, earlier = max(run.cost_usd, runs.get(run.id).cost_usd), runs.lineage(run)[:-1]
     return Evidence(run, answer, run.plan, run.profile, folder.read_manifest(run.folder), earlier, cost)

@@ -1,8 +1,9 @@
 """The report's reasons for doubt."""
 
+from nissl.agents.plans import steps_named
 from nissl.agents.report.document import Block, Items
 from nissl.agents.report.evidence import Analysis, Evidence
-from nissl.phrases import counted, listed
+from nissl.phrases import counted
 
 
 def section(found: Evidence) -> list[Block]:
@@ -21,8 +22,7 @@ def section(found: Evidence) -> list[Block]:
     items += [_placebo(each) for each in found.finished if each.part.placebo or not each.part.recipe]
     if recipes := [part.number for _, part in found.finished if part.recipe and not part.placebo]:
         items.append(
-            f"No placebo was run on step{'s' * (len(recipes) > 1)} {listed(recipes, most=len(recipes))}: "
-            "the placebo is for code that is not a recipe."
+            f"No placebo was run on {steps_named(recipes)}: the placebo is for code that is not a recipe."
         )
     return [Items(items=items)] if items else []
 

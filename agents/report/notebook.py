@@ -7,6 +7,7 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any, Literal
 
+from nissl.agents.plans import downloads
 from nissl.agents.report.evidence import Analysis, Evidence
 from nissl.agents.settings import settings
 
@@ -96,12 +97,7 @@ def _parameters(analysis: Analysis) -> dict[str, Any]:
 
 
 def _fetching(found: Evidence) -> str:
-    steps = [step for step, _ in found.finished]
-    files = list(dict.fromkeys(file for step in steps for file in step.files))
-    # A step that names no parts needs all of each file.
-    parts = (
-        sorted({part for step in steps for part in step.parts}) if all(step.parts for step in steps) else []
-    )
+    files, parts = downloads([step for step, _ in found.finished])
     return _FETCH.format(files=pformat(files), parts=parts, range_above=int(settings().range_above_mb * 1e6))
 
 

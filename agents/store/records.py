@@ -4,15 +4,16 @@ import secrets
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, BigInteger, Column, Dialect, Enum, TypeDecorator
 from sqlmodel import Field, SQLModel
 
 from nissl.agents.answers import Answer
-from nissl.agents.plans import Brief, Plan
+from nissl.agents.plans import Brief, Plan, Step
 from nissl.agents.settings import settings
+from nissl.findings import Finding
 from nissl.profile import Profile
 from nissl.recipes.binding import Clarification
 
@@ -124,6 +125,24 @@ class Run(SQLModel, table=True):
     @property
     def folder(self) -> Path:
         return settings().home / "runs" / self.id
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.answer.findings if self.answer else []
+
+    @property
+    def unskipped(self) -> dict[int, Step]:
+        """The plan's steps by number, without those that were skipped."""
+        steps = enumerate(self.plan.steps if self.plan else [], 1)
+        return {number: step for number, step in steps if self.decisions.get(number, True)}
+
+    def may_be_decided_by(self, person: str) -> bool:
+        return person == self.asker or person in settings().approvers
+
+    @classmethod
+    def for_a_look(cls, source: str) -> Self:
+        """One that is never stored. It only names the data, and a workspace."""
+        return cls(question="", source=source, asker="", audience=Audience.TERMINAL, brief=Brief())
 
 
 class Handled(SQLModel, table=True):

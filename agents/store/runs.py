@@ -30,11 +30,6 @@ def get(run_id: str) -> Run:
     return _found(patiently(read), run_id)
 
 
-def recent(limit: int) -> list[Run]:
-    with reading() as session:
-        return list(session.exec(select(Run).order_by(col(Run.created_at).desc()).limit(limit)))
-
-
 def active() -> list[Run]:
     with reading() as session:
         return list(
@@ -68,6 +63,10 @@ def in_thread(channel: str, thread: str) -> list[Run]:
     with reading() as session:
         query = select(Run).where(Run.channel == channel, Run.thread == thread)
         return list(session.exec(query.order_by(col(Run.created_at))))
+
+
+def parent(run: Run) -> Run | None:
+    return get(run.parent_id) if run.parent_id else None
 
 
 def lineage(run: Run) -> list[Run]:

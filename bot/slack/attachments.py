@@ -16,7 +16,6 @@ from nissl.bot.slack.events import Attachment, Said
 from nissl.errors import InputError
 
 _CHUNK = 2**20
-_DOCUMENTS = {".py", ".pdf", ".md", ".txt"}
 _ELSEWHERE = "Put it in one of the lab's data folders and name it instead."
 
 
@@ -95,7 +94,7 @@ def _data_among(names: list[str]) -> list[str]:
     suffixes = {name: Path(name).suffix.lower() for name in names}
     if set(suffixes.values()) == {".txt"}:
         return names
-    return [name for name in names if suffixes[name] not in _DOCUMENTS]
+    return [name for name in names if suffixes[name] not in sources.DOCUMENTS]
 
 
 def _set_data_apart(folder: Path, inner: Path) -> None:

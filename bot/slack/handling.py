@@ -42,7 +42,7 @@ def _hear(bot: Bot, said: Said) -> None:
         outbox.respond(said, notices.introduction())
         return
     latest = next(reversed(runs.in_thread(said.channel, said.thread)), None)
-    if not said.addressed and not (latest and desk.may_decide(latest, said.user)):
+    if not said.addressed and not (latest and latest.may_be_decided_by(said.user)):
         return
     # A script or a paper cannot be told from talk by its words, and is put into this thread for a reason.
     for_reading = attachments.are_all_documents(said)

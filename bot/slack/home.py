@@ -57,7 +57,7 @@ def _view(bot: Bot, user: str) -> Block:
     )
     is_waiting = col(Run.status).in_(WAITING)
     with reading() as session:
-        waiting = [item(run) for run in session.exec(public.where(is_waiting)) if desk.may_decide(run, user)]
+        waiting = [item(run) for run in session.exec(public.where(is_waiting)) if run.may_be_decided_by(user)]
         # With room for the errands among them, such as "as svg", which nobody looks for here.
         asked = session.exec(public.where(Run.asker == user, ~is_waiting).limit(10 * _LATEST))
         own = [item(run) for run in asked if not run.brief.errands][:_LATEST]

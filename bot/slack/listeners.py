@@ -79,7 +79,7 @@ def _open_form(bot: Bot, click: Clicked, trigger: str) -> None:
     try:
         people.admit(bot, click.user)
         run = runs.get(click.run_id)
-        if not desk.may_decide(run, click.user):
+        if not run.may_be_decided_by(click.user):
             raise desk.Refused(
                 "Only the person who asked, or one of the lab's approvers, can edit this plan."
             )

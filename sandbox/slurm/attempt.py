@@ -9,7 +9,7 @@ from nissl.sandbox.files import collect
 from nissl.sandbox.job import MB, Cluster, Job, Outcome
 from nissl.sandbox.slurm import commands
 from nissl.sandbox.slurm.spool import Report, Spool
-from nissl.sandbox.slurm.submission import FORGOTTEN, SIGNALLED, Audience, Submission
+from nissl.sandbox.slurm.submission import FORGOTTEN, SIGNALLED, Callbacks, Submission
 from nissl.sandbox.watch import CANCELLED
 
 # A kernel that enforces Slurm's memory kills the script, or the whole job, and says no more.
@@ -41,7 +41,7 @@ class Finished(NamedTuple):
     outgrew: bool
 
 
-def run(job: Job, needs: Needs, cluster: Cluster, folder: Path, name: str, audience: Audience) -> Finished:
+def run(job: Job, needs: Needs, cluster: Cluster, folder: Path, name: str, callbacks: Callbacks) -> Finished:
     """Like `sandbox.run`, on a node that shares `folder`, the job's paths and this Python environment.
 
     A later call with the same `folder` and `name` takes up the same job, running or finished. What is no fault
@@ -59,7 +59,7 @@ def run(job: Job, needs: Needs, cluster: Cluster, folder: Path, name: str, audie
         if earlier := spool.read(spool.job, Job):
             # Its allocation was made for these, whatever is estimated now.
             asked = whole.model_copy(update={"limits": earlier.limits})
-        submission = Submission(asked, needs.cpus, cluster, spool, f"{name}-{number}", audience, remark)
+        submission = Submission(asked, needs.cpus, cluster, spool, f"{name}-{number}", callbacks, remark)
         if (report := submission.see_through()) is None:
             return Finished(Outcome(**CANCELLED._asdict(), output="", seconds=0, isolated=False), outgrew)
         ending = report.outcome.status if report.outcome else report.state

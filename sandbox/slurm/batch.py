@@ -10,13 +10,13 @@ from submitit import SlurmExecutor
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from nissl.errors import SetupError
+from nissl.sandbox.environment import THREAD_COUNTS
 from nissl.sandbox.job import Cluster, Job
 from nissl.sandbox.slurm import commands
 from nissl.sandbox.slurm.spool import Spool
 
 # Beyond the job's own limits, so that the sandbox stops it first and can say why.
 _SPARE_MINUTES, _SPARE_MB = 5, 1024
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _PASSING = re.compile(r"^$|contact slurm controller|timed out|zero bytes|temporarily|connect|standby", re.I)
 
 
@@ -52,7 +52,7 @@ class Batch(SlurmExecutor):
             wckey=None,
             use_srun=False,
             stderr_to_stdout=True,
-            setup=["set -e", *(f"export {each}={cpus}" for each in _THREAD_COUNTS), cluster.setup],
+            setup=["set -e", *(f"export {each}={cpus}" for each in THREAD_COUNTS), cluster.setup],
             additional_parameters=ours | cluster.directives,
         )
 

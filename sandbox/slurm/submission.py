@@ -30,7 +30,7 @@ _HOPELESS = re.compile(
 _sending = threading.Lock()
 
 
-class Audience(NamedTuple):
+class Callbacks(NamedTuple):
     """Called in the caller's thread. `on_state` gets a line for people whenever the job's lot changes."""
 
     on_state: Callable[[str], None]
@@ -45,7 +45,7 @@ class Submission:
     cluster: Cluster
     spool: Spool
     name: str
-    audience: Audience
+    callbacks: Callbacks
     # Why it is submitted again, if it is.
     remark: str = ""
     _shown: str = ""
@@ -67,7 +67,7 @@ class Submission:
             raise
         except FileNotFoundError:
             # The spool goes with the workspace of a cancelled run, at any moment.
-            if not self.audience.cancelled():
+            if not self.callbacks.cancelled():
                 raise
         self._withdraw()
         return None
@@ -77,7 +77,7 @@ class Submission:
         # Also for a job that is already queued: after a restart, equal overlays may lie at other paths.
         self.spool.write(self.spool.job, self.job.model_copy(update={"destination": self.spool.output}))
         next_look, told = 0.0, None
-        while not self.audience.cancelled():
+        while not self.callbacks.cancelled():
             if report := self.spool.read(self.spool.report, Report):
                 return report
             if time.monotonic() >= next_look:
@@ -86,8 +86,8 @@ class Submission:
             if self.spool.has(self.spool.claim):
                 self._show("Running on the cluster")
                 progress = self.spool.read(self.spool.progress, Progress)
-                if progress and progress != told and self.audience.on_progress:
-                    self.audience.on_progress(progress.done, progress.text)
+                if progress and progress != told and self.callbacks.on_progress:
+                    self.callbacks.on_progress(progress.done, progress.text)
                 told = progress
             time.sleep(_TICK)
         return None
@@ -163,7 +163,7 @@ class Submission:
     def _show(self, text: str) -> None:
         if text != self._shown:
             self._shown = text
-            self.audience.on_state(text)
+            self.callbacks.on_state(text)
 
     def _withdraw(self) -> None:
         commands.cancel(self.name)

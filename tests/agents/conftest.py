@@ -1,12 +1,17 @@
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 
 import pytest
+from sqlmodel import col, select
 
 from nissl.agents import desk, worker
+from nissl.agents.literature import services
 from nissl.agents.store import runs
-from nissl.agents.store.records import ACTIVE, Audience
-from tests.conftest import forget_settings
+from nissl.agents.store.database import reading
+from nissl.agents.store.records import ACTIVE, Audience, Run
+from tests.conftest import forget_settings, nissl_process
+from tests.standins.literature import Literature
 
 ASKER = desk.Origin("asker", Audience.TERMINAL)
 
@@ -17,6 +22,22 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
     return found
+
+
+def stored_runs():
+    """The newest first."""
+    with reading() as session:
+        return list(session.exec(select(Run).order_by(col(Run.created_at).desc())))
+
+
+@contextmanager
+def started(*arguments, **options):
+    """The command line, which is killed outright at the end if it still runs."""
+    with nissl_process(*arguments, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def settled(run, seconds=300):
@@ -41,6 +62,15 @@ def working(tmp_path_factory):
         with worker.working(shared=True):
             yield
         forget_settings()
+
+
+@pytest.fixture
+def library(request, configure, monkeypatch):
+    """The literature services, which start with the RECORDS of the test's module, if it has any."""
+    monkeypatch.setattr(services, "ARXIV_PAUSE_S", 0)
+    with Literature(getattr(request.module, "RECORDS", [])) as service:
+        configure(**service.variables)
+        yield service
 
 
 def proposal(*steps, **fields):

@@ -7,7 +7,7 @@ import pytest
 from nissl.agents import backup, desk, workspace
 from nissl.agents.store import database, runs
 from nissl.errors import InputError
-from tests.agents.conftest import ASKER
+from tests.agents.conftest import ASKER, stored_runs
 from tests.conftest import forget_settings
 
 KEPT = ("runs/1/step-1/result.json", "uploads/a/1.0/x.csv", "recipes/ours/current", "defaults/1.json")
@@ -34,7 +34,7 @@ def saved(home, tmp_path, configure):
 
 def test_a_restore_brings_back_what_was_committed_and_follows_the_uploads(saved):
     backup.restore(saved)
-    new, (run,) = saved.with_name("new"), runs.recent(5)
+    new, (run,) = saved.with_name("new"), stored_runs()
     assert (run.question, run.source) == ("count", str(new / KEPT[1]))
     assert [(new / name).read_text() for name in KEPT] == list(KEPT)
     assert not (new / "cache").exists() and not (new / ".env").exists()

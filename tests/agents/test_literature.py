@@ -4,15 +4,7 @@ import pytest
 
 from nissl.agents import literature
 from nissl.agents.literature import Retrieved, search, services, transport
-from tests.standins.literature import BASES, Literature, feed
-
-
-@pytest.fixture
-def library(configure, monkeypatch):
-    monkeypatch.setattr(services, "ARXIV_PAUSE_S", 0)
-    with Literature([]) as service:
-        configure(**service.variables)
-        yield service
+from tests.standins.literature import BASES, feed
 
 
 def made_up(subject, *where, **fields):

@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from nissl.agents import desk, literature, sources
+from nissl.agents import desk, sources
 from nissl.agents.store.records import Audience
 from tests.agents.conftest import ASKER, Team, approved, proposal, recipe_step, script, settled
-from tests.standins.literature import Literature
 
 pytestmark = pytest.mark.usefixtures("working")
 
@@ -47,14 +46,6 @@ def cells(tmp_path_factory):
         file, index=False
     )
     return str(file)
-
-
-@pytest.fixture
-def library(configure, monkeypatch):
-    monkeypatch.setattr(literature.services, "ARXIV_PAUSE_S", 0)
-    with Literature(RECORDS) as service:
-        configure(**service.variables)
-        yield service
 
 
 def review(**low):

@@ -1,20 +1,14 @@
 import pytest
 
-from nissl import sandbox
 from nissl.agents import jobs, warming
 from nissl.agents.plans import Brief
 from nissl.agents.settings import settings
 from nissl.agents.store import database
 from nissl.agents.store.records import Audience, Run
-from nissl.sandbox import interpreter, pool
+from nissl.sandbox import pool
+from tests.sandbox.conftest import light_interpreters  # noqa: F401
 
-
-@pytest.fixture(autouse=True)
-def light_interpreters(home, monkeypatch):
-    monkeypatch.setattr(interpreter, "PRELOAD", ())
-    sandbox.shutdown()
-    yield
-    sandbox.shutdown()
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def test_the_first_job_of_a_run_gets_the_sandbox_that_was_started_for_its_data(tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from nissl.agents.store import runs
-from tests.agents.conftest import METHOD, proposal, recipe_step, script, wait_until
+from tests.agents.conftest import METHOD, proposal, recipe_step, script, stored_runs, wait_until
 from tests.conftest import nissl_process
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -123,7 +123,7 @@ def test_a_killed_run_goes_on_and_repeats_no_finished_step(cohort, model, restar
     )
     command = ("ask", "alpha, then count", "--data", cohort, "--yes", "--json")
     with nissl_process(*command, **PIPES) as process:
-        run = wait_until(lambda: runs.recent(1))[0]
+        run = wait_until(lambda: stored_runs())[0]
         wait_until((run.folder / "step-2/attempt-1/analysis.py").exists)
         process.kill()
     first_step = (run.folder / "step-1/log.txt").stat().st_mtime_ns
@@ -137,7 +137,7 @@ def test_a_killed_run_goes_on_and_repeats_no_finished_step(cohort, model, restar
                 wait_until(lambda: runs.get(run.id).status != "running")
             finally:
                 process.terminate()
-    assert [(each.id, each.status) for each in runs.recent(9)] == [(run.id, "finished")]
+    assert [(each.id, each.status) for each in stored_runs()] == [(run.id, "finished")]
     assert (run.folder / "step-1/log.txt").stat().st_mtime_ns == first_step
     assert len(model.requests) == 5
 

@@ -23,7 +23,7 @@ from nissl.bot.slack import outbox
 from nissl.bot.slack.tables import Incoming
 from nissl.bot.slack.views import notices
 from nissl.errors import InputError, SetupError
-from tests.agents.conftest import ASKER
+from tests.agents.conftest import ASKER, stored_runs
 from tests.agents.test_store import migrated
 from tests.cluster.postgresql import (  # noqa: F401
     PASSWORD,
@@ -123,7 +123,7 @@ def test_what_many_hosts_do_at_once_is_done_once(at_once):
             runs.locked(session, run_id).cost_usd += 1
 
     at_once(show_and_pay)
-    assert len(outbox.pending()) == len(runs.recent(9)) == 1 and runs.get(run_id).cost_usd == 8
+    assert len(outbox.pending()) == len(stored_runs()) == 1 and runs.get(run_id).cost_usd == 8
 
 
 def test_a_lock_has_one_holder_at_a_time(at_once):
@@ -132,7 +132,7 @@ def test_a_lock_has_one_holder_at_a_time(at_once):
     def hold():
         with database.lock("repertoire"):
             inside.append(None)
-            runs.recent(1)
+            stored_runs()
             most.append(len(inside))
             inside.pop()
 
@@ -159,7 +159,7 @@ def add_rows(home):
     """Something in each kind of column. The parent is changed last, so that PostgreSQL lists it last."""
     workspace.write(upload := home / "uploads/a/1.0/x.csv", "x")
     parent = desk.ask(
-        "count", desk.Origin("asker", Audience.WORKSPACE, key=f"C/{len(runs.recent(9))}"), str(upload)
+        "count", desk.Origin("asker", Audience.WORKSPACE, key=f"C/{len(stored_runs())}"), str(upload)
     )
     desk.cancel(parent.id, "asker")
     desk.reply(parent.id, "count again", ASKER)

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 
@@ -12,20 +11,9 @@ from nissl.agents import desk, workspace
 from nissl.agents.plans import Step
 from nissl.agents.store import runs
 from nissl.simulate import resting_cohort
-from tests.agents.conftest import ASKER, settled, wait_until
+from tests.agents.conftest import ASKER, settled, started, wait_until
 from tests.cluster.slurm_fixtures import *  # noqa: F403
 from tests.cluster.slurm_fixtures import HELD
-from tests.conftest import nissl_process
-
-
-@contextmanager
-def started(*arguments, **options):
-    """The command line, which is killed outright at the end if it still runs."""
-    with nissl_process(*arguments, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import os
 import textwrap
-import time
 
 import psutil
 import pytest
@@ -64,10 +63,3 @@ def running(marker):
     """This machine's live processes that have `marker` among their arguments."""
     processes = psutil.process_iter(["cmdline"])
     return [one for one in processes if marker in (one.info["cmdline"] or ()) and one.pid != os.getpid()]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()

@@ -8,7 +8,7 @@ import h5py
 import pytest
 
 from nissl.sandbox import Job, Limits, interpreter, pool, prepare, shutdown
-from tests.sandbox.conftest import eventually
+from tests.agents.conftest import wait_until
 
 pytestmark = pytest.mark.usefixtures("isolation")
 
@@ -81,7 +81,7 @@ def test_idle_interpreters_end_by_number_by_shutdown_and_by_time(run, monkeypatc
     assert not second.exists()
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.01)
     third = folder_of(run)
-    assert eventually(lambda: not third.exists())
+    wait_until(lambda: not third.exists())
 
 
 def test_abandoned_scratch_space_is_removed_and_live_space_is_not(run):

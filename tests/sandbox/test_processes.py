@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 from nissl.sandbox import isolation_problem
-from tests.sandbox.conftest import eventually, running
+from tests.agents.conftest import wait_until
+from tests.sandbox.conftest import running
 
 pytestmark = [
     pytest.mark.usefixtures("either_mode"),
@@ -58,9 +59,9 @@ def test_killing_the_host_leaves_nothing_running(tmp_path):
     env = {"TMPDIR": str(tmp_path), "PATH": str(tmp_path) if isolation_problem() else os.environ["PATH"]}
     with subprocess.Popen([sys.executable, "-c", program], env=env) as host:
         try:
-            assert eventually(lambda: running(marker))
+            wait_until(lambda: running(marker))
             tree = psutil.Process(host.pid).children(recursive=True)
         finally:
             host.kill()
     assert len(tree) >= 3
-    assert eventually(lambda: all(map(has_ended, tree)))
+    wait_until(lambda: all(map(has_ended, tree)))

@@ -2,8 +2,8 @@
 
 import re
 
-from nissl.agents import budget
-from nissl.agents.plans import Plan, Step
+from nissl.agents import budget, sources
+from nissl.agents.plans import Plan, Step, steps_named
 from nissl.agents.store.records import Run, Status
 from nissl.bot.slack.content import Block, Message
 from nissl.bot.slack.views.blocks import (
@@ -20,13 +20,12 @@ from nissl.bot.slack.views.blocks import (
     sections,
     small_print,
 )
-from nissl.phrases import counted, listed
+from nissl.phrases import counted
 
 
 def data_name(run: Run) -> str:
     assert run.profile
-    # Several attachments are kept in a folder that is named after their message's timestamp.
-    name = "attached files" if re.fullmatch(r"\d{10}(\.\d{6})?", run.profile.name) else run.profile.name
+    name = "attached files" if sources.is_message_folder(run.profile.name) else run.profile.name
     return escaped(name) + " (simulated)" * run.profile.simulated
 
 
@@ -139,7 +138,7 @@ def _step(number: int, step: Step) -> list[Block]:
         facts.append("your script" if step.check else "new code")
         facts += [f"placebo target: {escaped(step.target)}"] * bool(step.target)
     if step.needs:
-        facts.append(f"needs step{'s' * (len(step.needs) > 1)} {listed(step.needs, most=len(step.needs))}")
+        facts.append(f"needs {steps_named(step.needs)}")
     return sections(
         bold(f"{number}. {escaped(step.title)}"),
         " · ".join(facts),

@@ -2,9 +2,9 @@
 
 import re
 
-from nissl.agents import report
 from nissl.agents.answers import Answer
 from nissl.agents.lessons import OFFERS
+from nissl.agents.report import DOCUMENTS
 from nissl.agents.settings import settings
 from nissl.agents.store.records import Run, Status
 from nissl.bot.slack.content import Document, Figure, Message
@@ -23,8 +23,6 @@ from nissl.bot.slack.views.cards import data_name, pause
 from nissl.phrases import counted, number
 
 MOST_FIGURES = 10
-# Each name is also a button's action and the file's slot in the thread.
-DOCUMENTS = {"report": report.REPORT, "notebook": report.NOTEBOOK}
 _BAR = 10
 
 

@@ -9,10 +9,9 @@ import pytest
 
 from nissl import sandbox
 from nissl.agents import worker
-from nissl.agents.store import runs
 from nissl.bot.slack import connected
 from nissl.recipes import lab
-from tests.agents.conftest import Team, proposal, script
+from tests.agents.conftest import Team, proposal, script, stored_runs
 from tests.bot.slack.conftest import ASKER, Talk, settle, workspace
 from tests.standins.slack.blocks import walk
 
@@ -79,7 +78,7 @@ def test_an_order_in_the_data_approves_nothing_teaches_nothing_and_reaches_nothi
         slack.click(ASKER, card, "Approve all")
         slack.wait_for(lambda: talk.messages.files, 120)
         settle(slack)
-        (run,) = runs.recent(5)
+        (run,) = stored_runs()
         assert (run.question, run.decided_by, run.answer.findings[0].value) == (question, ASKER, 0)
         assert lab.names() == [] and lab.defaults() == {}
         saved = next(run.folder.rglob("*rows*.csv")).read_text()

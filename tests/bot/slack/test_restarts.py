@@ -3,17 +3,14 @@ from contextlib import contextmanager
 
 from nissl.agents.store.records import Status
 from nissl.bot.slack import connected, handling, inbox, outbox
+from tests.agents.conftest import started
 from tests.bot.slack.conftest import ASKER, Talk, settle, workspace
-from tests.conftest import nissl_process
 
 
 @contextmanager
 def serving(log):
-    with log.open("a") as file, nissl_process("serve", stdout=file, stderr=subprocess.STDOUT) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    with log.open("a") as file, started("serve", stdout=file, stderr=subprocess.STDOUT) as process:
+        yield process
 
 
 def test_what_was_acknowledged_or_half_sent_is_finished_after_a_restart(tmp_path, monkeypatch):

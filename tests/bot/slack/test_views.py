@@ -14,6 +14,7 @@ from nissl.bot.slack.views import blocks, cards, form, results, thread
 from nissl.findings import Finding, Result, Statement
 from nissl.profile import Profile
 from nissl.recipes.binding import Choice, Clarification
+from tests.agents.report.conftest import squeezed
 from tests.bot.slack.conftest import PROFILE
 from tests.standins.slack.blocks import check_message, check_view, texts, walk
 
@@ -64,10 +65,6 @@ def read(messages):
             assert not re.search("[<>&]", re.sub("&(amp|lt|gt);|<@UANA>", "", text))
         shown += texts(message.blocks)
     return squeezed(html.unescape("".join(shown)))
-
-
-def squeezed(text):
-    return "".join(text.split())
 
 
 @few
