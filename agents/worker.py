@@ -53,6 +53,9 @@ def working(shared: bool) -> Iterator[str]:
             stop.set()
             runs.changed.set()
             dispatcher.join()
+            # A stage that ends from now on cannot be recorded, and DBOS would print a traceback for that.
+            # Nothing is lost: its run has ended, or another worker takes it over.
+            logging.getLogger("dbos").disabled = True
             DBOS.destroy()
             sandbox.shutdown()
             # The process may end before a step has noticed that its run was cancelled.
@@ -92,6 +95,7 @@ def _launch(name: str, shared: bool, held: ExitStack) -> None:
         config.update({"system_database_engine": engine, "use_listen_notify": False})
     else:
         config["system_database_url"] = database.url(database.WORKFLOWS).render_as_string()
+    logging.getLogger("dbos").disabled = False
     DBOS(config=config)
     DBOS.listen_queues([name])
     with database.lock("migration"):
