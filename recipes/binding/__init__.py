@@ -3,9 +3,9 @@
 Words are bound through what recipes declare, the data's own descriptions and the field's general vocabulary.
 What could change the analysis and is not understood becomes a question.
 
-Start at `binder.bind`. It cuts a `sentence` into `steps`, each with the recipe that `retrieval` ranks first,
-and stops at `refusals`. The readers listed in `filling` claim words for the recipe's parameters, and the words
-that nobody claimed go to `leftovers`.
+Start at `binder.bind`. It drops `asides`, cuts the `sentence` into `steps`, each with the recipe that `retrieval`
+ranks first, and stops at `refusals`. The readers listed in `filling` claim words for the recipe's parameters, and
+the words that nobody claimed go to `leftovers`, which asks about the `telling` ones.
 """
 
 from nissl.recipes.binding.binder import Call

@@ -1,13 +1,15 @@
 """The way from a question to calls of recipes."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from nissl.errors import InputError
 from nissl.parameters import Condition
 from nissl.profile import Profile
 from nissl.recipes import catalog
-from nissl.recipes.binding import refusals, steps
+from nissl.recipes.binding import declared, listings, named, refusals, steps
+from nissl.recipes.binding.asides import set_aside
 from nissl.recipes.binding.english import words
 from nissl.recipes.binding.filling import fill
 from nissl.recipes.binding.leftovers import account_for, telling_leftovers
@@ -29,6 +31,7 @@ _STUDIED = words(
     table traces network expression events conditions runs
     """
 )
+_FAILS, _ASKS = -2, -1
 _OPERATORS = words("vs without no only adjust")
 
 
@@ -46,7 +49,7 @@ def bind(
     if no recipe fits.
     """
     pinned = pinned or {}
-    sentence = _read(question, profile)
+    sentence, aside = _read(question, profile, bool(earlier))
     name_the_analysis(sentence, profile, is_follow_up=bool(earlier))
     refusals.refuse_one_person(sentence, profile)
     parts = steps.find_parts(sentence, profile)
@@ -60,18 +63,20 @@ def bind(
         calls, unused = _revise(sentence, profile, earlier, pinned)
     else:
         parts = steps.reconsidered(parts, sentence, profile) or [_vague_part(sentence, profile)]
-        calls, unused = _plan([_step(part, profile, pinned) for part in parts], profile, earlier, pinned)
+        asked = steps.joined([_step(part, profile, pinned) for part in parts], profile)
+        calls, unused = _plan(asked, profile, earlier, pinned)
     distinct = [call for at, call in enumerate(calls) if call not in calls[:at]]
-    return distinct, list(dict.fromkeys(unused))
+    return distinct, list(dict.fromkeys([*unused, *aside]))
 
 
-def _read(question: str, profile: Profile) -> Sentence:
+def _read(question: str, profile: Profile, is_follow_up: bool) -> tuple[Sentence, list[str]]:
     if len(Sentence.of(question)) > MAX_WORDS:
         raise InputError(
             f"Without a language model I read up to {MAX_WORDS} words, and this has more. "
             "Ask in a sentence or two."
         )
-    return Sentence.of(respell(question, profile))
+    text, aside = set_aside(respell(question, profile), profile, is_follow_up)
+    return Sentence.of(text), aside
 
 
 def _vague_part(sentence: Sentence, profile: Profile) -> steps.Part:
@@ -87,29 +92,61 @@ def _refuse_others(sentence: Sentence, profile: Profile, chosen: Sequence[Recipe
 
 
 def _step(part: steps.Part, profile: Profile, pinned: Values) -> steps.Step:
-    """Of recipes that are too close to call, one that has a use for every word beats those that have not."""
     sentence, recipes = part.sentence, part.recipes
-    others = steps.runners_up(part, profile)
     if part.is_guess:
         _refuse_others(sentence, profile, recipes[:MOST_CHOICES])
-    elif len(recipes) > 1 or others:
-        able = [each for each in recipes if _understands(each, sentence, profile)]
-        able = able or [each for each in others if _understands(each, sentence, profile, may_ask=False)][:1]
-        recipes = able or recipes[:1]
+    else:
+        recipes = _ablest(part, profile)
     options = {each.aim: each for each in recipes[:MOST_CHOICES]}
     recipe = choose("Which analysis?", options, pinned) if len(recipes) > 1 or part.is_guess else recipes[0]
     _refuse_others(sentence, profile, [recipe])
+    refusals.refuse_absent_signals(profile)
     return steps.Step(recipe, sentence)
 
 
-def _understands(recipe: Recipe, sentence: Sentence, profile: Profile, may_ask: bool = True) -> bool:
+def _ablest(part: steps.Part, profile: Profile) -> list[Recipe]:
+    """Of recipes that are close, one that has a use for every word beats those that have not, or read fewer."""
+    close, further = steps.runners_up(part, profile)
+    if len(part.recipes) == 1 and not further:
+        return part.recipes
+    read = cache(lambda name: _words_read(catalog.find(name), part.sentence, profile))
+    able = [each for each in part.recipes if read(each.name) > _FAILS]
+    if not able:
+        return [each for each in further if read(each.name) > 0][:1] or part.recipes[:1]
+    if any(read(each.name) == _ASKS for each in able):
+        return able
+    most = max(read(each.name) for each in [*able, *close])
+    return [each for each in able if read(each.name) == most] or [
+        each for each in close if read(each.name) == most
+    ]
+
+
+def _words_read(recipe: Recipe, sentence: Sentence, profile: Profile) -> int:
+    """How many words ask for the recipe or fill its parameters, if it has a use for all that matter."""
     request = _request(recipe, sentence.part(), profile, None, {})
     try:
         _refuse_others(sentence, profile, [recipe])
-        fill(request)
-    except InputError as error:
-        return may_ask and isinstance(error, Unclear)
-    return not telling_leftovers(request)
+        filled = fill(request)
+    except Unclear:
+        # No answer would give the recipe a use for a gene.
+        kinds = listings.kinds_named(sentence, profile) & {"gene"}
+        return (
+            _FAILS
+            if kinds and not named.can_hold(recipe, kinds) and "groups" not in recipe.parameters.model_fields
+            else _ASKS
+        )
+    except InputError:
+        return _FAILS
+    compares_nothing = request.has("groups") and filled[0].get("measures") and not filled[0]["target"]
+    if compares_nothing or telling_leftovers(request):
+        return _FAILS
+    found = hits(
+        request.sentence,
+        [*recipe.asks, *declared.descriptions(recipe)],
+        kinds=listings.kinds_named(sentence, profile),
+    )
+    asked = {at for hit in found for at in hit.positions}
+    return len(sentence) - len(set(request.sentence.unused()) - asked)
 
 
 def _request(
@@ -157,7 +194,7 @@ def _revise(
         requests.append(_request(recipe, sentence.part(), profile, call, pinned))
         calls += [Call(recipe.name, values) for values in fill(requests[-1])]
     best = min(requests, key=lambda each: len(each.sentence.unused()))
-    return calls, account_for(best)
+    return calls, account_for(best, is_unchanged=calls == list(earlier))
 
 
 def _latest(earlier: Sequence[Call], recipe: Recipe) -> Call | None:

@@ -1,5 +1,6 @@
 """Comparisons that a question spells out, such as "AD vs controls" or "between men and women"."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -86,7 +87,24 @@ def _paired(sentence: Sentence, variable: Variable, mentions: list[Mention]) -> 
         pooled = [list(values) for values in dict.fromkeys(each.values for each in members)]
     if len(pooled) < 2 or _overlap(pooled):
         return None
-    return Comparison(variable, ["|".join(group) for group in pooled], own)
+    groups = ["|".join(group) for group in pooled]
+    if between in (["through"], ["thru"]):
+        groups = _stages(variable, groups[0], groups[-1])
+        sentence.use([own[0].after] * bool(groups))
+        if not groups:
+            return None
+    return Comparison(variable, groups, own)
+
+
+def _stages(variable: Variable, first: str, last: str) -> list[str]:
+    """The values from one to another, where all are numbered: E14, E18, P7."""
+    parts = {value: re.fullmatch(r"([A-Za-z]*)(\d+(?:\.\d+)?)", value) for value in variable.values}
+    places = {value: (match[1].casefold(), float(match[2])) for value, match in parts.items() if match}
+    if len(places) < len(parts) or first not in places or last not in places:
+        return []
+    return sorted(
+        (each for each in places if places[first] <= places[each] <= places[last]), key=places.__getitem__
+    )
 
 
 def _overlap(groups: list[list[str]]) -> bool:

@@ -71,7 +71,7 @@ def manual_roots(recipe: Recipe) -> frozenset[str]:
 
 
 def spellings(recipe: Recipe) -> frozenset[str]:
-    return _stems_of(recipe.aim, *recipe.asks, *recipe.hints, *option_phrases(recipe), recipe.manual)
+    return _stems_of(recipe.aim, *recipe.asks, *recipe.hints, recipe.manual)
 
 
 @lru_cache(maxsize=512)

@@ -7,6 +7,7 @@ from math import prod
 from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.recipes.binding import (
+    amounts,
     covariates,
     events,
     idioms,
@@ -39,7 +40,7 @@ _READERS: list[tuple[set[str], Callable[[Request], None]]] = [
     ({"bin"}, options.read_bin),
     ({"units"}, options.read_units),
     ({"session", "unit_where"}, sessions.read_session),
-    (set(), marks.read_amounts),
+    (set(), amounts.read_amounts),
     (set(), marks.read_options),
     ({"covariates"}, covariates.read_covariates),
     ({"bands", "channels"}, signals.read_bands_and_channels),
@@ -52,7 +53,8 @@ _READERS: list[tuple[set[str], Callable[[Request], None]]] = [
     ({"stimulus"}, named.read_stimulus),
     ({"groups", "where"}, rows.read_rows),
     ({"event"}, windows.read_windows),
-    (set(), marks.read_bare_amounts),
+    (set(), amounts.read_bare_amounts),
+    ({"rate"}, sessions.ask_for_frame_rate),
     (set(), named.ask_for_missing),
     ({"measures"}, measures.ask_for_measures),
     ({"table"}, tables.settle_table),

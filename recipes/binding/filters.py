@@ -18,7 +18,7 @@ from nissl.recipes.binding.roles import Role, Roles, negation_reaches
 _CODE = r"[a-z]+\d{2}\w*"
 IDS = r"\d{1,9}(?: (?:, and|,|and|or)(?: subject| unit)? \d{1,9})*"
 _LISTING = ROWS | CONJUNCTIONS | words("with both only")
-_NEGATED = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
+_NEGATED = {">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "!="}
 
 
 def apply_filters(
@@ -154,9 +154,13 @@ def _bounded(conditions: list[Condition], mention: Mention, role: Role) -> list[
 
 def _gives_way(old: Condition, new: Condition) -> bool:
     """To say "under 60" after "over 60" is a change of mind, not a wish for nobody."""
-    if old.column != new.column or old.operator not in _NEGATED:
+    if old.column != new.column or "!=" in (old.operator, new.operator):
         return False
-    if old.operator[0] == new.operator[0] or not re.fullmatch(r"-?\d*\.?\d+", old.value):
+    if (
+        "=" in (old.operator, new.operator)
+        or old.operator[0] == new.operator[0]
+        or not re.fullmatch(r"-?\d*\.?\d+", old.value)
+    ):
         return True
     low, high = (old, new) if old.operator[0] == ">" else (new, old)
     return float(low.value) >= float(high.value)
@@ -169,7 +173,9 @@ def _revised(
     own = on_values_of(variable, conditions)
     rest = [each for each in conditions if each not in own]
     kept = kept_values(variable, own)
-    if role == Role.KEEP and set(values) <= set(kept):
+    # "Is that true for women too" cannot add those who are there already.
+    is_added = role == Role.INCLUDE and request.sentence.find("for(?= (?:\\S+ ){1,3}too)")
+    if (role == Role.KEEP or is_added) and set(values) <= set(kept):
         label = variable.label("|".join(values))
         options = {f"Only {label}": Role.ONLY, f"{label} and the rest": Role.INCLUDE}
         role = request.choose(f"Keep which values of {variable.name}?", options)

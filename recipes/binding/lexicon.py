@@ -56,6 +56,7 @@ CONDITIONS = {
     "unmedicated": "",
     "smoker": "smoke, smoking",
     "knockout": "ko, kos, knock out",
+    "mutant": "mutation, mut",
     "wildtype": "wt, wts, wild type",
     "left": "leftward, left handed, left hander",
     "right": "rightward, right handed, right hander",
@@ -72,7 +73,8 @@ CONDITIONS = {
     "unrewarded": "",
     "opto": "optogenetic, photostim, photostimulation, photoinhibition, laser, optogenetic stimulation, "
     "opto stim, laser stimulation, laser stim",
-    "eyesclosed": "eye closed, closed eye, eye shut, ec, close their eye, close eye, closing eye, closing their eye, "
+    "eyesclosed": "eye close, eye closed, closed eye, "
+    "eye shut, ec, close their eye, close eye, closing eye, closing their eye, "
     "shut their eye",
     "eyesopen": "eye open, open eye, eo, open their eye, opening eye, opening their eye",
 }
@@ -95,7 +97,9 @@ CONCEPTS = {
     "stimulus": "stim, stimuli, stimulation, stimulated",
     "gocue": "go cue, go signal, go tone",
     "direction": "side, dir, which way",
-    "rt": "reaction time",
+    "rt": "rts, reaction time",
+    "um": "μm, micron, micrometre, micrometer",
+    "fps": "frame per sec, frame per second, frame per s, frame s, frame sec, frame second, volume per second",
     "degree": "deg",
     "unit": "neuron, cell",
     "correlate": "corr, correl",
@@ -112,7 +116,7 @@ CONCEPTS = {
     "s": "sec, second",
     "ms": "msec, millisecond",
     "permutation": "perm, shuffle, rewiring, surrogate",
-    "power": "psd, spectrum, spectra, spectral, bandpower",
+    "power": "psd, spectrum, spectra, spectral, spectrally, bandpower",
     "absolute": "abs",
     "hz": "hertz, hz range",
     "classify": (
@@ -125,15 +129,18 @@ CONCEPTS = {
         "classifiable, recognise, recognize, recognised, recognized, infer, inferred"
     ),
     "amplitude": "amp",
+    "roi": "rois",
+    "gene": "transcript",
     "statistic": "stat",
     "decode": "decodability, decoder, decoding, decoded, decodable, readable, read out, readout, encode, encoded, "
     "carry information, contain information, is there information, represented",
     "psth": "peth, peristimulus time histogram, peri stimulus time histogram, peri event time histogram, "
-    "separate psth, peri event histogram, perievent histogram, peristimulus histogram, peri stimulus histogram",
+    "firing histogram, spike histogram, rate histogram, separate psth, "
+    "peri event histogram, perievent histogram, peristimulus histogram, peri stimulus histogram",
     "raster": "rasterplot, separate raster",
     "rest": "resting, resting state",
     "timecourse": "over time, across time, time resolved, time course, sliding window, as function of time",
-    "time-frequency": "time frequency, tfr, spectrogram",
+    "time-frequency": "time frequency, time freq, tfr, spectrogram",
     "encoding-model": "encoding model, glm",
     "deep-learning": "deep learning, neural network, neural net, cnn, transformer, lstm",
     "pretrained": "pre trained, foundation model, pretrained model, pre trained model, model search, best model, "
@@ -150,6 +157,9 @@ CONCEPTS = {
     "motion-correction": "motion correct, motion correction",
     "place-cell": "place cell, place field, grid cell",
     "tau": "time constant",
+    "gsea": "go enrichment, go term, go analysis, gene set",
+    "deconvolution": "spike inference, infer spike time, infer spike, inferred spike",
+    "power-analysis": "power analysis, power calculation, sample size calculation, % power",
     "information": "info",
     "frequency": "freq",
     "q-learning": "q learning, reinforcement learning, rescorla wagner",
@@ -158,6 +168,9 @@ CONCEPTS = {
     "one-sided": "one sided, one tailed",
     "random-forest": "random forest, xgboost",
     "leave-one-out": "leave one out, leave one subject out, loo, loso, loocv",
+    "k-means": "k mean, kmean",
+    "enriched": "over represented, overrepresented",
+    "itc": "itpc, inter trial coherence, intertrial coherence, inter trial phase",
     "svm": "support vector machine",
     "zscore": "z score, z scored, z scoring, zscored",
     "variability": "more variable, less variable",
@@ -167,6 +180,7 @@ CONCEPTS = {
 FAMILIES = {
     "correct": words("hit correctrejection"),
     "incorrect": words("miss falsealarm"),
+    "hit": words("correct"),
     "dementia": words("alzheimer ftd dlb dementia"),
 }
 CONTROLS = words("control wildtype")
@@ -211,10 +225,16 @@ TOPICS = {
     "genotype": {"knockout", "wildtype"},
 }
 # What a column is about, by a word of its name.
-TITLES = {"instruction": {"type"}, "block": {"prior", "probability"}, "rate": {"firing"}, "fire": {"firing"}}
+TITLES = {
+    "instruction": {"type"},
+    "type": {"kind", "class"},
+    "block": {"prior", "probability"},
+    "rate": {"firing"},
+    "fire": {"firing"},
+}
 # Words that point to one kind of data, where a folder holds several.
 KINDS = {
-    "expression": words("gene expression express transcript transcriptome transcriptomic"),
+    "expression": words("gene expression express transcriptome transcriptomic transcriptionally molecularly"),
     "spikes": words("firing fire spike spiking unit population"),
     "networks": words("connectome wiring wired synapse connection connected anatomy"),
     "traces": words("unit roi trace activity"),
@@ -258,6 +278,7 @@ MEASURE_OF = {
     for measure, adjectives in {
         "size": "big bigger large larger small smaller",
         "age": "old young",
+        "width": "narrow narrower broad broader wide wider",
         "length": "long longer short shorter",
         "speed": "fast faster slow slower",
     }.items()
@@ -290,6 +311,7 @@ METHODS = words(
     simulation imputation
     wavelet kilosort volumetry volume pupil heart hrv spine registration motion-correction place-cell ligand
     controllability replay doublet harmony compartmental feedforward triad ablation hodgkin
+    itc k-means rnn power-analysis cascade oasis cellpose ripple scvi cellchat velocyto neurosynth dpca jpca cca
     wilcoxon whitney smooth smoothed smoothing normalize normalise normalized normalised zscore
     """
 )
@@ -307,6 +329,18 @@ KINDRED = [
         "generalize generalise generalization",
     )
 ]
+
+# Units in which a result may be asked for, and what was studied and how. Unlike jargon, they are reported if unused.
+UNITS = words(
+    "μv uv microvolt mv db cpm tpm rpkm fpkm log2 log10 logfc log2fc mm2 mm3 percent percentage sd sem ci nm mm"
+)
+PREPARATIONS = words(
+    """
+    worm elegan fish zebrafish larva larvae larval fly drosophila macaque marmoset primate rodent human
+    calcium ca gcamp imaging imaged photon neuropixel probe tetrode headband headset cap scanner
+    acquisition acquired rig setup prep dlc deeplabcut suite2p edf csv tsv npy bids
+    """
+)
 
 # Words for what every recipe does anyway.
 JARGON = words(

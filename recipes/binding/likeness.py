@@ -12,7 +12,7 @@ from math import hypot, log, sqrt
 from pathlib import Path
 
 from nissl.profile import Profile
-from nissl.recipes.binding import named, names, spotting, tables
+from nissl.recipes.binding import listings, names, spotting, tables
 from nissl.recipes.binding.english import PUNCTUATION
 from nissl.recipes.binding.mentions import values_named
 from nissl.recipes.binding.phrases import root, roots
@@ -56,7 +56,7 @@ def _masked(sentence: Sentence, profile: Profile) -> list[str]:
     for mention in values_named(sentence, names.all_variables(profile)):
         kinds |= dict.fromkeys(mention.span, "group")
     for kind in ("node", "trace", "gene", "event"):
-        for spot in named.spots_of(kind, sentence, profile):
+        for spot in listings.spots_of(kind, sentence, profile):
             kinds |= dict.fromkeys(spot.span, kind)
     return [f"some{kinds[at]}" if at in kinds else word for at, word in enumerate(sentence.words)]
 

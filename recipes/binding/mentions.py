@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from nissl.recipes.binding.english import ORDINARY, words
+from nissl.recipes.binding.english import ORDINARY, PUNCTUATION, words
 from nissl.recipes.binding.lexicon import (
     CONCEPTS,
     DIAGNOSES,
     FAMILIES,
     FLAG_SYNONYMS,
     GENERIC,
+    JARGON,
     OPPOSITES,
     ROWS,
 )
@@ -129,7 +130,10 @@ def _by_code(sentence: Sentence, variable: Variable) -> Iterator[Mention]:
         for at in sentence.unused():
             typed = sentence.typed[at].casefold().replace("zero", "0")
             if is_number(typed) and is_number(value):
-                fits = float(typed) == float(value) and sentence[at + 1] not in _MEASURES - variable.words
+                is_measure = (
+                    sentence[at + 1] in _MEASURES - variable.words and sentence[at + 2] not in variable.title
+                )
+                fits = float(typed) == float(value) and not is_measure
             else:
                 fits = typed == value.casefold() or (typed in initials and _no_such_code(typed, variable))
             if fits:
@@ -173,7 +177,19 @@ def _is_distinctive(sentence: Sentence, mention: Mention) -> bool:
 
 def _is_supported(sentence: Sentence, mention: Mention, siblings: Sequence[Mention]) -> bool:
     before, after = sentence[mention.before], sentence[mention.after]
-    if "vs" in (before, after) or _is_labelled(sentence, mention):
+    is_proposed = (
+        before == "about" and after in PUNCTUATION and sentence[mention.before - 1] in ("what", "how")
+    )
+    is_proposed |= (
+        before in ("only", "without") and after in PUNCTUATION and sentence[mention.span.start] in JARGON
+    )
+    is_rival = "than" in (before, sentence[mention.before - (before in ("in", "on", "for"))])
+    if (
+        is_proposed
+        or (is_rival and len(siblings) > 1)
+        or "vs" in (before, after)
+        or _is_labelled(sentence, mention)
+    ):
         return True
     if not is_number(sentence[mention.span.start]) and after in _SELECTED:
         return sentence[mention.span.start] not in ("no", "on")

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple, get_args, get_origin
 
-from nissl.profile import Profile
 from nissl.recipes.binding import declared, names, spotting, tables
 from nissl.recipes.binding.english import CONJUNCTIONS, PUNCTUATION, words
-from nissl.recipes.binding.mentions import covered, naming_beside, values_named
+from nissl.recipes.binding.lexicon import ROWS, TOPICS
+from nissl.recipes.binding.listings import names_of
+from nissl.recipes.binding.mentions import Mention, covered, naming_beside, values_named
 from nissl.recipes.binding.names import Variable
 from nissl.recipes.binding.phrases import hits
 from nissl.recipes.binding.request import Request
@@ -22,9 +23,9 @@ _AFTER_A_CUE = words("= is are as of in its their each every both just only colu
 _BOUNDING = words("= != < > <= >= over under above below")
 _DIVIDING = words("by between across per among each")
 _OF_REPLICATES = ("n", "unit of analysis", "random effect", "random intercept")
+_AGAINST = ("with", "vs", "by", "to", "match", "follow")
 _AVERAGING = words("mean average averaged pooled together")
 _REPLACING = words("instead insteadof now about try use using same also too switch change and then but")
-_FEWEST_TRIALS = 3
 _LEAVING_OUT = words("without no insteadof")
 _SELECTING = words("vs only without no in among within between than")
 _GENE_SYMBOL = re.compile(r"[A-Z][A-Za-z]{1,7}(\d\w*)?|[a-z]{2,7}\d\w*")
@@ -34,37 +35,6 @@ class Slot(NamedTuple):
     name: str
     mark: Names
     spots: list[Spot]
-
-
-def kinds_named(sentence: Sentence, profile: Profile) -> set[str]:
-    """The kinds of things in the data that the words name outright."""
-    kinds = {kind for kind in ("trace", "gene", "node") if spotting.spelled(sentence, _listed(kind, profile))}
-    events = profile.signals.events if profile.signals else {}
-    repeated = [label for label, count in events.items() if count >= _FEWEST_TRIALS * profile.recordings]
-    variables = tables.plain_variables(profile)
-    of_groups = {each.name for each in variables if each.values}
-    columns = [each.names for each in spotting.columns(sentence, variables)]
-    present = {
-        "trace": spotting.paired(sentence, _listed("trace", profile)),
-        "event": spotting.spelled(sentence, repeated),
-        "column": not all(map(of_groups.issuperset, columns)),
-        "groups": any(map(of_groups.issuperset, columns)) or values_named(sentence, variables),
-    }
-    return kinds | {kind for kind, there in present.items() if there}
-
-
-def spots_of(kind: str, sentence: Sentence, profile: Profile) -> list[Spot]:
-    """Where the data's names of this kind are spelled out."""
-    return spotting.spelled(sentence, _listed(kind, profile))
-
-
-def listed_spots(sentence: Sentence, profile: Profile) -> list[Spot]:
-    """The traces, genes, nodes and events that are named."""
-    kinds = ("trace", "gene", "node", "event")
-    found = [spot for kind in kinds for spot in spots_of(kind, sentence, profile)]
-    return found + [
-        spot for kind in ("trace", "node") for spot in spotting.paired(sentence, _listed(kind, profile))
-    ]
 
 
 def can_hold(recipe: Recipe, kinds: set[str]) -> bool:
@@ -96,6 +66,19 @@ def read_stimulus(request: Request) -> None:
         if sure and len(own) == 1 and not is_bounded and sentence[span.start - 1] not in _DIVIDING:
             request.values["stimulus"] = own[0]
             sentence.use([*span, *[span.start - 1] * (sentence[span.start - 1] == "vs")])
+    for spot in spotting.columns(sentence.part(), signed) if request.has("choice") else ():
+        _read_choice(request, spot.span)
+
+
+def _read_choice(request: Request, stimulus: range) -> None:
+    """The column of two values that is set against the stimulus: "response as a function of tilt"."""
+    sentence, binary = request.sentence, [each for each in tables.variables(request) if len(each.values) == 2]
+    stop = sentence.skip(stimulus.start - 1, -1, words("vs as function of on beyond")) + 1
+    for span, own, sure in spotting.columns(sentence, binary) if stop < stimulus.start else ():
+        is_outcome = not TOPICS["outcome"].isdisjoint(terms(own[0]))
+        if sure and span.stop == stop and sentence[span.start - 1] in ("of", "p", "") and not is_outcome:
+            request.values["choice"] = own[0]
+            sentence.use(span)
 
 
 def read_names(request: Request) -> None:
@@ -111,9 +94,11 @@ def read_names(request: Request) -> None:
     waiting = [each for each in slots if not each.mark.cued_only and each.name not in taken]
     # Files go last, so that a word that names a column is not taken for part of a file's name.
     # What must be a number goes first, since any other parameter could take its column too.
+    adds = request.is_follow_up and not {"include", "too", "also"}.isdisjoint(request.sentence.words)
     waiting.sort(
         key=lambda each: (
             each.mark.kind in _FILES,
+            adds and not declared.is_list(request.recipe, each.name),
             not (each.mark.holds == "numbers" and request.needs(each.name)),
         )
     )
@@ -170,9 +155,9 @@ def _marks(request: Request) -> dict[str, Names]:
         # Beside a measure that has to be named, the target is what divides it.
         implied["target"] = Names("column", cues=tuple(sorted(_DIVIDING)))
     else:
-        implied["target"] = Names(
-            "trace" if {"traces", "fluorescence"} & set(request.recipe.data) else "column"
-        )
+        is_trace = {"traces", "fluorescence"} & set(request.recipe.data)
+        cues = _AGAINST if "networks" in request.recipe.data else ()
+        implied["target"] = Names("trace" if is_trace else "column", cues=cues)
     marks = {name: mark for name, mark in implied.items() if request.has(name)}
     marks |= declared.marked(request.recipe, Names)
     for name in marks.keys() & {"animal", "unit", "replicate"}:
@@ -185,10 +170,16 @@ def _marks(request: Request) -> dict[str, Names]:
 def _cued(request: Request, slots: list[Slot]) -> Iterator[tuple[float, Slot, list[Spot], Collection[int]]]:
     """The names beside each cue, with how well the cue points at them."""
     sentence = request.sentence
-    ids = {name for each in request.profile.layouts for name in each.ids.values()}
+    ids = tables.ids(request.profile)
     for slot in slots:
+        for span, _ in sentence.find(f"as {slot.name}"):
+            yield from ((2, slot, [each], span) for each in slot.spots if each.span.stop == span.start)
         for cue in hits(sentence, slot.mark.cues):
-            if not sentence.is_free(cue.positions):
+            # "The unit is the mouse" is about inference, and "the cell is bursty" is not.
+            is_of_cells = cue.phrase == "unit is" and not sentence.typed[
+                cue.span.start
+            ].casefold().startswith("unit")
+            if is_of_cells or not sentence.is_free(cue.positions):
                 continue
             is_list = declared.is_list(request.recipe, slot.name)
             starts = range(cue.span.stop, sentence.skip(cue.span.stop, 1, _AFTER_A_CUE) + 1)
@@ -209,7 +200,11 @@ def _cued(request: Request, slots: list[Slot]) -> Iterator[tuple[float, Slot, li
                     # "PCA of a, b and c" gives the list, but "residuals of a" does not.
                     if len(run) > 1 or not is_list or cue.phrase not in ("of", "on"):
                         yield len(cue.positions) + spot.sure / 2, slot, run, cue.positions
-                elif spot.span.stop <= cue.span.start and between in (["as"], ["is"], ["="]):
+                elif (
+                    spot.span.stop <= cue.span.start
+                    and between in (["as"], ["is"], ["="])
+                    and not cue.phrase.endswith(" of")
+                ):
                     yield len(cue.positions) + 1, slot, [spot], cue.positions
 
 
@@ -327,7 +322,7 @@ def _offered(request: Request, mark: Names) -> list[str]:
     if mark.kind == "level":
         own = [each for each in variables if each.name == request.values.get(mark.of)]
         return [value for each in own or variables for value in each.values]
-    return _listed(mark.kind, request.profile)
+    return names_of(mark.kind, request.profile)
 
 
 def _one(request: Request, slot: Slot, spot: Spot) -> str:
@@ -346,7 +341,7 @@ def _spots(request: Request, parameter: str, mark: Names) -> list[Spot]:
         return _columns(request, parameter, mark)
     if mark.kind == "level":
         return _levels(request, mark)
-    known = _listed(mark.kind, profile)
+    known = names_of(mark.kind, profile)
     if mark.kind in _FILES:
         return spotting.files(sentence, known)
     found = spotting.spelled(sentence, known)
@@ -364,14 +359,14 @@ def _columns(request: Request, parameter: str, mark: Names) -> list[Spot]:
     sentence, variables = request.sentence, tables.variables(request)
     named = [each for each in values_named(sentence, variables) if each.sure]
     # A flag's name is a value where its opposite is named too: "rewarded vs unrewarded".
-    opposed = {each.variable for each in named if not each.may_name_column}
+    opposed = {each.variable for each in named if not each.may_name_column or _selects(sentence, each)}
     mentions = [each for each in named if each.variable in opposed]
     of_values = covered(mentions) | {at for each in mentions for at in naming_beside(sentence, each)}
     fitting = {each.name for each in variables if _holds(each, mark)}
     if parameter == "target" and request.has("groups"):
         fitting -= {each.name for each in variables if each.values}
         # A column with too many labels to list may still divide the rows, if it is named in full.
-        ids = {name for each in request.profile.layouts for name in each.ids.values()}
+        ids = tables.ids(request.profile)
         labels = [each.name for each in variables if each.column.kind == "text" and len(each.title) > 1]
         fitting |= {name for each in spotting.spelled(sentence, labels) for name in each.names} - ids
     of_groups = {each.name for each in variables if each.values}
@@ -385,6 +380,13 @@ def _columns(request: Request, parameter: str, mark: Names) -> list[Spot]:
         if meant and (not of_values.issuperset(span) or not request.has("where")):
             found.append(Spot(span, meant, sure))
     return found
+
+
+def _selects(sentence: Sentence, mention: Mention) -> bool:
+    return (
+        sentence[mention.before] in ("only", "without")
+        or sentence[sentence.skip(mention.after, 1, ROWS)] == "only"
+    )
 
 
 def _holds(variable: Variable, mark: Names) -> bool:
@@ -424,6 +426,9 @@ def _genes(request: Request, found: list[Spot]) -> list[Spot]:
         of_cells |= (
             set(each.span) if sentence[each.before] == "and" and each.before - 1 in of_cells else set()
         )
+    of_cells |= covered(
+        [each for each in groups if sentence[each.after] == "from" and each.after + 1 in of_cells]
+    )
     if any(len(each.names) < each.genes for each in profile.expression):
         known = FILLER | request.verbs | names.own_words(profile) | declared.manual_roots(request.recipe)
         found = found + [
@@ -433,32 +438,3 @@ def _genes(request: Request, found: list[Spot]) -> list[Spot]:
             if sentence[at - 1] not in PUNCTUATION or at > 0 or not typed.isalpha()
         ]
     return [each for each in found if of_cells.isdisjoint(each.span)]
-
-
-def _listed(kind: str, profile: Profile) -> list[str]:
-    """The data's names of this kind."""
-    series = [name for session in profile.sessions for each in session.series for name in each.names]
-    arrays = {
-        kind: [each.name for each in profile.arrays if each.could_be == kind]
-        for kind in ("traces", "networks")
-    }
-    signals = profile.signals
-    found = {
-        "trace": [
-            *(name for each in profile.traces for name in each.names),
-            *(n.rpartition("/")[2] for n in series),
-        ],
-        "gene": [name for each in profile.expression for name in each.names],
-        "node": [name for each in profile.networks for name in each.names],
-        "event": [
-            *(signals.events if signals else ()),
-            *(e.name for each in profile.sessions for e in each.events),
-        ],
-        "task": [*(signals.tasks if signals else ())],
-        "table": [each.name for each in profile.tables],
-        "traces": [*(each.name for each in profile.traces), *arrays["traces"], *series],
-        "network": [*(each.name for each in profile.networks), *arrays["networks"]],
-        "expression": [each.name for each in profile.expression],
-        "array": [each.name for each in profile.arrays],
-    }
-    return list(dict.fromkeys(found[kind]))

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from nissl.profile import Column, Level, Profile
 from nissl.recipes.binding.lexicon import CONTROLS, GENERIC, TITLES, TOPICS
-from nissl.recipes.binding.sentence import FILLER, Sentence, is_number, terms
+from nissl.recipes.binding.sentence import FILLER, is_number, terms
 
 Name = frozenset[str]
 
@@ -136,21 +136,6 @@ def is_code(value: str) -> bool:
     return len(value) == 1 or is_number(value)
 
 
-def variable_at(sentence: Sentence, at: int, variables: Sequence[Variable]) -> tuple[Variable, int] | None:
-    """The one column whose name starts at this position, and where the name stops."""
-    for stop in range(min(at + 6, len(sentence)), at, -1):
-        said = tuple(sentence.words[at:stop])
-        if at < 0 or not sentence.is_free(range(at, stop)):
-            continue
-        fitting = [each for each in variables if said in (terms(each.name), terms(each.column.description))]
-        if not fitting and not FILLER & {said[0], said[-1]}:
-            fitting = [each for each in variables if each.title >= set(said)]
-            fitting = fitting or [each for each in variables if each.words >= set(said)]
-        if len(fitting) == 1:
-            return fitting[0], stop
-    return None
-
-
 def all_variables(profile: Profile) -> list[Variable]:
     return [Variable(column) for column in _columns(profile)]
 
@@ -193,6 +178,7 @@ def _columns(profile: Profile) -> list[Column]:
     return list({column.name: column for table in tables if table for column in table.columns}.values())
 
 
+@lru_cache(maxsize=4096)
 def _initials(text: str) -> str:
     """Such as "tle" for "temporal lobe epilepsy". Two letters would match too much by chance."""
     spelled = re.findall(r"[a-z]+", text.casefold().replace("'s", ""))

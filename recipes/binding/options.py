@@ -2,12 +2,15 @@
 
 import re
 
+from nissl.recipes.binding.english import CHATTER, PUNCTUATION
 from nissl.recipes.binding.filters import IDS
 from nissl.recipes.binding.request import Request
 from nissl.recipes.binding.sentence import NUMBER
 
 _COUNT = r"\d{1,9}"
-_BIN = "bin|binned|step|stride|hop"
+_SET_TO = rf"(?: (?:=|to|,|up|down|like|say|try|maybe))* ({_COUNT})"
+_ENDS = "(?= [,;]|$| and| please| instead)"
+_BIN = "bin|binned|binning|step|stepped|stepping|stride|hop"
 _DRAWS = (
     r"permutation|rewired?|null(?: model| network| graph)?|randomi[sz]ation|resample|iteration|iter|draw|spin"
     r"|(?:(?<=random )|(?<=rewired ))(?:network|graph)"
@@ -19,7 +22,9 @@ def seconds(number: str, unit: str) -> float:
 
 
 def read_permutations(request: Request) -> None:
-    for match in request.sentence.take(rf"({_COUNT})( k)? permutation|permutation (?:=|to) ({_COUNT})( k)?"):
+    for match in request.sentence.take(
+        rf"({_COUNT})( k)? permutation|(?:permutation|null){_SET_TO}( k)?{_ENDS}"
+    ):
         request.values["permutations"] = int(match[1] or match[3]) * (1000 if match[2] or match[4] else 1)
     for match in request.sentence.take(rf"({_COUNT})( k)?(?: random| null| rewired)? (?:{_DRAWS})"):
         request.values["permutations"] = int(match[1]) * (1000 if match[2] else 1)
@@ -32,30 +37,42 @@ def read_permutations(request: Request) -> None:
 
 
 def read_folds(request: Request) -> None:
-    for match in request.sentence.take(rf"({_COUNT}) fold|fold (?:=|to) ({_COUNT})"):
+    for match in request.sentence.take(rf"({_COUNT}) fold|fold{_SET_TO}{_ENDS}"):
         request.values["folds"] = int(match[1] or match[2])
     if request.has("unit") or (request.has("covariates") and request.has("channels")):
         # These recipes hold out whole animals or people anyway.
-        request.sentence.take(r"hold(?:ing)? out(?: whole)? (?:mice|mouse|animal|rat|subject)(?! \w*\d)")
-    if request.sentence.find(r"cv|cross valid\w+|crossvalid\w+") or (
-        request.is_follow_up and not request.has("groups")
-    ):
-        for match in request.sentence.take(rf"({_COUNT}) (?:block|split|chunk|part)"):
+        request.sentence.take(
+            r"hold(?:ing)? out(?: whole| by| entire)? (?:mice|mouse|animal|rat|subject)(?! \w*\d)"
+        )
+    held_out = "held out" in map(str.casefold, request.sentence.typed)
+    if held_out or not request.has("groups") or request.sentence.find(r"cv|cross valid\w+|crossvalid\w+"):
+        for match in request.sentence.take(
+            rf"({_COUNT})(?: please| cv| contiguous)? (?:block|split|chunk|part)"
+        ):
             request.values["folds"] = int(match[1])
 
 
 def read_bin(request: Request) -> None:
     width = rf"({NUMBER}) (ms|s)"
     for match in request.sentence.take(
-        rf"{width} (?:{_BIN})|(?:{_BIN})(?: size| width)?(?: of| =| to| at| in)? {width}"
+        rf"{width} (?:{_BIN})|(?:{_BIN})(?: size| width)?(?: of| =| to| at| in| by| ,)? {width}"
+        r"(?! (?:to|after|before)\b)"
     ):
         request.values["bin"] = seconds(match[1] or match[3], match[2] or match[4])
 
 
 def read_units(request: Request) -> None:
     """The ids of units to show. In "unit 3, 0 to 2 s" the list ends before the window."""
-    for match in request.sentence.take(rf"(?<!without )(?<!no )unit ({IDS})(?! (?:ms|s|to)\b)"):
-        request.values["units"] = re.findall(r"\d+", match[1])
+    sentence, earlier = request.sentence, request.values.get("units", [])
+    for match in sentence.take(r"(?<!without )(?<!no )unit (\d{1,4}) to (\d{1,4})(?! m?s\b)"):
+        request.values["units"] = list(map(str, range(int(match[1]), int(match[2]) + 1)))
+    # After a step that showed some units, a number by itself is another one.
+    is_bare = earlier and all(word in CHATTER | PUNCTUATION or word.isdecimal() for word in sentence.words)
+    for match in sentence.take(
+        rf"(?<!without )(?<!no ){'' if is_bare else 'unit '}({IDS})(?! (?:ms|s|to)\b)"
+    ):
+        kept = earlier if {"too", "also", "include"} & set(sentence.words) else []
+        request.values["units"] = list(dict.fromkeys([*kept, *re.findall(r"\d+", match[1])]))
 
 
 def read_remarks(request: Request) -> None:
@@ -66,7 +83,9 @@ def read_remarks(request: Request) -> None:
     # The neurons' response is not the animal's, which a column may hold.
     request.sentence.take("(?:(?<=population )|(?<=neural )|(?<=neuronal ))response")
     if not request.has("groups") and not request.is_follow_up:
-        request.sentence.take("(?:no|without)(?: any| our| my| hand| manual| human)* (?:label|annotation)")
+        request.sentence.take(
+            "(?:no|without)(?: use| using| any| our| my| hand| manual| human)* (?:label|annotation)"
+        )
     if request.profile.signals and not request.has("bands"):
         request.sentence.take("(?:50|60) hz(?= noise| hum| line| main|$| [,;])")
     if not request.profile.sessions and not request.profile.signals:

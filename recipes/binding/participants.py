@@ -22,6 +22,10 @@ _OF_SIGNALS = words(
 _BOUNDING = words("= != < > <= >= over under above below between at")
 # Whether groups are matched in something is asked by comparing it.
 _MATCHED = re.compile(r"(?i)\b(?:matched|balanced) (?:for|on|in|by) (\w+)|\b(\w+)[ -](?:matched|balanced)\b")
+_AGED = re.compile(r"(?i)\b(?:young|old)er than(?! \d| age)")
+_SHARES = re.compile(
+    r"(?i)\b(sex|gender) (?:is |was )?(?:balanced?|matched|ratios?|split|distribution|breakdown)\b"
+)
 
 
 def bind(
@@ -29,12 +33,13 @@ def bind(
 ) -> tuple[list[Call], list[str]]:
     """`binder.bind`, on the participants table alone where the question is about nothing else."""
     if profile.signals and (table := profile.participants) and len(Sentence.of(question)) <= binder.MAX_WORDS:
-        plain = _MATCHED.sub(r"compare \1\2", question) if _asks_whether(question) else question
+        plain, of_shares = _SHARES.subn(r"compare \1", question)
+        plain = _MATCHED.sub(r"compare \1\2", plain) if _asks_whether(question) else plain
+        plain = _AGED.sub("different in age than", plain)
         sentence = Sentence.of(plain)
         goes_on = bool(earlier) and not any(catalog.find(each.recipe).fits(profile.kinds) for each in earlier)
-        if (goes_on or _names_measures(sentence, table, bool(earlier))) and not _of_signals(
-            sentence, profile
-        ):
+        is_of_people = goes_on or of_shares or _names_measures(sentence, table, bool(earlier))
+        if is_of_people and not _of_signals(sentence, profile):
             people = Profile(
                 kind="tables", name=profile.name, description=profile.description, tables=[table]
             )
@@ -58,7 +63,10 @@ def _names_measures(sentence: Sentence, table: TableProfile, is_follow_up: bool)
         and numeric.issuperset(own)
         and span.stop < before_adjusting + ("adjust" not in sentence.words)
         if sentence[span.stop] not in _BOUNDING - {"between"}
-        and not any(is_number(sentence[at]) for at in range(span.start - 1, span.stop + 3))
+        and not any(
+            is_number(sentence[at]) and sentence[at + 1] != "group"
+            for at in range(span.start - 1, span.stop + 3)
+        )
     ]
     if not {"classify", "decode"}.isdisjoint(sentence.words):
         # "Predict age" means from the signals, and "predict it from age" does not.

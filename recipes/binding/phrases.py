@@ -5,16 +5,17 @@ from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from nissl.recipes.binding.english import words
+from nissl.recipes.binding.english import PUNCTUATION, words
 from nissl.recipes.binding.sentence import FILLER, Sentence, terms
 
 _GRAMMAR = words(
     "a and are by can do does for from in is it my of on our that this these to with i we you its"
 )
 _ENDING = re.compile(
-    r"(?<=\w{4})(?:i[sz]ation|i[sz]ing|i[sz]ed?|ations?|at(?:ing|ed|e)|(?<=ss)ion|eren(?:ce|t)|ing|(?:er)?ed|er|ie|e|y|al)$"
+    r"(?<=\w{4})(?:i[sz]ation|i[sz]ing|i[sz]ed?|ations?|at(?:ing|ed|e)|(?<=ss)ion|eren(?:ce|t)|i?ness|ing|(?:er)?ed|er|ie|e|y|al(?:ly)?)$"
 )
 _VERBS = words("classify decode")
+_AFTER_COVARY = PUNCTUATION | words("with across along between in over together at within more please and")
 _MOST_BETWEEN = 3
 
 
@@ -58,10 +59,13 @@ def hits(
 ) -> list[Hit]:
     """Among all words, used or not. `loosely` also takes a phrase's words in any order, with a few between."""
     said = [root(word) for word in sentence.words]
+    present = set(said)
     found: list[Hit] = []
     for phrase in phrases:
         if is_description(phrase):
             found += _described(sentence, said, phrase, kinds)
+            continue
+        if present.isdisjoint(roots(phrase)):
             continue
         exact = _places(sentence, said, phrase)
         found += [Hit(phrase, positions, True) for positions in exact]
@@ -83,21 +87,40 @@ def _places(sentence: Sentence, said: list[str], phrase: str) -> list[frozenset[
         # "Covary" folds to the same word as "control for", and "single trial" to the same as "pls".
         starts = [at for at in starts if sentence.typed[at].casefold()[:5] == phrase[:5]]
         starts = [at for at in starts if ("covariate" in sentence.typed[at]) == ("covariate" in phrase)]
+        starts = [at for at in starts if phrase != "covary" or _is_a_verb(sentence, at)]
     return [frozenset(range(at, at + len(wanted))) for at in starts]
+
+
+def _is_a_verb(sentence: Sentence, at: int) -> bool:
+    """As in "does it covary with age", unlike "covarying age" and "age as a covar"."""
+    return sentence[at + 1] in _AFTER_COVARY and sentence[at - 1] != "as"
 
 
 def _described(
     sentence: Sentence, said: list[str], phrase: str, kinds: Container[str] | None
 ) -> Iterator[Hit]:
     taken = frozenset[int]()
-    for choices in (part.split("|") for part in phrase.split(" + ")):
-        places = [each for text in choices if text[0] != "@" for each in _places(sentence, said, text)]
+    for choices, by_root in _parts(phrase):
+        near = [text for word in set(said) for text in by_root.get(word, ())]
+        places = [each for text in near for each in _places(sentence, said, text)]
         if fresh := [each for each in places if taken.isdisjoint(each)]:
-            taken |= max(fresh, key=len)
+            taken |= max(fresh, key=lambda each: (len(each), -min(each)))
         elif not any(kinds is None or text[1:] in kinds for text in choices if text[0] == "@"):
             return
     if taken or kinds:
         yield Hit(phrase, taken, False)
+
+
+@lru_cache(maxsize=1024)
+def _parts(description: str) -> list[tuple[list[str], dict[str, list[str]]]]:
+    """The choices of each part, and those in words by their first root."""
+    parts = []
+    for choices in (part.split("|") for part in description.split(" + ")):
+        by_root: dict[str, list[str]] = {}
+        for text in (each for each in choices if each[0] != "@" and roots(each)):
+            by_root.setdefault(roots(text)[0], []).append(text)
+        parts.append((choices, by_root))
+    return parts
 
 
 def _scattered(said: list[str], phrase: str) -> Iterator[Hit]:

@@ -19,7 +19,7 @@ from nissl.recipes.binding.spotting import Spot
 _RARE = words("target oddball deviant rare infrequent novel odd")
 _USUAL = words("standard nontarget frequent common distractor")
 _EITHER = rf"(?:no )?(?:{'|'.join(sorted(_RARE | _USUAL))})"
-_CHANGING = COMPARATIVES | words("up down rise fall change more less")
+_CHANGING = COMPARATIVES | words("up down rise fall change more less suppress block reduce boost affect")
 _COPULAS = words("= is are was were as")
 _LABELS = words("event marker code trigger")
 _COUNTED = words("subject session run sub channel p of top first last")
@@ -42,6 +42,15 @@ def _read_window(request: Request) -> None:
     ]
     for match in sentence.take(rf"first {time}|{time} after"):
         windows.append((0, seconds(match[1] or match[3], match[2] or match[4])))
+    # No event-related window lasts hundreds of seconds.
+    for match in (
+        sentence.take(r"(?<!subject )(?<!trial )(-?\d{1,3}) to (\d{3,4})(?! hz)")
+        if request.has("events")
+        else ()
+    ):
+        windows.append((seconds(match[1], "ms"), seconds(match[2], "ms")))
+    for match in sentence.take(r"(-?\d?\.\d+|0) to (\d?\.\d+)(?! hz)") if request.has("events") else ():
+        windows.append((float(match[1]), float(match[2])))
     if windows:
         sentence.take(r"after (?:stimulus|onset|event|cue)(?: onset)?")
         request.alternatives.append([{"start": start, "stop": stop} for start, stop in windows])

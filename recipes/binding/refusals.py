@@ -8,7 +8,7 @@ from nissl.parameters import BANDS
 from nissl.phrases import listed
 from nissl.profile import Profile
 from nissl.recipes import catalog
-from nissl.recipes.binding import declared, names, retrieval
+from nissl.recipes.binding import declared, listings, names, retrieval
 from nissl.recipes.binding.english import COMPARATIVES, ORDINARY
 from nissl.recipes.binding.lexicon import DIAGNOSES, METHODS
 from nissl.recipes.binding.phrases import hits, root
@@ -28,7 +28,7 @@ _IN_PLAIN_WORDS = (
     rf"(?:{_BAND}|dominant|mean) frequency(?! band| range| power)|frequency of (?:{_BAND})"
     r"|(?:train|trained|training|fit)(?: [^ ;]+){1,10} (?:test|tested|testing|evaluate|apply)(?: it)? (?:on|to)"
     rf"|(?:{_BAND})(?: power)? (?:(?:{'|'.join(sorted(COMPARATIVES))}) than|relativeto|over|minus) (?:{_BAND})"
-    r"|(?:(?:^|(?<=[,;] )|(?<=you )|(?<=please ))around|warp|register)(?: my| our| these| raw)*"
+    r"|(?:(?:^|(?<=[,;] )|(?<=you )|(?<=please ))around|warp|register)(?: \w+){0,3}"
     r" (?:slice|section|stack|image)"
     rf"|(?:more|less) (?:{_BAND})(?: power)? than (?:{_BAND})"
 )
@@ -39,11 +39,13 @@ def refuse_other_methods(sentence: Sentence, profile: Profile, chosen: Sequence[
     done = frozenset().union(*map(declared.method_roots, chosen))
     if not chosen or any("models" in recipe.parameters.model_fields for recipe in chosen):
         done |= {"auroc", *CARDS}
+    if any("bin" in recipe.parameters.model_fields for recipe in chosen):
+        done |= {root("timecourse")}
     foreign = METHODS | (set() if profile.signals else set(BANDS))
     inflected = set(map(root, foreign)) - set(map(root, FILLER | ORDINARY))
     done |= set(map(root, names.own_words(profile)))
     methods = [at for at, word in enumerate(sentence.words) if word in foreign or root(word) in inflected]
-    methods = [at for at in methods if sentence[at - 1] != "already"]
+    methods = [at for at in methods if "already" not in (sentence[at - 1], sentence[at + 1])]
     asked = _asking(sentence, chosen)
     unmet = [[at] for at in methods if root(sentence[at]) not in done and at not in asked]
     unmet += [list(span) for span, _ in sentence.find(_IN_PLAIN_WORDS) if asked.isdisjoint(span)]
@@ -99,9 +101,20 @@ def refuse_one_person(sentence: Sentence, profile: Profile) -> None:
         if (
             is_one
             and profile.signals
+            and "event" not in listings.kinds_named(sentence, profile)
             and (sentence[span.start] != "that" or sentence[span.start - 1] == "is")
         ):
             raise no_recipe(profile, _OF_ONE_PERSON)
+
+
+def refuse_absent_signals(profile: Profile) -> None:
+    """An archive's files are fetched after approval. Nothing fetches those of a folder."""
+    signals = profile.signals
+    if signals and not profile.origin and signals.not_downloaded >= max(profile.recordings, 1):
+        raise InputError(
+            f"The recordings of {profile.name} are not downloaded: the files are only pointers. "
+            "Fetch them with `datalad get` or `git annex get`, or name the data set by its archive's id."
+        )
 
 
 def no_recipe(profile: Profile, problem: str = "No recipe fits this question.") -> InputError:

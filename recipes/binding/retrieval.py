@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nissl.profile import Profile
 from nissl.recipes import catalog
-from nissl.recipes.binding import declared, named, names, tables
+from nissl.recipes.binding import declared, listings, named, names, spotting, tables
 from nissl.recipes.binding.english import (
     CHATTER,
     COMPARATIVES,
@@ -58,8 +58,18 @@ def names_analysis(text: str) -> bool:
 
 def ranked(sentence: Sentence, profile: Profile, recipes: Sequence[Recipe]) -> list[Match]:
     """Best first. A phrase inside another recipe's longer one counts for nothing."""
-    asks = {recipe.name: hits(sentence, recipe.asks, loosely=True) for recipe in recipes}
-    data_words, kinds_named = names.title_words(profile), named.kinds_named(sentence, profile)
+    # A column that is called "choice_glm" asks for no model of choices.
+    coded = [each.name for table in profile.tables for each in table.columns if "_" in each.name]
+    literal = [set(each.span) for each in spotting.spelled(sentence, coded) if len(each.span) > 1]
+    asks = {
+        recipe.name: [
+            hit
+            for hit in hits(sentence, recipe.asks, loosely=True)
+            if not any(map(hit.positions.issubset, literal))
+        ]
+        for recipe in recipes
+    }
+    data_words, kinds_named = names.title_words(profile), listings.kinds_named(sentence, profile)
     things = kinds_named | ({"groups"} if names_groups(sentence, profile) else set())
     hinted = {recipe.name: hits(sentence, _hints(recipe), True, things) for recipe in recipes}
     covariates = {span.stop for span, _ in sentence.find("adjust") if " " in sentence.typed[span.start]}
@@ -128,7 +138,9 @@ def _suits(
     if kinds == {"tables"} and "groups" in recipe.parameters.model_fields and "column" in kinds_named:
         needs_groups = recipe.parameters.model_fields["target"].is_required()
         is_outright = any(each.casefold().startswith("classif") for each in sentence.typed)
-        points -= ("groups" not in kinds_named) * (4 if needs_groups and not is_outright else 1)
+        points -= ("groups" not in kinds_named) * (4 if needs_groups and not is_outright else 2)
+        # One measure against another is no comparison of groups.
+        points -= 3 * ("pair" in kinds_named)
     if kinds == {"tables"} and (others := profile.kinds - {"tables", "arrays"}):
         # A table that lies beside other data is meant only if something in it is named, and nothing in them.
         points -= 2 * kinds_named.isdisjoint({"column", "groups"})

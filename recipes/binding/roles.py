@@ -38,7 +38,7 @@ _PLACING = words("in on for among within with using use from")
 # Words that may stand between "without" and what it governs.
 _TRANSPARENT = ROWS | words(
     "any all both those anyone everyone with where that who which are is was were have had has use using of "
-    "animal mouse it there diagnosed"
+    "animal mouse it there diagnosed look looking at take consider considering need want analyse analyze"
 )
 
 
@@ -136,7 +136,7 @@ class Roles:
     def _closing(self, span: range) -> Role | None:
         """The role given by a word after the mention, as in "errors excluded"."""
         sentence = self._sentence
-        at = self._reach(span.stop, 1, ROWS | {"are", "is", "be", "should"})
+        at = self._reach(span.stop, 1, ROWS | words("session block animal mouse mice rat are is be should"))
         opens_next = self._reach(at + 1, 1, _TRANSPARENT) in self._inside
         ends = sentence[at + 1] in PUNCTUATION | {"and", "please", "too"}
         if sentence[at] == "only" and not opens_next:

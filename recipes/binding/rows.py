@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 from nissl.errors import InputError
 from nissl.parameters import Condition
-from nissl.recipes.binding import filters, names, tables
+from nissl.recipes.binding import declared, filters, names, spotting, tables
 from nissl.recipes.binding.comparisons import DIVIDERS, Comparison
-from nissl.recipes.binding.english import PREPOSITIONS, QUALIFIERS, words
+from nissl.recipes.binding.english import ORDINARY, PREPOSITIONS, PUNCTUATION, QUALIFIERS, words
 from nissl.recipes.binding.lexicon import ACTIONS, PROMPTS, ROWS, TOPICS
-from nissl.recipes.binding.mentions import EVERYDAY, Mention, covered, values_named
+from nissl.recipes.binding.mentions import EVERYDAY, Mention, covered, naming_beside, values_named
 from nissl.recipes.binding.names import Variable
 from nissl.recipes.binding.phrases import hits, root
 from nissl.recipes.binding.request import Request
 from nissl.recipes.binding.roles import Role, Roles
-from nissl.recipes.binding.sentence import NUMBER, Sentence
+from nissl.recipes.binding.sentence import FILLER, NUMBER, Sentence
 from nissl.recipes.binding.targets import Targets
 from nissl.recipes.binding.thresholds import take_thresholds
 from nissl.recipes.settings import Values
+from nissl.roles import Names
 
 _EVERY_ROW = (
     r"(all|every) (trial|subject)(?! with| where| type)|(?<!vs )everyone(?! else)|(no|without) (all )?filter"
@@ -36,6 +37,7 @@ def read_rows(request: Request) -> None:
         )
     where = _still_wanted(request, variables)
     by_place = _by_place(request)
+    _pool_groups(request, variables)
     _read_numeric_groups(request, variables)
     mentions = take_thresholds(sentence, variables)
     named = values_named(sentence, variables, names.described_words(request.profile))
@@ -63,8 +65,10 @@ def read_rows(request: Request) -> None:
             # "Are interneurons the hubs?" asks about them, and not for the rest to be left out.
             filtering = [each for each in filtering if sentence[each.before] not in ("are", "do")]
         _confirm_one_sided(request, compared, filtering)
+        _confirm_kept(request, [each for each in filtering if roles[each] in (Role.PLAIN, Role.WITHIN)])
         where = _with_places(filters.apply_filters(request, filtering, roles, where), by_place)
         request.values["where"] = where
+        _drop_single_strata(request, where)
         request.afterthoughts = _afterthoughts(sentence, filtering, where)
     # Groups and filters may come from a table that is joined to the one with the measures.
     if not request.profile.links:
@@ -109,6 +113,23 @@ def _read_numeric_groups(request: Request, variables: Sequence[Variable]) -> Non
             request.sentence.use(span)
 
 
+def _pool_groups(request: Request, variables: Sequence[Variable]) -> None:
+    """A follow-up such as "pool the blocks" undoes a split that the recipe can do without."""
+    sentence = request.sentence
+    target = next((each for each in variables if each.name == request.values.get("target")), None)
+    if (
+        not target
+        or not request.has("groups")
+        or request.needs("target")
+        or values_named(sentence, variables)
+    ):
+        return
+    for span, match in sentence.find(r"pooled(?: across| over| all)? (\w+)"):
+        if match[1] in target.words | {"them", "group", "condition"}:
+            request.values |= {"target": "", "groups": []}
+            sentence.use(span)
+
+
 def _names_the_analysis(request: Request, mention: Mention) -> bool:
     """As "motor" does in "motor imagery", though a column has such a value."""
     sentence = request.sentence
@@ -128,7 +149,7 @@ def _is_of_units(sentence: Sentence, mention: Mention, named: set[int], of_trial
     at = mention.after
     while at in named or (sentence[at] in ("and", "or") and at + 1 in named):
         at += 1
-    if "unit" in (sentence[at], sentence[at - 1]):
+    if "unit" in (sentence[at], sentence[at - 1]) or naming_beside(sentence, mention):
         return True
     common = {sentence[each] for each in mention.span} <= EVERYDAY | QUALIFIERS
     labelled = sentence[mention.before] == "=" or sentence[at] == "one"
@@ -140,7 +161,7 @@ def _still_wanted(request: Request, variables: Sequence[Variable]) -> list[str]:
     sentence = request.sentence
     where = [] if sentence.take(_EVERY_ROW) else list(request.values.get("where", []))
     for span, _ in sentence.find("both|all|any"):
-        named = names.variable_at(sentence, span.stop, variables)
+        named = spotting.variable_at(sentence, span.stop, variables)
         if named and (on_it := [each for each in where if Condition.parse(each).column == named[0].name]):
             where = [each for each in where if each not in on_it]
             sentence.use(range(span.start, named[1]))
@@ -162,6 +183,18 @@ def _with_places(where: list[str], by_place: list[str]) -> list[str]:
     if any(each.startswith("subject = ") for each in by_place):
         where = [each for each in where if not each.startswith("subject = ")]
     return list(dict.fromkeys([*where, *by_place]))
+
+
+def _drop_single_strata(request: Request, where: list[str]) -> None:
+    """To work "within" each value of a column means nothing once a filter has left one."""
+    single = {
+        column for column, sign, value in map(Condition.parse, where) if sign == "=" and "|" not in value
+    }
+    for name, mark in declared.marked(request.recipe, Names).items():
+        if "within" in mark.cues and request.values.get(name) in single:
+            del request.values[name]
+    if request.has("groups") and request.values.get("target") in single and not request.needs("target"):
+        del request.values["target"]
 
 
 def _afterthoughts(sentence: Sentence, filtering: Sequence[Mention], where: list[str]) -> list[str]:
@@ -266,11 +299,32 @@ def _confirm_one_sided(
             request.choose(question, {"Apply it to every group": None})
 
 
+def _confirm_kept(request: Request, kept: Sequence[Mention]) -> None:
+    """An order that nobody knows, as in "nix the errors", may mean the opposite of keeping them."""
+    sentence = request.sentence
+    known = declared.manual_roots(request.recipe) | set(
+        map(root, ORDINARY | names.own_words(request.profile))
+    )
+    for mention in kept:
+        at = sentence.skip(mention.before, -1, {"all", "any", "those"})
+        is_order = sentence[at - 1] in PUNCTUATION | {"and", "but", "please", "now"} and (
+            at or request.is_follow_up
+        )
+        is_unknown = (
+            sentence[at] not in FILLER | PREPOSITIONS | request.verbs and root(sentence[at]) not in known
+        )
+        if is_order and is_unknown and sentence[at].isalpha() and sentence.is_free([at]):
+            quoted = sentence.quote(mention.span)
+            question = f"I do not know {sentence.quote([at])}. Say “without” to leave {quoted} out, or:"
+            request.choose(question, {f"Use only {quoted}": None})
+            sentence.use([at])
+
+
 def _parameters(request: Request, comparison: Comparison, where: list[str]) -> Values:
     """A condition on the compared column's own values is a choice of groups."""
     variable, groups = comparison.variable, list(comparison.groups)
     conditions = [Condition.parse(each) for each in where]
-    own = filters.on_values_of(variable, conditions)
+    own = filters.on_values_of(variable, conditions) if variable.values else []
     if own:
         groups = _kept_groups(comparison, own)
     earlier_groups = request.values.get("groups", [])

@@ -5,9 +5,7 @@ from nissl.recipes.binding.request import Request
 from nissl.recipes.binding.sentence import NUMBER
 
 _METRICS = {"macro f1": "macro_f1", "f1": "macro_f1", "auroc": "auroc", "plain accuracy": "accuracy"}
-_AT_MOST = (
-    r"at most|up to|max|within|only|no more than|(?:cap|capped|limit)(?: it| them| each)?(?: at| to| of)?"
-)
+_AT_MOST = r"at most|up to|within|only|(?:cap|capped|limit)(?: it| them| each)?(?: at| to| of)?"
 _ENOUGH = r"stop|end|threshold|until|reach|beat|target|need|least|above|over|>=?"
 
 
@@ -30,7 +28,7 @@ def read_search(request: Request) -> None:
         request.values["rounds"] = int(match[1] or 0)
     lead = (
         rf"(?:(?:{_ENOUGH}) )+(?:(?:at|of|=|is|it|you|we|get|hit|to|reach|balanced|accuracy|score|least|#"
-        r"|if|once|when|one|any|anything|something|model|beat) )*"
+        r"|above|over|if|once|when|as|soon|first|that|one|any|anything|something|model|beat) )*"
     )
     for span, match in sentence.find(rf"{lead}({NUMBER})( %)?(?! (?:s|ms|to|hz|year)\b)"):
         share = float(match[1]) / (100 if match[2] else 1)

@@ -1,13 +1,13 @@
 """A question as a row of words, with a record of which have been understood."""
 
 import re
-import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 from nissl.recipes.binding.english import CHATTER, PUNCTUATION, QUALIFIERS, words
 from nissl.recipes.binding.lexicon import CONCEPTS, JARGON
+from nissl.recipes.binding.rewrites import rewritten
 
 FILLER = CHATTER | JARGON | QUALIFIERS
 """Words that ask for nothing by themselves."""
@@ -22,61 +22,6 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
-_LABELLED = (
-    r"(?:that |which )?(?:are |were )?(?:labell?ed|marked|tagged|flagged|rated|classed|annotated)(?: as)?"
-)
-_REWRITES = [
-    # Someone is thinking, not naming a hidden Markov model.
-    (r"^[Hh]mm+(?=[,.?…]|$| (?:[Ii]|maybe|try|ok|what|not|that)\b)", ""),
-    (r"(?i)['’](s|d|ll|re|ve|m)\b|['’]", ""),
-    (r"(?i)\bw/o\b", "without"),
-    (r"(?i)\bw/", "with "),
-    (r"\+/?-", "±"),
-    (r"(?i)\b1st\b", "first"),
-    (r"≥", ">="),
-    (r"≤", "<="),
-    (r"==", "="),
-    (r"(?<=\d),(?=000\b)", ""),
-    (r"(?<=\d)( ?m?s)? ?[-–—] ?(?=\.?\d)", r"\1 to "),
-    (r"−", "-"),
-    (r"(?i)\bhalf (a )?second\b", "0.5 s"),
-    (r"(?i)\b(one|a|the) second(?= (after|before|following|preceding|prior|of|window)\b)", "1 s"),
-    (r"(?i)\bone[ -]second\b", "1 s"),
-    (
-        r"(?i)(?<![\d.])([\d.]{1,9} ?(?:ms|s|secs?|seconds?)) (?:on |to )?(?:either|each|both) sides?\b",
-        r"±\1",
-    ),
-    (r"(?i)\b(nobody|no one)\b", "without anyone"),
-    (r"(?i)\bneither ([^,;.]{1,60}?),? nor\b", r"without \1 and"),
-    (r"(?i)\b(it|that|this|or) (just|only)\b", r"\1"),
-    (r"(?i)\bdrop(s|ping)? out\b(?=[?.,]|$)", "vanish"),
-    (r"(?i)\bdrop(s|ped)?(?= (at|after|during|in|with|when|over|following|around|across|off)\b)", "decrease"),
-    (r"(?i)\b(stick|jump|pop)(s|ing)? out\b|\bstands? out\b", "standout"),
-    (r"(?<!\S)w(?= [a-z]{3}| \d)(?! vs| and| versus| only)", "with"),
-    (r"(?i)\b(vs\.?|versus|against) time\b(?! [a-z])", "over time"),
-    (r"(?i)\b(neg(ative)?|pos(itive)?|sanity) (control|check):", ""),
-    (r"(?i)\b(whats|what|what is|anything|something|went|gone) wrong\b", r"\1 problem"),
-    (r"(?i)\bsingle[ -](cells|neurons)\b", r"\1"),
-    (r"(?i)\bdegree[ -]matched\b", "degree preserving"),
-    (r"(?i)\bvs?\.", "vs "),
-    (r"(?i)(?<!vs )(?<!from )(?<!than )(?<!versus )\b(control|correct) for\b", "adjust for"),
-    (r"(?i)(^|[,;] ?)(apart|aside) from\b", r"\1without"),
-    (r"(?i)\b((?:all|every) \w+|everything) but\b", r"\1 without"),
-    (r"(?i)\bwhile ((?:\w+ ){1,3})(?:is|was) on\b", r"during \1"),
-    (
-        r"(?i)\b(eyes?[ -])(open|closed|shut),? (vs|v|versus|and|or|than|from|to) +(open|closed|shut)\b",
-        r"\1\2 \3 \1\4",
-    ),
-    (rf"(?i)\bthose(?= {_LABELLED})", "ones"),
-    (
-        rf"(?i)\b(ones|units|cells|neurons|trials|subjects) {_LABELLED} ['\"]?(\w+)['\"]?"
-        r"(?=[?.,;]|$| (?:only|in|on|for|during|around|please|pls)\b)",
-        r"\2 \1",
-    ),
-    (r"[.?!](?=\s|$)|\n", " ; "),
-    (r"&", " and "),
-    (r"(?<=[a-z]{2})(?=[A-Z])", " "),
-]
 _ARTICLES = words("the an teh hte")
 _NOT_PLURALS = words("does plus less this thus diagnoses misses successes distinguishes")
 _BESIDE_CODES = words("vs v versus and or from only")
@@ -133,6 +78,9 @@ class Sentence:
     def __getitem__(self, at: int) -> str:
         """The word at a position, or "" beyond either end."""
         return self.words[at] if 0 <= at < len(self.words) else ""
+
+    def __add__(self, other: "Sentence") -> "Sentence":
+        return Sentence(list(map(Word, self.words + other.words, self.typed + other.typed)))
 
     def part(self, start: int = 0, stop: int | None = None) -> "Sentence":
         """A copy of some or all of the words, none of them used."""
@@ -209,10 +157,7 @@ def _fold(text: str) -> list[Word]:
 
 
 def _tokens(text: str) -> list[str]:
-    text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text))
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text)
-    tokens = _TOKEN.findall(text)
+    tokens = _TOKEN.findall(rewritten(text))
     return [token for at, token in enumerate(tokens) if not _is_article(tokens, at)]
 
 

@@ -18,6 +18,7 @@ _ALL = (
     r"(?:(?:across|over) )?(?:all|both|across|every|each|per)(?: of)?(?: \d+)? "
     r"(?:session|animal|mice|mouse|rat|monkey|subject|fish|larvae|worm|fly)|(?<=[;,] )all$"
 )
+_USUAL_FRAME_RATES = (30.0, 15.0, 10.0, 7.5, 5.0)
 _USUAL_KHZ = (30, 20, 25, 32, 40)
 
 
@@ -97,6 +98,15 @@ def _read_rate(request: Request, sessions: list[SessionProfile]) -> None:
         request.values["sample_rate"] = request.choose(
             question, {f"{khz} kHz": 1000.0 * khz for khz in _USUAL_KHZ}
         )
+
+
+def ask_for_frame_rate(request: Request) -> None:
+    """Without a clock, traces can be counted in frames only."""
+    sentence, sessions = request.sentence, request.profile.sessions
+    is_timed = sentence.find("how often|per (?:min|minute|s)")
+    if is_timed and sessions and all(each.needs_rate for each in sessions) and not request.values.get("rate"):
+        question = "The folder does not state the frame rate. What was it?"
+        request.values["rate"] = request.choose(question, {f"{hz:g} Hz": hz for hz in _USUAL_FRAME_RATES})
 
 
 def _with_trials(request: Request, sessions: list[SessionProfile]) -> list[SessionProfile]:

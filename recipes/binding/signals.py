@@ -93,7 +93,8 @@ def _read_bands(request: Request) -> Found:
     # In "alpha (8-12 Hz)" the range defines the band; it is not a second one.
     name = rf"(?:(?:{_PART}|lower) )?(?:{_BAND})"
     ranged = (
-        rf"(?:{name} (?:band |power )?)?(?:between )?({NUMBER})(?: hz)? (?:to|and) ({NUMBER}) hz(?: {name})?"
+        rf"(?:{name} (?:band |power )?)?(?:between )?({NUMBER})(?: hz)? (?:to|and) ({NUMBER}) "
+        rf"(?:hz|band)(?: {name})?"
     )
     found = {span.start: [f"{match[1]}-{match[2]}"] for span, match in sentence.claim(ranged)}
     parts = sentence.claim(rf"({_PART}) ({_BAND})")
@@ -152,6 +153,7 @@ def _places(request: Request, present: list[str]) -> dict[str, list[str]]:
     places = {word: held for word, held in places.items() if word not in map(str.casefold, events)}
     places |= {" ".join(terms(name)): [name] for name in present if len(name) > 1 and not name.isdecimal()}
     places |= {region: channels.in_region(present, region) for region in channels.REGIONS}
+    places["midline"] = [name for name in present if channels.site(name) and name.casefold().endswith("z")]
     mentions = values_named(sentence, names.all_variables(request.profile))
     in_values = {sentence[at] for at in covered([each for each in mentions if each.sure])} - {"left", "right"}
     return {word: held for word, held in places.items() if word and word not in in_values} | {

@@ -1,7 +1,9 @@
 """Where a question names a column, a trace, a gene, a node, an event or a file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -13,10 +15,12 @@ from nissl.recipes.binding.sentence import FILLER, Sentence, terms
 
 _LONGEST_NAME = 6
 _NUMBERED = words("unit roi trace node region event marker code trigger")
-_UNITS_OF_MEASURE = words("ms s hz mv pa um μm mm cm kg g pct deg degree year day id")
+_UNITS_OF_MEASURE = words("ms s hz mv pa um mm cm kg g pct deg degree year day id")
 _LATIN_ENDING = re.compile(r"(?<=\w{4})(?:ae|a|on|um|us|i|ice|ex|ix)$")
 _SUBJECTS = words("it they we i you still")
 _SIGNS = words("< > <= >= != =")
+_SYNONYMS = {word: group for group in COLUMN_SYNONYMS for word in group}
+_FAMILY = words("map column measure score")
 _SIDES = ("l", "r", "dl", "dr", "vl", "vr")
 
 
@@ -57,12 +61,14 @@ def paired(sentence: Sentence, names: Sequence[str]) -> list[Spot]:
 
 def files(sentence: Sentence, names: Sequence[str]) -> list[Spot]:
     """A file goes by its name with or without folder and ending, or by a word that no other file has."""
-    short = {
-        spelling: name
+    spellings = [
+        (spelling, name)
         for name in names
         for path in [PurePosixPath(name.rpartition(":")[2])]
-        for spelling in (name, path.name, path.stem)
-    }
+        for spelling in {name, path.name, path.stem}
+    ]
+    owners = Counter(spelling for spelling, _ in spellings)
+    short = {spelling: name for spelling, name in spellings if owners[spelling] == 1 and len(spelling) > 1}
     found = [Spot(span, (short[own[0]],)) for span, own, _ in spelled(sentence, short)]
     found += spelled(sentence, {folder for name in names for folder in PurePosixPath(name).parts[:-1]})
     for name in names:
@@ -83,8 +89,37 @@ def columns(sentence: Sentence, variables: Sequence[Variable]) -> list[Spot]:
             if sure or not _is_verb(sentence, span):
                 fitting.setdefault((span, sure), []).append(variable.name)
     found = [Spot(span, tuple(own), sure) for (span, sure), own in fitting.items()]
+    # The "columns" of "the weight columns" names none, though one is called column_1.
+    ends = {each.span.stop for each in found}
+    found = [each for each in found if not (each.span.start in ends and sentence[each.span.start] in _FAMILY)]
     literal = spelled(sentence, (each.name for each in variables))
     return outermost([*literal, *found])
+
+
+def variable_at(sentence: Sentence, at: int, variables: Sequence[Variable]) -> tuple[Variable, int] | None:
+    """The one column whose name starts at this position, and where the name stops."""
+    stop = at
+    while 0 <= stop < min(at + _LONGEST_NAME, len(sentence)) and stop not in sentence.used:
+        stop += 1
+    if stop == at:
+        return None
+    by_name = {each.name: each for each in variables}
+    spotted = [
+        (by_name[own[0]], at + span.stop)
+        for span, own, _ in columns(sentence.part(at, stop), variables)[:1]
+        if span.start == 0 and len(own) == 1
+    ]
+    for end in range(stop, at, -1):
+        said = tuple(sentence.words[at:end])
+        fitting = [each for each in variables if said in (terms(each.name), terms(each.column.description))]
+        if not fitting and not FILLER & {said[0], said[-1]}:
+            fitting = [each for each in variables if each.title >= set(said)]
+            fitting = fitting or [each for each in variables if each.words >= set(said)]
+        if len(fitting) == 1:
+            return fitting[0], end
+        if spotted and spotted[0][1] == end:
+            return spotted[0]
+    return None
 
 
 def outermost(found: list[Spot]) -> list[Spot]:
@@ -109,6 +144,7 @@ def _is_verb(sentence: Sentence, span: range) -> bool:
     return len(span) == 1 and (before in _SUBJECTS or (is_asked_of and ends))
 
 
+@lru_cache(maxsize=16384)
 def _squeezed(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
 
@@ -134,7 +170,7 @@ def _is_meant(sentence: Sentence, span: range, names: list[str]) -> bool:
 
 
 def _column_spans(sentence: Sentence, variable: Variable, in_use: set[str]) -> Iterator[tuple[range, bool]]:
-    own = set(terms(variable.name))
+    own = frozenset(terms(variable.name))
     bare = set(terms(re.sub(r"[(\[].*", "", variable.name)))
     core = bare - _UNITS_OF_MEASURE - {"of", "to", "is"} or own
     meanings = {
@@ -150,7 +186,7 @@ def _column_spans(sentence: Sentence, variable: Variable, in_use: set[str]) -> I
         ]
         said = {meanings[sentence[at]] for at in telling}
         is_whole = core <= said and not {sentence[at] for at in run} <= CHATTER
-        is_family = sentence[run.stop] in ("map", "column", "measure", "score") and said & core
+        is_family = sentence[run.stop] in _FAMILY and said & core
         # A word that merely starts like one of the name's is too little by itself.
         is_part = any(
             meanings[word] in core
@@ -160,8 +196,11 @@ def _column_spans(sentence: Sentence, variable: Variable, in_use: set[str]) -> I
         if is_whole or is_family or is_part:
             stop = telling[-1] + 1
             # The unit may follow after a word: "depth in µm".
-            stop += 2 * (
-                sentence[stop] == "in" and sentence[stop + 1] in own - core and sentence.is_free([stop + 1])
+            unit = stop + (sentence[stop] == "in")
+            stop = (
+                unit + 1
+                if sentence[unit] in (own - core) - {"of", "to", "is"} and sentence.is_free([unit])
+                else stop
             )
             yield range(telling[0], stop), is_whole
     described = variable.description - _UNITS_OF_MEASURE
@@ -172,7 +211,8 @@ def _column_spans(sentence: Sentence, variable: Variable, in_use: set[str]) -> I
             yield run, is_whole
 
 
-def _word_of(name: set[str], word: str, typed: str) -> str:
+@lru_cache(maxsize=16384)
+def _word_of(name: frozenset[str], word: str, typed: str) -> str:
     """The word of a name that a question's word stands for. Either may be cut short, as "dec" and "temp" are."""
     if word in name:
         return word
@@ -180,12 +220,18 @@ def _word_of(name: set[str], word: str, typed: str) -> str:
         if word in MEASURED_IN.get(each, ()):
             return each
         is_cut = (len(each) > 2 and each not in FILLER and typed.startswith(each)) or (
-            len(typed) > 3 and word not in FILLER and each.startswith(typed)
+            word not in FILLER and _may_be_cut(word, typed) and each.startswith(typed)
         )
         is_cut = is_cut or (word not in FILLER and _is_contraction(each, typed))
+        # As "transmitter" is the end of "neurotransmitter".
+        is_cut = is_cut or (word not in FILLER and len(word) > 7 and each.endswith(word))
         if each.isalpha() and (root(each) == root(word) or _base(each) == _base(word) or is_cut):
             return each
     return ""
+
+
+def _may_be_cut(word: str, typed: str) -> bool:
+    return len(typed) > 3 or (len(typed) == 3 and word == typed and word not in ORDINARY)
 
 
 def _overlaps(one: str, other: str) -> bool:
@@ -209,6 +255,6 @@ def _base(word: str) -> str:
     return root(word if word.endswith(("tion", "sion")) else _LATIN_ENDING.sub("", word))
 
 
-def _synonym(name: set[str], word: str, in_use: set[str]) -> str:
-    alike = [each for group in COLUMN_SYNONYMS if word in group for each in group & name]
+def _synonym(name: frozenset[str], word: str, in_use: set[str]) -> str:
+    alike = _SYNONYMS.get(word, frozenset()) & name
     return min(alike) if alike and word not in in_use else ""

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from nissl.parameters import BANDS
 from nissl.profile import Profile
-from nissl.recipes.binding import declared, likeness, named, names, retrieval
+from nissl.recipes.binding import declared, likeness, listings, names, retrieval
 from nissl.recipes.binding.english import CHATTER, COMPARATIVES, COMPARING, ORDINARY, PUNCTUATION, words
+from nissl.recipes.binding.mentions import values_named
 from nissl.recipes.binding.phrases import hits, root
 from nissl.recipes.binding.retrieval import Match
 from nissl.recipes.binding.sentence import FILLER, Sentence, is_number
@@ -25,7 +26,7 @@ _INVITING = COMPARING | words(
     "look looking analyse analyze analysis run fit explore check interesting examine investigate "
     "effect significant statistic about test figure model variable stat usual standard stuff thing matter "
     "something anything suggest recommend summary summarise summarize overview story insight result "
-    "which split down condition"
+    "which split down condition thought idea same other adjust"
 )
 
 
@@ -51,6 +52,12 @@ def find_parts(sentence: Sentence, profile: Profile) -> list[Part]:
     inside |= {at for at in range(len(sentence)) if {sentence[at - 1], sentence[at + 1]} <= set(BANDS)}
     settings = [phrase for match in _named(whole) for phrase in declared.option_phrases(match.recipe)]
     inside |= {at for hit in hits(sentence, settings) for at in hit.span[1:]}
+    values = values_named(sentence, names.all_variables(profile))
+    inside |= {
+        one.after
+        for one, other in pairwise(values)
+        if one.variable is other.variable and one.after == other.before
+    }
     joints = [at for at in range(1, len(sentence)) if sentence[at] in _JOINTS and at not in inside]
     cuts, current = [0], None
     for start, stop in pairwise([0, *joints, len(sentence)]):
@@ -75,7 +82,7 @@ def reconsidered(parts: list[Part], sentence: Sentence, profile: Profile) -> lis
     if len(parts) > 1 or any(each.origin != "shipped" for each in chosen):
         return parts
     matches, alike = _weighed(sentence, profile)
-    if _points_at_nothing(sentence, profile) and not any(each.asks for each in matches):
+    if _points_at_nothing(sentence, profile) and not any(hit.exact for each in matches for hit in each.asks):
         return []
     if not chosen and (vague := vague_part(sentence, profile)):
         # A contrast that names no analysis is read as one only if no other comes near.
@@ -94,7 +101,16 @@ def reconsidered(parts: list[Part], sentence: Sentence, profile: Profile) -> lis
         return []
     if chosen == [backed[0].recipe] or (len(chosen) > 1 and not COMPARATIVES.isdisjoint(sentence.words)):
         return parts
-    return [Part([each.recipe for each in backed if each.score > backed[0].score - _LEAD], sentence)]
+    close = [each for each in backed if each.score > backed[0].score - _LEAD]
+    close = _named(close) or close
+    # A tie goes to the analysis that is named, over one that the same words only hint at.
+    asked = {at for each in close for hit in each.asks if hit.exact for at in hit.positions}
+    close = [
+        each
+        for each in close
+        if each.asks or not asked or any(not hit.positions <= asked for hit in each.hints)
+    ]
+    return [Part([each.recipe for each in close], sentence)]
 
 
 def is_new_question(parts: Sequence[Part], earlier: Sequence[Recipe]) -> bool:
@@ -109,7 +125,8 @@ def is_new_question(parts: Sequence[Part], earlier: Sequence[Recipe]) -> bool:
             if not any(_sets(each, said) for each in earlier):
                 return True
         elif set(sentence.words) & (COMPARING | {"plot"}) and hits(sentence, recipes[0].hints):
-            return True
+            # "Correct for age differences" asks for no comparison.
+            return sentence[0] != "adjust"
     return False
 
 
@@ -120,12 +137,12 @@ def vague_part(sentence: Sentence, profile: Profile) -> Part | None:
     is_contrast = bool(said & (COMPARING | {"vs", "plot", "show"}))
     compares = is_contrast and retrieval.names_groups(sentence, profile)
     draws_rates = said & {"plot", "show"} and said & {"firing", "spike", "activity"}
-    known = FILLER | ORDINARY | PUNCTUATION | names.own_words(profile) | {"behavior"}
+    known = FILLER | ORDINARY | PUNCTUATION | names.own_words(profile) | {"behavior", "matrix"}
     known |= names.described_words(profile) | words("animal mouse mice rat fish worm fly")
-    listed = {sentence[at] for each in named.listed_spots(sentence, profile) for at in each.span}
+    listed = {sentence[at] for each in listings.listed_spots(sentence, profile) for at in each.span}
     known_roots = set(map(root, ORDINARY | _INVITING))
     is_bare = all(is_number(word) or root(word) in known_roots for word in said - known - listed)
-    if is_bare and is_contrast and not compares and "event" in named.kinds_named(sentence, profile):
+    if is_bare and is_contrast and not compares and "event" in listings.kinds_named(sentence, profile):
         of_events = [each.recipe for each in matches if "events" in each.recipe.data]
         return Part(of_events, sentence, is_guess=True) if of_events else None
     invites = (is_bare and said & _INVITING) or _points_at_nothing(sentence, profile)
@@ -134,17 +151,42 @@ def vague_part(sentence: Sentence, profile: Profile) -> Part | None:
     fitting = [
         each.recipe for each in matches if not compares or "groups" in each.recipe.parameters.model_fields
     ]
-    return Part(fitting or recipes, sentence, is_guess=not compares and not draws_rates and len(recipes) > 1)
+    return Part(
+        fitting or recipes, sentence, is_guess=not (compares or draws_rates) and bool(said or recipes[1:])
+    )
 
 
-def runners_up(part: Part, profile: Profile) -> list[Recipe]:
-    """Other recipes that are named too, and that do what the words for the best one say."""
-    matches = _named(retrieval.ranked(part.sentence, profile, retrieval.recipes_for(profile)))
-    if not matches:
-        return []
-    best, said = matches[0], _words_of(matches[0], part.sentence)
+def runners_up(part: Part, profile: Profile) -> tuple[list[Recipe], list[Recipe]]:
+    """Other recipes that are named too: those that come close, and all that could stand in for the best one."""
+    weighed, alike = _weighed(part.sentence, profile)
+    matches = _named(weighed)
+    best = next((each for each in matches if each.recipe in part.recipes), None)
+    if not best:
+        return [], []
+    said = _words_of(best, part.sentence)
     others = [each for each in matches if each.recipe not in part.recipes and each.score > best.score / 2]
-    return [each.recipe for each in others if not best.asks or _covers(each.recipe, said)]
+    others = [
+        each
+        for each in others
+        if not best.asks
+        or _covers(each.recipe, said)
+        or (alike[each.recipe.name] > alike[best.recipe.name] and _shares_words(each, best))
+    ]
+    is_shipped = best.recipe.origin == "shipped"
+    close = [each.recipe for each in others if is_shipped and each.score > best.score - _LEAD]
+    return close, [each.recipe for each in others]
+
+
+def joined(asked: list[Step], profile: Profile) -> list[Step]:
+    """A second step of the same recipe only says more about the first, unless each has its own groups."""
+    kept = asked[:1]
+    for step in asked[1:]:
+        has_groups = all(retrieval.names_groups(each.sentence, profile) for each in (kept[-1], step))
+        if step.recipe == kept[-1].recipe and not has_groups and "then" not in step.sentence.words:
+            kept[-1] = Step(step.recipe, kept[-1].sentence + step.sentence)
+        else:
+            kept.append(step)
+    return kept
 
 
 def is_incomplete(step: Step, profile: Profile) -> bool:
@@ -153,6 +195,12 @@ def is_incomplete(step: Step, profile: Profile) -> bool:
     if target and target.is_required():
         return not retrieval.names_groups(step.sentence, profile)
     return set(step.sentence.words) <= FILLER | set(step.recipe.asks)
+
+
+def _shares_words(match: Match, best: Match) -> bool:
+    """Whether the recipe is named in its own right, or by the words that name the best one."""
+    asked = {at for hit in best.asks for at in hit.positions}
+    return bool(match.asks) or any(hit.positions & asked for hit in match.hints)
 
 
 def _weighed(sentence: Sentence, profile: Profile) -> tuple[list[Match], dict[str, float]]:
@@ -168,7 +216,7 @@ def _weighed(sentence: Sentence, profile: Profile) -> tuple[list[Match], dict[st
 
 def _points_at_nothing(sentence: Sentence, profile: Profile) -> bool:
     """As "explain that map" does at the start of a thread."""
-    return bool(sentence.find(_POINTING)) and not named.kinds_named(sentence, profile)
+    return bool(sentence.find(_POINTING)) and not listings.kinds_named(sentence, profile)
 
 
 def _named(matches: list[Match]) -> list[Match]:

@@ -18,6 +18,11 @@ def variables(request: Request) -> list[Variable]:
     return _variables(_candidates(request))
 
 
+def ids(profile: Profile) -> set[str]:
+    """The columns that say which subject, session, cell or trial a row is of."""
+    return {name for each in profile.layouts for name in each.ids.values()}
+
+
 def holds_numbers(request: Request, name: str) -> bool:
     return any(each.name == name and each.column.kind == "number" for each in variables(request))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from nissl.errors import InputError
-from nissl.recipes.binding import comparisons, declared, spotting
+from nissl.recipes.binding import comparisons, declared, spotting, tables
 from nissl.recipes.binding.comparisons import DIVIDERS, Comparison, choose_among
 from nissl.recipes.binding.english import CHATTER, COMPARING, QUALIFIERS
 from nissl.recipes.binding.lexicon import ACTIONS, CONDITIONS, DIAGNOSES, PROMPTS
@@ -32,8 +32,8 @@ class Targets:
         self.request, self.sentence, self.variables = request, request.sentence, variables
         self.mentions, self.roles = [each for each in mentions if each.values], roles
         self.open = [each for each in self.mentions if roles[each] in (Role.PLAIN, Role.WITHIN, Role.SPLIT)]
-        spots = spotting.spelled(self.sentence, (each.name for each in variables))
-        self.in_long_names = {at for each in spots if len(each.span) > 1 for at in each.span}
+        spots = spotting.columns(self.sentence, [each for each in variables if each.values])
+        self.in_long_names = {at for each in spots if each.sure and len(each.span) > 1 for at in each.span}
         target = str(request.values.get("target", "")).casefold()
         self.earlier = next((each for each in variables if each.name.casefold() == target), None)
         self.earlier_groups: list[str] = request.values.get("groups", []) if self.earlier else []
@@ -52,8 +52,10 @@ class Targets:
             or self._by_one_value()
         )
         lost_earlier = self.request.values.get("target") and not self.earlier
+        if not found and not self.earlier and self.request.has("measures"):
+            found = self._in_a_common_word()
         if not found and (lost_earlier or (self.request.needs("target") and not self.earlier)):
-            found = self._asked()
+            found = self._in_a_common_word() or self._asked()
         return [self._counted(found)] if found else []
 
     def _spelled_out(self) -> list[Comparison]:
@@ -124,7 +126,18 @@ class Targets:
             and at not in self.in_long_names
             and not is_object
             and lead
-            not in {*self.request.recipe.asks, "classify", "decode", "by", "per", "about", "try", "now"}
+            not in {
+                *self.request.recipe.asks,
+                "classify",
+                "decode",
+                "by",
+                "per",
+                "each",
+                "across",
+                "about",
+                "try",
+                "now",
+            }
         )
 
     def _named_columns(self) -> list[Variable]:
@@ -137,7 +150,7 @@ class Targets:
         }
         best = max(namings.values(), default=(Naming.NONE, 0))
         named = [each for each, naming in namings.items() if naming == best and best[0] > Naming.NONE]
-        after_by = {self.sentence[span.stop] for span, _ in self.sentence.find("by")}
+        after_by = {self.sentence[span.stop] for span, _ in self.sentence.find("by|per|each")}
         return [each for each in named if each.title & after_by] or named
 
     def _is_filter(self, mention: Mention) -> bool:
@@ -146,7 +159,8 @@ class Targets:
             return False
         if len(by_span(self.mentions)[mention.span]) > 1:
             return False
-        return role not in (Role.PLAIN, Role.SPLIT) or not mention.may_name_column
+        is_equated = self.sentence[mention.before] == "="
+        return is_equated or role not in (Role.PLAIN, Role.SPLIT) or not mention.may_name_column
 
     def _refuse_continuous(self) -> None:
         for variable in self.variables:
@@ -203,7 +217,15 @@ class Targets:
             self.sentence.words
         )
         has_rival = has_rival or is_optional
-        if not named or (self._naming(named[0])[0] == Naming.HINT and has_rival):
+        if is_optional and (COMPARING | {"between", "vs", "which"}).isdisjoint(self.sentence.words):
+            # "The rats' thresholds" does not set one rat against another.
+            named = [each for each in named if each.name not in tables.ids(self.request.profile)]
+        follows_by = any(
+            self.sentence[span.stop] in each.title
+            for span, _ in self.sentence.find("by|per")
+            for each in named
+        )
+        if not named or (self._naming(named[0])[0] == Naming.HINT and has_rival and not follows_by):
             return None
         if self.earlier in named and not self._unknown_sides():
             self.sentence.use(
@@ -222,6 +244,9 @@ class Targets:
 
     def _all_groups(self) -> Comparison | None:
         """As in "all three groups", after two of them."""
+        if not self.earlier and (counts := self.sentence.find(r"(\d) (?:way|group|class|classe)\b")):
+            fitting = [each for each in self.variables if len(each.values) == int(counts[0][1][1]) > 2]
+            return Comparison(fitting[0]) if len(fitting) == 1 and self.request.needs("target") else None
         if not self.earlier or not self.sentence.find(f"{_COUNTED}|{_ALL_GROUPS}"):
             return None
         for span, match in self.sentence.find(_ALL_GROUPS):
@@ -245,7 +270,9 @@ class Targets:
         clinical = [
             each for each in implied if each.variable.control and each.variable.control not in each.values
         ]
-        plain = [each for each in implied if self.roles[each] == Role.PLAIN]
+        # Both words of "in KO pyramidal cells" hang on its "in".
+        within = covered([each for each in implied if self.roles[each] == Role.WITHIN])
+        plain = [each for each in implied if self.roles[each] == Role.PLAIN and each.before not in within]
         candidates = explicit or plain or clinical or implied
         if len(candidates) > 1:
             candidates = [each for each in candidates if each in clinical]
@@ -256,10 +283,12 @@ class Targets:
         request, control = self.request, mention.variable.control
         if request.needs("target"):
             return True
+        if request.has("choice") and not mention.variable.topics.isdisjoint({"outcome"}):
+            return False
         if request.session or request.values.get("conditions") or request.values.get("events"):
             return False
         is_clinical = bool(control and control not in mention.values) or mention.vague
-        return is_clinical or not COMPARING.isdisjoint(self.sentence.words)
+        return is_clinical or not (COMPARING | {"more", "less"}).isdisjoint(self.sentence.words)
 
     def _by_itself(self, mentions: list[Mention]) -> Comparison | None:
         """A recipe that marks its `groups` as names takes one alone: "markers of basket cells"."""
@@ -296,6 +325,17 @@ class Targets:
             options.append(Comparison(variable, [group, "|".join(others)], [mention]))
         return self._choose_for(unknown, f"Compare {variable.label(group)} with which?", options)
 
+    def _in_a_common_word(self) -> Comparison | None:
+        """Where nothing else is named, a column that is called "kind" or "result" is meant by that word."""
+        sentence = self.sentence
+        said = {sentence[at] for at in sentence.unused() if sentence[at + 1] != "of"} - QUALIFIERS
+        named = [
+            each for each in self.variables if len(each.values) > 1 and not each.flag and each.title <= said
+        ]
+        named = [each for each in named if each.name not in tables.ids(self.request.profile)]
+        is_only = len(named) == 1 and not self.open and not self._unknown_sides(objects=True)
+        return Comparison(named[0]) if is_only else None
+
     def _asked(self) -> Comparison:
         options = [way for each in self.variables if len(each.values) > 1 for way in _ways_to_compare(each)]
         if not options:
@@ -303,9 +343,14 @@ class Targets:
         # Only ten choices are shown, so the columns that the question touches come first.
         touched = {each.variable for each in self.open}
         options.sort(key=lambda each: (each.variable not in touched, bool(each.groups) and len(options) > 10))
-        chosen = self._choose_for(
-            self._unknown_sides(objects=True), "Which groups should be compared?", options
-        )
+        unknown = self._unknown_sides(objects=True)
+        if (
+            len(options) == 1
+            and not (unknown or self.open or self.request.values.get("target"))
+            and options[0].variable.control
+        ):
+            return options[0]
+        chosen = self._choose_for(unknown, "Which groups should be compared?", options)
         sides = [each for each in self.open if self._is_side(each) or each.variable is chosen.variable]
         return replace(chosen, mentions=sides)
 

@@ -8,26 +8,39 @@ from nissl.errors import InputError
 from nissl.recipes.binding.english import PUNCTUATION, words
 from nissl.recipes.binding.lexicon import CONDITIONS, DIAGNOSES, ROWS
 from nissl.recipes.binding.mentions import Mention
-from nissl.recipes.binding.names import Variable, variable_at
-from nissl.recipes.binding.sentence import NUMBER, Sentence, terms
+from nissl.recipes.binding.names import Variable
+from nissl.recipes.binding.sentence import FILLER, NUMBER, Sentence, terms
+from nissl.recipes.binding.spotting import variable_at
 
-_N = rf"({NUMBER})(?: (year|ms|s|um|μm|%))?"
+_N = rf"({NUMBER})(?: (year|day|week|month|ms|s|um|%))?"
 # Each way to bound a number, with the operator for each number in it. Longer ways come first.
 _FORMS = [
     (rf"between {_N} and {_N}|(?:from )?{_N} to {_N}", (">=", "<=")),
-    (rf"(?:>=|at least) {_N}|{_N} (?:\+|(?:and|or) (?:old|over|above|more|up|higher))(?! than| \d)", (">=",)),
+    (
+        rf"(?:>=|at least) {_N}|{_N} (?:\+|onward|(?:and|or) (?:old|over|above|more|up|higher|later))(?! than| \d)",
+        (">=",),
+    ),
     (rf"(?:<=|at most|up to) {_N}|{_N} (?:and|or) (?:young|under|below|less|lower)(?! than| \d)", ("<=",)),
     (
-        rf"(?:>|over|above|(?:greater|more|higher|old|longer|deeper|slower) than)(?: age(?: of)?)? {_N}",
+        rf"(?:>|over|above|(?:greater|bigger|larger|more|higher|old|longer|deeper|slower) than)(?: age(?: of)?)? {_N}",
         (">",),
     ),
-    (rf"(?:<|under|below|(?:less|lower|young|shorter|shallower|faster) than)(?: age(?: of)?)? {_N}", ("<",)),
+    (
+        rf"(?:<|under|below|(?:less|fewer|smaller|lower|young|shorter|shallower|faster) than)(?: age(?: of)?)? {_N}",
+        ("<",),
+    ),
+    (
+        rf"(?<!\d vs )(?<!\d and )(?:= )?({NUMBER})(?! (?:vs|and|or|to|,) -?[\d.]| (?:m?s|hz|%|fold|permutation)\b)",
+        ("=",),
+    ),
 ]
 _IMPLIED = {
     "old": "age",
     "young": "age",
     "year": "age",
     "age": "age",
+    "faster": "rt",
+    "slower": "rt",
     "deeper": "depth",
     "shallower": "depth",
 }
@@ -36,7 +49,7 @@ _BEFORE_AN_AGE = (
     ROWS
     | PUNCTUATION
     | {*CONDITIONS, *DIAGNOSES}
-    | words("those anyone everyone only without no in for and are is about")
+    | words("those anyone everyone only without no in for and are is about at")
 )
 
 
@@ -57,7 +70,7 @@ def take_thresholds(sentence: Sentence, variables: Sequence[Variable]) -> list[M
             or _continued(sentence, bound, found)
             or _implied(sentence, bound, numeric)
         )
-        if not owner:
+        if not owner or _names_values(sentence, bound, *owner):
             continue
         variable, span = owner
         if sentence[span.start - 1] == "vs":
@@ -68,6 +81,21 @@ def take_thresholds(sentence: Sentence, variables: Sequence[Variable]) -> list[M
         found.append(Mention(variable, span, limits=limits))
         sentence.use(span)
     return found
+
+
+def _names_values(sentence: Sentence, bound: _Bound, variable: Variable, span: range) -> bool:
+    """Whether the numbers bound nothing: they are among the column's listed values, or count something else."""
+    numbers = [number for _, number in bound.limits]
+    if bound.limits[0][0] != "=":
+        is_between = sentence[span.start] == "between"
+        return is_between and set(numbers) <= set(variable.values)
+    low, high = variable.column.range or (0, 0)
+    said = set(sentence.words[span.start : span.stop])
+    if span.start == bound.span.start:
+        is_labelled = "." in numbers[0] and not said.isdisjoint(variable.title | variable.topics)
+    else:
+        is_labelled = variable.title <= said and ("=" in said or not said <= FILLER | set(numbers))
+    return bool(variable.values) or not is_labelled or not low <= float(numbers[0]) <= high
 
 
 def continuous(variable: Variable) -> InputError:
@@ -115,7 +143,7 @@ def _named_after(sentence: Sentence, bound: _Bound, numeric: list[Variable]) -> 
 
 
 def _starts_bound(sentence: Sentence, at: int) -> bool:
-    return any(bound.span.start == at for bound in _bounds(sentence))
+    return any(bound.span.start == at and bound.limits[0][0] != "=" for bound in _bounds(sentence))
 
 
 def _continued(sentence: Sentence, bound: _Bound, found: list[Mention]) -> tuple[Variable, range] | None:

@@ -84,11 +84,20 @@ def _own_span(request: Request, event: str) -> Values | None:
     if not fields["start"].default:
         return None
     earlier = request.values
-    # A span that was fitted to the whole trial says nothing about one of its events.
-    is_kept = not earlier.get("until") and (earlier.get("event") != START or event == START)
-    if is_kept and earlier.get("start", 0) < 0 < earlier.get("stop", 0):
+    if _is_fitted(request) and event != earlier["event"]:
+        if request.has("bin") and "bin" not in request.sentence.words:
+            earlier["bin"] = earlier.get("bin", 0) if fields["bin"].default else 0
+    elif not earlier.get("until") and earlier.get("start", 0) < 0 < earlier.get("stop", 0):
         return _window(event, earlier["start"], earlier["stop"])
     return _window(event, fields["start"].default, fields["stop"].default)
+
+
+def _is_fitted(request: Request) -> bool:
+    """A span that a preview fitted to the whole trial, with its bins, says nothing about one of its events."""
+    earlier, fields = request.values, request.recipe.parameters.model_fields
+    first = [each.name for each in events.inner(request.events)[:1]]
+    is_stretched = earlier.get("start") == fields["start"].default and not request.needs("event")
+    return earlier.get("event") == START or (is_stretched and earlier.get("event") in first)
 
 
 def _earlier_event(request: Request, parameter: str = "event") -> str:
@@ -165,7 +174,7 @@ def _counted_from(request: Request, index: str | None, relation: str | None) -> 
 def _ends_of_periods(request: Request) -> Iterator[Values]:
     """As in "the last 500 ms of the delay"."""
     for match in request.sentence.take(
-        rf"before {_EVENT}(?: ,| in| during)? (?:last|final) {_TIME}(?= [,;]|$)"
+        rf"before {_EVENT}(?: [a-z]+)?(?: ,| in| during)? (?:last|final) {_TIME}(?= [,;]|$)"
     ):
         yield _checked(_window(_anchor(request, match[1]), -seconds(match[2], match[3]), 0))
     pattern = rf"(first|last|final) (?:{_TIME}|s)(?: (?:of|in|after|before) (?:{_EVENT}|(trial)))?"
@@ -235,6 +244,9 @@ def _named(request: Request) -> Iterator[Values]:
         sentence.use(span)
         relation = match[2] or (relation if sentence[span.start - 1] in ("and", ",") else "")
         phase = request.phases[int(match[3])]
+        if sentence[span.start - 2] == "how" and _is_course(request):
+            # "How long before the cue" is what the time course will show.
+            relation = "around"
         if match[1]:
             yield _related(request, phase, "before")
         yield _related(request, phase, relation)

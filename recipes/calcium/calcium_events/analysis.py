@@ -11,8 +11,14 @@ from nissl.findings import Preview, Statement
 from nissl.phrases import counted, number
 from nissl.roles import Amount, Options
 
+_DONE = ("normalised", "normalized", "dff", "df/f", "z-scored")
 _SCALES = Options(
-    {"raw": ("raw",), "normalised": ("already normalised", "already normalized", "already dff")}
+    {
+        "raw": ("raw",),
+        "normalised": tuple(
+            way.format(done) for way in ("already {}", "{} already", "are {}") for done in _DONE
+        ),
+    }
 )
 
 

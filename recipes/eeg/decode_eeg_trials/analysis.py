@@ -26,6 +26,7 @@ SIGNALS = Options(
             "csp",
             "common spatial patterns",
             "band power",
+            "power",
             "motor imagery",
             "imagery",
             "imagined",

@@ -28,6 +28,7 @@ COMPONENTS = {
 }
 SAID = Options(
     {
+        "": ("n1", "n2", "n100", "n200", "p100", "p200", "p3a", "ern"),
         "P300": ("p300", "p3b", "p300s"),
         "N400": ("n400",),
         "MMN": ("mmn", "mismatch negativity"),

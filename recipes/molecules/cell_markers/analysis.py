@@ -28,6 +28,11 @@ _ANEW = (
     "ignore my labels",
     "ignore the annotation",
     "from scratch",
+    "find clusters",
+    "without labels",
+    "without my labels",
+    "without using my labels",
+    "without using the labels",
 )
 _FEWEST, _FEWEST_TO_CLUSTER = 3, 30
 

@@ -23,9 +23,9 @@ class Parameters(BaseModel):
     table: str = Field("", description="The table with a row for each region")
     target: str = Field("", description="A map to explain by the others, if any")
     covariates: list[str] = Field([], description="The maps that explain the target (all others if empty)")
-    maps: Annotated[list[str], Names("column", "numbers", ("across", "among", "of", "between", "on"))] = (
-        Field([], description="The columns that hold the maps (all measures if empty)")
-    )
+    maps: Annotated[
+        list[str], Names("column", "numbers", ("across", "among", "of", "between", "on", "from", "using"))
+    ] = Field([], description="The columns that hold the maps (all measures if empty)")
     family: str = Field("", description="Without `maps`: the last word of their names, or 'all'")
     region: Annotated[str, Names("column", "ids", ("named by", "labelled by"), cued_only=True)] = Field(
         "", description="The column that names the regions"

@@ -10,7 +10,10 @@ def real_profile(shared_data):
 
     def describe(path):
         if path not in known:
-            known[path] = nissl.describe(nissl.open(shared_data / path))
+            found = nissl.describe(nissl.open(shared_data / path))
+            # Some are outlines, whose questions are read as if the recordings were there.
+            signals = found.signals and found.signals.model_copy(update={"not_downloaded": 0})
+            known[path] = found.model_copy(update={"signals": signals})
         return known[path]
 
     return describe

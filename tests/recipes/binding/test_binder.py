@@ -3,6 +3,7 @@ import re
 import pytest
 from pydantic import BaseModel
 
+import nissl
 from nissl.errors import InputError
 from nissl.recipes import catalog
 from nissl.recipes.binding import Call, Unclear, bind
@@ -35,6 +36,22 @@ def test_a_question_in_everyday_words_binds_as_expected(case, real_profile):
     path, _, is_recoded = case.profile.partition(", ")
     profile = recoded(real_profile(path), RECODINGS[path]) if is_recoded else real_profile(path)
     assert outcome(case, profile) == case.expected
+
+
+@pytest.mark.parametrize("case", cases("turns"), ids=str)
+def test_a_turn_of_phrase_binds_as_expected(case, real_profile):
+    assert outcome(case, PROFILES.get(case.profile) or real_profile(case.profile)) == case.expected
+
+
+def test_an_unknown_word_in_an_aside_is_reported():
+    assert bind("classify AD vs controls. our collaborators in berlin asked", CLINIC)[1] == ["berlin"]
+
+
+def test_recordings_that_are_only_pointers_are_refused(shared_data):
+    profile = nissl.describe(nissl.open(shared_data / "eeg/ds004584-metadata"))
+    with pytest.raises(InputError, match="not downloaded"):
+        bind("beta power PD vs control", profile)
+    assert short(bind("is moca lower in PD", profile)[0]).startswith("compare_groups")
 
 
 def test_harmless_words_that_had_no_effect_are_reported():

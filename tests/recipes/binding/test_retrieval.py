@@ -86,7 +86,7 @@ def test_a_description_outdoes_a_word_inside_it_and_may_want_a_kind_of_thing(off
 
 def test_an_unknown_word_that_selects_nothing_is_reported_and_stops_nothing(offer):
     offer("curve", "spline")
-    assert bind("spline of grip with gusto", MICE)[1] == ["gusto"]
+    assert bind("spline of grip, gusto", MICE)[1] == ["gusto"]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,9 @@ def test_marked_parameters_are_filled(offer, question, expected):
     assert bind(question, MICE)[0][0].parameters == Knots(**expected).model_dump()
 
 
-@pytest.mark.parametrize("question", ["spline in smokers", "spline, 7", "spline by cage", "spline by diet"])
+@pytest.mark.parametrize(
+    "question", ["spline in smokers", "spline with mgcv", "spline, 7", "spline by cage", "spline by diet"]
+)
 def test_a_word_that_could_change_the_analysis_stops_it(offer, question):
     offer("curve", "spline")
     with pytest.raises(Unclear, match="cannot match"):
@@ -210,6 +212,31 @@ def test_a_year_is_harmless_only_in_a_citation(offer):
     assert recipes_of("spline like wahba 1990") == ["curve"]
     with pytest.raises(Unclear, match="1990"):
         bind("spline in 1990", MICE)
+
+
+@pytest.mark.parametrize(
+    ("data", "question", "expected"),
+    [
+        ("single_cells", "which genes change from E14 through P21", {"groups": ["E14", "E18", "P7", "P21"]}),
+        (
+            "cells_in_atlas",
+            "cells per region, without dim ones (brightness < 10)",
+            {"where": ["brightness >= 10"]},
+        ),
+        ("cells_in_mice", "predict whether a cell is bursty", {"target": "bursty"}),
+        ("choices_in_blocks", "the rats' thresholds and lapses", {"target": ""}),
+        ("choices_in_blocks", "sigmoid of resp against tilt", {"choice": "resp", "target": ""}),
+    ],
+)
+def test_a_question_on_planted_data_sets_what_it_says(tmp_path, data, question, expected):
+    (call,), _ = bind(question, nissl.describe(nissl.open(gathered("PLANTED")[data](tmp_path))))
+    assert {name: call.parameters[name] for name in expected} == expected
+
+
+def test_a_rate_in_time_needs_the_frame_rate(tmp_path):
+    profile = nissl.describe(nissl.open(gathered("PLANTED")["calcium transients"](tmp_path)))
+    with pytest.raises(Unclear, match="frame rate"):
+        bind("how many transients per minute", profile)
 
 
 def test_a_short_word_is_not_mended_into_another():
