@@ -51,7 +51,8 @@ def watching_socket(is_connected: Callable[[], bool]) -> Iterator[None]:
 def reporting() -> Iterator[Callable[[], None]]:
     """Gives a function that publishes this process's pulse. A lock shows that it lives, in any container."""
     file = settings().home / "health" / f"{secrets.token_hex(6)}.json"
-    _pulse.queues = queueing.own_queues()
+    # The dispatcher may not have made its first round yet, so it is given its time from now.
+    _pulse.queues, _pulse.dispatched = queueing.own_queues(), time.time()
 
     def publish() -> None:
         _pulse.connected = all(connected() for connected in _sockets) if _sockets else None

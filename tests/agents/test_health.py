@@ -23,3 +23,10 @@ def test_the_pulse_of_a_dead_process_does_not_count(home):
     (home / "health").mkdir(parents=True)
     (home / "health" / "dead.json").write_text(health.Pulse(pid=1, dispatched=1e12).model_dump_json())
     assert "is running" in health.problems(needs_slack=False)[0]
+
+
+def test_a_process_that_has_only_just_started_is_well(home, monkeypatch):
+    monkeypatch.setattr(health._pulse, "dispatched", 0)
+    with health.reporting() as publish:
+        publish()
+        assert health.problems(needs_slack=False) == []
