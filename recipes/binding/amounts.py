@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from nissl.parameters import BANDS
@@ -28,7 +29,7 @@ _UNITS = {unit for scales in _SCALES.values() for unit in scales}
 _LINKS = words(
     """
     = of at to into is was are by with about least most up down over above under below < > <= >= than
-    size coeff coef coefficient factor weight value length width cutoff limit
+    size ratio coeff coef coefficient factor weight value length width cutoff limit
     set should be actually really like say maybe roughly
     """
 )
@@ -51,6 +52,8 @@ class Number(NamedTuple):
 def read_amounts(request: Request) -> None:
     """A number goes to the parameter whose cue is nearest, and of those the longest."""
     sentence, marks = request.sentence, declared.marked(request.recipe, Amount)
+    # Whoever knows a parameter's name may use it.
+    marks = {name: replace(mark, cues=(*mark.cues, name.replace("_", " "))) for name, mark in marks.items()}
     _read_ranges(request)
     _spell_out_cues(request)
     found = [(each, name) for name, mark in marks.items() for each in _cued(sentence, mark)]
@@ -63,6 +66,10 @@ def read_amounts(request: Request) -> None:
                 _use_limit(sentence, min(*number.positions, *number.cue))
             # A cue may also be the name of an option: "3 clusters".
             request.verbs |= {sentence[at] for at in number.cue}
+            if name.startswith("min_"):
+                sentence.take(
+                    r"without(?: \w+){1,2} (?:with|have|has) (?:under|below|(?:less|fewer) than|<)(?= #)"
+                )
             filled.add(name)
             _set(request, name, number.value)
     for name in marks.keys() - filled:
@@ -79,8 +86,8 @@ def _spell_out_cues(request: Request) -> None:
         if whole and match[0] not in FILLER | ORDINARY | _UNITS | names.own_words(request.profile):
             sentence.words[span.start] = whole[0]
     if any(not mark.unit and _AT_MOST[0] in mark.cues for mark in marks):
-        for span, _ in sentence.find(r"[12] to(?= \d)"):
-            sentence.words[span.start] = "up"
+        for span, _ in sentence.find(r"[12] (?:to|and)(?= \d)"):
+            sentence.words[span.start : span.stop] = ["up", "to"]
 
 
 def _read_one(request: Request, name: str, mark: Amount) -> None:
@@ -91,7 +98,7 @@ def _read_one(request: Request, name: str, mark: Amount) -> None:
     ):
         lead, is_single = cue.span.start - 1, not sentence.typed[cue.span[-1]].endswith("s")
         marks = [at for at in (lead, cue.span.stop) if sentence[at] == "only" and len(cue.span) > 1]
-        marks += [lead] * (sentence[lead] == "one")
+        marks += [lead] * (sentence[lead] in ("one", "single"))
         if marks and is_single and sentence.is_free(cue.span):
             sentence.use([*marks, *cue.span])
             _set(request, name, 1.0)
@@ -168,12 +175,13 @@ def _read_count(request: Request) -> None:
     options = {name.replace("_", " "): name for name in fitting}
     name = request.choose(f"What does {match[0]} count?", options) if fitting[1:] else fitting[0]
     sentence.use(span)
+    _use_limit(sentence, span.start)
     _set(request, name, float(match[0]))
 
 
 def _is_loose(sentence: Sentence, at: int, of_cues: set[str]) -> bool:
     """Whether no word beside a number says what it counts or labels, as in "30 of them"."""
-    idle = (CHATTER - _LABELS) | PUNCTUATION | of_cues
+    idle = (CHATTER - _LABELS) | PUNCTUATION | of_cues | {"="}
     is_alone = sum(is_number(sentence[each]) for each in sentence.unused()) == 1
     return is_alone and {sentence[at - 1], sentence[at + 1]} <= idle - {"above", "below", "over", "vs"}
 
@@ -240,6 +248,9 @@ def _cued(sentence: Sentence, mark: Amount) -> Iterator[Number]:
                 or in_range
                 or (unit and mark.unit and unit not in _SCALES[mark.unit])
             ):
+                continue
+            # "At least 0.8" could be said of anything, unless it has the parameter's unit.
+            if mark.unit and not unit and cue.phrase in _LINKS:
                 continue
             if unit and not mark.unit and at + 1 not in cue.positions and unit != "%":
                 continue

@@ -35,6 +35,11 @@ _OPENING = words("once when after with if holding hold keep taking take")
 def read_covariates(request: Request) -> None:
     sentence, variables = request.sentence, tables.variables(request)
     _mark_adjusting(sentence, variables)
+    for span, _ in (
+        reversed(sentence.find("due to|because of|art[ei]fact of")) if request.has("groups") else ()
+    ):
+        if (named_next := variable_at(sentence, span.stop, variables)) and not named_next[0].values:
+            sentence.collapse(span, "adjust")
     covariates: list[str] = list(request.values.get("covariates", []))
     for at in [each for each in sentence.unused() if sentence[each] == "adjust"]:
         named, span = _listed_from(sentence, sentence.skip(at + 1, 1, _LEADING_IN), variables)

@@ -47,7 +47,9 @@ PHRASING = {
     "with and without, with vs without, with or without",
     "compare": "comparing, comparison, compared, detect difference, identify difference",
     "please": "tell me, tell us, tell if, tell whether, pls, plz, right now, right away, all right, "
-    "error bar, when you get chance, when you have time, when you can, when you get sec, "
+    "just got, just came, just finished, just ran, just collected, just uploaded, "
+    "error bar, effect size, confidence interval, "
+    "fresh out of, when you get chance, when you have time, when you can, when you get sec, "
     "no hurry, first pass, left over, just wondering, just curious, "
     "just want, just check, just checking, not sure, no rush, got sec, no worry, "
     "good morning, good afternoon, better than chance, above chance, held out, hold on, one more, "
@@ -144,7 +146,7 @@ ORDINARY = SOCIAL | words(
     assemble assign assist assume assumption attach attempt attribute audience author automate automatic
     automatically aware awful awkward badly bar barely basic basis beat beautiful become begin behave behind belong
     benefit beyond bizarre blame bonus boost boring bother box break brief brilliant bring broad broadly broken
-    build bunch busy buy call came canned capture care careful carve cast catalog catalogue catch category cause
+    build bunch busy budget buy call came canned capture care careful carve cast catalog catalogue catch category cause
     certain challenge character chart chase chat circle claim clarify classic classical clear clever close closely
     clue coarse coarser coincide collection color colour combination comfortable comment common commonly comparable
     compete complain complete complex complicated compose comprehensive concentrate concept concern conclude

@@ -16,7 +16,7 @@ from nissl.recipes.binding.request import Request
 from nissl.recipes.binding.roles import Role, Roles, negation_reaches
 
 _CODE = r"[a-z]+\d{2}\w*"
-IDS = r"\d{1,9}(?: (?:, and|,|and|or)(?: subject| unit)? \d{1,9})*"
+IDS = r"\d{1,9}(?: (?:, and|,|and|or|\+)(?: subject| unit)? \d{1,9})*"
 _LISTING = ROWS | CONJUNCTIONS | words("with both only")
 _NEGATED = {">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "!="}
 

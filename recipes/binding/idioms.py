@@ -18,7 +18,9 @@ _COUNTED = "|".join(sorted(ROWS | {"animal", "mouse", "mice", "rat"}))
 
 def read_idioms(request: Request) -> None:
     sentence = request.sentence
-    _replace(sentence, rf"(?<!first )(?<!last )({'|'.join(_FRACTIONS)})(?: of)?(?= s\b)", _FRACTIONS)
+    _replace(
+        sentence, rf"(?<!first )(?<!last )({'|'.join(_FRACTIONS)})(?: of)?(?= (?:s|min|minute)\b)", _FRACTIONS
+    )
     tasks = request.profile.signals.tasks if request.profile.signals else ()
     of_eyes = {*sentence.words, *(word for task in tasks for word in terms(task))}
     if not of_eyes.isdisjoint(_EYES.values()):
@@ -82,7 +84,7 @@ def _name_measures(request: Request) -> None:
     spots = spotting.columns(sentence, numeric)
     adjectives = "|".join(MEASURE_OF)
     wanted = [] if request.has("groups") else sentence.find(rf"(?:{adjectives})(?= (?:{_COUNTED})\b)")
-    wanted += [] if spots else sentence.find(rf"(?:{adjectives})(?= than(?! \d)| in)")
+    wanted += [] if spots else sentence.find(rf"(?:{adjectives})(?= than(?! \d)| in| ;|$)")
     for span, match in [*wanted, *sentence.find("size")]:
         if any(span.start in (each.span.start - 1, *each.span, each.span.stop) for each in spots):
             continue

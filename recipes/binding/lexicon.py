@@ -99,7 +99,7 @@ CONCEPTS = {
     "direction": "side, dir, which way",
     "rt": "rts, reaction time",
     "um": "μm, micron, micrometre, micrometer",
-    "fps": "frame per sec, frame per second, frame per s, frame s, frame sec, frame second, volume per second",
+    "fps": "frame per sec, frame per second, frame per s, frame s, frame sec, frame second, volume per second, volume s, vol s",
     "degree": "deg",
     "unit": "neuron, cell",
     "correlate": "corr, correl",
@@ -118,7 +118,7 @@ CONCEPTS = {
     "permutation": "perm, shuffle, rewiring, surrogate",
     "power": "psd, spectrum, spectra, spectral, spectrally, bandpower",
     "absolute": "abs",
-    "hz": "hertz, hz range",
+    "hz": "hertz, hz range, spike per second, spike per sec, spike s",
     "classify": (
         "classifier, classification, classifying, classified, distinguish, distinguishes, distinguished, "
         "distinguishing, distinguishable, discriminate, discriminated, discriminating, discrimination, "
@@ -130,6 +130,8 @@ CONCEPTS = {
     ),
     "amplitude": "amp",
     "roi": "rois",
+    "posterior": "back of head",
+    "frontal": "front of head",
     "gene": "transcript",
     "statistic": "stat",
     "decode": "decodability, decoder, decoding, decoded, decodable, readable, read out, readout, encode, encoded, "
@@ -144,7 +146,8 @@ CONCEPTS = {
     "encoding-model": "encoding model, glm",
     "deep-learning": "deep learning, neural network, neural net, cnn, transformer, lstm",
     "pretrained": "pre trained, foundation model, pretrained model, pre trained model, model search, best model, "
-    "model zoo",
+    "model zoo, pretrained network, pre trained network, "
+    "pretrained neural network, pretrained transformer",
     "labram": "labra m",
     "cbramod": "cbra mod",
     "brainomni": "brain omni",

@@ -1,5 +1,7 @@
 """Parameters that are marked as `Options`."""
 
+import re
+
 from nissl.recipes.binding import declared, names, tables
 from nissl.recipes.binding.english import ORDINARY, words
 from nissl.recipes.binding.lexicon import ROWS
@@ -21,7 +23,11 @@ def read_options(request: Request) -> None:
         (name, value, hit)
         for name, mark in marks.items()
         for value, phrases in mark.said.items()
-        for hit in hits(sentence, phrases, loosely=True)
+        for hit in hits(
+            sentence,
+            [*phrases, *(re.sub("^no ", "without ", each) for each in phrases if each[:3] == "no ")],
+            loosely=True,
+        )
         if sentence.is_free(hit.positions) and not _is_of_the_data(request, hit)
     ]
     # Scattered words count only around a shorter option, as in "the imaginary part of coherence".

@@ -20,7 +20,7 @@ from nissl.recipes.binding.sentence import FILLER, Sentence, is_number, terms
 
 EVERYDAY = words("left right correct incorrect good bad control hit miss")
 """Names of values that people also say in passing."""
-_REMARKING = words("that look seem sound i we you it")
+_REMARKING = words("that look seem sound i we you it he she")
 _OPERATORS = words("without only include keep")
 _MEASURES = words("ms s hz to fold %")
 _SELECTED = ROWS | words("only session block animal mouse mice rat")

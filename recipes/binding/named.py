@@ -50,6 +50,8 @@ def read_own_name(request: Request) -> None:
     listed = [each.name for each in request.profile.tables]
     for spot in spotting.spelled(request.sentence, listed) if len(listed) == 1 else ():
         request.sentence.use(spot.span if "." in listed[0] else ())
+    if request.has("traces") and len(traces := names_of("traces", request.profile)) == 1:
+        request.sentence.use(at for spot in spotting.files(request.sentence, traces) for at in spot.span)
 
 
 def read_stimulus(request: Request) -> None:
@@ -172,7 +174,9 @@ def _cued(request: Request, slots: list[Slot]) -> Iterator[tuple[float, Slot, li
     sentence = request.sentence
     ids = tables.ids(request.profile)
     for slot in slots:
-        for span, _ in sentence.find(f"as {slot.name}"):
+        for span, _ in sentence.find(
+            "as (?:choice|response)" if slot.name == "choice" else f"as {slot.name}"
+        ):
             yield from ((2, slot, [each], span) for each in slot.spots if each.span.stop == span.start)
         for cue in hits(sentence, slot.mark.cues):
             # "The unit is the mouse" is about inference, and "the cell is bursty" is not.
@@ -244,6 +248,7 @@ def _is_open(request: Request, slot: Slot, spot: Spot, is_cued: bool = False) ->
         and not is_family
         and not is_file
         and not (spot.sure and (is_cued or is_measure or is_name))
+        and not (is_cued and slot.mark.kind == "trace")
     ):
         return False
     lead = sentence[sentence.skip(span.start - 1, -1, words("unit gene trace node"))]
@@ -427,7 +432,7 @@ def _genes(request: Request, found: list[Spot]) -> list[Spot]:
             set(each.span) if sentence[each.before] == "and" and each.before - 1 in of_cells else set()
         )
     of_cells |= covered(
-        [each for each in groups if sentence[each.after] == "from" and each.after + 1 in of_cells]
+        [each for each in groups if sentence[each.after] in ("from", "and") and each.after + 1 in of_cells]
     )
     if any(len(each.names) < each.genes for each in profile.expression):
         known = FILLER | request.verbs | names.own_words(profile) | declared.manual_roots(request.recipe)

@@ -10,6 +10,7 @@ from nissl.recipes.binding.sentence import NUMBER
 _COUNT = r"\d{1,9}"
 _SET_TO = rf"(?: (?:=|to|,|up|down|like|say|try|maybe))* ({_COUNT})"
 _ENDS = "(?= [,;]|$| and| please| instead)"
+_HELD = "unit|subject|patient|recording|animal|mouse|mice|rat|fish|larvae|worm"
 _BIN = "bin|binned|binning|step|stepped|stepping|stride|hop"
 _DRAWS = (
     r"permutation|rewired?|null(?: model| network| graph)?|randomi[sz]ation|resample|iteration|iter|draw|spin"
@@ -22,12 +23,9 @@ def seconds(number: str, unit: str) -> float:
 
 
 def read_permutations(request: Request) -> None:
-    for match in request.sentence.take(
-        rf"({_COUNT})( k)? permutation|(?:permutation|null){_SET_TO}( k)?{_ENDS}"
-    ):
-        request.values["permutations"] = int(match[1] or match[3]) * (1000 if match[2] or match[4] else 1)
-    for match in request.sentence.take(rf"({_COUNT})( k)?(?: random| null| rewired)? (?:{_DRAWS})"):
-        request.values["permutations"] = int(match[1]) * (1000 if match[2] else 1)
+    counted = rf"({_COUNT})(?: random| null| rewired)? (?:{_DRAWS})|(?:permutation|null){_SET_TO}{_ENDS}"
+    for match in request.sentence.take(counted):
+        request.values["permutations"] = int(match[1] or match[2])
     if request.has("within"):
         request.sentence.take("permutation(?: region| label)?(?= within| inside)")
     # Every recipe that tests does this. Any other shuffling, as of the labels, is another analysis.
@@ -88,8 +86,33 @@ def read_remarks(request: Request) -> None:
         )
     if request.profile.signals and not request.has("bands"):
         request.sentence.take("(?:50|60) hz(?= noise| hum| line| main|$| [,;])")
+    _read_true_counts(request)
     if not request.profile.sessions and not request.profile.signals:
         counted = (
             rf"(?:n = )?{_COUNT} (?:unit|mice|mouse|animal|rat|subject|row|trial)(?: total| each| per \w+)?"
         )
         request.sentence.take(rf"(?<=[,;] ){counted}(?: (?:from|in|of) {counted})?(?= [,;]|$)|n = {_COUNT}")
+
+
+def _read_true_counts(request: Request) -> None:
+    """A count of all that the data holds, as in "I patched 338 cells", selects nothing."""
+    profile, sentence = request.profile, request.sentence
+    tables = [*profile.tables, profile.participants, *(each.units for each in profile.sessions)]
+    counts = {
+        profile.subjects,
+        profile.recordings,
+        len(profile.traces),
+        *(each.rows for each in tables if each),
+    }
+    each_group = {
+        level.count for each in tables if each for column in each.columns for level in column.levels
+    }
+    for span, match in sentence.find(rf"({_COUNT}) (?:(?:{_HELD})|(per|each) (?!unit|trial|type)\w+)"):
+        is_bound = sentence[span.start - 1] not in PUNCTUATION | {
+            "these",
+            "from",
+            "have",
+            "all",
+        } and not sentence[span.start - 1].endswith("ed")
+        if int(match[1]) in (each_group if match[2] else counts) and not is_bound:
+            sentence.use([span.start])

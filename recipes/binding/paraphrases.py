@@ -30,8 +30,9 @@ def name_the_analysis(sentence: Sentence, profile: Profile, is_follow_up: bool) 
             sentence.collapse(span, "model")
     elif "encoding-model" in said and "psth" in offered:
         # The "predictors" of such a model ask for no decoder.
-        for span, _ in sentence.find("(?<=as )classify"):
-            sentence.collapse(span, "variable")
+        for span, _ in sentence.find("classify"):
+            if sentence.typed[span.start].casefold().startswith("predictor"):
+                sentence.collapse(span, "variable")
     elif not is_named and not (is_follow_up and said.isdisjoint({"plot", "draw"})):
         if "psth" in offered and said & _FIRING and said & _IN_TIME and said.isdisjoint(_TESTING):
             _name_a_psth(sentence)

@@ -78,7 +78,10 @@ def refuse_other_data(sentence: Sentence, profile: Profile, chosen: Sequence[Rec
         for hit in hits(sentence, recipe.asks):
             telling = {sentence[at] for at in hit.positions - asked} & set(terms(hit.phrase))
             telling -= FILLER | ORDINARY | own
-            if telling and known.isdisjoint(map(root, telling)) and (not chosen or _is_term(recipe, telling)):
+            is_foreign = known.isdisjoint(map(root, telling)) and (not chosen or _is_term(recipe, telling))
+            # A whole phrase outweighs the hints that alone chose a recipe, if this data is half of what it needs.
+            is_half_there = any("+" in each and not kinds.isdisjoint(each.split("+")) for each in recipe.data)
+            if (telling and is_foreign) or (is_half_there and len(hit.positions) > 1 and not asked):
                 needs = listed((entry.replace("+", " with ") for entry in recipe.data), "or")
                 problem = f"{sentence.quote(hit.span)} needs {needs}, which {profile.name} does not hold"
                 raise no_recipe(profile, f"No recipe fits: {problem}.")

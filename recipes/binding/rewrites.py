@@ -16,6 +16,12 @@ _REWRITES = [
     (r"(?i)\bw/", "with "),
     (r"\+/?-", "±"),
     (r"(?i)\b1st\b", "first"),
+    (r"(?i)(?<=[a-z]) > (?=[a-z])", " vs "),
+    (r"(?<![\d.])(\d{1,3}) ?k\b(?! ?[Hh]z| ?[=-]| means)", r"\g<1>000"),
+    (r"(?i)\bthe first (run|day)\b(?! of)", r"\1 1"),
+    (r"(?i)\bthe second (run|day)\b(?! of)", r"\1 2"),
+    (r"(?i)\b(?:2p|2-photon|two[ -]photon)\b", "photon"),
+    (r"(?i)\bswims\b", "bouts"),
     (r"≥", ">="),
     (r"≤", "<="),
     (r"==", "="),
@@ -41,7 +47,7 @@ _REWRITES = [
     (rf"(?i){_ORDER}(?:stick (?:to|with)|select) ", r"\1only "),
     (rf"(?i)\b(?:regress|partial|factor|covary)(?:l?ing)? ({_FEW_WORDS}) out\b", r"adjust for \1"),
     (
-        rf"(?i)\b(?:leav|throw|tak|kick|cut|filter|toss)(?:e|ing)? ({_FEW_WORDS}) (?:out|away)\b(?! of)",
+        rf"(?i)\b(?:leav|throw|tak|kick|cut|filter|toss)(?:e|ing)? (?!one\b)({_FEW_WORDS}) (?:out|away)\b(?! of)",
         r"drop \1",
     ),
     (
@@ -56,6 +62,7 @@ _REWRITES = [
         r"(?i)(?<![\d.])([\d.]{1,9} ?(?:ms|s|secs?|seconds?)) (?:on |to )?(?:either|each|both) sides?\b",
         r"±\1",
     ),
+    (r"(?i)^(?:there ?is |theres )?no (?:\w+ ){1,2}(?:file|here),? so\b", ""),
     (r"(?i)\b(nobody|no one)\b", "without anyone"),
     (r"(?i)\bneither ([^,;.]{1,60}?),? nor\b", r"without \1 and"),
     (r"(?i)\b(is|isnt) (it|that|this) (?:just|only|simply) (?=\w+(?: \w+)?\W*$)", r"is \2 due to "),
@@ -67,7 +74,7 @@ _REWRITES = [
         r"(?=(?:\w+ ?){1,3}(?:[<>]|over|under|above|below))",
         r"\2 \1 with ",
     ),
-    (r"(?i)\bdrop(s|ping)? out\b(?=[?.,]|$)", "vanish"),
+    (r"(?i)\bdrop(s|ping)? out\b(?=[?.,]|$| (?:over|during|in|across|halfway|partway)\b)", "vanish"),
     (
         r"(?i)\bdrop(s|ped)?(?= (at|after|during|in|with|when|over|following|around|across|off|from"
         r"|between|as|for|on)\b)",

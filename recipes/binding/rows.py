@@ -140,7 +140,11 @@ def _names_the_analysis(request: Request, mention: Mention) -> bool:
         "no",
         "trial",
     }
-    in_asks = {at for hit in hits(sentence, request.recipe.asks) for at in hit.positions}
+    # The words of a description count where they stand together, as in "biased states".
+    found = hits(sentence, [*request.recipe.asks, *declared.descriptions(request.recipe)], kinds=())
+    pair = {mention.span.start, mention.after}
+    found = [hit for hit in found if hit.exact or (hit.positions == pair and not request.has("groups"))]
+    in_asks = {at for hit in found for at in hit.positions}
     return in_asks.issuperset(mention.span) and not is_selected and not request.needs("target")
 
 

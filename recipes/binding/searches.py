@@ -24,8 +24,8 @@ def read_search(request: Request) -> None:
     limit = rf"(?:(?:{_AT_MOST}) )?({NUMBER}) (?:min|minute)(?: each| per model)?(?: at most| max)?"
     for match in sentence.take(limit) if request.has("minutes") else ():
         request.values["minutes"] = float(match[1])
-    for match in sentence.take(r"(?:(\d\d?)|no|without)(?: extra| more| further| additional)? round"):
-        request.values["rounds"] = int(match[1] or 0)
+    for match in sentence.take(r"(?:(\d\d?)|(one)|no|without)(?: [a-z]+)? round"):
+        request.values["rounds"] = int(match[1] or bool(match[2]))
     lead = (
         rf"(?:(?:{_ENOUGH}) )+(?:(?:at|of|=|is|it|you|we|get|hit|to|reach|balanced|accuracy|score|least|#"
         r"|above|over|if|once|when|as|soon|first|that|one|any|anything|something|model|beat) )*"

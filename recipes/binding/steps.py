@@ -102,7 +102,7 @@ def reconsidered(parts: list[Part], sentence: Sentence, profile: Profile) -> lis
     if chosen == [backed[0].recipe] or (len(chosen) > 1 and not COMPARATIVES.isdisjoint(sentence.words)):
         return parts
     close = [each for each in backed if each.score > backed[0].score - _LEAD]
-    close = _named(close) or close
+    close = [close[0], *_named(close[1:])] if _named(close) else close
     # A tie goes to the analysis that is named, over one that the same words only hint at.
     asked = {at for each in close for hit in each.asks if hit.exact for at in hit.positions}
     close = [

@@ -261,7 +261,10 @@ class Targets:
         sure = [each for each in self.open if each.sure or self._is_side(each)]
         explicit = [each for each in sure if self._is_side(each) or self.roles[each] == Role.SPLIT]
         implied = [
-            each for each in sure if self.sentence[each.after] != "trial" and self._implies_another(each)
+            each
+            for each in sure
+            if self._is_said_to_differ(each)
+            or (self.sentence[each.after] != "trial" and self._implies_another(each))
         ]
         if not explicit and (alone := self._by_itself(sure)):
             return alone
@@ -278,6 +281,13 @@ class Targets:
             candidates = [each for each in candidates if each in clinical]
         return self._against_whom(candidates[0]) if len(candidates) == 1 else None
 
+    def _is_said_to_differ(self, mention: Mention) -> bool:
+        """As in "do error trials look different"."""
+        following = self.sentence.words[mention.after : mention.after + 4]
+        return self.sentence[mention.before] in ("do", "are") and not {"differ", "different"}.isdisjoint(
+            following
+        )
+
     def _implies_another(self, mention: Mention) -> bool:
         """Where groups are optional, a value is a filter unless it is a diagnosis or is said to differ."""
         request, control = self.request, mention.variable.control
@@ -288,7 +298,9 @@ class Targets:
         if request.session or request.values.get("conditions") or request.values.get("events"):
             return False
         is_clinical = bool(control and control not in mention.values) or mention.vague
-        return is_clinical or not (COMPARING | {"more", "less"}).isdisjoint(self.sentence.words)
+        return is_clinical or not (COMPARING | {"more", "less"}).isdisjoint(
+            [*self.sentence.words, *self.sentence.typed]
+        )
 
     def _by_itself(self, mentions: list[Mention]) -> Comparison | None:
         """A recipe that marks its `groups` as names takes one alone: "markers of basket cells"."""

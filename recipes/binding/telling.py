@@ -24,6 +24,7 @@ from nissl.recipes.binding.lexicon import (
     PREPARATIONS,
     PROMPTS,
     ROWS,
+    TOPICS,
     UNITS,
 )
 from nissl.recipes.binding.names import Variable
@@ -111,10 +112,15 @@ class Leftovers:
             self.titles = {
                 word for each in variables if each.values and len(each.title) == 1 for word in each.title
             }
+        events = profile.signals.events if profile.signals and request.has("conditions") else ()
+        self.data_words |= (
+            {word for label in events for word in terms(label) if word.isalpha()} - FILLER - ORDINARY
+        )
         self.data_words |= {
             sentence[at] for each in listings.listed_spots(sentence, profile) for at in each.span
         }
         self.judges = "without" in self.method or "qc" in request.recipe.hints
+        self.reads_outcomes = request.has("lags")
         self.has_groups, self.has_genes = request.has("groups"), request.has("genes")
         self.rows = {word for each in profile.tables for word in terms(PurePosixPath(each.name).stem)}
         self.values = {word for each in variables for word in each.held}
@@ -200,6 +206,8 @@ class Leftovers:
             )
             counts_names = not self.is_one_score and root(sentence[at + 1]) not in self.cues
             return not (sentence.typed[at].isalpha() and (is_pronoun or counts_names))
+        if _YEAR.fullmatch(sentence[at + 1]) and self._is_an_author(at):
+            return False
         if word == "old" and "control" in (sentence[at - 1], sentence[at + 1]):
             return False
         if word == "child" and word in self.described:
@@ -210,7 +218,11 @@ class Leftovers:
             return True
         if sentence[at - 1] == "by" and root(word) not in _ORDINARY and word not in METHODS:
             return True
-        if word in self.described or word in UNITS | PREPARATIONS:
+        if word in self.described or (
+            self.reads_outcomes and word in TOPICS["outcome"] and sentence[at + 1] not in _NOUNS
+        ):
+            return False
+        if word in UNITS | PREPARATIONS:
             return False
         if word in _ALWAYS_MEANT and not (word in ("relative", "absolute") and not self.is_of_signals):
             return True
@@ -316,10 +328,16 @@ class Leftovers:
         sentence, word = self.sentence, self.sentence[at]
         if word == "vs" or (word in ("out", "off", "away") and self._is_in_a_change(at)):
             return True
-        if word == "other" and not (self.is_one_score or self.is_follow_up):
+        if word in ("other", "some") and not (self.is_one_score or self.is_follow_up):
             return False
         if word in QUALIFIERS and word not in ("whole", "entire", "full", "simple", "single"):
             following = at + 1 + (sentence[at + 1] == "of")
+            if {
+                sentence[following],
+                sentence[following + 1],
+            } <= self.verbs - _ALWAYS_MEANT and not self.is_one_score:
+                # As in "a slow trial factor", which is something to be found.
+                return False
             return sentence[following] in _NOUNS or self._is_understood(following) or self._is_selected(at)
         if word in ("whole", "entire", "full"):
             return sentence[at + 1] == "trial"
@@ -360,8 +378,11 @@ class Leftovers:
         return sentence[at] if sentence.is_free([at]) else ""
 
     def _is_selected(self, at: int) -> bool:
-        following = self.sentence[self.sentence.skip(at + 1, 1, _NOUNS)]
-        return self._governor(at) in _SELECTING or following in ("only", "vs")
+        sentence = self.sentence
+        following = sentence.skip(at + 1, 1, _NOUNS)
+        # "Only" may follow what it selects, and "just" may not.
+        is_closed = sentence[following] in ("only", "vs") and sentence.typed[following].casefold() != "just"
+        return is_closed or self._governor(at) in _SELECTING
 
     def _is_placed_like_a_condition(self, at: int) -> bool:
         """An unknown word after "in" or before "trials" is likely to narrow the question."""

@@ -22,7 +22,7 @@ class Parameters(LabelChoice):
     dimensions: Annotated[int, Amount(("dimensions", "dims", "dimensional", "d", "latents"))] = Field(
         8, ge=2, le=64, description="Dimensions of the embedding"
     )
-    steps: Annotated[int, Amount(("steps", "iterations"))] = Field(
+    steps: Annotated[int, Amount(("steps", "iterations", "iters", "epochs"))] = Field(
         500, ge=10, le=20_000, description="Training steps for each network"
     )
 

@@ -32,7 +32,18 @@ SIGNALS = Options(
             "imagined",
             "erd",
         ),
-        "evoked": ("xdawn", "erp", "erps", "evoked", "p300", "oddball", "speller", "n170", "n400"),
+        "evoked": (
+            "xdawn",
+            "erp",
+            "erps",
+            "evoked",
+            "waveform",
+            "p300",
+            "oddball",
+            "speller",
+            "n170",
+            "n400",
+        ),
     }
 )
 

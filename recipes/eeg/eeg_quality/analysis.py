@@ -17,7 +17,19 @@ if TYPE_CHECKING:
     from nissl.rhythms.screening import Checked
 
 _MOST_BYTES = 2 * 10**9
-_SAVE = ("save", "export", "cleaned copy", "cleaned copies", "cleaned files", "cleaned data", "as fif", "fif")
+_SAVE = (
+    "save",
+    "export",
+    "write out",
+    "cleaned recordings",
+    "cleaned version",
+    "cleaned copy",
+    "cleaned copies",
+    "cleaned files",
+    "cleaned data",
+    "as fif",
+    "fif",
+)
 
 
 class Parameters(BaseModel):

@@ -26,9 +26,9 @@ class Parameters(OfExpression):
     target: str = Field(
         "", description="The measure: a numeric column of the annotations or of another table"
     )
-    types: Annotated[str, Names("column", cues=("within", "within each", "inside"), cued_only=True)] = Field(
-        "", description="The column of cell types, to correlate within them too"
-    )
+    types: Annotated[
+        str, Names("column", cues=("within", "within each", "stratified by", "inside"), cued_only=True)
+    ] = Field("", description="The column of cell types, to correlate within them too")
     covariates: list[str] = Field([], description="Columns to adjust for")
     folds: Folds = 5
 

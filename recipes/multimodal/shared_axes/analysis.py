@@ -27,9 +27,9 @@ class Parameters(BaseModel):
         list[str], Names("column", "numbers", ("across", "among", "of", "between", "on", "from", "using"))
     ] = Field([], description="The columns that hold the maps (all measures if empty)")
     family: str = Field("", description="Without `maps`: the last word of their names, or 'all'")
-    region: Annotated[str, Names("column", "ids", ("named by", "labelled by"), cued_only=True)] = Field(
-        "", description="The column that names the regions"
-    )
+    region: Annotated[
+        str, Names("column", "ids", ("named by", "labelled by", "regions by"), cued_only=True)
+    ] = Field("", description="The column that names the regions")
     within: Annotated[str, Names("column", "groups", ("within", "inside"), cued_only=True)] = Field(
         "", description="A column of parent regions, within which the null shuffles"
     )

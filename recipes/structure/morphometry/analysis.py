@@ -20,11 +20,19 @@ if TYPE_CHECKING:
     from nissl.selection import Selection
     from nissl.structure.morphotypes import Types
 
-_SAID = ("coordinates are in", "coordinates in", "coords in", "units are", "files are in")
+_SAID = (
+    "coordinates are in {}",
+    "coordinates in {}",
+    "coords in {}",
+    "coords are in {}",
+    "{} coordinates",
+    "units are {}",
+    "files are in {}",
+)
 _COORDINATES = Options(
     {
-        "um": tuple(f"{start} {unit}" for start in _SAID for unit in ("um", "µm", "microns")),
-        "nm": tuple(f"{start} {unit}" for start in _SAID for unit in ("nm", "nanometres", "nanometers")),
+        "um": tuple(way.format("um") for way in _SAID),
+        "nm": tuple(way.format(unit) for way in _SAID for unit in ("nm", "nanometres", "nanometers")),
     }
 )
 

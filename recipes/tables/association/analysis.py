@@ -25,6 +25,9 @@ ACROSS = Options(
                 "{} means",
                 "{} averages",
                 "averaged per {}",
+                "averaged within {}",
+                "averaged within each {}",
+                "averaged by {}",
                 "one point per {}",
             )
             for who in ("animal", "mouse", "mice", "rat", "subject")

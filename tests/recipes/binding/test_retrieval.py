@@ -224,6 +224,8 @@ def test_a_year_is_harmless_only_in_a_citation(offer):
             {"where": ["brightness >= 10"]},
         ),
         ("cells_in_mice", "predict whether a cell is bursty", {"target": "bursty"}),
+        ("cells_in_mice", "Patched 338 cells from 12 mice. Firing in KO vs WT?", {"where": []}),
+        ("cells_in_mice", "Rin differs by line, maybe due to age", {"covariates": ["age_days"]}),
         ("choices_in_blocks", "the rats' thresholds and lapses", {"target": ""}),
         ("choices_in_blocks", "sigmoid of resp against tilt", {"choice": "resp", "target": ""}),
     ],
