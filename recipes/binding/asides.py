@@ -18,6 +18,8 @@ _CLAUSES = re.compile(
     r"(?i)((?<!\bvs)(?<!\bv)[,;:?!.]+(?:\s+|$)|\s[-–—]+\s|\n|\s(?=\(|because\b|(?:so|since|cos|cuz|bc) (?:i|we)\b))"
 )
 _SOCIAL = frozenset(map(root, SOCIAL))
+_ORDINARY = frozenset(map(root, ORDINARY))
+_WISHING = words("want need like prefer use using try should meant mean")
 _SPEAKERS = words("i im ive id we my our me us")
 _BUSINESS = {*ROWS, *CONDITIONS, *DIAGNOSES, *BRAIN_AREAS, *METHODS, *BANDS, *channels.REGIONS} | words(
     """
@@ -34,27 +36,42 @@ _LONGEST_PHRASE = 6
 
 def set_aside(text: str, profile: Profile, is_follow_up: bool) -> tuple[str, list[str]]:
     """The text without its asides, and those of their words that nobody here knows."""
-    text = re.sub(r"([^,;:()?.]+) \(([^()]+)\)", lambda match: _unglossed(match, profile), text)
+    rest = re.sub(r"([^,;:()?.]+) \(([^()]+)\)", lambda match: _unglossed(match, profile), text)
+    rest = _without_talk(rest, profile, is_follow_up)
+    whole, kept = Sentence.of(text), set(terms(rest))
+    return rest, [whole.typed[at] for at in _unknown(whole) if whole[at] not in kept]
+
+
+def _without_talk(text: str, profile: Profile, is_follow_up: bool) -> str:
     pieces, recipes = _CLAUSES.split(text), recipes_for(profile)
     talk = [at for at in range(0, len(pieces), 2) if _is_talk(Sentence.of(pieces[at]), profile, recipes)]
     if not talk:
-        return text, []
+        return text
     rest = "".join(piece for at, piece in enumerate(pieces) if at - at % 2 not in talk)
-    kept = Sentence.of(rest)
-    aside, known = Sentence.of(" ; ".join(pieces[at] for at in talk)), FILLER | ORDINARY | PUNCTUATION
     # "We think he gives up" may be the question itself, where nothing else asks for an analysis.
-    is_idle = is_follow_up or not _SOCIAL.isdisjoint(map(root, aside.words))
-    if not (_asks_for(kept, recipes) or (is_idle and _is_about_data(kept, profile))):
-        return text, []
-    unknown = [at for at, word in enumerate(aside.words) if word not in known and root(word) not in _SOCIAL]
-    return rest, [aside.typed[at] for at in unknown]
+    is_idle = is_follow_up or any(_is_social(Sentence.of(pieces[at])) for at in talk)
+    kept = Sentence.of(rest)
+    return rest if _asks_for(kept, recipes) or (is_idle and _is_about_data(kept, profile)) else text
+
+
+def _unknown(clause: Sentence) -> list[int]:
+    return [
+        at
+        for at, word in enumerate(clause.words)
+        if word not in FILLER | PUNCTUATION and root(word) not in _ORDINARY
+    ]
+
+
+def _is_social(clause: Sentence) -> bool:
+    return not _SOCIAL.isdisjoint(map(root, clause.words))
 
 
 def _is_talk(clause: Sentence, profile: Profile, recipes: Sequence[Recipe]) -> bool:
     """It speaks of the people or the occasion, and of nothing that an analysis could turn on."""
     typed = {word for each in clause.typed for word in each.casefold().split()}
-    is_social = typed & _SPEAKERS or any(root(word) in _SOCIAL for word in clause.words)
-    return bool(is_social) and not _is_about_data(clause, profile) and not _asks_for(clause, recipes)
+    is_a_wish = not _WISHING.isdisjoint(clause.words) and _unknown(clause)
+    is_chatty = _is_social(clause) or (typed & _SPEAKERS and not is_a_wish)
+    return bool(is_chatty) and not _is_about_data(clause, profile) and not _asks_for(clause, recipes)
 
 
 def _is_about_data(clause: Sentence, profile: Profile) -> bool:
@@ -69,11 +86,8 @@ def _is_about_data(clause: Sentence, profile: Profile) -> bool:
 
 
 def _is_in_passing(clause: Sentence, at: int) -> bool:
-    """As "just" is in "just got back", and "old" in "an old paper"."""
-    following = clause[at + 1]
-    if clause.typed[at].casefold() in ("just", "nothing but"):
-        return following in ("got", "came", "had", "worth") or following.endswith(("ed", "ing"))
-    return root(following) in _SOCIAL and clause[at] not in ("without", "only")
+    """As "patient" is in "the patient paper"."""
+    return root(clause[at + 1]) in _SOCIAL and clause[at] not in ("without", "only")
 
 
 def _asks_for(clause: Sentence, recipes: Sequence[Recipe]) -> bool:

@@ -99,7 +99,8 @@ CONCEPTS = {
     "direction": "side, dir, which way",
     "rt": "rts, reaction time",
     "um": "μm, micron, micrometre, micrometer",
-    "fps": "frame per sec, frame per second, frame per s, frame s, frame sec, frame second, volume per second, volume s, vol s",
+    "fps": "frame per sec, frame per second, frame per s, frame s, frame sec, frame second, volume per second, "
+    "volume s, vol s",
     "degree": "deg",
     "unit": "neuron, cell",
     "correlate": "corr, correl",

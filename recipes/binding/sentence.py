@@ -32,6 +32,7 @@ class Word(NamedTuple):
     typed: str
 
 
+@lru_cache(maxsize=16384)
 def stem(word: str) -> str:
     plural = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is"))
     return re.sub(r"(?<=\w{3})ie$", "y", word[:-1]) if plural and word not in _NOT_PLURALS else word
@@ -43,7 +44,7 @@ PHRASES = {
     for phrase in (concept, *phrases.split(","))
     if phrase.strip()
 }
-_LONGEST = max(map(len, PHRASES))
+_LONGEST = {phrase[0]: len(phrase) for phrase in sorted(PHRASES, key=len)}
 
 
 @lru_cache(maxsize=8192)
@@ -149,7 +150,7 @@ def _fold(text: str) -> list[Word]:
     stems = [stem(word.casefold()) for word in typed]
     folded, at = [], 0
     while at < len(typed):
-        phrases = (tuple(stems[at : at + length]) for length in range(_LONGEST, 0, -1))
+        phrases = (tuple(stems[at : at + length]) for length in range(_LONGEST.get(stems[at], 0), 0, -1))
         phrase = next((each for each in phrases if each in PHRASES), (stems[at],))
         folded.append(Word(PHRASES.get(phrase, stems[at]), " ".join(typed[at : at + len(phrase)])))
         at += len(phrase)

@@ -174,9 +174,6 @@ class Leftovers:
         if word == "after":
             # As in "after error trials". Whoever reads a time claims its "after".
             return self.is_of_spikes and sentence[at + 1] not in PUNCTUATION | {"without"}
-        if word == "through" and self._is_understood(at - 1) and self._is_understood(at + 1):
-            # A range of values was read as its two ends.
-            return True
         if word == "separately" and self._is_understood(at - 1):
             return not self.has_groups
         if word == "%":

@@ -45,6 +45,7 @@ def test_a_turn_of_phrase_binds_as_expected(case, real_profile):
 
 def test_an_unknown_word_in_an_aside_is_reported():
     assert bind("classify AD vs controls. our collaborators in berlin asked", CLINIC)[1] == ["berlin"]
+    assert bind("classify AD vs controls in veterans (age > 70)", CLINIC)[1] == ["veterans"]
 
 
 def test_recordings_that_are_only_pointers_are_refused(shared_data):
