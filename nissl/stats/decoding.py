@@ -17,7 +17,7 @@ from nissl.findings import Finding
 from nissl.stats.design import as_codes, as_numbers, as_rows
 from nissl.stats.intervals import share_interval
 from nissl.stats.nulls import Null, generator, null_for
-from nissl.stats.ridge import class_scores, components, deal, effective_units, standardised
+from nissl.stats.ridge import class_scores, components, deal, effective_units, standardised, threads_for
 
 MIN_PER_CLASS = 5
 _CELLS_AT_ONCE = 2_000_000
@@ -94,14 +94,15 @@ def decode(
     hits = np.zeros(len(labellings))
     scores, confusion = np.zeros((len(codes), len(sizes))), np.zeros((len(sizes), len(sizes)))
     batch = max(1, _CELLS_AT_ONCE // (len(codes) * len(sizes)))
-    for train, test in deal(len(codes), folds, repeats, null.serial, generator(2, seed)):
-        known, unknown = components(*standardised(rows, nuisance, train, test)).whitened()
-        for first in range(0, len(labellings), batch):
-            chunk = labellings[first : first + batch]
-            by_class = class_scores(known, unknown, chunk[:, train], len(sizes))
-            predicted, truth = by_class.argmax(axis=-1), chunk[:, test]
-            hits[first : first + batch] += ((predicted == truth) / sizes[truth]).sum(axis=1)
-            if first == 0:
-                scores[test] += np.nan_to_num(by_class[0], neginf=0) / repeats
-                np.add.at(confusion, (truth[0], predicted[0]), 1 / repeats)
+    with threads_for(rows):
+        for train, test in deal(len(codes), folds, repeats, null.serial, generator(2, seed)):
+            known, unknown = components(*standardised(rows, nuisance, train, test)).whitened()
+            for first in range(0, len(labellings), batch):
+                chunk = labellings[first : first + batch]
+                by_class = class_scores(known, unknown, chunk[:, train], len(sizes))
+                predicted, truth = by_class.argmax(axis=-1), chunk[:, test]
+                hits[first : first + batch] += ((predicted == truth) / sizes[truth]).sum(axis=1)
+                if first == 0:
+                    scores[test] += np.nan_to_num(by_class[0], neginf=0) / repeats
+                    np.add.at(confusion, (truth[0], predicted[0]), 1 / repeats)
     return Decoding.of(np.clip(hits / repeats / len(sizes), 0, 1), null, scores, confusion, sizes)

@@ -1,13 +1,19 @@
 """Class-balanced ridge classification in which one factorisation serves any number of labellings."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
 
 from nissl.arrays import Floats, Rows
+
+_WORTH_THREADS = 1000
+_libraries = cache(ThreadpoolController)
 
 
 class Components(NamedTuple):
@@ -24,6 +30,13 @@ class Components(NamedTuple):
         variances = (self.known**2).sum(axis=0)
         shrink = 1 / np.sqrt(variances + penalty * variances.sum() / len(self.known))
         return (self.known * shrink)[:, :most], (self.unknown * shrink)[:, :most]
+
+
+def threads_for(rows: Floats) -> AbstractContextManager[object]:
+    """One BLAS thread for small matrices: on a busy machine, waiting for another takes far longer than the work."""
+    return (
+        _libraries().limit(limits=1, user_api="blas") if min(rows.shape) < _WORTH_THREADS else nullcontext()
+    )
 
 
 def deal(
