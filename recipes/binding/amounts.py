@@ -170,6 +170,12 @@ def _read_count(request: Request) -> None:
     if len(found) != 1 or not fitting or sentence.typed[found[0][0].start].isalpha():
         return
     [(span, match)] = found
+    if any(
+        sentence[span.start + step] in ("or", "and") and is_number(sentence[span.start + 2 * step])
+        for step in (1, -1)
+    ):
+        # In "2 or 3 states" neither number overrules the other.
+        return
     # A count that the recipe would choose itself is the likelier one to be overruled.
     fitting = [name for name in fitting if not fields[name].default] or fitting
     options = {name.replace("_", " "): name for name in fitting}
@@ -266,4 +272,7 @@ def _is_afterthought(sentence: Sentence, at: int) -> bool:
 
 def _set(request: Request, name: str, value: float) -> None:
     number = int(value) if value.is_integer() else round(value, 9)
-    request.values[name] = [number] if declared.is_list(request.recipe, name) else number
+    if declared.is_list(request.recipe, name):
+        request.values[name] = [number]
+    else:
+        request.state(name, number)

@@ -17,6 +17,8 @@ from nissl.recipes.binding.roles import Role, Roles, negation_reaches
 
 _CODE = r"[a-z]+\d{2}\w*"
 IDS = r"\d{1,9}(?: (?:, and|,|and|or|\+)(?: subject| unit)? \d{1,9})*"
+# The number in "people 60 or older" is nobody's id.
+_NO_AGE = r"(?!\d+ (?:year|(?:and|or) (?:old|young|over|above|under|below|up))\b)"
 _LISTING = ROWS | CONJUNCTIONS | words("with both only")
 _NEGATED = {">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "!="}
 
@@ -47,7 +49,7 @@ def apply_filters(
 
 def take_subjects(request: Request) -> list[str]:
     """Conditions that name people outright: "drop sub-014"."""
-    named = request.sentence.take(rf"(?:without|no) (?:subject ({IDS}|[a-z]+\d\w*)|(sub\d+))")
+    named = request.sentence.take(rf"(?:without|no) (?:subject {_NO_AGE}({IDS}|[a-z]+\d\w*)|(sub\d+))")
     ids = [re.findall(r"\w*\d\w*", match[1] or match[2]) for match in named]
     # A code such as P005 needs no "subject" before it, unless the data uses it for something else.
     variables = names.all_variables(request.profile)
@@ -64,7 +66,7 @@ def take_subjects(request: Request) -> list[str]:
     conditions = [f"{column} != {'|'.join(by_number(one, known) for one in each)}" for each in ids]
     if request.profile.signals and not request.needs("target"):
         for span, match in request.sentence.find(
-            rf"subject ({IDS}|[a-z]+\d\w*)|((?:sub|subject)\d+|s\d{{2,}})"
+            rf"subject {_NO_AGE}({IDS}|[a-z]+\d\w*)|((?:sub|subject)\d+|s\d{{2,}})"
         ):
             if match[0] not in taken:
                 request.sentence.use(span)
@@ -75,6 +77,24 @@ def take_subjects(request: Request) -> list[str]:
 def _subject_column(request: Request) -> str:
     named = [each.ids["subject"] for each in request.profile.layouts if "subject" in each.ids]
     return named[0] if named and not request.has("channels") else "subject"
+
+
+def take_dates(request: Request, variables: Sequence[Variable]) -> list[str]:
+    """A date after the name of a column whose values are too many to list: "on session 2020-09-04"."""
+    texts = {
+        min(each.title): each.name
+        for each in variables
+        if each.column.kind == "text" and len(each.title) == 1
+    }
+    labels = "|".join(map(re.escape, texts))
+    # The hyphens of a date have been read as those of a range.
+    dated = (
+        rf"(without|only|on|for|in|of|,) ({labels}) (\d{{4}}) to (\d\d) to (\d\d)(?= [,;]|$| only| please)"
+    )
+    return [
+        f"{texts[match[2]]} {'!=' if match[1] == 'without' else '='} {match[3]}-{match[4]}-{match[5]}"
+        for match in (request.sentence.take(dated) if texts else ())
+    ]
 
 
 def take_trials(request: Request, trials: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Turns of phrase that the readers know by a plainer word: "half a sec", "up to the press", "bigger cells"."""
 
-from nissl.recipes.binding import spotting, tables
+from nissl.recipes.binding import portions, spotting, tables
 from nissl.recipes.binding.english import CONJUNCTIONS
 from nissl.recipes.binding.lexicon import MEASURE_OF, MEASURED_IN, ROWS
 from nissl.recipes.binding.request import Request
@@ -21,6 +21,7 @@ def read_idioms(request: Request) -> None:
     _replace(
         sentence, rf"(?<!first )(?<!last )({'|'.join(_FRACTIONS)})(?: of)?(?= (?:s|min|minute)\b)", _FRACTIONS
     )
+    portions.number_ordinals(request)
     tasks = request.profile.signals.tasks if request.profile.signals else ()
     of_eyes = {*sentence.words, *(word for task in tasks for word in terms(task))}
     if not of_eyes.isdisjoint(_EYES.values()):

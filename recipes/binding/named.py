@@ -28,6 +28,11 @@ _AVERAGING = words("mean average averaged pooled together")
 _REPLACING = words("instead insteadof now about try use using same also too switch change and then but")
 _LEAVING_OUT = words("without no insteadof")
 _SELECTING = words("vs only without no in among within between than")
+# One of several is to be explained, and the recipe's own default would be a guess at which.
+_ONE_BY_THE_REST = (
+    r"(?:(?:one|single|some)(?: [a-z]+){1,3} )?(?:from|with|by|using) (?:all )?(?:other|rest|remaining)(?: \d)?"
+    r"|(?<!from )(?<!in )(?<!for )(?<!is )(?<!does )one of (?:these |those |my )?(?:roi|trace|unit|map)"
+)
 _GENE_SYMBOL = re.compile(r"[A-Z][A-Za-z]{1,7}(\d\w*)?|[a-z]{2,7}\d\w*")
 
 
@@ -200,7 +205,11 @@ def _cued(request: Request, slots: list[Slot]) -> Iterator[tuple[float, Slot, li
                     yield 0, slot, [spot], cue.positions
                 between = sentence.words[spot.span.stop : cue.span.start]
                 if spot.span.start in starts and _is_open(request, slot, spot, is_cued=True):
-                    run = _run_from(sentence, slot.spots, at) if is_list else [spot]
+                    run = (
+                        _run_from(sentence, slot.spots, at)
+                        if is_list or slot.mark.kind == "trace"
+                        else [spot]
+                    )
                     # "PCA of a, b and c" gives the list, but "residuals of a" does not.
                     if len(run) > 1 or not is_list or cue.phrase not in ("of", "on"):
                         yield len(cue.positions) + spot.sure / 2, slot, run, cue.positions
@@ -307,6 +316,11 @@ def ask_for_missing(request: Request) -> None:
     """A required parameter that the question leaves empty is asked for, with whatever could fill it."""
     given = {*request.values, *(name for picks in request.alternatives for name in picks[0])}
     marks = _marks(request)
+    is_explained = "target" in marks and not request.has("groups") and not request.values.get("target")
+    if is_explained and (unnamed := request.sentence.claim(_ONE_BY_THE_REST)):
+        offered = {each: each for each in _offered(request, marks["target"])}
+        question = f"Which one do you mean by {request.sentence.quote(unnamed[0][0])}? Name it, or pick one:"
+        request.values["target"] = request.choose(question, offered)
     for name, field in request.recipe.parameters.model_fields.items():
         if name in given or not field.is_required():
             continue
@@ -376,7 +390,8 @@ def _columns(request: Request, parameter: str, mark: Names) -> list[Spot]:
         fitting |= {name for each in spotting.spelled(sentence, labels) for name in each.names} - ids
     of_groups = {each.name for each in variables if each.values}
     is_compared = bool(mentions) or not _DIVIDING.isdisjoint(sentence.words)
-    found = []
+    # A table of angles over time passes for traces, so its columns are listed with those.
+    found = spotting.spelled(sentence, names_of("trace", request.profile)) if parameter == "columns" else []
     for span, own, sure in spotting.columns(sentence, variables):
         meant = tuple(each for each in own if each in fitting)
         divides = sentence[sentence.skip(span.start - 1, -1, {"2", "3"})] in _DIVIDING or not is_compared
@@ -384,12 +399,13 @@ def _columns(request: Request, parameter: str, mark: Names) -> list[Spot]:
             continue
         if meant and (not of_values.issuperset(span) or not request.has("where")):
             found.append(Spot(span, meant, sure))
-    return found
+    return spotting.outermost(found)
 
 
 def _selects(sentence: Sentence, mention: Mention) -> bool:
     return (
         sentence[mention.before] in ("only", "without")
+        or (sentence[mention.before] in (",", "in", "among") and sentence[mention.after + 1] in ROWS)
         or sentence[sentence.skip(mention.after, 1, ROWS)] == "only"
     )
 

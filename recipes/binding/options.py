@@ -25,7 +25,7 @@ def seconds(number: str, unit: str) -> float:
 def read_permutations(request: Request) -> None:
     counted = rf"({_COUNT})(?: random| null| rewired)? (?:{_DRAWS})|(?:permutation|null){_SET_TO}{_ENDS}"
     for match in request.sentence.take(counted):
-        request.values["permutations"] = int(match[1] or match[2])
+        request.state("permutations", int(match[1] or match[2]))
     if request.has("within"):
         request.sentence.take("permutation(?: region| label)?(?= within| inside)")
     # Every recipe that tests does this. Any other shuffling, as of the labels, is another analysis.
@@ -36,7 +36,7 @@ def read_permutations(request: Request) -> None:
 
 def read_folds(request: Request) -> None:
     for match in request.sentence.take(rf"({_COUNT}) fold|fold{_SET_TO}{_ENDS}"):
-        request.values["folds"] = int(match[1] or match[2])
+        request.state("folds", int(match[1] or match[2]))
     if request.has("unit") or (request.has("covariates") and request.has("channels")):
         # These recipes hold out whole animals or people anyway.
         request.sentence.take(
@@ -56,7 +56,7 @@ def read_bin(request: Request) -> None:
         rf"{width} (?:{_BIN})|(?:{_BIN})(?: size| width)?(?: of| =| to| at| in| by| ,)? {width}"
         r"(?! (?:to|after|before)\b)"
     ):
-        request.values["bin"] = seconds(match[1] or match[3], match[2] or match[4])
+        request.state("bin", seconds(match[1] or match[3], match[2] or match[4]))
 
 
 def read_units(request: Request) -> None:

@@ -62,6 +62,7 @@ def _read_contrast(request: Request, signals: SignalProfile) -> None:
     runs = _runs(sentence, signals)
     if request.has("conditions") and len(found := max(runs, _tasks(sentence, signals), key=len)) > 1:
         request.values |= {"conditions": _sides(sentence, found), "events": []}
+        sentence.take("same subject")
         return
     if request.has("conditions") and _is_against_the_other(request, signals):
         [spot] = _tasks(sentence, signals)

@@ -45,6 +45,9 @@ class Request:
     afterthoughts: list[str] = field(default_factory=list)
     """Conditions set off by a comma, which hold for the steps before this one too."""
 
+    stated: dict[str, float] = field(default_factory=dict)
+    """The numbers that this question has given, as opposed to an earlier step."""
+
     @property
     def events(self) -> list[Event]:
         return self.session.events if self.session else []
@@ -59,6 +62,13 @@ class Request:
 
     def needs(self, parameter: str) -> bool:
         return self.has(parameter) and self.recipe.parameters.model_fields[parameter].is_required()
+
+    def state(self, parameter: str, number: float) -> None:
+        """Set a number. If the question gives two, ask, rather than let the later one win."""
+        if (earlier := self.stated.get(parameter, number)) != number:
+            question = f"One run takes one value for {parameter.replace('_', ' ')}. Which?"
+            number = self.choose(question, {f"{each:g}": each for each in (earlier, number)})
+        self.stated[parameter] = self.values[parameter] = number
 
     def choose(self, question: str, options: Mapping[str, T]) -> T:
         return questions.choose(question, options, self.pinned)

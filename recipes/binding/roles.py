@@ -45,7 +45,8 @@ _TRANSPARENT = ROWS | words(
 def negation_reaches(request: Request, span: range) -> bool:
     """Whether the words continue a list that an earlier negation opened: "without gamma and the men".
 
-    After "no" that is uncertain, as "no opto and correct trials" shows.
+    After "no" that is uncertain, as "no opto and correct trials" shows. So it is after a "minus", which may
+    subtract, and where a preposition has begun another phrase.
     """
     sentence = request.sentence
     joint = sentence.skip(span.start - 1, -1, _TRANSPARENT - {"use", "using"})
@@ -55,8 +56,12 @@ def negation_reaches(request: Request, span: range) -> bool:
     ):
         return False
     opener = sentence.skip(joint, -1, set(sentence.words) - _ENDING_A_LIST - {"without", "no"})
-    if sentence[opener] != "no" or sentence[joint] != "and":
-        return sentence[opener] in ("without", "no")
+    if sentence[opener] not in ("without", "no"):
+        return False
+    has_moved_on = not {"at", "on", "in", "over"}.isdisjoint(sentence.words[opener + 2 : joint])
+    is_plain = sentence[opener] == "without" or sentence[joint] != "and"
+    if is_plain and not has_moved_on and sentence.typed[opener].casefold() != "minus":
+        return True
     question = f"Should {sentence.quote(span)} be left out too?"
     return request.choose(question, {"Yes, leave it out": True, "No, use only that": False})
 

@@ -177,15 +177,15 @@ def _by_place(request: Request) -> list[str]:
         return []
     if request.session and request.session.trials:
         return filters.take_trials(request, request.session.trials.rows)
-    return filters.take_subjects(request)
+    return [*filters.take_dates(request, tables.variables(request)), *filters.take_subjects(request)]
 
 
 def _with_places(where: list[str], by_place: list[str]) -> list[str]:
     """A new stretch of trials replaces the old one, while people left out add up."""
     if any(each.startswith("trial_number") for each in by_place):
         where = [each for each in where if not each.startswith("trial_number")]
-    if any(each.startswith("subject = ") for each in by_place):
-        where = [each for each in where if not each.startswith("subject = ")]
+    chosen = {column for column, sign, _ in map(Condition.parse, by_place) if sign == "="}
+    where = [each for each in where if not any(each.startswith(f"{column} = ") for column in chosen)]
     return list(dict.fromkeys([*where, *by_place]))
 
 

@@ -9,6 +9,7 @@ from nissl.errors import InputError
 from nissl.parameters import BANDS
 from nissl.phrases import listed
 from nissl.recipes.binding import names, tables
+from nissl.recipes.binding.english import CONJUNCTIONS
 from nissl.recipes.binding.mentions import covered, values_named
 from nissl.recipes.binding.request import Request
 from nissl.recipes.binding.roles import negation_reaches
@@ -19,6 +20,7 @@ Found = dict[int, list[str]]
 
 _BAND = "|".join(BANDS)
 _PART = "low|high|upper|slow|fast"
+_WITHIN_A_LIST = CONJUNCTIONS | {"band", "power", "channel"}
 _EYES = ("eyesclosed", "eyesopen")
 
 
@@ -72,8 +74,11 @@ def _revised(
         return
     default = request.recipe.parameters.model_fields[parameter].default
     earlier = request.values.get(parameter) or default or everything
-    for at in [each for each in found if negation_reaches(request, range(each, each + 1))]:
-        dropped = [*dropped, *found.pop(at)]
+    for at in sorted(found):
+        # The items of one list share their fate: both bands are wanted in "drop men, in theta and alpha".
+        follows_wanted = sentence.skip(at - 1, -1, _WITHIN_A_LIST) in found
+        if not follows_wanted and negation_reaches(request, range(at, at + 1)):
+            dropped = [*dropped, *found.pop(at)]
     adding = any(sentence[at - 1] in ("include", "plus") or sentence[at + 1] == "too" for at in found)
     named = [*(earlier if adding and earlier != everything else []), *_at(found, found)]
     kept = [each for each in dict.fromkeys(named or earlier) if each not in dropped]

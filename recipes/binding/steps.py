@@ -16,6 +16,8 @@ from nissl.recipes.catalog import Recipe
 
 _JOINTS = words(", ; and then also plus")
 _OPENERS = COMPARING | words("then also plot show test is does check")
+_ORDERS = words("find get give compute list extract look count")
+_ASKING = words("which what where who how")
 _ALIKE_ENOUGH = 1
 # Cosines between a question and a recipe's known questions: no likeness, enough beside a hint, and enough alone.
 _UNLIKE, _FAINT, _PLAIN = 0.03, 0.08, 0.2
@@ -58,12 +60,15 @@ def find_parts(sentence: Sentence, profile: Profile) -> list[Part]:
         for one, other in pairwise(values)
         if one.variable is other.variable and one.after == other.before
     }
+    # "Are they also more active" is one clause.
+    inside |= {span.start for span, _ in sentence.find("(?<![,;] )(?<!and )also (?:more|less)")}
     joints = [at for at in range(1, len(sentence)) if sentence[at] in _JOINTS and at not in inside]
     cuts, current = [0], None
     for start, stop in pairwise([0, *joints, len(sentence)]):
         clause = sentence.part(start, stop)
         match = next(iter(_named(retrieval.ranked(clause, profile, recipes))), None)
-        if not match or not (match.asks or not current or _OPENERS & set(clause.words)):
+        is_opened = _OPENERS & set(clause.words) or (clause[0] == "and" and clause[1] in _ORDERS)
+        if not match or not (match.asks or not current or is_opened):
             continue
         before = sentence.part(cuts[-1], start)
         if current and _turns(before, current, clause, match, profile):
@@ -250,12 +255,20 @@ def _turns(before: Sentence, current: Match, clause: Sentence, match: Match, pro
     if current.asks and clause[0] != "and" and not _opens_with_an_order(clause, match):
         # What follows a named analysis in plain words says what it is for, or how to do it.
         return False
+    if current.asks and clause[0] in PUNCTUATION and clause[1] in _ASKING and _speaks_of(clause, current):
+        return False
     if not current.asks and ((clause[0] == ";" and match.asks) or not _OPENERS & set(before.words)):
         # As in "using alpha, classify AD vs controls".
         return False
     said, earlier = _words_of(match, clause), _words_of(current, before)
     is_part_of_current = _covers(current.recipe, said) and not said & {"classify", "decode", "psth", "raster"}
     return not is_part_of_current and not (_covers(match.recipe, earlier) and not current.asks)
+
+
+def _speaks_of(clause: Sentence, current: Match) -> bool:
+    """Whether a question in the words of the analysis before it says what that one is to show."""
+    found = hits(clause, current.recipe.hints, kinds=())
+    return any(clause[at] not in FILLER for hit in found for at in hit.positions)
 
 
 def _opens_with_an_order(clause: Sentence, match: Match) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from nissl.profile import Profile
-from nissl.recipes.binding import declared, likeness, listings, names, spotting, tables
+from nissl.recipes.binding import declared, likeness, listings, names, portions, spotting, tables
 from nissl.recipes.binding.english import (
     CHATTER,
     ORDINARY,
@@ -137,6 +137,9 @@ class Leftovers:
             if verbs.isdisjoint({sentence[span[-1]], *{"when"} & {sentence[span.start]}})
         ]
         self.telling = {at for span in phrases for at in span if self.is_one_score}
+        picks = portions.unread(request)
+        self.telling |= picks
+        self.left = sorted({*self.left, *picks})
         choices = [
             phrase
             for mark in declared.marked(request.recipe, Options).values()
@@ -354,7 +357,7 @@ class Leftovers:
         """Whether "only" governs nothing, as in "only the ones from before"."""
         sentence = self.sentence
         following = sentence.skip(at + 1, 1, _BEFORE_THE_GOVERNED | self.rows)
-        preceding = sentence.skip(at - 1, -1, _NOUNS)
+        preceding = sentence.skip(at - 1, -1, _NOUNS | {"feature"})
         of_the_analysis = {sentence[preceding], sentence[following]} & {*_SIGNALS, *self.verbs}
         return not of_the_analysis and not self._holds_content(range(preceding, following + 1))
 
