@@ -21,7 +21,7 @@ _LIMITING = words("cap capped limit max maximum top strongest keep only it them 
 _SORTS = "class|classe|kind|type|category|sort|family|flavour"
 _SCALES: dict[str, dict[str, float]] = {
     "": {},
-    "s": {"s": 1, "ms": 0.001, "min": 60, "minute": 60},
+    "s": {"s": 1, "ms": 0.001, "min": 60, "minute": 60, "hour": 3600},
     "Hz": {"hz": 1, "khz": 1000, "fps": 1},
     "share": {"%": 0.01, "percent": 0.01},
 }
@@ -109,6 +109,8 @@ def _switch_off(request: Request, name: str, mark: Amount) -> None:
     sentence, field = request.sentence, request.recipe.parameters.model_fields[name]
     if not field.default or all(getattr(bound, "ge", None) != 0 for bound in field.metadata):
         return
+    if sentence.take(rf"{' '.join(terms(name))} off(?= [,;]|$| please)"):
+        _set(request, name, 0.0)
     for cue in hits(sentence, mark.cues):
         if root(name) in map(root, terms(cue.phrase)) and (at := negation(sentence, cue)) is not None:
             sentence.use([at, *cue.positions])

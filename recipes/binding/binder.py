@@ -92,6 +92,7 @@ def _refuse_others(sentence: Sentence, profile: Profile, chosen: Sequence[Recipe
 
 
 def _step(part: steps.Part, profile: Profile, pinned: Values) -> steps.Step:
+    part = steps.doubted(part, profile)
     sentence, recipes = part.sentence, part.recipes
     if part.is_guess:
         _refuse_others(sentence, profile, recipes[:MOST_CHOICES])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from nissl.profile import Event
 from nissl.recipes.binding import tables
-from nissl.recipes.binding.english import PUNCTUATION, words
+from nissl.recipes.binding.english import CHATTER, PUNCTUATION, words
 from nissl.recipes.binding.lexicon import ACTIONS, CONDITIONS, EVENT_SYNONYMS, PROMPTS
 from nissl.recipes.binding.request import Phase, Request
 from nissl.recipes.binding.sentence import FILLER, Sentence, terms
@@ -16,6 +16,8 @@ _EDGES = words("onset end time period on off in out")
 _TIMING = words("during after before around at until relativeto")
 _MAYBE_TIMING = words("in on to from of between and for over about insteadof")
 _AFTER_A_NAME = words("time to and until by with without for in on only using during")
+_AFTER_A_VERB = words("out up back further ahead through past beyond longer")
+_BEFORE_A_VERB = words("i we you it let please should can could no")
 _NOT_A_TIME = words("trial vs left right direction type identity")
 
 
@@ -122,8 +124,17 @@ def _phrases(request: Request) -> Iterator[range]:
     for run in reversed(sentence.runs(_meanings(request.events))):
         if {sentence[at] for at in run} <= {"first", "last"}:
             continue
+        if len(run) == 1 and _is_a_verb(sentence, run.start):
+            continue
         with_lead = sentence[run.start - 1] == "of" and sentence[run.start - 2] in ("onset", "end")
         yield range(run.start - 2 * with_lead, _past_edges(sentence, run.stop, request.events))
+
+
+def _is_a_verb(sentence: Sentence, at: int) -> bool:
+    """As in "go out to 3 s" and "can you go to 3 s", though an event has the word in its name."""
+    return sentence[at] in CHATTER and (
+        sentence[at + 1] in _AFTER_A_VERB or sentence[at - 1] in _BEFORE_A_VERB
+    )
 
 
 def _past_edges(sentence: Sentence, at: int, events: Sequence[Event]) -> int:

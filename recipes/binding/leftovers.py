@@ -47,6 +47,8 @@ def account_for(request: Request, is_unchanged: bool = False) -> list[str]:
     if is_unchanged and not sentence.used and _REPEATING.isdisjoint(sentence.words):
         # A follow-up that changes nothing was not understood.
         grave = grave or [at for at in leftovers.left if sentence[at] not in CHATTER - _DEGREES]
+        grave = grave or [at for at in sentence.unused() if sentence[at] in request.verbs - CHATTER]
+    grave = grave or leftovers.foreign_term(unknown)
     if grave:
         quoted = listed(dict.fromkeys(sentence.quote([at]) for at in grave))
         question = f"I cannot match {quoted} to this data or to a setting, and it may matter. Put it another way, or:"

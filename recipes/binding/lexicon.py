@@ -314,7 +314,7 @@ METHODS = words(
     enrichment pathway nblast ddm drift-diffusion q-learning learning-curve gpfa lfads shortest simulate
     simulation imputation
     wavelet kilosort volumetry volume pupil heart hrv spine registration motion-correction place-cell ligand
-    controllability replay doublet harmony compartmental feedforward triad ablation hodgkin
+    synapse controllability replay doublet harmony compartmental feedforward triad ablation hodgkin
     itc k-means rnn power-analysis cascade oasis cellpose ripple scvi cellchat velocyto neurosynth dpca jpca cca
     wilcoxon whitney smooth smoothed smoothing normalize normalise normalized normalised zscore
     """

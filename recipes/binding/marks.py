@@ -12,6 +12,7 @@ from nissl.recipes.binding.sentence import FILLER, Sentence, terms
 from nissl.roles import Options
 
 NEGATIONS = words("no without insteadof")
+_OPENED, _CLOSED = "(?:^|(?<=[,;] ))", "(?= [,;]|$| please)"
 _BEFORE_AN_OPTION = words("use using any do include with apply")
 
 
@@ -19,6 +20,8 @@ def read_options(request: Request) -> None:
     """Several values for a parameter that takes one give a step each."""
     sentence, marks = request.sentence, declared.marked(request.recipe, Options)
     _spell_out_options(request)
+    for name, mark in marks.items():
+        _read_by_name(request, name, mark)
     found = [
         (name, value, hit)
         for name, mark in marks.items()
@@ -43,6 +46,8 @@ def read_options(request: Request) -> None:
         unwanted = [value for hit, value in own if negation(sentence, hit) is not None]
         # "This and that, combined" is one analysis.
         wanted = [value for hit, value in own if hit.phrase == "pooled"] or wanted
+        if wanted and "both" in mark.said and not unwanted and _names_both(sentence, mark, wanted):
+            wanted = ["both"]
         if unwanted and not wanted:
             wanted = _instead(request, name, mark, unwanted)
         if not wanted:
@@ -54,6 +59,26 @@ def read_options(request: Request) -> None:
             request.values[name] = wanted
         else:
             request.alternatives.append([{name: value} for value in wanted])
+
+
+def _names_both(sentence: Sentence, mark: Options, wanted: list[str | bool]) -> bool:
+    """As in "the peaks above the background", where only one of the two has a phrase that asks for it."""
+    others = [str(value) for value in mark.said if value not in (*wanted, "both")]
+    return "both" in wanted or bool(hits(sentence, others))
+
+
+def _read_by_name(request: Request, name: str, mark: Options) -> None:
+    """Whoever knows a parameter's name or values may use them: "mirror off", "measure = peaks", "use um"."""
+    sentence, own = request.sentence, " ".join(terms(name))
+    if request.recipe.parameters.model_fields[name].annotation is bool:
+        for match in sentence.take(rf"{own}(?: =)? (?:(on|true|yes)|off|false|no){_CLOSED}"):
+            request.alternatives.append([{name: bool(match[1])}])
+        return
+    for value in filter(None, mark.said):
+        said = re.escape(" ".join(terms(str(value))))
+        named = rf"{own}(?: =)? {said}|{_OPENED}(?:(?:use|only) {said}(?: part)?|{said} only)"
+        if not declared.is_list(request.recipe, name) and sentence.take(rf"(?:{named}){_CLOSED}"):
+            request.alternatives.append([{name: value}])
 
 
 def _spell_out_options(request: Request) -> None:

@@ -40,6 +40,10 @@ def name_the_analysis(sentence: Sentence, profile: Profile, is_follow_up: bool) 
             # "Decode accuracy" would be about a column of that name, so only these phrases count.
             for span, _ in sentence.find(_CLASSIFYING)[:1]:
                 sentence.collapse(span, "classify")
+    for span, _ in sentence.find("(?:(?<=gene )|(?<=gene that ))classify") if "marker" in offered else ():
+        # Genes that identify some cells mark them, and predict nothing.
+        if sentence.typed[span.start].casefold().startswith("identif"):
+            sentence.collapse(span, "marker")
     named = {word for each in hits(sentence, offered) for word in terms(each.phrase)} - _IN_TIME
     if named and named <= _DRAWING:
         _drop_what_a_psth_does_anyway(sentence)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from nissl.recipes.binding.numerals import in_digits
+
 _LABELLED = (
     r"(?:that |which )?(?:are |were )?(?:labell?ed|marked|tagged|flagged|rated|classed|annotated)(?: as)?"
 )
@@ -122,7 +124,7 @@ def rewritten(text: str) -> str:
     >>> rewritten("leave the errors out")
     'drop the errors'
     """
-    text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text))
+    text = in_digits(re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFKC", text)))
     for pattern, replacement in _COMPILED:
         text = pattern.sub(replacement, text)
     return text

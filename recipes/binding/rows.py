@@ -151,6 +151,13 @@ def _names_the_analysis(request: Request, mention: Mention) -> bool:
 def _is_of_units(sentence: Sentence, mention: Mention, named: set[int], of_trials: set[int]) -> bool:
     """A word such as "good" needs "units" after it. "CA1" does not."""
     at = mention.after
+    if (
+        sentence[at - 1] == "single"
+        and sentence[at] == "unit"
+        and sentence.typed[at].casefold()[:4] != "unit"
+    ):
+        # "Single neuron" means one at a time. Only "single unit" is the sorter's label.
+        return False
     while at in named or (sentence[at] in ("and", "or") and at + 1 in named):
         at += 1
     if "unit" in (sentence[at], sentence[at - 1]) or naming_beside(sentence, mention):

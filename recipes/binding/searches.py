@@ -4,7 +4,14 @@ from nissl.model_cache.cards import CARDS
 from nissl.recipes.binding.request import Request
 from nissl.recipes.binding.sentence import NUMBER
 
-_METRICS = {"macro f1": "macro_f1", "f1": "macro_f1", "auroc": "auroc", "plain accuracy": "accuracy"}
+_METRICS = {"macro f1": "macro_f1", "f1": "macro_f1", "auroc": "auroc"} | {
+    f"{word} accuracy": "accuracy" for word in ("plain", "raw", "unbalanced")
+}
+# A question may name an accuracy as what it wants to know, so these steer the search only after such words.
+_STEERED = (
+    r"(?:by|on|use|using|optimi[sz]e(?: for)?|maximi[sz]e|metric(?: =| is)?) (balanced )?accuracy"
+    r"|(balanced )?accuracy (?:as metric|instead)"
+)
 _AT_MOST = r"at most|up to|within|only|(?:cap|capped|limit)(?: it| them| each)?(?: at| to| of)?"
 _ENOUGH = r"stop|end|threshold|until|reach|beat|target|need|least|above|over|>=?"
 
@@ -21,10 +28,12 @@ def read_search(request: Request) -> None:
         request.values["models"] = [name for name in dict.fromkeys(wanted) if name not in unwanted]
     for match in sentence.take(rf"(?:by |on |using )?({'|'.join(_METRICS)})"):
         request.values["metric"] = _METRICS[match[1]]
-    limit = rf"(?:(?:{_AT_MOST}) )?({NUMBER}) (?:min|minute)(?: each| per model)?(?: at most| max)?"
+    for match in sentence.take(_STEERED):
+        request.values["metric"] = "balanced_accuracy" if match[1] or match[2] else "accuracy"
+    limit = rf"(?:(?:{_AT_MOST}) )?({NUMBER}) (min|minute|hour)(?: each| per model)?(?: at most| max)?"
     for match in sentence.take(limit) if request.has("minutes") else ():
-        request.values["minutes"] = float(match[1])
-    for match in sentence.take(r"(?:(\d\d?)|(one)|no|without)(?: [a-z]+)? round"):
+        request.values["minutes"] = float(match[1]) * (60 if match[2] == "hour" else 1)
+    for match in sentence.take(r"(?:(\d\d?)|(one|single)|no|without)(?: [a-z]+)? round"):
         request.values["rounds"] = int(match[1] or bool(match[2]))
     lead = (
         rf"(?:(?:{_ENOUGH}) )+(?:(?:at|of|=|is|it|you|we|get|hit|to|reach|balanced|accuracy|score|least|#"

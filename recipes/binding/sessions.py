@@ -103,7 +103,7 @@ def _read_rate(request: Request, sessions: list[SessionProfile]) -> None:
 def ask_for_frame_rate(request: Request) -> None:
     """Without a clock, traces can be counted in frames only."""
     sentence, sessions = request.sentence, request.profile.sessions
-    is_timed = sentence.find("how often|per (?:min|minute|s)")
+    is_timed = sentence.find("how often|per (?:min|minute|s)|(?:event|transient) (?:rate|frequency)")
     if is_timed and sessions and all(each.needs_rate for each in sessions) and not request.values.get("rate"):
         question = "The folder does not state the frame rate. What was it?"
         request.values["rate"] = request.choose(question, {f"{hz:g} Hz": hz for hz in _USUAL_FRAME_RATES})

@@ -9,7 +9,7 @@ from nissl.profile import Profile
 from nissl.recipes.binding import declared, likeness, listings, names, retrieval
 from nissl.recipes.binding.english import CHATTER, COMPARATIVES, COMPARING, ORDINARY, PUNCTUATION, words
 from nissl.recipes.binding.mentions import values_named
-from nissl.recipes.binding.phrases import hits, root
+from nissl.recipes.binding.phrases import hits, is_description, root
 from nissl.recipes.binding.retrieval import Match
 from nissl.recipes.binding.sentence import FILLER, Sentence, is_number
 from nissl.recipes.catalog import Recipe
@@ -159,6 +159,25 @@ def vague_part(sentence: Sentence, profile: Profile) -> Part | None:
     return Part(
         fitting or recipes, sentence, is_guess=not (compares or draws_rates) and bool(said or recipes[1:])
     )
+
+
+def doubted(part: Part, profile: Profile) -> Part:
+    """Stray hints do not choose a recipe that would have to pick its own target as well."""
+    recipe, sentence = part.recipes[0], part.sentence
+    fields = recipe.parameters.model_fields
+    # Of a table or a network the target is an extra, and left empty it stays so.
+    picks = "target" in fields and {"tables", "networks"}.isdisjoint(recipe.data)
+    if "groups" in fields:
+        picks = picks and "genes" in fields and (COMPARING | {"vs"}).isdisjoint(sentence.words)
+    if part.is_guess or not picks or listings.kinds_named(sentence, profile) - {"groups"}:
+        return part
+    if hits(sentence, declared.option_phrases(recipe)):
+        return part
+    matches, _ = _weighed(sentence, profile)
+    own = [each for each in matches if each.recipe == recipe]
+    if any(each.asks or any(is_description(hit.phrase) for hit in each.hints) for each in own):
+        return part
+    return Part([recipe, *(each.recipe for each in matches if each not in own)], sentence, is_guess=True)
 
 
 def runners_up(part: Part, profile: Profile) -> tuple[list[Recipe], list[Recipe]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from nissl.profile import Profile
-from nissl.recipes.binding import declared, likeness, listings, names, portions, spotting, tables
+from nissl.recipes.binding import declared, likeness, listings, names, portions, spotting, tables, unset
 from nissl.recipes.binding.english import (
     CHATTER,
     ORDINARY,
@@ -137,7 +137,7 @@ class Leftovers:
             if verbs.isdisjoint({sentence[span[-1]], *{"when"} & {sentence[span.start]}})
         ]
         self.telling = {at for span in phrases for at in span if self.is_one_score}
-        picks = portions.unread(request)
+        picks = portions.unread(request) | unset.spoken_of(request)
         self.telling |= picks
         self.left = sorted({*self.left, *picks})
         choices = [
@@ -248,6 +248,21 @@ class Leftovers:
     def is_technical(self, at: int) -> bool:
         """Whether an unknown word looks like the name of a method or a measure."""
         return self.sentence.typed[at].isupper() or bool(_TECHNICAL.fullmatch(self.sentence[at]))
+
+    def foreign_term(self, unknown: list[int]) -> list[int]:
+        """Two unknown words in one technical phrase may name another method: "dynamic causal modelling"."""
+        strange = [at for at in unknown if root(self.sentence[at]) not in self.usual]
+        for at in strange:
+            near = [other for other in unknown if 0 < abs(other - at) < 3]
+            pairs = [[*range(min(at, other), max(at, other) + 1)] for other in near]
+            pairs = [each for each in pairs if all(self._is_content(place) for place in each)]
+            if pairs and any(map(self.is_technical, pairs[0])):
+                return pairs[0]
+        return []
+
+    def _is_content(self, at: int) -> bool:
+        word = self.sentence[at]
+        return word.isalpha() and word not in FILLER and self.sentence.is_free([at])
 
     def _describes(self, at: int) -> bool:
         """Whether the word says what is looked for, as in "when they ignore it" or "how fast", and selects nothing."""

@@ -19,7 +19,19 @@ if TYPE_CHECKING:
 _POOR_FIT = 0.9
 _SAID = {
     "both": ("and peak", "and peaks", "and alpha peak", "and periodic"),
-    "background": ("exponent", "slope", "offset", "flatter", "steeper"),
+    "background": (
+        "exponent",
+        "slope",
+        "offset",
+        "flatter",
+        "steeper",
+        "background",
+        "aperiodic part",
+        "only aperiodic",
+        "aperiodic only",
+        "only 1/f",
+        "1/f only",
+    ),
     "peaks": (
         "peak frequency",
         "alpha peak",

@@ -41,7 +41,22 @@ class Parameters(NestedParameters):
         [], description="Columns to relate: every pair, or one against all others (all numbers if empty)"
     )
     outcome: Annotated[
-        str, Names("column", "numbers", ("predict", "predicts", "explain", "explains", "slope of"), True)
+        str,
+        Names(
+            "column",
+            "numbers",
+            (
+                "predict",
+                "predicts",
+                "explain",
+                "explains",
+                "slope of",
+                "regress",
+                "regressing",
+                "regression of",
+            ),
+            True,
+        ),
     ] = Field("", description="A column to relate each measure to, as the y of the slope")
     ranks: Annotated[bool, RANKS] = Field(False, description="Spearman's correlation instead of Pearson's")
     across: Annotated[bool, ACROSS] = Field(
