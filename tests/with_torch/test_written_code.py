@@ -1,5 +1,8 @@
 """Pretrained models in the sandbox, as model-written code and a notebook's replay meet them."""
 
+import io
+
+import numpy as np
 import pytest
 
 from nissl import sandbox
@@ -56,7 +59,10 @@ def test_a_repair_reuses_embeddings_but_another_run_and_a_replay_compute_their_o
     assert "a test checkpoint" in other.parts[0].result.notes[0]
     (spread, reused), (again, computed) = ([each.value for each in one.findings] for one in (repaired, other))
     assert (reused, computed) == (0, 2) and spread == pytest.approx(again) and spread > 0
-    assert not list(settings().home.rglob("runs/**/*.npz")) + list(settings().home.glob("embeddings/*/*"))
+    assert not list(settings().home.rglob("runs/**/*.npz"))
+    # The shared cache holds only what the profile left there.
+    (shared,) = settings().home.glob("embeddings/*/*")
+    assert list(dict(np.load(io.BytesIO(shared.read_bytes())))) == ["headers"]
 
     (tmp_path / "step-1.py").write_text(EMBED)
     replay = Replay(cohort, 0, tmp_path)
