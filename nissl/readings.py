@@ -9,8 +9,8 @@ import mne
 import numpy as np
 
 from nissl import output, parallel, spectra
-from nissl.cohort import Cohort, drop_named
 from nissl.arrays import Floats
+from nissl.cohort import Cohort, drop_named
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
