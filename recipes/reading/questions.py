@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from nissl.errors import InputError
-from nissl.recipes.reading.text.sentence import FILLER, terms
+from nissl.recipes.reading.language.words import SILENT, SMALL, keys
 
-MAX_CHOICES = 10
+MAX_CHOICES = 100
 T = TypeVar("T")
 
 
@@ -20,19 +20,22 @@ class OfferedChoice(BaseModel, frozen=True):
 
 
 class Clarification(BaseModel, frozen=True):
+    """A question with its choices. `further` are the other questions that are open, and are asked with it."""
+
     question: str
     choices: list[OfferedChoice] = []
+    further: list["Clarification"] = []
 
     def match(self, reply: str) -> int | None:
         """The choice that a typed reply picks: by its number, or by words that only it has."""
         number = reply.strip(" .)#")
         if number.isdecimal() and len(number) < 3:
             return int(number) - 1 if 0 < int(number) <= len(self.choices) else None
-        said = set(terms(reply))
+        said = keys(reply)
         if len(self.choices) == 1 and said in ({"yes"}, {"y"}, {"ok"}):
             return 0
-        telling = said - (FILLER - {"no", "without", "only", "first", "last", "high", "low"})
-        labels = [set(terms(choice.label)) for choice in self.choices]
+        telling = said - SMALL - SILENT
+        labels = [keys(choice.label) for choice in self.choices]
         exact = [at for at, label in enumerate(labels) if label == said]
         fitting = exact or [at for at, label in enumerate(labels) if telling and telling <= label]
         return fitting[0] if len(fitting) == 1 else None
@@ -48,6 +51,10 @@ class Unclear(InputError):
     def __init__(self, clarification: Clarification) -> None:
         super().__init__(clarification.text())
         self.clarification = clarification
+
+
+class Unable(Unclear):
+    """Nissl cannot do what was asked. The choices are the nearest things that it can do."""
 
 
 def choose(question: str, options: Mapping[str, T], pinned: Mapping[str, Any]) -> T:

@@ -1,0 +1,200 @@
+"""What a data set offers to one recipe: the columns, events and names from which its slots are filled."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from nissl.profile import Event, Profile, SessionProfile, TableProfile
+from nissl.recipes.catalog import Recipe
+from nissl.study.hints import hint_of
+
+START, STOP = "start_time", "stop_time"
+_OF_RECORDINGS = {"eeg", "meg", "ieeg", "events"}
+
+
+@dataclass(frozen=True)
+class DataColumn:
+    """A column as the profile and the Study describe it. `levels` maps its values to the lab's words, if any.
+
+    `kind` is the Study's, such as "id" or "amount", and `tables` are those that have a column of this name.
+    """
+
+    name: str
+    kind: str = ""
+    label: str = ""
+    description: str = ""
+    units: str = ""
+    levels: dict[str, str] = field(default_factory=dict, compare=False)
+    range: tuple[float, float] | None = None
+    tables: tuple[str, ...] = ()
+    is_of_units: bool = False
+
+    @property
+    def is_id(self) -> bool:
+        return self.kind == "id" or (not self.kind and hint_of(self.name).is_id)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.range is not None and not self.is_id
+
+    @property
+    def shown(self) -> str:
+        return self.label or self.name
+
+    def level(self, value: str) -> str:
+        """Return the lab's words for a value, or for several that are pooled as A|B."""
+        return " + ".join(self.levels.get(each) or each for each in value.split("|"))
+
+
+class Scope:
+    """The parts of a data set that a recipe can name. With no recipe, all of them.
+
+    `sessions` narrows it to those that were chosen, and `intervals` names the table that serves as their trials.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        recipe: Recipe | None = None,
+        sessions: Sequence[SessionProfile] = (),
+        intervals: str = "",
+    ) -> None:
+        self.profile, self.recipe, self.intervals = profile, recipe, intervals
+        self.sessions = list(sessions) or _spelled_out(profile.sessions)
+        needed = {kind for entry in recipe.data for kind in entry.split("+")} if recipe else profile.kinds
+        self.kinds = needed & kinds_of(profile)
+
+    @cached_property
+    def columns(self) -> list[DataColumn]:
+        """The columns of what is compared: people, trials, cells or a table's rows. Then those of sorted units."""
+        profile, is_general = self.profile, not self.recipe or "tables" in self.kinds
+        people = [profile.participants] if profile.participants else []
+        trials = [table for table, _ in self._trials]
+        if not is_general and self.kinds & _OF_RECORDINGS:
+            return self._merged(people)
+        units = self._merged(each.units for each in self.sessions if each.units)
+        times = {each.name for each in self.events} if not is_general else set()
+        if not is_general and "spikes" in self.kinds:
+            rows = [each for each in self._merged(trials) if each.name not in times]
+            return [*rows, *(replace(each, is_of_units=True) for each in units)]
+        annotations = {each.cell_table for each in profile.expression}
+        attached = annotations | {each.node_table for each in profile.networks}
+        matrices = {each.name for each in profile.expression} - annotations
+        matrices |= (
+            set() if "tables" in self.kinds and self.recipe else {each.name for each in profile.traces}
+        )
+        plain = sorted(
+            (each for each in profile.tables if each.name not in matrices),
+            key=lambda each: each.name not in attached,
+        )
+        rows = self._merged([*plain, *people, *trials])
+        return [
+            *rows,
+            *(each for each in units if is_general and each.name not in {row.name for row in rows}),
+        ]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """What happens once in each trial, in order, as most of the sessions have it."""
+        layouts = Counter(tuple(each.name for each in events) for _, events in self._trials)
+        usual = [
+            events
+            for _, events in self._trials
+            if layouts[tuple(each.name for each in events)] == max(layouts.values())
+        ]
+        return usual[0] if usual else []
+
+    def column(self, name: str) -> DataColumn | None:
+        return next((each for each in self.columns if each.name.casefold() == name.casefold()), None)
+
+    def names(self, kind: str) -> list[str]:
+        """Return the data's names of one of the kinds in `nissl.roles`, or of channels, runs, sessions or intervals."""
+        profile, signals = self.profile, self.profile.signals
+        series = [
+            name
+            for own in self.sessions
+            for each in own.series
+            if each.kind != "neuropil"
+            for name in each.names
+        ]
+        found: dict[str, Iterable[str]] = {
+            "column": (each.name for each in self.columns),
+            "trace": [
+                *(name for each in profile.traces for name in each.names),
+                *(name.rpartition("/")[2] for name in series),
+            ],
+            "gene": (name for each in profile.expression for name in each.names),
+            "node": (name for each in profile.networks for name in each.names),
+            "event": [*(signals.events if signals else ()), *(each.name for each in self.events)],
+            "task": signals.tasks if signals else (),
+            "run": signals.runs if signals else (),
+            "channel": signals.channels if signals else (),
+            "session": (each.name for each in self.sessions),
+            "intervals": (table.name for each in self.sessions for table in each.intervals),
+            "table": (each.name for each in profile.tables),
+            "traces": [*(each.name for each in profile.traces), *self._arrays("traces"), *series],
+            "network": [*(each.name for each in profile.networks), *self._arrays("networks")],
+            "expression": (each.name for each in profile.expression),
+            "array": (each.name for each in profile.arrays),
+        }
+        return list(dict.fromkeys(found.get(kind, ())))
+
+    def _arrays(self, kind: str) -> list[str]:
+        return [each.name for each in self.profile.arrays if each.could_be == kind]
+
+    @cached_property
+    def _trials(self) -> list[tuple[TableProfile, list[Event]]]:
+        chosen = [
+            (each.table, each.events)
+            for session in self.sessions
+            for each in session.intervals
+            if each.name == self.intervals
+        ]
+        return chosen or [(each.trials, each.events) for each in self.sessions if each.trials]
+
+    def _merged(self, tables: Iterable[TableProfile]) -> list[DataColumn]:
+        """Return each name once, with the values that it has in any of the tables."""
+        studied = {
+            (table.name, each.name): each for table in self.profile.study.tables for each in table.variables
+        }
+        found: dict[str, DataColumn] = {}
+        for table in tables:
+            for column in table.columns:
+                variable = studied.get((table.name, column.name))
+                words = variable.levels if variable else {}
+                levels = {each.value: words.get(each.value) or each.meaning for each in column.levels}
+                own = DataColumn(column.name, "", "", column.description, column.units, levels, column.range)
+                if variable:
+                    own = replace(
+                        own, kind=variable.kind, label=variable.label, units=variable.unit or own.units
+                    )
+                first = found.get(column.name, own)
+                ends = [*(first.range or ()), *(own.range or ())]
+                found[column.name] = replace(
+                    first,
+                    levels=first.levels | levels | first.levels,
+                    range=(min(ends), max(ends)) if ends and first.range else None,
+                    tables=tuple(dict.fromkeys([*first.tables, table.name])),
+                )
+        return list(found.values())
+
+
+def kinds_of(profile: Profile) -> set[str]:
+    """Return the kinds of data that recipes can take here. The list of participants is a table like any other."""
+    has_table = profile.participants or any(each.trials or each.units for each in profile.sessions)
+    return profile.kinds | ({"tables"} if has_table else set())
+
+
+def _spelled_out(sessions: Sequence[SessionProfile]) -> list[SessionProfile]:
+    """Return the sessions, each abridged one with the columns and events of the one that it is like."""
+    by_name = {each.name: each for each in sessions}
+
+    def sized(layout: TableProfile | None, own: TableProfile | None) -> TableProfile | None:
+        return own and layout and own.model_copy(update={"columns": layout.columns})
+
+    def whole(own: SessionProfile, like: SessionProfile) -> SessionProfile:
+        tables = {"units": sized(like.units, own.units), "trials": sized(like.trials, own.trials)}
+        return own.model_copy(update={**tables, "events": like.events, "intervals": like.intervals})
+
+    return [whole(each, by_name[each.like]) if each.like else each for each in sessions]
