@@ -24,10 +24,10 @@ class DecisionRefused(InputError):
     """This person may not decide, or what they decided on is out of date."""
 
 
-def choose(run_id: str, version: int, by: str, choice: int) -> Run:
-    """Answer the run's question with one of its choices, counted from 0."""
+def choose(run_id: str, version: int, by: str, *picked: int) -> Run:
+    """Answer some or all of the run's questions. Their choices are counted through, from 0."""
     with _deciding(run_id, version, by, Status.NEEDS_INPUT) as run:
-        replan(run, brief_with_choice(run, choice))
+        replan(run, brief_with_choice(run, *picked))
     return run
 
 
@@ -118,19 +118,22 @@ def require_authority(run: Run, person: str) -> None:
         raise DecisionRefused("Only the person who asked, or one of the lab's approvers, can decide this.")
 
 
-def brief_with_choice(run: Run, choice: int) -> Brief:
-    choices = run.clarification.choices if run.clarification else []
-    if not 0 <= choice < len(choices):
+def brief_with_choice(run: Run, *picked: int) -> Brief:
+    """Return the brief with these choices made. Questions that they leave open are asked again."""
+    if not picked:
+        raise DecisionRefused("Nothing is chosen yet. Choose from a menu first.")
+    if not (run.clarification and run.clarification.can_take(picked)):
         raise DecisionRefused("There is no such choice.")
-    chosen = choices[choice]
-    if {"words", "steps"} & chosen.pins.keys():
-        # A hypothesis takes the place of the request for ideas.
-        return Brief(
-            words=chosen.pins.get("words", ""), base=chosen.pins.get("steps", []), notes=run.brief.notes
-        )
-    if not chosen.pins:
-        return run.brief.model_copy(update={"words": f"{run.brief.words}; {chosen.label}"})
-    return run.brief.model_copy(update={"pinned": run.brief.pinned | chosen.pins})
+    brief = run.brief
+    for chosen in (run.clarification.all_choices[at] for at in picked):
+        if {"words", "steps"} & chosen.pins.keys():
+            # An analysis that was offered takes the place of the request, and of its other questions.
+            return Brief(
+                words=chosen.pins.get("words", ""), base=chosen.pins.get("steps", []), notes=brief.notes
+            )
+        words = brief.words if chosen.pins else f"{brief.words}; {chosen.label}"
+        brief = brief.model_copy(update={"words": words, "pinned": brief.pinned | chosen.pins})
+    return brief
 
 
 def replan(run: Run, brief: Brief) -> None:

@@ -1,6 +1,8 @@
 """What Nissl asks back, and how the answers return."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -26,23 +28,51 @@ class Clarification(BaseModel, frozen=True):
     choices: list[OfferedChoice] = []
     further: list["Clarification"] = []
 
+    @property
+    def all_choices(self) -> list[OfferedChoice]:
+        """The choices of all open questions. They are numbered through, so that a number means one thing."""
+        return [choice for each in (self, *self.further) for choice in each.choices]
+
+    def numbered(self) -> list[tuple[str, dict[int, str]]]:
+        """Return each open question with its choices' labels, by their place in `all_choices`."""
+        places = count()
+        return [
+            (each.question, {next(places): choice.label for choice in each.choices})
+            for each in (self, *self.further)
+        ]
+
     def match(self, reply: str) -> int | None:
-        """The choice that a typed reply picks: by its number, or by words that only it has."""
-        number = reply.strip(" .)#")
-        if number.isdecimal() and len(number) < 3:
-            return int(number) - 1 if 0 < int(number) <= len(self.choices) else None
+        """Return the choice that a typed reply picks: by its number, or by words that only it has."""
+        choices, number = self.all_choices, reply.strip(" .)#")
+        if number.isdecimal() and len(number) < 4:
+            return int(number) - 1 if 0 < int(number) <= len(choices) else None
         said = keys(reply)
-        if len(self.choices) == 1 and said in ({"yes"}, {"y"}, {"ok"}):
+        if len(choices) == 1 and said in ({"yes"}, {"y"}, {"ok"}):
             return 0
         telling = said - SMALL - SILENT
-        labels = [keys(choice.label) for choice in self.choices]
+        labels = [keys(choice.label) for choice in choices]
         exact = [at for at, label in enumerate(labels) if label == said]
         fitting = exact or [at for at, label in enumerate(labels) if telling and telling <= label]
         return fitting[0] if len(fitting) == 1 else None
 
+    def picks(self, reply: str) -> list[int]:
+        """Return the choices that a reply picks, as in "2 7" or "weight, diet". None unless all of it is an answer."""
+        if (whole := self.match(reply)) is not None:
+            return [whole]
+        parts = re.split(r"[,;\n]|\band\b|(?<=\d) +(?=\d)", reply)
+        found = [self.match(part) for part in parts if part.strip()]
+        picked = [at for at in found if at is not None]
+        return picked if len(picked) == len(found) and self.can_take(picked) else []
+
+    def can_take(self, picked: Sequence[int]) -> bool:
+        """Return whether these are choices, and no two answer the same question."""
+        return sum(any(at in labels for at in picked) for _, labels in self.numbered()) == len(picked)
+
     def text(self) -> str:
-        numbered = [f"{number}. {choice.label}" for number, choice in enumerate(self.choices, 1)]
-        return "\n".join([self.question, *numbered])
+        lines = []
+        for question, labels in self.numbered():
+            lines += [question, *(f"{at + 1}. {label}" for at, label in labels.items())]
+        return "\n".join(lines)
 
 
 class Unclear(InputError):
