@@ -20,7 +20,8 @@ class InputError(NisslError):
 class Ambiguous(InputError):
     """A parameter was left empty, and the data offers several `options` for it.
 
-    Raise it in a preview: the researcher is asked the `question`, and the answer sets `parameter`.
+    Raise it in a preview: the researcher is asked the `question`, and the answer sets `parameter`. Where that is a
+    condition that the data cannot meet, the answer takes the place of its value.
 
     >>> nissl.Ambiguous("Which is the measure?", "measure", ["grip", "weight"]).parameter
     'measure'
@@ -28,7 +29,8 @@ class Ambiguous(InputError):
 
     def __init__(self, question: str, parameter: str, options: Sequence[str]) -> None:
         more = ", …" if len(options) > 30 else ""
-        super().__init__(f"{question} Set {parameter} to one of: {', '.join(options[:30])}{more}.")
+        choices = f" The choices are: {', '.join(options[:30])}{more}." if options else ""
+        super().__init__(question + choices)
         self.question, self.parameter, self.options = question, parameter, list(options)
 
 

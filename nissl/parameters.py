@@ -1,9 +1,12 @@
 """The parameters that recipes share. Recipe mode fills a parameter from words by its name."""
 
 import re
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+
+from nissl.phrases import level_in_words, listed
 
 BANDS = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
 ALL_SESSIONS = "all"
@@ -13,6 +16,7 @@ VERSUS = " vs "
 SEVERAL_SESSIONS = (
     "One session's file; or 'all', or a subject's id, to analyse each session alone and summarise"
 )
+_ORDERINGS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 
 
 class Condition(NamedTuple):
@@ -35,6 +39,34 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(self)
+
+    def in_words(self, name: Callable[[str], str] | None = None) -> str:
+        """Return the rows that it keeps, as a person would say it. `name` gives the lab's word for a value.
+
+        >>> [Condition.parse(each).in_words() for each in ("age > 60", "area != CA1|CA3", "day = 2")]
+        ['age over 60', 'all but CA1 and CA3', 'only day 2']
+        """
+        column = self.column.replace("_", " ")
+        if self.operator in _ORDERINGS:
+            return f"{column} {_ORDERINGS[self.operator]} {self.value}"
+        values = [each.strip() for each in self.value.split("|")]
+        said = [(name and name(each)) or level_in_words(column, each) for each in values]
+        return f"{'only' if self.operator == '=' else 'all but'} {listed(said)}"
+
+
+def with_answer(values: dict[str, Any], unmet: str, chosen: str) -> dict[str, Any]:
+    """Return a recipe's parameters in which the condition `unmet` has the `chosen` value.
+
+    >>> with_answer({"where": ["age > 60", "line = het"]}, "line = het", "KO")
+    {'where': ['age > 60', 'line = KO']}
+    """
+
+    def mended(each: object) -> object:
+        return str(Condition.parse(unmet)._replace(value=chosen)) if each == unmet else each
+
+    return {
+        name: list(map(mended, value)) if isinstance(value, list) else value for name, value in values.items()
+    }
 
 
 def band_edges(band: str) -> tuple[float, float]:

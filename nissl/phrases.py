@@ -2,28 +2,24 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 from nissl.findings import ALPHA, Exclusion, Finding
 
-_PLURALS = {
-    "person": "people",
-    "mouse": "mice",
-    "mice": "mice",
-    "fly": "flies",
-    "fish": "fish",
-    "larva": "larvae",
-    "identity": "identities",
-}
+_PLURALS = {"person": "people", "mouse": "mice", "mice": "mice", "fish": "fish", "larva": "larvae"}
+_FEWEST_REPEATS, _LONGEST_NAME = 4, 8
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun.
+
+    >>> counted(1200, "trial"), counted(1, "person"), counted(2, "person"), counted(2, "batch"), counted(2, "fly")
+    ('1,200 trials', '1 person', '2 people', '2 batches', '2 flies')
     """
-    >>> counted(1200, "trial"), counted(1, "person"), counted(2, "person")
-    ('1,200 trials', '1 person', '2 people')
-    """
-    return f"{count:,} {noun if count == 1 else _PLURALS.get(noun, noun + 's')}"
+    stem = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(?<!epo)(ss|x|ch|sh)$", r"\1e", noun))
+    return f"{count:,} {noun if count == 1 else _PLURALS.get(noun, stem + 's')}"
 
 
 def listed(items: Iterable[object], last: str = "and", most: int = 8) -> str:
@@ -35,6 +31,11 @@ def listed(items: Iterable[object], last: str = "and", most: int = 8) -> str:
     if len(words) > most + 1:
         return f"{', '.join(words[:most])} and {len(words) - most} more"
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def level_in_words(column: str, value: str) -> str:
+    """Return a value as it is, or with its column's name if it is a bare code, as in "day 3"."""
+    return f"{column} {value}" if re.fullmatch(r"(?i).|[-\d.]+|true|false|yes|no", value) else value
 
 
 def number(value: float) -> str:
@@ -108,8 +109,54 @@ def evidence(finding: Finding, test: str = "", with_n: bool = False, more: Itera
 
 
 def left_out(exclusions: Iterable[Exclusion]) -> str:
-    parts = [f"{counted(each.count, each.unit)} ({each.reason})" for each in exclusions]
+    """Return a sentence on what was left out. Reasons that differ only in a name share a clause.
+
+    >>> left_out(Exclusion(count=at, unit="cell", reason=f"no value for {name}") for at, name in enumerate("abcdef"))
+    'Left out: 1 to 5 cells each (no value for b, c, d and 2 more).'
+    """
+    given, parts = [each for each in exclusions if each.count], []
+    for unit in dict.fromkeys(each.unit for each in given):
+        own = [each for each in given if each.unit == unit]
+        for start, names, end in _repeats([each.reason for each in own], least_shared=0):
+            low, high = (extreme(own[at].count for at in names) for extreme in (min, max))
+            amount = counted(high, unit) if low == high else f"{low:,} to {counted(high, unit)}"
+            reason = " ".join([*start, listed(names.values(), most=3), *end]).replace(" :", ":")
+            parts.append(f"{amount}{' each' if len(names) > 1 else ''}{f' ({reason})' if reason else ''}")
     return f"Left out: {'; '.join(parts)}." if parts else ""
+
+
+def summed_up(sentences: Iterable[str]) -> list[str]:
+    """Return each sentence once. Of several that differ only in a name, the first stands for the rest.
+
+    >>> summed_up(f"The counts in {name} are skewed." for name in "abcd")
+    ['The counts in a are skewed. The same goes for b, c and d.']
+    """
+    texts, found = list(dict.fromkeys(filter(None, sentences))), []
+    for _, names, _ in _repeats(texts, least_shared=2 / 3):
+        first, *others = names
+        rest = listed((names[at] for at in others), most=5)
+        found.append(f"{texts[first]} The same goes for {rest}." if others else texts[first])
+    return found
+
+
+def _repeats(texts: Sequence[str], least_shared: float) -> list[tuple[list[str], dict[int, str], list[str]]]:
+    """Group texts that differ in one place. Return each group's words before it, in it (by position), and after.
+
+    They must share two words or more, and the share `least_shared` of them. Any other text is a group by itself.
+    """
+    frames: dict[tuple[tuple[str, ...], tuple[str, ...]], dict[int, str]] = defaultdict(dict)
+    for at, text in enumerate(texts if len(texts) >= _FEWEST_REPEATS else ()):
+        words = tuple(re.sub(r"([:.])(?= |$)", r" \1", text).split())
+        for size in range(1, min(_LONGEST_NAME, len(words) - 2, int(len(words) * (1 - least_shared))) + 1):
+            for start in range(len(words) - size + 1):
+                frames[words[:start], words[start + size :]][at] = " ".join(words[start : start + size])
+    groups, left = [], set(range(len(texts)))
+    for frame in sorted(frames, key=lambda each: (-len(frames[each]), -len(each[0] + each[1]))):
+        names = {at: name for at, name in frames[frame].items() if at in left}
+        if len(names) >= _FEWEST_REPEATS:
+            groups.append((list(frame[0]), names, list(frame[1])))
+            left -= set(names)
+    return sorted([*groups, *(([], {at: texts[at]}, []) for at in left)], key=lambda each: min(each[1]))
 
 
 def by_number(said: str, ids: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from nissl.agents.values.lessons import Offer
 from nissl.agents.values.plans import steps_named
 from nissl.errors import InputError
 from nissl.findings import Finding, Reported
-from nissl.phrases import left_out
+from nissl.phrases import left_out, summed_up
 
 Fault = Literal["input", "other"]
 
@@ -128,15 +128,17 @@ class Answer(BaseModel):
     @property
     def caveats(self) -> list[str]:
         """Return the reasons to doubt the result, the gravest first."""
-        return list(
-            dict.fromkeys([*self.warnings, *(text for part in self.parts for text in part.result.caveats)])
-        )
+        return summed_up(self._every_caveat())
+
+    def _every_caveat(self) -> list[str]:
+        return [*self.warnings, *(text for part in self.parts for text in part.result.caveats)]
 
     @property
     def notes(self) -> list[str]:
         """Return notes on how the data was read and treated."""
         own = (text for part in self.parts for text in part.result.notes)
-        return [note for note in dict.fromkeys([*self.notes_on_data, *own]) if note not in self.caveats]
+        caveats = set(self._every_caveat())
+        return summed_up(note for note in (*self.notes_on_data, *own) if note not in caveats)
 
     def paragraphs(self) -> list[tuple[str, str]]:
         """Return the answer as (lead, text) pairs. A front door shows the lead in bold."""

@@ -78,7 +78,7 @@ def find_motifs(
     if not max(FEWEST_BOUTS, 2 * count) <= len(rows) <= MOST_BOUTS:
         raise InputError(
             f"There are {counted(len(rows), 'window' if windowed else 'bout')}, and this takes "
-            f"{max(FEWEST_BOUTS, 2 * count)} to {MOST_BOUTS:,}. Choose other recordings, or set `window`."
+            f"{max(FEWEST_BOUTS, 2 * count)} to {MOST_BOUTS:,}. Choose other recordings, or another length of window."
         )
     bouts = pd.DataFrame(rows, columns=["recording", "start", "duration"])
     stacked = np.vstack(pieces)

@@ -7,7 +7,8 @@ from nissl.privacy.columns import has_own_remark, is_unlisted
 from nissl.profile import Column, Level, TableProfile
 from nissl.tables.table import Table
 
-MAX_LEVELS = 20
+# Text such as regions and cell types has more values than numbers that serve as codes.
+_MOST_LEVELS, _MOST_CODES = 60, 10
 
 
 def describe_table(table: Table) -> TableProfile:
@@ -16,7 +17,7 @@ def describe_table(table: Table) -> TableProfile:
 
 
 def describe_column(table: Table, name: str) -> Column:
-    """Values are listed only where rows share them: a column of names or ids is just "text"."""
+    """Return a column's profile. Values are listed only where rows share them, and never names or people's ids."""
     values, meaning = table.frame[name], table.meaning(name)
     about = {"name": name, "description": meaning.description, "units": meaning.units}
     missing = int(values.isna().sum())
@@ -26,10 +27,10 @@ def describe_column(table: Table, name: str) -> Column:
         return Column(**about, kind="text", missing=missing)
     finite = values[np.isfinite(values)] if numeric else values[:0]
     extent = (float(finite.min()), float(finite.max())) if len(finite) else None
-    if 0 < distinct <= 3 * MAX_LEVELS:
+    if 0 < distinct <= 3 * _MOST_LEVELS:
         counts = table.labels(name).value_counts()
         shared = len(counts) <= max(values.count() / (4 if numeric else 2), 2 * (values.count() > 2))
-        few = len(counts) <= (MAX_LEVELS // 2 if numeric and not meaning.levels else MAX_LEVELS)
+        few = len(counts) <= (_MOST_CODES if numeric and not meaning.levels else _MOST_LEVELS)
         if few and (shared or meaning.levels) and not has_own_remark(counts):
             levels = [
                 Level(value=value, count=count, meaning=table.level_meaning(name, value))

@@ -54,7 +54,9 @@ def analyse(
     measure's own panel.
     """
     prepared = prepare(measured, parameters)
-    results = results_of(measured, prepared, parameters)
+    results = [
+        replace(each, error_bars=parameters.error_bars) for each in results_of(measured, prepared, parameters)
+    ]
     figure = present(results) if present else None
     match parameters.analysis:
         case "relate":
@@ -195,7 +197,7 @@ def report_rows(measured: Measured, prepared: Prepared) -> None:
     design = prepared.design
     for each in prepared.exclusions:
         output.exclude(each.count, each.unit, each.reason)
-    for outcome in prepared.outcomes:
+    for outcome in () if prepared.is_imputed else prepared.outcomes:
         output.exclude(
             int(design.frame[outcome.name].isna().sum()), design.row, f"no value for {outcome.shown}"
         )

@@ -23,6 +23,10 @@ _PAIRING = Options(
     }
 )
 Analysis = Literal["compare", "relate", "predict", "describe", "equivalence", "reliability", "power"]
+_ERROR_BARS = Options(
+    {"sem": ("sem", "standard error", "standard errors"), "sd": ("sd", "standard deviation")}
+)
+ErrorBars = Literal["interval", "sem", "sd"]
 Correction = Literal["found", "max", "holm", "fdr", "clusters"]
 
 
@@ -70,5 +74,8 @@ class DesignParameters(BaseModel):
     trend: bool = Field(False, description="Fit a slope over the factor of numbers, such as days or doses")
     correction: Correction = Field(
         "found", description="For several outcomes: max-statistic, Holm, FDR, or clusters of neighbours"
+    )
+    error_bars: Annotated[ErrorBars, _ERROR_BARS] = Field(
+        "interval", description="Around each mean: its 95% interval, the SEM or the SD"
     )
     margin: FiniteFloat = Field(0, ge=0, description="The smallest difference that matters, in its units")

@@ -12,7 +12,7 @@ from nissl.findings import Exclusion
 from nissl.phrases import left_out, listed
 from nissl.selection.rows import MAX_GROUPS, Selection, select
 from nissl.study.design import Design
-from nissl.study.hints import Hint, hint_of
+from nissl.study.hints import Hint, hint_of, suggests_clock
 from nissl.study.inference import design_of, variable_of
 from nissl.study.kinds import MOST_SCORES, is_coded_category
 from nissl.study.measured import Measured
@@ -35,6 +35,8 @@ class Prepared:
     exclusions: list[Exclusion]
     giveaways: Sequence[str] = ()
     """Of a prediction: the columns off which its target can be read."""
+    is_imputed: bool = False
+    """Whether missing values are filled in, so that their rows are not left out."""
 
 
 def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
@@ -48,7 +50,7 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
     covariates = column_names(table, parameters.covariates)
     is_unnamed = not outcomes
     outcomes = outcomes or measures_of(table, [*factors, *covariates, parameters.unit])
-    _require_roles(measured, outcomes, factors, covariates)
+    _require_roles(measured, outcomes, factors)
     if not factors and parameters.analysis == "compare" and parameters.against is None:
         raise InputError("Say which groups to compare, or which value to test against.")
     if not target and parameters.groups and factors:
@@ -71,6 +73,18 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
     ):
         target, amounts = "", factors[:1]
     selection = kept_in_groups(table, "row", target, parameters.groups, parameters.where)
+    # What a filter holds at one value is neither compared nor adjusted for, as long as a factor is left.
+    fixed = (
+        [name for name in (*factors, *covariates) if table.labels(name)[selection.group.index].nunique() == 1]
+        if parameters.where
+        else []
+    )
+    if set(factors) <= set(fixed) or parameters.main_effect in fixed or parameters.analysis == "predict":
+        fixed = [name for name in fixed if name not in factors]
+    factors, covariates, amounts = (
+        [name for name in each if name not in fixed] for each in (factors, covariates, amounts)
+    )
+    target = "" if target in fixed else target
     if target:
         selection.require(
             1, groups=2 if parameters.analysis == "compare" and parameters.against is None else 1
@@ -80,17 +94,20 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         outcomes,
         factors,
         covariates,
-        parameters.unit,
+        parameters.unit or (_curves(table, factors) if parameters.analysis == "describe" else ""),
         selection.rows,
         amounts=amounts,
         pairing=parameters.pairing,
     )
+    if fixed:
+        note = f"The rows kept are all alike in {listed(fixed)}, which therefore plays no part."
+        design = replace(design, notes=[*design.notes, note])
     if target:
         design = _with_groups(design, selection)
     if guessed := [name for name in categories if variable_of(table, name).kind != "category"]:
         note = (
             f"The numbers in {listed(guessed)} may be codes, so they count as categories. "
-            f"For a slope, state {guessed[0]}.kind=amount."
+            f"For a slope, say “{guessed[0]} is an amount”."
         )
         design = replace(design, notes=[*design.notes, note])
     if (
@@ -99,7 +116,7 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         and not any(each.is_within for each in design.factors)
     ):
         raise InputError(
-            f"No {design.unit} is in two groups, so nothing is paired. Set unit to the ids of the pairs."
+            f"No {design.unit} is in two groups, so nothing is paired. Say which column names the pairs."
         )
     if is_unnamed:
         outcomes = [name for name in outcomes if not _is_schedule(design, name)] or outcomes
@@ -120,7 +137,18 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         are_classes_named=bool(parameters.groups),
     )
     variables = [each for each in variables if each.name in kept.features]
-    return Prepared(kept.design, variables, [*exclusions, *kept.exclusions], kept.giveaways)
+    return Prepared(kept.design, variables, [*exclusions, *kept.exclusions], kept.giveaways, is_imputed=True)
+
+
+def _curves(table: Table, factors: list[str]) -> str:
+    """Return the column of trials, if each is a time course and no id groups them. Else return ""."""
+    frame = table.frame
+    times = [name for name in factors if suggests_clock(name) or variable_of(table, name).kind == "time"]
+    trials = [name for name in frame if name not in factors and hint_of(name) == Hint.TRIAL]
+    found = [
+        name for name in trials if not frame[name].is_unique and not frame.duplicated([name, *factors]).any()
+    ]
+    return found[0] if times and found and not ids_of(table) else ""
 
 
 def _is_category(table: Table, name: str, is_alone: bool) -> bool:
@@ -180,7 +208,7 @@ def measures_of(table: Table, used: Sequence[str]) -> list[str]:
     """Return the columns of numbers that vary, are no ids and have no other role."""
     taken = {*(name.casefold() for name in used), *(each.source.casefold() for each in ids_of(table))}
     numbers = [name for name in table.frame.select_dtypes("number") if name.casefold() not in taken]
-    numbers = [name for name in numbers if hint_of(name) != Hint.OCCASION or "trial" not in name.casefold()]
+    numbers = [name for name in numbers if hint_of(name) != Hint.TRIAL or "trial" not in name.casefold()]
     return [name for name in numbers if table.frame[name].nunique() > 1 and not hint_of(name).is_id]
 
 
@@ -193,19 +221,12 @@ def _is_schedule(design: Design, name: str) -> bool:
     return bool(is_shared and values.nunique().equals(sizes))
 
 
-def _require_roles(
-    measured: Measured, outcomes: list[str], factors: list[str], covariates: list[str]
-) -> None:
+def _require_roles(measured: Measured, outcomes: list[str], factors: list[str]) -> None:
     if not outcomes:
         raise InputError("The table has too few columns of numbers for this. Name the measures.")
     if len(outcomes) > MOST_OUTCOMES:
         raise InputError(
             f"That makes {len(outcomes):,} outcomes, and {MOST_OUTCOMES:,} is the limit. Name fewer."
-        )
-    used = pd.Index([*outcomes, *factors, *covariates])
-    if used.has_duplicates:
-        raise InputError(
-            f"{listed(used[used.duplicated()])} is given in two roles. Each column can have only one."
         )
     for name in factors:
         if name in measured.fitted_to:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
+from nissl.designs.parameters import ErrorBars
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
@@ -59,6 +60,8 @@ class Estimate:
     effect_size: EffectSize | None = None
     family: int = 1
     """By how much its correction multiplies the smallest p of its family."""
+    sem: float | None = None
+    """Of a mean: its standard error."""
 
     @property
     def p(self) -> float | None:
@@ -81,3 +84,4 @@ class Result:
     """Why no test could pass, if none could. The answer is then "cannot tell"."""
     position: int = 0
     """Its place among the outcomes of its family, before they were ranked."""
+    error_bars: ErrorBars = "interval"

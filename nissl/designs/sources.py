@@ -57,13 +57,15 @@ def source_for(
     data: Dataset, name: str, session: str, columns: Sequence[str], where: Sequence[str]
 ) -> Source:
     """Return the table that has these columns, or has the first and gets the others by a join on ids."""
-    wanted = [*filter(None, columns), *(Condition.parse(each).column for each in where)]
-    wanted = [each for each in wanted if each != "trial_number"]
-    found = sources(data, session, name)
+    found, every = sources(data, session, name), sources(data, session)
+    filtered = [each for text in where if (each := Condition.parse(text).column) != "trial_number"]
+    # A word for individuals that no table has stands for their ids, whatever those are called.
+    stand_ins = [each for each in named_as_individuals(filtered) if not any(one.has(each) for one in every)]
+    wanted = [*filter(None, columns), *(each for each in filtered if each not in stand_ins)]
     fitting = [each for each in found if all(map(each.has, wanted))]
     fitting = fitting or [each for each in found if each.has(wanted[0])] or found
     source = pick(fitting, "the table to use")
-    for other in sources(data, session):
+    for other in every:
         if any(other.has(each) and not source.has(each) for each in wanted):
             source = joined(source, other) or source
         elif not named_as_individuals(source.table.frame.columns) and (
@@ -97,10 +99,9 @@ def joined(source: Source, other: Source, columns: Sequence[str] = ()) -> Source
     new = [each for each in columns or other.table.frame.columns if not source.has(each)]
     added = other.table.frame.loc[theirs.index, new].set_axis(theirs.tolist()).loc[ids].set_axis(ids.index)
     table = Table(source.table.name, frame.join(added), other.table.meanings | source.table.meanings)
-    note = (
-        f"Joined to {other.table.name} by {name}: {len(ids):,} of {len(frame):,} rows match, "
-        f"with {len(other.table.frame) - ids.nunique():,} of its own left over"
-    )
+    note = f"Joined to {other.table.name} by {name}: {len(ids):,} of {len(frame):,} rows match"
+    if unmatched := len(other.table.frame) - ids.nunique():
+        note += f", with {unmatched:,} of its own left over"
     return Source(table, source.files, [*source.notes, note])
 
 

@@ -68,7 +68,7 @@ def of_task(choice: Choice, task: str) -> Choice:
         named = listed(each or "(unnamed)" for each in tasks)
         if len(tasks) > 1 and all(tasks):
             raise Ambiguous(f"The recordings are of the tasks {named}. Which one?", "task", list(tasks))
-        raise InputError(f"The recordings are of the tasks {named}. Name one of them as the task.")
+        raise InputError(f"The recordings are of the tasks {named}. Say which one to use.")
     name, notes = chosen[0], []
     if len(tasks) > 1 or name not in tasks:
         once = {each.subject for each in choices[name] if each.task != name}

@@ -86,8 +86,12 @@ def report_removed(cells: Mapping[str, Sequence[Removed]], is_eeg: bool, is_clea
         parts = []
         for name, own in cells.items():
             blinks, bad, share = removed_table(own).mean()
-            counts = [f"{number(blinks)} blinks a minute"] if total.are_eyes_watched else []
-            counts += [f"{number(bad)} bad channels", f"{share:.0%} of the signal as artefact"]
+            amounts = [
+                (blinks if total.are_eyes_watched else 0, f"{number(blinks)} blinks a minute"),
+                (bad, f"{bad:.2g} bad {'channel' if bad == 1 else 'channels'}"),
+                (share, f"{number(100 * share)}% of the signal as artefact"),
+            ]
+            counts = [text for amount, text in amounts if amount > 0] or ["nothing"]
             parts.append(f"in {name}, {listed(counts)}" if len(cells) > 1 else listed(counts))
         output.note(f"Removed from the average person: {'; '.join(parts)}.")
 

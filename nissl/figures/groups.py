@@ -8,15 +8,21 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from nissl.figures.style import COLOURS, clipped, colour, wrapped
-from nissl.stats.intervals import mean_interval
+from nissl.stats.intervals import mean_interval, mean_with_bars
 
 
 def plot_dots(
-    axes: Axes, values: ArrayLike, labels: ArrayLike, names: Sequence[str], ticks: bool = True
+    axes: Axes,
+    values: ArrayLike,
+    labels: ArrayLike,
+    names: Sequence[str],
+    ticks: bool = True,
+    error_bars: str = "interval",
 ) -> None:
     """Plot one dot per unit, with each group's mean and its 95% interval.
 
     `values` are drawn in `axes`. `labels` count the groups from 0, and `names` go under them if `ticks`.
+    `error_bars` may be "sem" or "sd" instead.
 
     >>> figure, axes = nissl.figures.panels()
     >>> nissl.figures.plot_dots(axes[0], [1, 2, 4, 5], [0, 0, 1, 1], ["control", "mutant"])
@@ -28,7 +34,7 @@ def plot_dots(
         sizes.append(len(own))
         spots = group - 0.07 + jitter.uniform(-0.17, 0.17, len(own))
         axes.scatter(spots, own, s=16 if len(own) < 80 else 9, color=colour(group), alpha=0.7, linewidths=0)
-        plot_mean(axes, group + 0.25, own)
+        plot_mean(axes, group + 0.25, own, error_bars)
     axes.set_xlim(-0.55, len(names) - 0.45)
     if not ticks:
         axes.set_xticks([])
@@ -46,9 +52,9 @@ def plot_dots(
         )
 
 
-def plot_mean(axes: Axes, x: float, values: ArrayLike) -> None:
-    """Plot the mean of one group's units, with its 95% interval."""
-    mean, low, high = mean_interval(values)
+def plot_mean(axes: Axes, x: float, values: ArrayLike, error_bars: str = "interval") -> None:
+    """Plot the mean of one group's units, with its error bar."""
+    mean, low, high = mean_with_bars(values, error_bars)
     axes.errorbar(x, mean, [[mean - low], [high - mean]], fmt="o", color="black", markersize=4)
 
 

@@ -55,7 +55,7 @@ class Guide:
         if self.epochs and min(len(set(self.epochs.labels[each])) for each in (train, test)) < 2:
             raise InputError("The start and the end of the recording must each hold two labels or more.")
         if not (np.ptp(self.values[train]) and np.ptp(self.values[test])):
-            raise InputError("The target must vary in both the start and the end of the recording.")
+            raise InputError("The behaviour must vary in both the start and the end of the recording.")
         return np.flatnonzero(train), np.flatnonzero(test)
 
 
@@ -171,7 +171,7 @@ def align(embeddings: Sequence[Floats], guides: Sequence[Guide]) -> list[Floats]
     for embedding, guide, own in zip(embeddings, guides, centroids, strict=True):
         if len(shared := sorted(own.keys() & centroids[0].keys())) < 2:
             raise InputError(
-                "The recordings share fewer than two levels of the target, so cannot be aligned."
+                "The recordings share fewer than two levels of the behaviour, so cannot be aligned."
             )
         rotation = orthogonal_procrustes(*([each[key] for key in shared] for each in (own, centroids[0])))[0]
         aligned.append(guide.rows(embedding) @ rotation)

@@ -88,8 +88,8 @@ def _own(source: TraceSource, movements: Sequence[Movement]) -> Movement:
     if len(own) != 1:
         raise InputError(
             f"{source.name} has {counted(len(own), 'recording')} of movement on its clock, and bout types need "
-            "one. Keep each animal's files in their own folder, with times in seconds, and give `rate` if the "
-            "traces state none."
+            "one. Keep each animal's files in their own folder, with times in seconds, and say what the "
+            "frame rate was if the traces state none."
         )
     return own[0]
 
@@ -98,7 +98,9 @@ def _bout_types(source: TraceSource, movement: Movement, motifs: Motifs) -> Sign
     """Label the frames with each bout's motif, for a fixed time from its start whatever its length."""
     bouts, times = motifs.bouts[motifs.bouts["recording"] == movement.name], source.times()
     if motifs.timed and times is None:
-        raise InputError(f"{source.name} states no frame rate, so bouts cannot be placed in it. Give `rate`.")
+        raise InputError(
+            f"{source.name} states no frame rate, which bouts need. Say it, as in “imaged at 30 Hz”."
+        )
     clock = times if motifs.timed and times is not None else np.arange(source.samples, dtype=float)
     width = max(2, round(RESPONSE_SECONDS * (source.rate or 0)))
     labels = np.full(source.samples, UNLABELLED, dtype=object)

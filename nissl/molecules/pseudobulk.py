@@ -109,7 +109,7 @@ class Pseudobulk:
             labels = pd.Series(self.cells.labels(name)).groupby(self.sample)
             if labels.nunique().max() > 1:
                 raise InputError(
-                    f"{name} varies among the cells of a sample. Filter to one of its values instead."
+                    f"{name} varies among the cells of a sample. Keep only one of its values instead."
                 )
             columns[name] = labels.first()
         return pd.DataFrame(columns)
@@ -128,7 +128,7 @@ class Pseudobulk:
         if types := [each for each in self.cells.type_columns() if each != target]:
             output.caveat(
                 f"Several values of {types[0]} are pooled, so a change in their proportions looks like a "
-                "change in expression. Filter to one to tell these apart."
+                "change in expression. Keep only one to tell these apart."
             )
         if self.cells.kept.unit == "cell" and np.median(np.bincount(self.sample)) < _MIN_CELLS:
             output.caveat(f"Most samples pool fewer than {_MIN_CELLS} cells, so their profiles are noisy.")

@@ -62,7 +62,8 @@ def _column(column: Column) -> str:
         f"{each.value}{f' = {each.meaning}' if each.meaning else ''} ({each.count:,})"
         for each in column.levels
     ]
-    values = ", ".join(levels) or (span(*column.range) if column.range else column.kind)
+    shown = levels if len(levels) <= 20 else [*levels[:12], f"and {len(levels) - 12} more"]
+    values = ", ".join(shown) or (span(*column.range) if column.range else column.kind)
     parts = [
         values,
         f"{column.missing:,} missing" if column.missing else "",

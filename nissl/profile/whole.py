@@ -113,9 +113,9 @@ class Profile(BaseModel, frozen=True):
             lines += summarise_sessions(self.sessions, self.counts.get("session_subjects", self.subjects))
         lines += self._plain_summary()
         if stated := self.study.stated():
-            lines.append(f"Stated: {listed(f'{fact.key} = {fact.value}' for fact in stated)}")
+            lines.append(f"Stated: {listed(fact.in_words() for fact in stated)}")
         described = self.participants or (self.sessions[0].trials if len(self.sessions) == 1 else None)
-        groupings = [each for each in described.columns if len(each.levels) > 1] if described else []
+        groupings = [each for each in described.columns if 1 < len(each.levels) <= 20] if described else []
         return lines + [
             f"{column.name}: "
             + ", ".join(f"{level.meaning or level.value} ({level.count})" for level in column.levels[:8])

@@ -6,6 +6,7 @@ from nissl.data.columns import describe_column
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
 from nissl.roles import Holding, only
+from nissl.selection.rows import MAX_GROUPS
 from nissl.tables.matching import words
 from nissl.tables.table import Table
 
@@ -55,5 +56,5 @@ def _holds(table: Table, name: str, holds: Holding) -> bool:
     if holds == "numbers":
         return values.dtype.kind in "iuf"
     if holds == "groups":
-        return len(describe_column(table, name).levels) > 1
+        return 1 < len(describe_column(table, name).levels) <= MAX_GROUPS
     return holds == "anything" or values.dtype.kind != "f" or bool((values.dropna() % 1 == 0).all())

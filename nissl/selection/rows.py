@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,14 +15,16 @@ from numpy.typing import ArrayLike, NDArray
 from nissl import output
 from nissl.data.columns import describe_column
 from nissl.data.signals.people.subjects import key_for
-from nissl.errors import InputError
+from nissl.errors import Ambiguous, InputError
 from nissl.findings import Exclusion
 from nissl.parameters import Condition
-from nissl.phrases import by_number, counted, listed
+from nissl.phrases import by_number, counted, left_out, level_in_words, listed
+from nissl.study.hints import Hint, hint_of, named_as_individuals
+from nissl.study.units.structure import ids_of
 from nissl.tables.table import Table, as_label
 
 MAX_GROUPS = 20
-_LONGEST_NAME = 60
+_LONGEST_NAME, _MOST_NAMED = 60, 4
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 _FLAGS = {"1": "true", "yes": "true", "0": "false", "no": "false", "true": "true", "false": "false"}
@@ -78,11 +81,9 @@ class Selection:
             )
         for name, size in zip(self.names, self.sizes, strict=True):
             if size < least:
-                reasons = "; ".join(f"{each.count} left out: {each.reason}" for each in self.exclusions)
-                raise InputError(
-                    f"{name} has {counted(size, self.unit)}, and this needs at least {least} in each group"
-                    + (f" ({reasons})." if reasons else ".")
-                )
+                held = counted(size, self.unit) if size else f"no {self.unit}"
+                problem = f"{name} has {held}, and this needs at least {least} in each group."
+                raise InputError(f"{problem} {left_out(self.exclusions)}".strip())
         return self
 
     def report(self) -> None:
@@ -113,7 +114,7 @@ def select(table: Table, unit: str, target: str, groups: Sequence[str], where: S
     ['control', 'mutant']
     """
     if not target:
-        target, groups = "selection", ()
+        target, groups = "selection", [f"all {unit}s"] if len(table.frame) else []
         table = replace(table, frame=table.frame.assign(selection=f"all {unit}s"))
     target = table.column(target)
     labels = table.labels(target)
@@ -134,39 +135,82 @@ def select(table: Table, unit: str, target: str, groups: Sequence[str], where: S
     ]
     selection = Selection(table, unit, target, names, labels.map(position))
     selection = selection.drop(labels.isna(), f"no value for {target}")
-    for value in sorted(set(labels.dropna()) - set(position)):
+    others = sorted(set(labels.dropna()) - set(position), key=_natural)
+    for value in others if len(others) <= _MOST_NAMED else ():
         selection = selection.drop(labels[selection.group.index].eq(value), _name(table, target, value))
+    selection = selection.drop(selection.group.isna(), f"other values of {target}")
     for condition in where:
-        selection = selection.drop(~meets(table, condition)[selection.group.index], f"keeping {condition}")
+        selection = selection.drop(~meets(table, condition)[selection.group.index], keeping(table, condition))
     return selection
 
 
 def meets(table: Table, text: str) -> pd.Series:
-    """Which rows meet a condition.
+    """Return which rows meet a condition. Raises Ambiguous, with the values as choices, if none has its value.
 
-    Beside the table's columns it may name `subject` (an id) or `trial_number` (counted from 1).
+    Beside the table's columns it may name `subject` (any word for an individual) or `trial_number` (counted from 1).
     """
-    column, comparison, value = Condition.parse(text)
+    column, comparison, value = with_column(table, text)
     frame = table.frame
-    if column == "subject" == frame.index.name and comparison in ("=", "!="):
-        key = key_for(frame.index)
-        keys = pd.Series(frame.index.map(key), index=frame.index)
-        said = [by_number(_unquoted(each), map(str, frame.index)) for each in value.split("|")]
-        if unknown := [each for each in said if key(each) not in set(keys)]:
-            raise InputError(f"There is no subject {listed(unknown, 'or')}.")
-        return keys.isin([key(each) for each in said]) == (comparison == "=")
-    if column == "trial_number" and column not in frame:
-        table = Table(table.name, pd.DataFrame({column: range(1, len(frame) + 1)}, index=frame.index))
+    if column not in frame and column in (frame.index.name, "trial_number"):
+        own = frame.index if column == frame.index.name else range(1, len(frame) + 1)
+        table = Table(table.name, pd.DataFrame({column: own}, index=frame.index))
     column = table.column(column)
     if comparison in ("=", "!="):
-        return table.labels(column).isin(_values(table, column, value)) == (comparison == "=")
+        labels = table.labels(column)
+        is_id = hint_of(column).is_id
+        return labels.isin((is_id and _ids(labels, value)) or _values(table, column, value, text)) == (
+            comparison == "="
+        )
     if not _NUMBER.fullmatch(value := _unquoted(value)):
-        raise InputError(f"'{text}' needs a number on the right.")
+        raise InputError(
+            f"To keep the rows above or below some {column}, give a number in place of “{value}”."
+        )
     return _ORDERINGS[comparison](table.numbers(column), float(value))
 
 
-def _values(table: Table, column: str, text: str) -> list[str]:
-    """The levels that `text` names, by value or by meaning."""
+def keeping(table: Table, *conditions: str) -> str:
+    """Return why rows that fail these conditions are left out, such as "keeping only females"."""
+    parsed = [with_column(table, each) for each in conditions]
+    return "keeping " + listed(each.in_words(partial(_name, table, each.column)) for each in parsed)
+
+
+def with_column(table: Table, text: str) -> Condition:
+    """Return a condition in which a word for individuals, if no column has that name, is the column of their ids."""
+    condition, frame = Condition.parse(text), table.frame
+    said, comparison, value = condition
+    is_known = said.casefold() in map(str.casefold, frame.columns)
+    if is_known or hint_of(said) != Hint.INDIVIDUAL or comparison not in ("=", "!="):
+        return condition
+    if frame.index.name == "subject":
+        return condition._replace(column="subject")
+    ids = named_as_individuals(frame.columns)
+    ids = ids or [
+        *(name for name in frame if hint_of(name) == Hint.SOME_ID),
+        *(e.source for e in ids_of(table)),
+    ]
+    # A code such as M12 is known in any column, but a bare number could be anything.
+    texts = [] if re.search(r"(^|\|)\s*\d+\s*($|\|)", value) else list(frame.select_dtypes(exclude="number"))
+    for columns in (ids, texts):
+        if len(found := [name for name in dict.fromkeys(columns) if _ids(table.labels(name), value)]) > 1:
+            raise InputError(f"{listed(found)} each have a {value}. Say which of these columns is meant.")
+        if found:
+            return condition._replace(column=found[0])
+    raise InputError(f"There is no {said} {listed(value.split('|'), 'or')} in {table.name}.")
+
+
+def _ids(labels: pd.Series, text: str) -> list[str]:
+    """Return the ids that `text` names in any spelling, such as 7 for sub-007, or none if one of them is unknown."""
+    levels = list(labels.dropna().unique())
+    key = key_for(levels)
+    # A key drops signs, and so tells ids apart only where they have none.
+    known = {key(each): each for each in levels if re.fullmatch(r"\w.*\w|\w", each)}
+    said = [_unquoted(each.strip()) for each in text.split("|")]
+    keys = [key(each if each in levels else by_number(each, levels)) for each in said if each[:1].isalnum()]
+    return [known[each] for each in keys] if len(keys) == len(said) and set(keys) <= set(known) else []
+
+
+def _values(table: Table, column: str, text: str, condition: str = "") -> list[str]:
+    """Return the levels that `text` names, by value or by meaning. `condition` is the one that it is from."""
     levels = list(table.labels(column).dropna().unique())
     known = {table.level_meaning(column, level).casefold(): level for level in levels}
     if all(level.casefold() in _FLAGS for level in levels):
@@ -181,15 +225,18 @@ def _values(table: Table, column: str, text: str) -> list[str]:
             part not in levels
             and len(alike := [each for each in levels if each.casefold() == part.casefold()]) > 1
         ):
-            raise InputError(f"{column} has no value {part!r}. Letter case tells its {listed(alike)} apart.")
+            raise InputError(f"There is no {column} “{part}”. Letter case tells its {listed(alike)} apart.")
         if part not in levels and _NUMBER.fullmatch(part):
             part = as_label(float(part))
         if not part or (part not in levels and part.casefold() not in known):
             # A column that the profile does not list may hold names.
             shown = [level.value for level in describe_column(table, column).levels]
-            raise InputError(
-                f"{column} has no value {part!r}." + (f" It has {listed(shown, most=20)}." if shown else "")
-            )
+            lacking = f"There is no {column} “{part}”."
+            if shown and condition and said == text:
+                choices = [table.level_meaning(column, each) for each in shown]
+                is_worded = all(choices) and len(set(choices)) == len(choices)
+                raise Ambiguous(f"{lacking} Which is meant?", condition, choices if is_worded else shown)
+            raise InputError(f"{lacking} It has {listed(shown, most=20)}." if shown else lacking)
         found.append(part if part in levels else known[part.casefold()])
     return found
 
@@ -205,7 +252,4 @@ def _natural(label: str) -> tuple[float, str]:
 
 
 def _name(table: Table, column: str, value: str) -> str:
-    if meaning := table.level_meaning(column, value):
-        return meaning
-    bare_code = len(value) == 1 or value.casefold() in _FLAGS or re.fullmatch(r"[-\d.]+", value)
-    return f"{column} {value}" if bare_code else value
+    return table.level_meaning(column, _unquoted(value)) or level_in_words(column, _unquoted(value))

@@ -17,7 +17,7 @@ from nissl.errors import InputError
 from nissl.findings import Exclusion, Preview
 from nissl.parameters import Condition, TrialContrast
 from nissl.phrases import counted, left_out, listed
-from nissl.selection.rows import Selection, meets, select
+from nissl.selection.rows import Selection, keeping, meets, select
 from nissl.stats.prediction.decoding import MIN_PER_CLASS
 from nissl.tables.table import Table
 
@@ -207,7 +207,7 @@ def align(
     for condition in contrast.unit_where:
         # Among all that the file lists, so that a condition may name the noise that is left out anyway.
         met = meets(session.contents.units or spikes.units, condition)[spikes.units.frame.index]
-        spikes = _keep_units(spikes, met.to_numpy(), f"keeping {condition}", lost)
+        spikes = _keep_units(spikes, met.to_numpy(), keeping(spikes.units, condition), lost)
     if whole_windows:
         for reason, stretches in spikes.faults.items():
             trials = trials.drop(overlaps(stretches, *edges()), f"the window touches {reason}")
@@ -258,7 +258,7 @@ def _in_words(source: Trials, event: str, until: str, contrast: TrialContrast, s
             "trial start"
             if name == START
             else f"{name} ({description})"
-            if 0 < len(description) <= 50
+            if 0 < len(description) <= 50 and description != "no description"
             else name
         )
         return f"{abs(offset):g} s {'after' if offset > 0 else 'before'} {text}" if offset else text

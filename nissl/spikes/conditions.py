@@ -28,7 +28,7 @@ class Conditions:
     def require_known(self) -> None:
         for value, error in self._unknown.items():
             if value not in self._known:
-                raise InputError(f"No session has {value}. {error}")
+                raise InputError(f"No session has such trials or units. {error}")
 
     def _fitted(self, conditions: list[str], table: Table) -> list[str]:
         columns, kept = {name.casefold() for name in table.frame.columns}, []

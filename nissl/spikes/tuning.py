@@ -105,7 +105,9 @@ def choose_conditions(
     numbers = table.numbers(target)
     period = 0 if kind == "ordered" else period or period_of(table, target)
     if kind == "circular" and not period:
-        raise InputError(f"The period of {target} cannot be read from its values. Set period, such as 360.")
+        raise InputError(
+            f"The period of {target} cannot be read from its values. Say what a full turn is, such as 360."
+        )
     if numbers.nunique() <= MAX_GROUPS or parameters.groups:
         chosen = choose(data, parameters, planning)
     else:

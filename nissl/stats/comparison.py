@@ -11,6 +11,9 @@ from scipy import special, stats
 
 from nissl.arrays import Floats
 from nissl.errors import InputError
+from nissl.findings import holm
+from nissl.phrases import listed
+from nissl.stats.correction import FEWEST_ARRANGEMENTS, stepped_down
 from nissl.stats.design_matrix import as_codes, as_numbers, as_rows
 from nissl.stats.resampling.nulls import Null, null_for
 
@@ -41,8 +44,8 @@ def compare_groups(
 
     `labels` has each unit's group, `covariates` are adjusted for, and `null` replaces the 1,000 shuffles. Groups
     are numbered in the sorted order of their labels. The statistic is Welch's t (with covariates, the HC2 t of the
-    linear model), the null permutes residuals (Freedman and Lane), and the most extreme statistic of each
-    permutation corrects for the family.
+    linear model), and a single comparison has that test's p. Several measures of two groups are corrected by
+    permutation (Westfall and Young), and other families by Holm. A `sequence_null` also allows for drift.
 
     >>> (difference,) = compare_groups([5, 6, 7, 1, 2, 3], list("aaabbb"))
     >>> round(difference.value, 6)
@@ -53,7 +56,7 @@ def compare_groups(
     if np.isnan(rows).any():
         raise ValueError("values must not be NaN: drop those units and report them with nissl.exclude")
     if len(sizes) < 2 or sizes.min() < 2:
-        raise InputError(f"Comparing needs two or more groups of at least 2, got {sizes.tolist()}.")
+        raise InputError(f"Comparing needs two or more groups of at least 2, and these have {listed(sizes)}.")
     null, nuisance = null_for(len(codes), null, seed), as_numbers(covariates, len(codes))
     # In standard units, so that a covariate's scale cannot decide the rank below.
     nuisance = nuisance[:, np.ptp(nuisance, axis=0) > 0]
@@ -80,41 +83,39 @@ def compare_groups(
         """Difference, standard error, degrees of freedom and Welch's own p, each pairs by measures."""
         by_group = shares @ (outcome - design @ (solver @ outcome)) ** 2 + floor**2
         variance = by_group.sum(axis=1)
-        freedom = 1 / ((by_group / variance[:, None]) ** 2 / (sizes[:, None] - 1)).sum(axis=1)
-        freedom = np.minimum(freedom, len(codes) - rank)
+        degrees = 1 / ((by_group / variance[:, None]) ** 2 / (sizes[:, None] - 1)).sum(axis=1)
+        degrees = np.minimum(degrees, len(codes) - rank)
         difference, error = weights @ outcome, np.sqrt(variance)
-        return difference, error, freedom, 2 * special.stdtr(freedom, -np.abs(difference / error))
-
-    def extremes(reordered: Floats, scale: Floats | float = 1.0) -> list[float]:
-        # Ranked by p, not by t: a small group that varies much has a heavy-tailed t.
-        return [_surprise(fitted(reordered[order] * scale)[3].min()) for order in null.orders]
+        return difference, error, degrees, 2 * special.stdtr(degrees, -np.abs(difference / error))
 
     centred = rows - rows.mean(axis=0)
-    difference, error, freedom, alone = fitted(centred)
-    residuals = centred - nuisance @ (np.linalg.pinv(nuisance) @ centred)
-    unexplained = centred - design @ (solver @ centred)
-    nulls, widened = [extremes(residuals)], error
-    if not null.drifting:
-        # Shuffling evens out the groups' spreads, so a second null gives each group its own back.
-        spread = members @ np.sqrt(members.T @ unexplained**2 / (sizes[:, None] - 1)) + floor
-        nulls.append(extremes(unexplained / spread, spread))
-    elif len(null.orders):
+    difference, error, degrees, alone = fitted(centred)
+    unexplained, widened = centred - design @ (solver @ centred), error
+    if null.drifting and len(null.orders):
+        residuals = centred - nuisance @ (np.linalg.pinv(nuisance) @ centred)
         # Drifting trials stray further than Welch's error allows. Runs hide drift in the groups' means.
         drift = residuals if null.serial else unexplained
         strayed = sum((weights @ drift[order]) ** 2 for order in null.orders) / len(null.orders)
         widened = np.maximum(error, np.sqrt(strayed))
-    halves = stats.t.ppf(0.975, freedom) * widened
-    # No p is below the one that matches its interval, so a significant difference's interval excludes zero.
-    least = 2 * special.stdtr(freedom, -np.abs(difference / widened))
+        # Ranked by p, not by t: a small group that varies much has a heavy-tailed t.
+        least = np.array([fitted(residuals[order])[3].min() for order in null.orders])
+        shares_of_null = (1 + (least <= alone[..., None] * (1 + 1e-6) + 1e-300).sum(axis=-1)) / (
+            1 + len(least)
+        )
+        # No p is below the one that matches its interval, so a significant difference's interval excludes zero.
+        corrected = np.maximum(shares_of_null, 2 * special.stdtr(degrees, -np.abs(difference / widened)))
+    elif alone.size == 1 or len(sizes) > 2 or math.comb(len(codes), sizes[0]) < 2 * FEWEST_ARRANGEMENTS:
+        corrected = np.reshape(holm(alone.ravel().tolist()), alone.shape)
+    else:
+        # Shuffling evens out the groups' spreads, so each group gets its own back.
+        spread = members @ np.sqrt(members.T @ unexplained**2 / (sizes[:, None] - 1)) + floor
+        shuffled = [fitted((unexplained / spread)[order] * spread)[3] for order in null.orders]
+        corrected = stepped_down(alone[0], np.reshape(shuffled, (-1, alone.size)))[None]
+    halves = stats.t.ppf(0.975, degrees) * widened
     found = []
-    for at, own in np.ndenumerate(alone):
+    for at, own in np.ndenumerate(corrected):
         (first, second), value, half = pairs[at[0]], float(difference[at]), float(halves[at])
-        shares_of_null = [null.p(_surprise(own) - 1e-6, each) or 0 for each in nulls]
-        p = max(*shares_of_null, float(least[at])) if len(null.orders) else None
+        p = float(own) if len(null.orders) else None
         t, n = value / float(error[at]), int(sizes[first] + sizes[second])
         found.append(Difference(at[1], first, second, value, (value - half, value + half), t, p, n))
     return found
-
-
-def _surprise(p: float) -> float:
-    return -math.log(max(p, 1e-300))

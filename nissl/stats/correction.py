@@ -7,7 +7,11 @@ from typing import Any, ClassVar, Literal, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nissl.arrays import Floats
 from nissl.findings import ALPHA, holm
+
+# With fewer ways to deal the groups, a permutation p is coarser than Holm's.
+FEWEST_ARRANGEMENTS = 1000
 
 
 class _Tested(Protocol):
@@ -58,3 +62,15 @@ def corrected(tests: Sequence[_Test]) -> list[_Test]:
     return [
         each if each.p is None else replace(each, p=float(p)) for each, p in zip(tests, family, strict=True)
     ]
+
+
+def stepped_down(own: Floats, null: Floats) -> Floats:
+    """Return Westfall and Young's corrected p-values. `null` has each permutation's p for each outcome."""
+    order = np.argsort(own)
+    least = np.minimum.accumulate(null[:, order[::-1]], axis=1)[:, ::-1]
+    beaten = (least <= own[order] * (1 + 1e-6)).sum(axis=0)
+    shares = (1 + beaten) / (1 + len(null))
+    # Beyond what the permutations resolve, Holm's bound says how small a p is.
+    bounds = np.minimum(shares, own[order] * np.arange(len(own), 0, -1))
+    ranked = np.maximum(np.where(beaten == 0, bounds, shares), own[order])
+    return np.asarray(np.maximum.accumulate(ranked)[np.argsort(order)])

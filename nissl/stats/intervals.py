@@ -24,6 +24,16 @@ def mean_interval(values: ArrayLike) -> tuple[Floats, Floats, Floats]:
     return np.asarray(mean), np.asarray(mean - half), np.asarray(mean + half)
 
 
+def mean_with_bars(values: ArrayLike, kind: str) -> tuple[float, float, float]:
+    """Return one group's mean and the ends of its error bar: a 95% "interval", the "sem" or the "sd"."""
+    mean, low, high = map(float, mean_interval(values))
+    if kind == "interval" or np.isnan(low):
+        return mean, low, high
+    given = np.asarray(values, dtype=float)
+    half = float(np.nanstd(given, ddof=1) / (np.sqrt(np.isfinite(given).sum()) if kind == "sem" else 1))
+    return mean, mean - half, mean + half
+
+
 def share_interval(share: float, count: float) -> tuple[float, float]:
     """Return Wilson's interval. `count` may be an effective number of units."""
     weight = stats.norm.ppf(0.975) ** 2 / count

@@ -77,7 +77,7 @@ class Atlas:
         known = self._listed
         if "label" not in known or known["label"].dropna().duplicated().any():
             raise InputError(
-                f"The table of regions needs an `id` column with each label of {self.volume.name} once."
+                f"The table of regions needs a column called id, with each label of {self.volume.name} once."
             )
         labels = voxels.sort_index().index.astype(int)
         meant = self._meant(labels)

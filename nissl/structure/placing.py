@@ -110,7 +110,9 @@ def _look_up(points: Floats, volume: Array, voxel_um: float, space: str) -> tupl
     def labels(ordered: Floats) -> dict[str, Floats]:
         spaces = _spaces(ordered, volume, voxel_um)
         if space and space not in spaces:
-            raise InputError(f"{volume.name} does not state the size of its voxels. Give `voxel_um`.")
+            raise InputError(
+                f"{volume.name} does not state the size of its voxels. Say how many µm a voxel is."
+            )
         return {name: _at(volume.values, each) for name, each in spaces.items() if name == (space or name)}
 
     found = labels(points)
@@ -120,12 +122,12 @@ def _look_up(points: Floats, volume: Array, voxel_um: float, space: str) -> tupl
         if max(np.mean(each != 0) for each in labels(points[:, order]).values()) > inside[best] + 0.2:
             raise InputError(
                 f"Many more cells fall inside {volume.name} with their axes in another order. "
-                "Give `coordinates` in the order of the volume's axes."
+                "Name their columns in the order of the volume's axes."
             )
     if inside[best] < 0.5:
         raise InputError(
             f"Only {inside[best]:.0%} of the cells fall inside {volume.name}. They must be registered to it; "
-            "if they are in µm or mm and the file states no voxel size, give `voxel_um`."
+            "if they are in µm or mm and the file states no voxel size, say how many µm a voxel is."
         )
     rivals = [name for name in found if inside[name] >= 0.5 and np.mean(found[name] != found[best]) > 0.01]
     if rivals:

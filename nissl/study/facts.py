@@ -68,6 +68,23 @@ class Fact(BaseModel, frozen=True):
             value = _positive(key, value)
         return self.model_copy(update={"key": key, "value": value})
 
+    def in_words(self) -> str:
+        """Return it as a person would say it.
+
+        >>> [Fact.parse(each).in_words() for each in ("unit=litter", "site.kind=category", "_1=rest", "sex.2=male")]
+        ['the unit is the litter', 'site is a category', 'files with _1 are rest', 'sex 2 is male']
+        """
+        (owner, _, last), value = self.key.rpartition("."), self.value
+        if not owner:
+            whole = {"unit": f"the unit is the {value}", "rate": f"sampled at {value} Hz"}
+            return whole.get(last, f"the values are {value}")
+        if owner == FILE:
+            return f"files with {last} are {value}"
+        if last == "kind":
+            article = "" if value in ("binary", "ordered") else "an " if value[0] in "aeio" else "a "
+            return f"{owner} is {article}{value}"
+        return f"the {last} of {owner} is {value}" if last in OF_COLUMNS else f"{owner} {last} is {value}"
+
     def line(self) -> str:
         """Return it with its source, as in "unit = mouse (nissl-study.yaml)"."""
         sources = {"values": "from the values", "sidecar": "from the data's description", "file": FILE_NAME}

@@ -72,16 +72,14 @@ def suggests_numbering(name: str) -> bool:
 
 
 def noun_of(name: str) -> str:
-    """Return what one of a column's ids stands for.
+    """Return what one of a column's ids stands for. A name that may be no noun is only said to be that of IDs.
 
     >>> noun_of("MouseID"), noun_of("ear_tag"), noun_of("ID")
-    ('mouse', 'ear tag', 'ID')
+    ('mouse', 'ear tag ID', 'ID')
     """
     said = words(name)
-    if said == "id":
-        return "ID"
     bare = re.sub(rf" ?{_NUMBER}$", "", said)
-    return bare if hint_of(bare) != Hint.NONE else re.sub(r" ids?$", "", said) or name
+    return bare if hint_of(bare) != Hint.NONE else f"{re.sub(r'(^| )ids?$', '', said)} ID".strip()
 
 
 def suggests_times(names: Iterable[str]) -> bool:

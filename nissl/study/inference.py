@@ -45,7 +45,7 @@ def design_of(
 
     >>> frame = pd.DataFrame({"tag": np.repeat(range(4101, 4107), 5), "line": ["WT"] * 15 + ["KO"] * 15})
     >>> design_of(Measured(Table("cells", frame.assign(size=np.arange(30.0)))), ["size"], ["line"]).line()
-    'line (between 6 tags); 5 rows a tag'
+    'line (between 6 tag IDs); 5 rows a tag ID'
     """
     table = measured.table
     outcomes, covariates = (

@@ -50,7 +50,9 @@ def _unit_in(table: Table, said: str) -> tuple[str, str] | None:
     if said.casefold() == ROWS:
         return (table.frame.columns[0], ROWS) if len(table.frame.columns) else None
     named = (
-        each for each in ids_of(table) if said.casefold() in (each.name.casefold(), each.noun.casefold())
+        each
+        for each in ids_of(table)
+        if said.casefold() in (each.name.casefold(), each.noun.removesuffix(" ID").casefold())
     )
     return next(((each.source, each.name) for each in named), None)
 

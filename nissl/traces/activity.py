@@ -148,7 +148,7 @@ def previewed(
     pace = f"at {number(source.rate)} Hz" if source.rate else "at an unstated rate, so times are in frames"
     size = f"{source.name}: {counted(len(source.names), 'trace')}, {counted(source.samples, 'frame')} {pace}"
     if source.axis_assumed:
-        size += ". The file does not say which axis is time: set `transposed` if these are swapped"
+        size += ". The file does not say which axis is time: say so if these are swapped"
     aside = [each.name for each in source.signals if each.file == source.name and is_behavioural(each.name)]
     if aside:
         details = [f"Read as behaviour, not as neurons: {listed(aside)}", *details]

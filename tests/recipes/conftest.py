@@ -6,7 +6,9 @@ import pytest
 
 import nissl
 from nissl import output
+from nissl.phrases import left_out
 from nissl.recipes.catalog import find
+from tests.recipes.wording import internals
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def drawn():
 
 @pytest.fixture
 def run_recipe(tmp_path, monkeypatch, drawn):
-    """Preview and run a recipe in this process. Rendering is slow, so figures are saved only on request."""
+    """Preview and run a recipe in this process, and check its wording. Figures are saved only on request."""
 
     def run(name, source, save=False, **parameters):
         folder = Path(mkdtemp(dir=tmp_path))
@@ -26,9 +28,14 @@ def run_recipe(tmp_path, monkeypatch, drawn):
         recipe = runpy.run_path(str(find(name).folder / "analysis.py"))
         data = source if isinstance(source, nissl.Dataset) else nissl.open(source)
         arguments = data, recipe["Parameters"](**parameters)
-        assert recipe["preview"](*arguments).details
+        preview = recipe["preview"](*arguments)
+        assert preview.details
         output.state(recipe["run"](*arguments))
-        return output.read_result(folder)
+        result = output.read_result(folder)
+        said = [result.statement.verdict, result.statement.text, left_out(result.exclusions)]
+        for text in (preview.title, preview.unit, *preview.details, *said, *result.caveats, *result.notes):
+            assert not internals(text, f"{list(parameters.values())} {list(preview.settled.values())}"), text
+        return result
 
     saving = output.save_figure
     return run

@@ -176,8 +176,11 @@ def test_a_row_with_a_group_is_one_individual_though_it_has_no_id(run):
 
 
 def test_the_columns_themselves_are_among_the_choices_of_groups(run):
-    with pytest.raises(InputError, match="one of: arm, column"):
+    with pytest.raises(InputError, match="choices are: arm, with each other"):
         run("compare_groups", dieters(), measures=["mass late", "mass early"])
+    asked = {"measures": ["mass late", "mass early"]}
+    found = run("compare_groups", dieters(), target="with each other", **asked).findings
+    assert found == run("compare_groups", dieters(), target="column", **asked).findings
 
 
 def test_several_columns_are_the_repeats_of_a_reliability(run):

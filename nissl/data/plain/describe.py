@@ -58,7 +58,7 @@ def describe_plain(data: Dataset, unreadable: list[str], warnings: list[str]) ->
     }
     subjects, sessions = _subjects_and_sessions(data.tables)
     if copies := duplicates(data.files):
-        named = (" = ".join(str(file.relative_to(data.path)) for file in each[:3]) for each in copies)
+        named = (" and ".join(str(file.relative_to(data.path)) for file in each[:3]) for each in copies)
         warnings.append(f"Files with identical content: {listed(named, most=3)}.")
     if len(tables) < len(data.tables):
         warnings.append(

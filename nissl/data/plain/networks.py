@@ -93,10 +93,8 @@ def network_in(table: Table, others: Iterable[Table], warnings: list[str]) -> Ne
         )
     nodes, listing, matched, unused = annotations(names, others)
     if listing and (unused or matched < len(names)):
-        warnings.append(
-            f"{listing} lists {matched:,} of the {len(names):,} nodes of {table.name}; "
-            f"{len(names) - matched:,} are not in it, and {unused:,} of its rows have no edge."
-        )
+        idle = f", and {unused:,} of its rows have no edge" if unused else ""
+        warnings.append(f"{listing} lists {matched:,} of the {len(names):,} nodes of {table.name}{idle}.")
     return Network(table.name, edges, nodes, listing, matched)
 
 

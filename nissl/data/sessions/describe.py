@@ -43,7 +43,7 @@ def describe_sessions(data: Dataset, unreadable: list[str], warnings: list[str])
             f"Not downloaded, and so not counted here: {counted(len(pointers), 'NWB file')} "
             f"({listed(pointers, most=3)}). Get files of your own with `datalad get` or `git lfs pull`."
         )
-    if copies := [" = ".join(names[:3]) for key, names in namesakes.items() if key[0] and len(names) > 1]:
+    if copies := [" and ".join(names[:3]) for key, names in namesakes.items() if key[0] and len(names) > 1]:
         warnings.append(
             f"Files with one identifier and start time may be duplicates: {listed(copies, most=3)}."
         )
@@ -97,7 +97,7 @@ def _spike_notes(session: Session, affordable: bool) -> list[str]:
     if not contents.spikes_downloaded:
         return ["Spike times are not downloaded, so they are not checked yet."]
     if contents.needs_rate:
-        return ["The folder states no sampling rate, so spike times rest on the one given as `sample_rate`."]
+        return ["The folder states no sampling rate, so spike times rest on the one that you state."]
     if not affordable:
         return ["Spike times are too many to check here; an analysis checks them."]
     try:

@@ -109,7 +109,7 @@ def _quality(surveyed: list[tuple[Recording, RecordingSurvey]]) -> list[str]:
             commonest = listed((name for name, _ in names.most_common()), most=4)
             warnings.append(f"{fault} channels ({commonest}): {_which([surveyed[at][0] for at in found])}.")
     if twins := [own for digest, own in copies.items() if digest and len(own) > 1]:
-        pairs = (" = ".join(_label(each) for each in own[:3]) for own in twins)
+        pairs = (" and ".join(_label(each) for each in own[:3]) for own in twins)
         warnings.append(f"Duplicate recordings, with the same signal: {listed(pairs, most=3)}.")
     return warnings
 

@@ -15,13 +15,11 @@ from nissl.designs.parameters import Correction, DesignParameters
 from nissl.designs.result import Estimate, Result
 from nissl.errors import InputError
 from nissl.stats.clusters import cluster_test
-from nissl.stats.correction import correct
+from nissl.stats.correction import FEWEST_ARRANGEMENTS, correct, stepped_down
 from nissl.stats.resampling.nulls import generator, shuffled_null, sign_flips
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
-# With fewer ways to deal the groups, a permutation p is coarser than Holm's.
-_ARRANGEMENTS = 1000
 _T_TESTS = ("Welch's t test", "paired t test", "one-sample t test")
 _NAMES = {
     "holm": "Holm's method",
@@ -123,7 +121,7 @@ def _permuted(results: Sequence[Result], correction: Correction, permutations: i
         )
     sizes = [len(each) for each in samples]
     arrangements = 2 ** min(sizes[0] - 1, 60) if len(sizes) == 1 else comb(sum(sizes), sizes[0]) // 2
-    if correction == "found" and arrangements < _ARRANGEMENTS:
+    if correction == "found" and arrangements < FEWEST_ARRANGEMENTS:
         return None
     firsts = [each.estimates[0] for each in results]
     if correction == "clusters":
@@ -135,7 +133,7 @@ def _permuted(results: Sequence[Result], correction: Correction, permutations: i
             p[cluster.mask] = cluster.p
     else:
         own = np.array([each.test.p for each in firsts if each.test])
-        p = _stepped_down(own, _null_ps(samples, permutations))
+        p = stepped_down(own, _null_ps(samples, permutations))
     name = _NAMES["clusters" if correction == "clusters" else "max"]
     return [
         replace(
@@ -169,18 +167,6 @@ def _samples(results: Sequence[Result]) -> list[Floats] | None:
         return [table.to_numpy() - first.neutral]
     one, other = (table.xs(level) for level in first.levels)
     return [(one - other).to_numpy()] if design.factors[0].is_within else [one.to_numpy(), other.to_numpy()]
-
-
-def _stepped_down(own: Floats, null: Floats) -> Floats:
-    """Return Westfall and Young's corrected p-values. `null` has each permutation's p for each outcome."""
-    order = np.argsort(own)
-    least = np.minimum.accumulate(null[:, order[::-1]], axis=1)[:, ::-1]
-    beaten = (least <= own[order] * (1 + 1e-6)).sum(axis=0)
-    shares = (1 + beaten) / (1 + len(null))
-    # Beyond what the permutations resolve, Holm's bound says how small a p is.
-    bounds = np.minimum(shares, own[order] * np.arange(len(own), 0, -1))
-    ranked = np.maximum(np.where(beaten == 0, bounds, shares), own[order])
-    return np.asarray(np.maximum.accumulate(ranked)[np.argsort(order)])
 
 
 def _null_ps(samples: Sequence[Floats], count: int) -> Floats:

@@ -11,6 +11,7 @@ from nissl.designs.outcomes.units import unit_means
 from nissl.designs.result import Estimate, Result
 from nissl.stats.design_matrix import as_numbers
 from nissl.study.design import Design
+from nissl.study.hints import suggests_clock
 from nissl.study.variables import Variable
 
 UNIT = "(unit)"
@@ -57,22 +58,28 @@ def summaries(design: Design, outcome: str, means: pd.DataFrame) -> list[Estimat
     cells = means[outcome].groupby(places or np.zeros(len(means))).agg(["mean", "sem", "size"])
     halves = stats.t.ppf(0.975, cells["size"] - 1) * cells["sem"]
     found = []
-    for place, mean, half, size in zip(cells.index, cells["mean"], halves, cells["size"], strict=True):
+    for (place, mean, sem, size), half in zip(cells.itertuples(), halves, strict=True):
         at = {
             each.name: each.levels[index] for each, index in zip(factors, np.atleast_1d(place), strict=False)
         }
-        interval = (mean - half, mean + half) if size > 1 else None
-        found.append(Estimate("summary", "mean", tuple(names), mean, size, interval, at=at))
+        interval, sem = ((mean - half, mean + half), sem) if size > 1 else (None, None)
+        found.append(Estimate("summary", "mean", tuple(names), mean, size, interval, at=at, sem=sem))
     return found
 
 
-def with_time_points(design: Design) -> Design:
+def with_time_points(design: Design, is_tested: bool = True) -> Design:
     """Return the design in which an amount that the units share, such as the minutes of a time course, has levels."""
     frame, factors = design.frame, []
     for factor in design.factors:
         shared = design.units.groupby(frame[factor.name]).nunique()
         is_shared = factor.is_within and shared.mean() >= _SHARED * design.units.nunique()
-        if factor.levels or not is_shared or len(shared) > _MOST_TIME_POINTS:
+        if is_tested:
+            has_points = is_shared and len(shared) <= _MOST_TIME_POINTS
+        elif suggests_clock(factor.name) or factor.variable.kind == "time":
+            has_points = shared.mean() >= 2 or not design.groupings
+        else:
+            has_points = is_shared
+        if factor.levels or not has_points:
             factors.append(factor)
             continue
         levels = {value: np.format_float_positional(value, trim="-") for value in shared.index}
@@ -83,6 +90,6 @@ def with_time_points(design: Design) -> Design:
 
 def describe(design: Design, outcome: Variable) -> Result:
     """Return the means of an outcome in each cell, with no test."""
-    design = with_time_points(design)
+    design = with_time_points(design, is_tested=False)
     means = cell_means(design, outcome.name)
     return Result(outcome, design, summaries(design, outcome.name, means), means)

@@ -20,7 +20,7 @@ def equivalence(
     samples = samples_of(design, outcome, "An equivalence test", against)
     if not margin or margin < 0:
         raise InputError(
-            f"What is the largest difference in {outcome.shown} that would not matter? Give it as the margin. "
+            f"What is the largest difference in {outcome.shown} that would not matter? Say what it is. "
             f"For scale, the standard deviation is {number(samples.deviation)}."
         )
 

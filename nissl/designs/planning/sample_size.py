@@ -30,7 +30,7 @@ def sample_size(
     size, df = sought / samples.deviation, samples.n - groups
     if (needed := units_needed(size, groups)) >= _MOST_UNITS:
         raise InputError(
-            "The pilot shows no difference to aim at. Give the smallest one that matters as the margin."
+            "The pilot shows no difference to aim at. Say what the smallest one that matters is."
         )
     if difference:
         smallest, largest = size * np.sqrt(stats.chi2.ppf([0.025, 0.975], df) / df)

@@ -11,18 +11,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nissl.designs.amounts.means import UNIT
-from nissl.designs.reporting.panels import plot_own_kind
+from nissl.designs.reporting.panels import axis_label, plot_own_kind
 from nissl.designs.reporting.wording import contrast_of, holds, level_name, term_of
 from nissl.designs.result import Result
 from nissl.figures import colour, legend_below, panels, plot_curves, plot_dots, wrapped
 from nissl.figures.style import clipped, grid, marker
 from nissl.phrases import listed, p_value
-from nissl.stats.intervals import mean_interval
+from nissl.stats.intervals import mean_with_bars
 from nissl.study.design import Factor
 from nissl.study.hints import suggests_times
-from nissl.study.variables import Variable
 
 _MOST_PANELS, _MOST_LINES, _MOST_TICKS, _MOST_UNIT_LINES = 3, 12, 12, 80
+_BARS = {"interval": "95% interval", "sem": "SEM", "sd": "SD"}
 
 
 def figure_of(results: Sequence[Result]) -> Figure:
@@ -109,10 +109,6 @@ def _title(result: Result) -> str:
     return "" if first.at else p_value(first.p)
 
 
-def _label(variable: Variable) -> str:
-    return wrapped(f"{variable.shown} ({variable.unit})" if variable.unit else variable.shown, 32)
-
-
 def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.DataFrame) -> None:
     first = result.estimates[0]
     if not first.terms and first.role != "summary":
@@ -128,7 +124,7 @@ def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.Data
         )
     else:
         _plot_groups(axes, result, factors[0] if factors else None, points)
-    axes.set_ylabel(_label(result.outcome))
+    axes.set_ylabel(axis_label(result.outcome))
 
 
 def _is_series(factor: Factor) -> bool:
@@ -167,7 +163,7 @@ def _plot_groups(axes: Axes, result: Result, factor: Factor | None, points: pd.D
         spots = places(rows) - 0.07 + np.random.default_rng(0).uniform(-0.22, 0.22, len(rows))
         axes.scatter(spots, rows[name], s=4, color="0.85", linewidths=0, rasterized=True, zorder=0)
     names = [level_name(factor, each) for each in factor.levels] if factor else [""]
-    plot_dots(axes, points[name], places(points), names)
+    plot_dots(axes, points[name], places(points), names, error_bars=result.error_bars)
     if (
         factor
         and factor.is_within
@@ -181,7 +177,7 @@ def _plot_groups(axes: Axes, result: Result, factor: Factor | None, points: pd.D
         spots = np.concatenate([np.asarray(each.get_offsets())[:, 0] for each in dots])
         for _, own in joined.assign(**{factor.name: spots}).groupby(UNIT):
             axes.plot(own[factor.name], own[name], color="0.6", linewidth=0.6, zorder=0.5)
-    axes.set_xlabel(f"One dot per {result.design.unit}; mean and 95% interval", fontsize=8.5)
+    axes.set_xlabel(f"One dot per {result.design.unit}; mean and {_BARS[result.error_bars]}", fontsize=8.5)
 
 
 def _plot_lines(
@@ -214,7 +210,7 @@ def _plot_lines(
             cells = own[name].groupby(spots)
             at, (mean, low, high) = (
                 sorted(spots.unique()),
-                np.array([mean_interval(each) for _, each in cells]).T,
+                np.array([mean_with_bars(each, result.error_bars) for _, each in cells]).T,
             )
             if is_dense and is_joined:
                 axes.plot(at, mean, color=ink, label=label)
@@ -236,7 +232,9 @@ def _plot_lines(
     elif not is_dense and np.diff(ticks).min(initial=step) > step / 3:
         axes.set_xticks(ticks, [f"{each:g}" for each in ticks])
     spacing = ", not to scale" if _is_series(across) and not is_scaled else ""
-    axes.set_xlabel(f"{_label(across.variable)}{spacing}\n(mean, 95% interval, each {result.design.unit})")
+    axes.set_xlabel(
+        f"{axis_label(across.variable)}{spacing}\n(mean, {_BARS[result.error_bars]}, each {result.design.unit})"
+    )
 
 
 def _plot_overview(axes: Axes, results: Sequence[Result]) -> None:

@@ -107,6 +107,7 @@ def table_line(estimate: Estimate, name: str) -> dict[str, object]:
         "high": high,
         "p": estimate.p,
         "n": estimate.n,
+        **({} if estimate.sem is None else {"sem": estimate.sem}),
         "test": test and test.method,
         "symbol": test and test.symbol,
         "statistic": test and test.statistic,

@@ -1,12 +1,11 @@
 """The words that results support, and no stronger ones."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
 from nissl.designs.result import Estimate, Result
 from nissl.findings import ALPHA, Statement
-from nissl.phrases import counted, listed, number, p_value, span
+from nissl.phrases import counted, level_in_words, listed, number, p_value, span
 from nissl.study.design import Design, Factor
 from nissl.study.variables import Variable
 
@@ -20,8 +19,7 @@ def holds(estimate: Estimate) -> bool:
 def level_name(factor: Factor, level: str) -> str:
     """Return the lab's word for a level. A bare code gets its column's name, as in "day 3"."""
     word = factor.variable.level(level)
-    is_bare = word == level and re.fullmatch(r".|[-\d.]+|true|false|yes|no", word, re.IGNORECASE)
-    return f"{factor.variable.shown} {word}" if is_bare else word
+    return level_in_words(factor.variable.shown, level) if word == level else word
 
 
 def _factor(design: Design, name: str) -> Factor:
@@ -57,7 +55,9 @@ def statement_of(results: Sequence[Result]) -> Statement:
     best = results[0]
     first = best.estimates[0]
     if first.role == "summary" and not best.obstacle:
-        means = " ".join(_means(each) for each in results[:3])
+        means = " ".join(_means(each) for each in results[:_MOST_LISTED])
+        if rest := results[_MOST_LISTED:]:
+            means += f" The table of means also has {listed((each.outcome.shown for each in rest), most=3)}."
         return Statement(verdict="Described, with no test.", text=f"{means} {method_of(best)}")
     sentences = [_sentence(best, first), *_details(best)] if len(results) == 1 else _family(results)
     if obstacle := _obstacle(best):
@@ -128,6 +128,9 @@ def statistics_of(estimate: Estimate, is_full: bool) -> str:
 def _value(result: Result, estimate: Estimate, is_full: bool = True) -> str:
     has_unit = result.outcome.unit and estimate.quantity.startswith(("difference", "mean", "median", "slope"))
     value = f"{number(estimate.value)} {result.outcome.unit}" if has_unit else number(estimate.value)
+    if estimate.sem is not None and result.error_bars != "interval":
+        spread = estimate.sem * (estimate.n**0.5 if result.error_bars == "sd" else 1)
+        value += f" ± {number(spread)} {result.error_bars.upper()}"
     if "slope" in estimate.quantity:
         terms = next((each.terms for each in result.estimates if each.quantity == "slope"), estimate.terms)
         over = _factor(result.design, terms[0]).variable
@@ -297,8 +300,8 @@ def _means(result: Result) -> str:
     title = f"The {_proportion(result.outcome) or f'{cells[0].quantity} of {result.outcome.shown}'}"
     if len(cells) > 2 * _MOST_LISTED:
         low, high = (extreme(cells, key=lambda each: each.value) for extreme in (min, max))
-        ends = [f"{_value(result, each)} in {place_of(result.design, each)}" for each in (low, high)]
-        return f"{title} runs from {ends[0]} to {ends[1]}."
+        ends = [f"{place_of(result.design, each)}: {_value(result, each)}" for each in (low, high)]
+        return f"{title} is highest for {ends[1]}. It is lowest for {ends[0]}."
     parts = [
         f"{_value(result, each)} in {place_of(result.design, each)} (n = {each.n})"
         if each.at

@@ -122,11 +122,11 @@ def report_differences(
     sizes = groups.sizes
     # Of the ways to deal two groups, the real one and (at equal sizes) its mirror are always as extreme.
     if len(sizes) == 2 and (1 + (sizes[0] == sizes[1])) / math.comb(sum(sizes), sizes[0]) >= ALPHA:
-        text = [strongest, "The groups are too small for any difference to pass the test.", method]
+        text = [strongest, "The groups are too small for this to count against a difference.", method]
         return Statement(verdict="Cannot tell.", text=" ".join(text))
     low, high = ranked[0].interval
-    doubt = "Its interval excludes zero, but shuffled" if low > 0 or high < 0 else "Shuffled"
-    text = [strongest, f"{doubt} groups differ as much often enough that this is at chance level.", method]
+    doubt = "Its interval excludes zero, but chance" if low > 0 or high < 0 else "Chance"
+    text = [strongest, f"{doubt} alone often gives as large a gap.", method]
     return Statement(verdict="No evidence of a difference.", text=" ".join(text))
 
 

@@ -24,7 +24,7 @@ from nissl.findings import Exclusion, Preview
 from nissl.parameters import VERSUS
 from nissl.phrases import counted, left_out, listed
 from nissl.roles import only
-from nissl.selection.rows import meets, select
+from nissl.selection.rows import keeping, meets, select
 from nissl.stats.prediction.decoding import MIN_PER_CLASS
 from nissl.tables.table import Table
 
@@ -201,12 +201,12 @@ def _candidates(data: Dataset, contrast: EventContrast, exclusions: list[Exclusi
     for condition in contrast.where:
         met = meets(table, condition)
         kept = subjects[subjects.isin(met.index[met])]
-        _count(exclusions, len(subjects) - len(kept), "person", f"keeping {condition}")
+        _count(exclusions, len(subjects) - len(kept), "person", keeping(table, condition))
         subjects = kept
     if isinstance(contrast, EventComparison) and contrast.between:
         subjects = _with_values(subject_table(data, needed=True), subjects, contrast, exclusions)
     if subjects.empty:
-        raise InputError(f"Nobody is left after keeping {listed(contrast.where)}.")
+        raise InputError(f"Nobody is left. {left_out(exclusions)}")
     return [each for each in found if each.subject in subjects]
 
 
@@ -265,7 +265,7 @@ def _pools(listings: Sequence[RunEvents], given: Sequence[str], fewest: int, mos
     if most == 1 and pools:
         return [list(dict.fromkeys(label for pool in pools for label in pool))]
     if len(pools) > most:
-        raise InputError(f"This compares {most} kinds of event, got {len(pools)}. Pool some, as in A|B.")
+        raise InputError(f"This compares {most} kinds of event, not {len(pools)}. Say which to pool or drop.")
     if len(pools) >= fewest:
         return pools
     rest = [label for label in usual if not pools or label not in pools[0]]

@@ -18,7 +18,7 @@ from nissl.eeg.rhythms import conditions, quality
 from nissl.eeg.rhythms.quality import Quality
 from nissl.errors import InputError
 from nissl.findings import Exclusion
-from nissl.phrases import listed
+from nissl.phrases import left_out, listed
 from nissl.selection.rows import select
 
 _MOST_PEERS = 20
@@ -52,7 +52,9 @@ def select_screen(data: Dataset, where: Sequence[str], task: str, sensors: str) 
     people = select(choosing.subject_table(data, needed=False), "person", "", [], where)
     chosen = [each for each in recordings if each.subject in people.group.index]
     if not chosen:
-        raise InputError(f"No recording is left after keeping {listed([*where, task] if task else where)}.")
+        raise InputError(
+            f"No recording{f' of {task}' if task else ''} is left. {left_out(people.exclusions)}"
+        )
     tasks = {each.task for each in chosen}
     others = [
         each

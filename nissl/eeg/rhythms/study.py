@@ -166,7 +166,7 @@ def select_study(data: Dataset, asked: Comparison) -> RestingStudy:
     """Choose people, conditions, channels and bands from tables and headers."""
     table = choosing.subject_table(data, needed=bool(asked.between))
     if asked.groups and not asked.target:
-        raise InputError(f"Name the column that holds {listed(asked.groups)} as the target.")
+        raise InputError(f"Say which column holds {listed(asked.groups)}.")
     choice = choosing.with_sensors(data, asked.sensors)
     states = _states(choice, asked)
     if not states:
@@ -228,7 +228,7 @@ def implied_contrast(data: Dataset, asked: Comparison) -> dict[str, object]:
 
 def _states(choice: choosing.Choice, asked: Comparison) -> list[State]:
     if asked.conditions and asked.events and asked.conditions != asked.events:
-        raise InputError("Compare either conditions or events. To keep to one task, name it as the task.")
+        raise InputError("Compare either conditions or events. To keep to one task, say which.")
     recordings = choice.recordings
     if not (names := asked.conditions or asked.events):
         return []

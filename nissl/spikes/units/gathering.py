@@ -17,8 +17,8 @@ from nissl.errors import InputError
 from nissl.files.listing import is_placeholder
 from nissl.findings import Exclusion, Preview
 from nissl.parameters import TrialContrast
-from nissl.phrases import counted, listed
-from nissl.selection.rows import meets
+from nissl.phrases import counted
+from nissl.selection.rows import keeping, meets
 from nissl.spikes.across_sessions import select_sessions
 from nissl.spikes.aligned import NWB_PARTS
 from nissl.spikes.parameters import UnitParameters
@@ -100,12 +100,12 @@ def measure_units(
     for condition in parameters.unit_where:
         kept &= meets(listing, condition).to_numpy()[: len(kept)]
     if not kept.any():
-        raise InputError(f"No unit is left after keeping {listed(parameters.unit_where)}.")
+        raise InputError(f"No unit is left after {keeping(listing, *parameters.unit_where)}.")
 
     lost = Counter({("session", "no usable units"): len(unusable)})
     for each in (each for rows in found.values() for each in rows.exclusions):
         lost[each.unit, each.reason] += each.count
-    lost["unit", f"keeping {listed(parameters.unit_where)}"] = table.frame[NEURON][~kept].nunique()
+    lost["unit", keeping(listing, *parameters.unit_where)] = table.frame[NEURON][~kept].nunique()
     notes = {name: list(rows.notes) for name, rows in found.items()}
     return Measured(
         replace(table, frame=table.frame[kept].reset_index(drop=True)),

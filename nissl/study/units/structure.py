@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from nissl.study.hints import Hint, hint_of
+from nissl.study.hints import Hint, hint_of, suggests_clock
 from nissl.study.measured import Measured
 from nissl.study.stated import ROWS, stated_for
 from nissl.study.units import partitions
@@ -56,6 +56,11 @@ def structure_of(
     else:
         hierarchy = ChosenUnits()
     has_trials = any(hint_of(name) == Hint.TRIAL and "trial" in name.casefold() for name in table.frame)
+    # Where many rows share each of many times, a row is a sample of a trial.
+    sampled = (
+        table.frame[name] for name in amounts if suggests_clock(name) and "trial" not in name.casefold()
+    )
+    has_trials = has_trials and not any(2 * each.nunique() <= len(each) for each in sampled)
     row = measured.row or _ROWS_OF_NWB.get(table.name, "trial" if has_trials else "row")
     nouns = [each.noun for each in sorted(single, key=lambda each: each.hint)]
     return Structure(hierarchy.nested, hierarchy.crossed, nouns, row, hierarchy.notes)
@@ -122,5 +127,5 @@ def _named(table: Table, ids: Ids, evidence: Evidence, unit: str) -> PossibleUni
         each for each in ids.sure if each.source.casefold() == said and each.hint == Hint.INDIVIDUAL
     ]
     by_name = [each for each in known if each.name.casefold() == said]
-    by_noun = [each for each in known if each.noun.casefold() == said]
+    by_noun = [each for each in known if said in (each.noun.casefold(), each.noun.removesuffix(" ID"))]
     return next(iter([*individuals, *by_name, *by_noun]), None) or candidate_of(table, table.column(unit))

@@ -130,7 +130,7 @@ def _sources(data: "nissl.Dataset", parameters: Parameters) -> "list[TraceSource
     sources = find_sources(data, parameters)
     if len(sources) > MOST_RECORDINGS:
         raise InputError(
-            f"This takes up to {MOST_RECORDINGS} recordings, not {len(sources)}. Narrow `traces`."
+            f"This takes up to {MOST_RECORDINGS} recordings, not {len(sources)}. Say which to use."
         )
     if short := [each.name for each in sources if each.samples < FEWEST_FRAMES]:
         raise InputError(

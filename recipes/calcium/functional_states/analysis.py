@@ -102,9 +102,11 @@ def _check(count: int, parameters: Parameters) -> None:
     from nissl.imaging.connectivity import MOST_TRACES
 
     if 1 in (parameters.modules, parameters.states):
-        raise InputError("modules and states must each be at least 2, or 0 to let the data choose.")
+        raise InputError("Ask for at least 2 modules or states, or let the data choose how many.")
     if not (fewest := max(FEWEST_TRACES, 2 * parameters.modules)) <= count <= MOST_TRACES:
         advice = (
-            " Group them first: tuning_maps saves the traces of supervoxels." if count > MOST_TRACES else ""
+            " Group them first: mapping their tuning saves the traces of supervoxels."
+            if count > MOST_TRACES
+            else ""
         )
         raise InputError(f"This takes {fewest} to {MOST_TRACES:,} traces, and there are {count:,}.{advice}")

@@ -35,7 +35,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     if not (placed or aim.name):
         raise InputError(
             f"{source.name} has neither positions nor behaviour beside it. Add a table with x and y for "
-            "each trace, or name a trace as the target."
+            "each trace, or say which trace to relate the others to."
         )
     details = [
         *others,

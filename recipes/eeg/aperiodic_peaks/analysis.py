@@ -120,9 +120,7 @@ def _measure(
         try:
             fits.append(fit_spectrum(spectra.frequencies[inside], power[inside]))
         except InputError as error:
-            raise InputError(
-                f"For {subject}, {error}. Leave them out with 'subject != {subject}'."
-            ) from error
+            raise InputError(f"For {subject}, {error}. To go on, say “without {subject}”.") from error
 
     columns = []
     method = f"The mean spectrum of {cohort.sites} was fitted from {low:g} to {high:g} Hz"

@@ -108,7 +108,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Cells", str
     if parameters.recluster or parameters.clusters or not given:
         if parameters.groups or parameters.clusters == 1:
             raise InputError(
-                "Clustering needs two or more clusters, and no groups. To use labels, set target."
+                "Clustering needs two or more clusters, and no groups. To use labels, say which column has them."
             )
         if (
             len(cells.rows) < (least := max(_FEWEST_TO_CLUSTER, 5 * parameters.clusters))

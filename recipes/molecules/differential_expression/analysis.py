@@ -77,8 +77,9 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.save_table(tests, "genes")
 
     text = (
-        f"Of {counted(len(tests), 'gene')} tested, {higher:,} higher and {len(passed) - higher:,} lower in "
-        f"{names[0]} than in {names[1]} pass a false discovery rate of 5%. The strongest, by p, with the "
+        f"Of {counted(len(tests), 'gene')} tested, {higher or 'none'} came out higher and "
+        f"{len(passed) - higher or 'none'} lower in {names[0]} than in {names[1]}, at a false discovery rate of 5%. "
+        f"The strongest, by p, with the "
         f"{change_name(bulk)}: {listed(strongest[: np.clip(len(passed), 1, 3)])}. "
         f"{_method(bulk)}, over {bulk.who}{', paired' if bulk.paired else ''}; intervals are not corrected."
     )

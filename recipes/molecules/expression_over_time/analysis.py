@@ -111,9 +111,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Pseudobulk"
     elif parameters.groups:
         stages, condition = chosen.names, chosen.group
     else:
-        raise InputError(
-            f"The order of {target} is not clear from its values. List them in order, as groups."
-        )
+        raise InputError(f"The order of {target} is not clear from its values. List them in order.")
     bulk = pool(cells, condition, parameters)
     bulk.design(curve_basis(bulk))
     return bulk, target, [stages[each] for each in np.unique(bulk.condition)]

@@ -45,7 +45,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Maps", str,
     target = parameters.target and table.column(parameters.target)
     by = [table.column(name) for name in parameters.covariates]
     if by and not target:
-        raise InputError(f"Name the map that {listed(by)} should explain, as `target`.")
+        raise InputError(f"Name the map that {listed(by)} should explain.")
     names = [table.column(name) for name in parameters.maps]
     if not by and set(names) <= {target}:
         names = regional.family_of(table, parameters.family, target)
@@ -54,7 +54,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Maps", str,
     maps = regional.select_maps(table, names, region, parameters.within, parameters.where)
     by = [name for name in dict.fromkeys(by or names) if name != target]
     if not by:
-        raise InputError(f"{target} cannot explain itself. Name other maps as `covariates`.")
+        raise InputError(f"{target} cannot explain itself. Name other maps to explain it.")
     return maps, target, by
 
 

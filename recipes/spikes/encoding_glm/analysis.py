@@ -131,7 +131,7 @@ def _selected(
     named = [parameters.target, *(parameters.covariates or usual_variables(binned.aligned))]
     variables = list(dict.fromkeys(map(binned.aligned.source.table.column, filter(None, named))))
     if events := [name for name in variables if name in binned.aligned.source.times]:
-        raise InputError(f"{listed(events)} holds times. Name it in `events`, not as a task variable.")
+        raise InputError(f"{listed(events)} holds times. Name it as an event, not as a task variable.")
     binned = with_variables(binned, variables)
     if (trials := len(binned.aligned.starts)) < 2 * STRETCHES:
         raise InputError(f"This needs at least {2 * STRETCHES} trials, and has {trials}.")

@@ -61,8 +61,8 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> "Wiring":
         wiring.nodes.column(parameters.target)
     if len(wiring.edges) * parameters.permutations > _MOST_REWIRED_EDGES:
         raise InputError(
-            f"Rewiring {wiring.size} {parameters.permutations:,} times would take too long. Lower `permutations` "
-            f"or `density` until edges times permutations is under {_MOST_REWIRED_EDGES:,}."
+            f"Rewiring {wiring.size} {parameters.permutations:,} times would take too long. Ask for fewer "
+            f"shuffles or edges, so that edges times shuffles is under {_MOST_REWIRED_EDGES:,}."
         )
     return wiring
 

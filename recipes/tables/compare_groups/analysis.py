@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nissl.designs.sources import Source
 
 _USUAL_TARGETS = "group|genotype|condition|treatment|diagnosis|dx"
+_EACH_OTHER = "with each other"
 
 
 class Parameters(DesignParameters, TableParameters):
@@ -50,11 +51,12 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
 def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Parameters]":
     """Return the table, with a row for each value, and the parameters with the column of its groups."""
-    from nissl.designs import sources, wide
+    from nissl.designs import courses, sources, wide
+    from nissl.selection.rows import with_column
 
     target, measures, groups = parameters.target, parameters.measures, parameters.groups
     further = [*parameters.factors, *parameters.predictors]
-    if wide.GROUP in parameters.factors and not target:
+    if target == _EACH_OTHER or (wide.GROUP in parameters.factors and not target):
         target = wide.GROUP
     further = [name for name in further if name != target]
     table = parameters.table
@@ -71,6 +73,14 @@ def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Par
     named.insert(len(measures), "" if target == wide.GROUP else target)
     named.append("" if parameters.unit == "rows" else parameters.unit)
     source = sources.source_for(data, table, parameters.session, named, parameters.where)
+    where = [str(with_column(source.table, each)) for each in parameters.where]
+    parameters = parameters.model_copy(update={"where": where})
+    by = [source.table.column(name) for name in (target, *further) if source.has(name)]
+    if parameters.analysis == "describe" and (course := courses.as_course(source.table, measures, by)):
+        factors = [*(name for name in by if name != course[1]), course[1]]
+        target = target if source.has(target) else ""
+        update = {"target": target, "measures": [wide.VALUE], "factors": factors, "predictors": []}
+        return replace(source, table=course[0]), parameters.model_copy(update=update)
     needs_groups = parameters.analysis == "compare" and parameters.against is None and not further
     is_pair = needs_groups and not target and len(measures) == 2 and parameters.pairing == "paired"
     columns = (
@@ -105,5 +115,5 @@ def _target(source: "Source", target: str, measures: list[str]) -> str:
     except Ambiguous as doubt:
         if len(measures) < 2 or source.has(wide.GROUP):
             raise
-        question = f"{doubt.question} To compare {listed(measures)} with each other, choose “{wide.GROUP}”."
-        raise Ambiguous(question, "target", [*doubt.options, wide.GROUP]) from doubt
+        question = f"{doubt.question} Or are {listed(measures)} to be compared with each other?"
+        raise Ambiguous(question, "target", [*doubt.options, _EACH_OTHER]) from doubt

@@ -48,7 +48,7 @@ def test_a_difference_that_fails_the_correction_explains_its_interval():
 
 def test_groups_too_small_for_any_result_are_not_called_alike():
     people = groups(3)
-    differences = stats.compare_groups([1, 101, 2, 102, 3, 103], people.labels)
+    differences = stats.compare_groups([1, 3, 2, 4, 5, 9], people.labels)
     assert verdicts.report_differences(differences, people, ["alpha"], "{}", "").verdict == "Cannot tell."
 
 

@@ -139,7 +139,7 @@ def test_without_covariates_the_comparison_is_welchs():
     welch = reference.ttest_ind(first, second, equal_var=False)
     assert found.t == pytest.approx(welch.statistic)
     assert found.interval == pytest.approx(tuple(welch.confidence_interval()))
-    assert welch.pvalue - 1e-9 <= found.p <= welch.pvalue + 0.06
+    assert found.p == pytest.approx(welch.pvalue)
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e15])

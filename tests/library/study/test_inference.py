@@ -25,7 +25,7 @@ def halves(size, first="a", second="b"):
 def test_a_column_that_only_crosses_the_factor_is_no_unit():
     who = np.repeat(np.arange(14), 4)
     found = design({"code": 560 + who, "session": np.tile([1, 2, 3, 4], 14), "arm": halves(56)}, ["arm"])
-    assert found.line() == "arm (between 14 codes); 4 sessions a code"
+    assert found.line() == "arm (between 14 code IDs); 4 sessions a code ID"
 
 
 def test_the_coarsest_grouping_that_was_assigned_whole_is_the_unit():
@@ -155,7 +155,7 @@ def test_complete_blocks_are_the_units_but_blocks_of_trials_are_not():
 def test_ids_with_both_levels_equally_often_are_individuals_however_often_that_is():
     who = np.repeat(np.arange(9), [4, 6, 8, 10, 4, 6, 8, 10, 6])
     found = design({"ewe": who + 1, "eye": np.tile(["od", "os"], 31)}, ["eye"], alike=who)
-    assert found.line().startswith("eye (within); 9 ewes")
+    assert found.line().startswith("eye (within); 9 ewe IDs")
 
 
 def test_an_id_that_spells_out_the_animal_and_the_tissue_adds_no_level():
@@ -163,7 +163,7 @@ def test_an_id_that_spells_out_the_animal_and_the_tissue_adds_no_level():
     ids = [f"R{each}_{where}" for each, where in zip(rat, tissue, strict=True)]
     columns = {"sample_id": ids, "rat": [f"R{each}" for each in rat], "arm": halves(48)}
     found = design(columns, ["arm"], alike=np.arange(48) // 2)
-    assert ([each.column for each in found.groupings], found.row) == (["rat"], "sample")
+    assert ([each.column for each in found.groupings], found.row) == (["rat"], "sample ID")
 
 
 def test_one_repeated_id_among_single_ones_is_named():

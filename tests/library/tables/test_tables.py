@@ -72,7 +72,7 @@ def test_names_ids_and_dates_never_reach_the_profile_or_a_message():
     table = Table("people", pd.DataFrame(private | public))
     columns = describe_table(table).columns
     assert [each.name for each in columns if each.levels or each.range] == list(public)
-    with pytest.raises(InputError, match=r"Name has no value 'x'\.$"):
+    with pytest.raises(InputError, match=r"There is no Name “x”\.$"):
         select(table, "person", "Name", ["x"], [])
 
 

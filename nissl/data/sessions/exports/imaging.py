@@ -8,7 +8,7 @@ from nissl.arrays import Floats
 from nissl.data.sessions.curation import Curation
 from nissl.data.sessions.series import Series, curated, refusing, regular_clock
 
-NO_RATE = "The files state no frame rate. Give it in Hz with session.using(rate=...)."
+NO_RATE = "The files state no frame rate. Say what it was, as in “imaged at 30 Hz”."
 
 
 def cell_series(

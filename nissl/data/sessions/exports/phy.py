@@ -102,8 +102,8 @@ class PhySession(FolderSession):
         rate = self._stated_rate or self.rate
         if not rate:
             raise InputError(
-                f"{self.name} does not state its sampling rate as a number in params.py. Give it in Hz, with "
-                "the parameter `sample_rate` or session.using(rate=30000)."
+                f"{self.name} does not state its sampling rate as a number in params.py. "
+                "Say what it was, as in “sampled at 30000 Hz”."
             )
         if self.rate and not np.isclose(self.rate, rate, rtol=1e-3):
             raise InputError(f"params.py of {self.name} states {rate:g} Hz, not the {self.rate:g} Hz given.")

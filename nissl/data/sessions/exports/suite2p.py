@@ -20,9 +20,7 @@ from nissl.files.listing import is_placeholder
 
 _KINDS = {"F": "fluorescence", "Fneu": "neuropil", "spks": "deconvolved", "F_chan2": "second channel"}
 _SETTINGS = ("ops.npy", "settings.npy")
-_NO_RATE = (
-    "Suite2p's files here state no frame rate. Give the rate per plane in Hz with session.using(rate=...)."
-)
+_NO_RATE = "Suite2p's files here state no frame rate. Say what it was per plane, as in “imaged at 30 Hz”."
 
 
 def is_export(file: Path) -> bool:

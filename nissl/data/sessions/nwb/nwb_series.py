@@ -49,7 +49,7 @@ def find_series(opener: Opener, frame_rate: float | None) -> tuple[list[Series],
         reading = (
             f"They are read at {frame_rate:g} Hz."
             if frame_rate
-            else "They are given as stored; session.using(rate=...) converts them."
+            else "They are given as stored; stating the sampling rate converts them."
         )
         names = listed((name.rpartition("/")[2] for name in numbered), most=3)
         notes.append(f"The timestamps of {names} look like frame numbers, not seconds. {reading}")

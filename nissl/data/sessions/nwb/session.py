@@ -101,7 +101,7 @@ class Session:
         if tables := [name for name in self.contents.intervals if name != INVALID]:
             raise InputError(
                 f"{self.name} has no trials table, only the interval tables {listed(tables, most=12)}. "
-                "Choose one with the parameter `intervals`."
+                "Say which holds the trials."
             )
         raise InputError(f"{self.name} has no trials table.")
 

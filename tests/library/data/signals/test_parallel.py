@@ -51,7 +51,7 @@ def cohort(tmp_path_factory):
 @pytest.mark.parametrize(("memory", "forks"), [("4096", True), ("8", False)])
 def test_results_keep_their_order_and_readers_start_only_where_they_fit_into_memory(cohort, memory, forks):
     found = json.loads(printed(WHO_READS, NISSL_DATA=str(cohort), NISSL_READERS="3", NISSL_MEMORY_MB=memory))
-    assert found.pop(3) == "Which? Set task to one of: a, b."
+    assert found.pop(3) == "Which? The choices are: a, b."
     assert [at for at, _ in found] == [0, 1, 2, *range(4, 12)]
     assert found[-1][1] == forks
 
