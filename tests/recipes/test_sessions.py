@@ -72,7 +72,7 @@ def test_one_animal_gets_no_test(run_recipe, mice):
 
 
 def test_a_value_that_no_session_holds_is_refused(mice):
-    with pytest.raises(InputError, match="No session has such trials or units. There is no outcome “eror”"):
+    with pytest.raises(InputError, match=r"No session has .* no outcome “eror”"):
         preview("decode_trials", mice.path, session="m01", where=["outcome != eror"])
 
 

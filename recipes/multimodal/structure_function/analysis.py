@@ -94,7 +94,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     wiring = (matrix + matrix.T)[pairs] / 2
     if not np.isfinite(wiring).all():
         raise InputError(
-            "Some weights of the network are missing. Set them to 0 if that means no connection."
+            "Some weights of the network are missing. Write 0 for them if that means no connection."
         )
     function = 1 - pdist(activity.values[:, [columns[name] for name in names]].T, "correlation")
 
