@@ -289,7 +289,7 @@ def _family(results: Sequence[Result]) -> list[str]:
         ]
     names = f" ({listed((each.outcome.shown for each in passed), most=5)})" if len(passed) > 2 else ""
     sentences.append(
-        f"Of {len(results)} outcomes, {len(passed)} {'holds' if len(passed) == 1 else 'hold'}{names}; "
+        f"Of {len(results)} outcomes, {len(passed) or 'none'} {'hold' if len(passed) > 1 else 'holds'}{names}; "
         f"each p is corrected by {correction}, the intervals are not."
     )
     return sentences

@@ -187,7 +187,7 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         nissl.save_table(table.reset_index(), "dff")
     deflections = counted(dips, "downward deflection") if dips else "no downward deflection"
     return Statement(
-        verdict=f"{counted(len(events), 'event')}{', but doubtful ones' if doubtful else ''}.",
+        verdict=f"{counted(len(events), 'event') if len(events) else 'No events'}{', but doubtful ones' if doubtful else ''}.",
         text=f"{first} Of {counted(count, 'trace')}, {np.count_nonzero(rates):,} have events, and the median "
         f"trace has {number(median.value)} per {per}. The same rule finds {deflections}, "
         "an estimate of the false events. This describes one recording, and tests nothing.",

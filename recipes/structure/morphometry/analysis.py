@@ -175,7 +175,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     neurons.report()
     if unit != "µm":
         nissl.caveat(
-            "The files state no unit, so lengths are in their own units. Give `voxel_nm` or `coordinates`."
+            "The files state no unit, so lengths are in their own units. Say which, such as “8 nm voxels”."
         )
     if rootless := sum(not each.has_soma for each, _ in kept):
         nissl.caveat(
