@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nissl.agents.answering import errands
 from nissl.agents.answering.errands import deleting
 from nissl.agents.decisions import (
     DecisionRefused,
@@ -15,12 +14,13 @@ from nissl.agents.decisions import (
     require_authority,
 )
 from nissl.agents.inputs import run_folder
-from nissl.agents.messages import teaching_requests, threads
+from nissl.agents.messages import details, fact_statements, intents, threads
+from nissl.agents.messages.intents import Decision
 from nissl.agents.messages.threads import within_limit
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.database import reading, writing
-from nissl.agents.store.records import DELETED, ENDED, WAITING, Audience, Handled, Run, Status
+from nissl.agents.store.records import DELETED, WAITING, Audience, Handled, Run, Status
 from nissl.agents.values.lessons import OFFERS, Teaching
 from nissl.agents.values.plans import Brief, Errand, Step
 from nissl.errors import InputError
@@ -47,11 +47,12 @@ def ask(
     notes: Sequence[str] = (),
 ) -> Run:
     """Start a run. With no `source`, the question names the data. With `steps`, they are the plan."""
-    brief = Brief(base=list(steps)) if steps else Brief(words=within_limit(question), notes=list(notes))
-    if not steps and (teaching := teaching_requests.teaching_in(question, source)):
-        return teach(teaching, question, origin)
-    if not steps and (wanted := errands.errands_in(question, in_thread=False)):
-        brief = Brief(words=question, errands=wanted)
+    brief = Brief(base=list(steps))
+    if not steps:
+        decision = intents.decide(within_limit(question), attached=source)
+        if decision.teaching:
+            return teach(decision.teaching, question, origin)
+        brief = Brief(intent=decision.intent, words=question.strip(), notes=notes, errands=decision.errands)
     uses_model = use_model and settings().anthropic_api_key is not None
     return _open(origin, question=question, source=source, brief=brief, uses_model=uses_model)
 
@@ -62,7 +63,7 @@ def teach(teaching: Teaching, words: str, origin: Requester, about: str | None =
     if taught and teaching.kind in OFFERS:
         require_authority(taught, origin.asker)
     source = taught.source if taught and teaching.kind in OFFERS else ""
-    brief = Brief(words=within_limit(words), teaching=teaching)
+    brief = Brief(intent="teach", words=within_limit(words), teaching=teaching)
     return _open(origin, question=words, source=source, brief=brief, parent_id=about, activity="Learning")
 
 
@@ -75,33 +76,44 @@ def reply(run_id: str, text: str, origin: Requester, source: str = "", addressed
     if done := _already(origin):
         return done
     text = within_limit(text)
-    if len(text) < 40 and threads.THANKS.fullmatch(text) and not source:
-        return None
-    teaching = teaching_requests.teaching_in(text, source)
-    run = threads.subject(runs.get(run_id), bool(teaching))
+    latest = runs.get(run_id)
+    decision = intents.decide(text, True, source, has_data=bool(threads.subject(latest).source))
+    run = threads.subject(latest, bool(decision.teaching))
     entitled = run.may_be_decided_by(origin.asker)
-    if not (addressed or entitled):
+    if not (addressed or (entitled and threads.is_for_nissl(run, decision, text, source))):
         return None
-    if teaching:
-        return teach(teaching, text, origin, run.id)
-    if threads.CANCEL.fullmatch(text) and (addressed or run.status not in ENDED):
-        return _once(origin, cancel(run.id, origin.asker))
-    if threads.GO_ON.fullmatch(text) and run.status == Status.PAUSED:
-        return _once(origin, go_on(run.id, run.version, origin.asker, run.extensions))
-    if wanted := _errands(run, text, origin, addressed) if not source else []:
-        return _open(origin, question=text, brief=Brief(words=text, errands=wanted), parent_id=run.id)
-    if not addressed and not threads.is_for_nissl(run, text, source):
-        return None
-    if entitled and run.status in (*WAITING, Status.PLANNING) and not run.approved_at:
-        return _amend(run, text, origin, source)
+    decision = _as_applicable(decision, run, text)
+    if decision.teaching:
+        return teach(decision.teaching, text, origin, run.id)
+    match decision.intent:
+        case "thanks":
+            return None
+        case "cancel":
+            return _once(origin, cancel(run.id, origin.asker))
+        case "go_on":
+            return _once(origin, go_on(run.id, run.version, origin.asker, run.extensions))
+        case "chat" if not addressed:
+            return None
+        case "state" if run.profile and not (source or run.clarification or run.uses_model):
+            # Said at once, so that a plan that waits is not lost over it.
+            if not fact_statements.read(text, run.profile).facts:
+                raise fact_statements.unreadable(text, run.profile)
+    if decision.errands:
+        errands = [_deletion(run, origin)] if decision.intent == "delete" else decision.errands
+        brief = Brief(intent=decision.intent, words=text, errands=errands)
+        return _open(origin, question=text, brief=brief, parent_id=run.id)
+    is_aside = decision.intent == "search" or (decision.intent == "describe" and run.profile and not source)
+    if entitled and run.status in (*WAITING, Status.PLANNING) and not (run.approved_at or is_aside):
+        return _amend(run, decision, text, origin, source)
     if run.brief.teaching or run.brief.errands or run.fault == DELETED:
         return ask(text, origin, source)
-    base = threads.chosen_steps(run) or run.brief.base
-    unanswered = run.brief.words if not (run.plan or run.answer) and (source or not run.profile) else ""
-    words, question = threads.joined(unanswered, text), text or run.question
-    if threads.AGAIN.fullmatch(text) and (run.plan or not run.answer):
-        words, question = "" if run.plan else run.brief.words, run.question
-    brief = Brief(words=words, base=base, base_source=run.source if run.plan else run.brief.base_source)
+    is_unanswered = not (run.plan or run.answer or is_aside)
+    if is_unanswered and (source or not run.profile or decision.intent in ("again", "state")):
+        brief = _continued(run, decision, text).model_copy(update={"pinned": {}, "stating": []})
+    else:
+        base_source = run.source if run.plan else run.brief.base_source
+        brief = _following(decision, text, threads.chosen_steps(run) or run.brief.base, base_source)
+    question = run.question if decision.intent == "again" else text or run.question
     return _open(origin, question=question, source=source, brief=brief, parent_id=run.id)
 
 
@@ -135,21 +147,52 @@ def _open(origin: Requester, **fields: Any) -> Run:
     return run
 
 
-def _errands(run: Run, text: str, origin: Requester, addressed: bool) -> list[Errand]:
-    wanted = errands.errands_in(text, in_thread=True)
-    kinds = {each.kind for each in wanted}
+def _as_applicable(decision: Decision, run: Run, text: str) -> Decision:
+    """Return the decision, or the one that takes its place where the run's state leaves it no sense."""
+    if decision.intent == "go_on" and run.status == Status.PAUSED:
+        return decision
+    if run.status in WAITING and run.brief.teaching and decision.intent not in ("cancel", "teach", "thanks"):
+        # It is feedback on the recipe that is being written, unless it is plainly an errand.
+        return decision if decision.errands and decision.is_clear else Decision("analyse")
+    if run.clarification and decision.intent != "cancel":
+        is_other = decision.is_clear and decision.intent not in ("chat", "go_on")
+        if not is_other or run.clarification.picks(text):
+            return Decision("analyse")
     has_result = any(each.findings for each in runs.lineage(run))
-    # People ask each other why, how long, and for the methods, too.
-    if not addressed and not kinds & {"figure", "table", "delete", "change"}:
-        return []
-    if kinds == {"reason"} and (not has_result or run.status in WAITING):
-        return []
-    if kinds == {"delete"}:
-        upload = deleting.latest_upload(run)
-        for each in [run, *deleting.derived(run, upload)[:1]]:
-            require_authority(each, origin.asker)
-        return [Errand(kind="delete", which=[upload])]
-    return wanted
+    if [each.kind for each in decision.errands] == ["reason"] and (not has_result or run.status in WAITING):
+        return Decision("analyse")
+    return Decision("chat", errands=[Errand(kind="chat")]) if decision.intent == "go_on" else decision
+
+
+def _following(decision: Decision, text: str, base: list[Step], base_source: str) -> Brief:
+    """Return the brief for a message that follows a plan."""
+    if decision.intent == "again":
+        return Brief(base=base, base_source=base_source)
+    takes_back = details.takes_back(text)
+    return Brief(
+        intent=decision.intent, words=text, base=base, base_source=base_source, takes_back=takes_back
+    )
+
+
+def _continued(run: Run, decision: Decision, text: str) -> Brief:
+    """Return the brief for a message that follows one which has got no plan."""
+    brief = run.brief
+    if decision.intent == "again":
+        return brief
+    if brief.teaching or (not run.profile and not decision.is_clear):
+        # It is feedback on a lesson, or it says which data was meant.
+        return brief.model_copy(update={"words": threads.joined(brief.words, text)})
+    is_kept = brief.intent in ("analyse", "change") and decision.intent in ("analyse", "state")
+    # Before the data is found, the earlier words may be all that names it.
+    unanswered = threads.joined(brief.unanswered, brief.words) if is_kept or not run.profile else ""
+    return brief.model_copy(update={"intent": decision.intent, "words": text, "unanswered": unanswered})
+
+
+def _deletion(run: Run, origin: Requester) -> Errand:
+    upload = deleting.latest_upload(run)
+    for each in [run, *deleting.derived(run, upload)[:1]]:
+        require_authority(each, origin.asker)
+    return Errand(kind="delete", which=[upload])
 
 
 def _once(origin: Requester, run: Run) -> Run:
@@ -165,21 +208,19 @@ def _already(origin: Requester) -> Run | None:
         return session.get(Run, handled.run_id) if handled else None
 
 
-def _amend(seen: Run, text: str, origin: Requester, source: str) -> Run:
+def _amend(seen: Run, decision: Decision, text: str, origin: Requester, source: str) -> Run:
     with writing() as session:
         run = runs.locked(session, seen.id)
         if run.status not in (*WAITING, Status.PLANNING):
             raise DecisionRefused(
                 "The plan was decided on just before this message. Send it again to follow up."
             )
-        choice = run.clarification.match(text) if run.clarification else None
-        if choice is not None:
-            brief = brief_with_choice(run, choice)
+        if picked := run.clarification.picks(text) if run.clarification else []:
+            brief = brief_with_choice(run, *picked)
         elif run.plan and run.status == Status.AWAITING_APPROVAL and not run.plan.lesson:
-            words = "" if threads.AGAIN.fullmatch(text) else text
-            brief = Brief(words=words, base=run.plan.steps, base_source=run.source)
+            brief = _following(decision, text, run.plan.steps, run.source)
         else:
-            brief = run.brief.model_copy(update={"words": threads.joined(run.brief.words, text)})
+            brief = _continued(run, decision, text)
         if source and run.source and source != run.source:
             # The answers were about the data that this replaces.
             brief = brief.model_copy(update={"pinned": {}})

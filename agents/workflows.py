@@ -15,11 +15,11 @@ from dbos import DBOS
 from nissl.agents import learning, report
 from nissl.agents.answering import concluding, errands, lookups
 from nissl.agents.execution import follow_ups, scheduling
-from nissl.agents.inputs import data_changes, deidentification, documents, profiling, remote, run_folder
+from nissl.agents.inputs import data_changes, deidentification, remote, run_folder
 from nissl.agents.llm.budget import Paused
-from nissl.agents.messages import lookup_requests
+from nissl.agents.messages import threads
 from nissl.agents.operations import outages
-from nissl.agents.planning import drafting
+from nissl.agents.planning import drafting, told_facts
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ENDED, Run, Status
 from nissl.agents.store.waiting import Stopped
@@ -79,35 +79,34 @@ def stage(work: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[str, i
 
 @stage
 def look_at_data(run: Run) -> bool:
-    """Return whether a plan is needed: a search, or a question on what the data holds, ends here."""
+    """Return whether a plan is needed: an errand, a search, a look at the data or a mere fact ends here."""
     if run.brief.errands:
         _finish(run, errands.see_to(run))
         return False
     if run.brief.teaching:
         return True
-    run.source, words = drafting.locate(run)
-    if not run.source:
-        _finish(run, lookups.search(words))
+    if run.brief.intent == "search":
+        _finish(run, lookups.search(run.brief.words))
         return False
-    _update(run, source=run.source, brief=run.brief.model_copy(update={"words": words}))
-    is_a_look = (
-        lookup_requests.is_a_look(words)
-        and not documents.in_thread(run, ".py")
-        and not run.brief.pinned.keys() - {"source"}
-        and ("?" in words or not run.brief.base)
-    )
+    run.source, run.brief = drafting.locate(run)
+    _update(run, source=run.source, brief=run.brief)
     # Before the profile, so that no change can fall between the two unseen.
-    seen = {} if is_a_look else data_changes.checksums(run)
-    profile = profiling.profile_with_facts(run)
+    seen = {} if run.brief.intent == "describe" else data_changes.checksums(run)
+    profile = told_facts.profile_with_told_facts(run)
     data_changes.keep(run, seen)
     source = profile.origin.reference if profile.origin else run.source
     # People are asked about under the pseudonyms that the data now has for them.
     scrub = deidentification.scrubber(run).text
-    said = {"question": scrub(run.question), "brief": run.brief.model_copy(update={"words": scrub(words)})}
+    brief = threads.completed(run.brief, profile)
+    brief = brief.model_copy(update={"words": scrub(brief.words)})
+    said = {"question": scrub(run.question), "brief": brief}
     _update(run, source=source, profile=profile, activity="Planning", progress=0.5, **said)
-    if is_a_look:
-        _finish(run, lookups.describe(profile))
-    return not is_a_look
+    if brief.intent not in ("describe", "state"):
+        return True
+    found = lookups.describe(run, brief.words, profile) if brief.intent == "describe" else Answer(parts=[])
+    noted = [f"Noted for this data: {'; '.join(brief.confirmed)}."] if brief.confirmed else []
+    _finish(run, found.model_copy(update={"remarks": [*noted, *found.remarks]}))
+    return False
 
 
 @stage

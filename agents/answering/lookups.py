@@ -1,6 +1,7 @@
 """Questions that need no analysis, and so no plan: what a data set holds, and what the archives have."""
 
 from nissl.agents.inputs import remote
+from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer
 from nissl.phrases import counted, size
 from nissl.profile import Profile
@@ -24,5 +25,6 @@ def search(words: str) -> Answer:
     return Answer(parts=[], remarks=["\n".join(lines), " ".join([closing, *found.notes])])
 
 
-def describe(profile: Profile) -> Answer:
+def describe(run: Run, words: str, profile: Profile) -> Answer:
+    """Answer a simple question about what the data holds, with the data's summary."""
     return Answer(parts=[], remarks=["\n".join(profile.summary())], notes_on_data=profile.warnings)

@@ -1,6 +1,5 @@
 """What a follow-up takes over from the run before it: its approval, and the steps that it does not change."""
 
-import re
 import shutil
 
 from nissl.agents.inputs import data_changes, run_folder
@@ -10,7 +9,6 @@ from nissl.agents.values.answers import Part
 from nissl.agents.values.plans import Plan, Step
 
 _SAME_WORK = {"recipe", "version", "parameters"}
-_REPLACING = re.compile(r"^\W*(oops|wait|no|sorry|actually|stop)\b|\binstead\b", re.I)
 
 
 def is_within_approval(run: Run, plan: Plan) -> bool:
@@ -41,7 +39,7 @@ def replaced(run: Run) -> Run | None:
     """Return the run that is still under way, if this one corrects it rather than adds to it."""
     parent = _parent(run)
     if parent and parent.may_be_decided_by(run.asker) and parent.status == Status.RUNNING:
-        return parent if _REPLACING.search(run.question) else None
+        return parent if run.brief.takes_back else None
     return None
 
 

@@ -65,6 +65,17 @@ def mentioned(text: str, roots: Sequence[Path], plain_words: bool = False) -> li
     return definite or (doubtful if plain_words else [])
 
 
+def without_names(text: str) -> str | None:
+    """Return the text with "this" for each path, file or archive's id, or None if it has nothing else.
+
+    >>> without_names("what is in mice.csv?"), without_names("ds000001")
+    ('what is in this?', None)
+    """
+    for mention in mentioned(text, roots=[]):
+        text = text.replace(mention.words, "\0")
+    return text.replace("\0", "this") if re.search(r"\w", text) else None
+
+
 def offered(roots: Sequence[Path]) -> list[Path]:
     """Return the data sets under the roots, looking inside folders that merely sort them."""
     found: list[Path] = []

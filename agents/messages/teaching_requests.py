@@ -1,4 +1,4 @@
-"""Messages that ask Nissl to learn or to forget, and corrections that state a rule."""
+"""The details of a request to learn or to forget, and corrections that state a rule."""
 
 import re
 
@@ -7,17 +7,11 @@ from nissl.agents.values.lessons import Teaching
 GITHUB = re.compile(r"(?:https?://)?(?:www\.)?github\.com/([\w-]+)/([\w-]+(?:\.(?!git\b)[\w-]+)*)\S*", re.I)
 DOI = re.compile(r"(?:https?://(?:dx\.)?doi\.org/|doi: ?)?\b(10\.\d{4,9}/[^\s\"]*[^\s\".,;)])", re.I)
 
-_LEAD = r"\W*(?:(?:ok|okay|please|pls|great|nice|thanks|now|and|can you|can u|could you)\W+)*"
-_SAVE = re.compile(
-    rf"{_LEAD}(?:(?:save|keep|store|make|turn|set|use)\b(?=.{{0,30}}\b(?:as|into|it|this|that)\b).{{0,40}}?"
-    r"\b(recipe|default)\b|remember (?:this|that|it)\b)",
-    re.I,
-)
 _FOR_LAB = re.compile(r"\b(lab|everyone|everywhere|all (our )?data ?(sets)?)\b", re.I)
-_LEARN = re.compile(rf"{_LEAD}(?:learn|crystalli[sz]e)\b(?: an?)?(?: new)?(?: recipe)?(?: for| to)?", re.I)
+_LEARN = re.compile(r"^.{0,30}?\b(?:learn|crystalli[sz]e)\b(?: an?)?(?: new)?(?: recipe)?(?: for| to)?", re.I)
 _ROLLBACK = re.compile(
-    rf"{_LEAD}(?:roll ?back|revert|forget|withdraw) (?:the )?(?:recipe |default )?`?([\w-]*[_\d][\w-]*)`?"
-    r"(?: to (?:version |v)?(\d{1,4}))?\W*",
+    r"(?:please |pls |(?:can|could) you )*(?:roll ?back|revert|forget|withdraw) (?:the )?(?:recipe |default )?"
+    r"`?([\w-]*[_\d][\w-]*)`?(?: to (?:version |v)?(\d{1,4}))?(?:,? please)?\W*",
     re.I,
 )
 _RULE = re.compile(
@@ -31,21 +25,23 @@ _TRY = re.compile(
 )
 
 
-def teaching_in(text: str, attached: str = "") -> Teaching | None:
-    """Return what a message teaches, or None. `attached` is its data file: for a paper, the zip of its code."""
-    if found := _ROLLBACK.fullmatch(text):
-        return Teaching(kind="rollback", name=found[1].lower(), version=found[2] and int(found[2]))
+def teaching_in(label: str, text: str, attached: str = "") -> Teaching | None:
+    """Return the details of a "save", "learn" or "rollback", or None if the words do not give them plainly.
+
+    `attached` is the message's data file: for a paper, the zip of its code.
+    """
+    if label == "rollback":
+        found = _ROLLBACK.fullmatch(text)
+        return found and Teaching(kind="rollback", name=found[1].lower(), version=found[2] and int(found[2]))
     repository, doi = GITHUB.search(text), DOI.search(text)
-    if _LEARN.match(text) and (repository or doi or re.search(r"\b(paper|recipe|repo\w*)\b", text, re.I)):
+    if label == "learn" and (repository or doi or re.search(r"\b(paper|recipe|repo\w*)\b", text, re.I)):
         return Teaching(
             kind="paper", paper=doi[1] if doi else "", place=repository[0] if repository else attached
         )
-    if found := _SAVE.match(text):
-        is_recipe = (found[1] or "recipe").lower() == "recipe"
-        return Teaching(
-            kind="recipe" if is_recipe else "lab_default" if _FOR_LAB.search(text) else "data_default"
-        )
-    return None
+    if label == "save" and re.search(r"\bdefaults?\b", text, re.I):
+        return Teaching(kind="lab_default" if _FOR_LAB.search(text) else "data_default")
+    is_recipe = label == "save" and re.search(r"\b(recipe|remember)\b", text, re.I)
+    return Teaching(kind="recipe") if is_recipe else None
 
 
 def aim_in(text: str) -> str:

@@ -1,54 +1,81 @@
-"""What a later message in a thread is about, and whether it is meant for Nissl at all."""
+"""How a message stands to its thread: which run it is about, what it keeps, and whether it is meant for Nissl."""
 
-import re
+from collections.abc import Sequence
 
-from nissl.agents.messages import mentions, teaching_requests
+from nissl.agents.messages import fact_statements, mentions, teaching_requests
+from nissl.agents.messages.intents import Decision
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
-from nissl.agents.store.records import WAITING, Run
-from nissl.agents.values.plans import Step
+from nissl.agents.store.records import ENDED, WAITING, Run, Status
+from nissl.agents.values.plans import Brief, Step
 from nissl.errors import InputError
+from nissl.profile import Profile
 from nissl.recipes import reading
+from nissl.recipes.reading.questions import Unable, Unclear
 
 MAX_QUESTION = 10_000
-THANKS = re.compile(r"(?::\w+:|\W|\b(thanks?|you|thx|ty|cheers|great|nice|cool|perfect|a|lot)\b)+", re.I)
-CANCEL = re.compile(
-    r"\W*(please |pls )?(cancel|stop|abort|never ?mind)( (it|that|this|the run))?( please| pls)?\W*", re.I
-)
-AGAIN = re.compile(
-    r"\W*(please |pls )?((run|do|try|plan) (it |that |this )?)?again( now| please| pls)?\W*", re.I
-)
-GO_ON = re.compile(r"\W*(yes\W+)?(go on|continue|carry on|resume|keep going)( please| pls)?\W*", re.I)
+# People ask each other why, how long, and for the methods, too.
+_ERRANDS_WITHOUT_MENTION = {"figure", "table", "delete", "change"}
 
 
-def subject(latest: Run, is_teaching: bool) -> Run:
-    """Return the run that a thread is about. After an errand or a lesson, that is the analysis before it."""
+def subject(latest: Run, is_teaching: bool = False) -> Run:
+    """Return the run that a thread is about. After an errand, a look-up or a lesson, that is the one before it."""
     run = latest
-    while run.parent_id and (
-        run.brief.errands or (run.brief.teaching and (is_teaching or not _takes_feedback(run)))
-    ):
-        run = runs.get(run.parent_id)
+    while parent := runs.parent(run):
+        is_look_up = run.brief.intent in ("describe", "search") and run.source in ("", parent.source)
+        is_lesson = run.brief.teaching and (is_teaching or not _takes_feedback(run))
+        if not (run.brief.errands or is_lesson or (is_look_up and run.status != Status.NEEDS_INPUT)):
+            break
+        run = parent
     return run
 
 
-def joined(earlier: str, later: str) -> str:
-    """Return an unanswered question with a later message added, unless that is a whole question itself."""
-    if not earlier or (reading.names_analysis(later) and reading.names_analysis(earlier)):
-        return later
-    return f"{earlier}; {later}" if later else earlier
+def completed(brief: Brief, profile: Profile) -> Brief:
+    """Return the brief once the data shows whether its words are a whole question.
+
+    A whole question replaces the unanswered words and starts afresh. Anything less is added to them, or is a change.
+    """
+    if brief.intent != "analyse" and not brief.unanswered:
+        return brief
+    words, earlier = brief.words, calls(brief.base)
+
+    def is_whole(text: str) -> bool:
+        return bool(text.strip()) and reading.is_whole(text, profile, earlier)
+
+    if brief.unanswered and not is_whole(words):
+        words = joined(brief.unanswered, words)
+    is_change = brief.intent == "analyse" and brief.base and not is_whole(words)
+    intent = "change" if is_change else brief.intent
+    return brief.model_copy(update={"words": words, "unanswered": "", "intent": intent})
 
 
-def is_for_nissl(run: Run, text: str, source: str) -> bool:
-    if run.clarification and (source or run.clarification.match(text) is not None):
+def joined(*texts: str) -> str:
+    return "; ".join(text for text in texts if text.strip())
+
+
+def is_for_nissl(run: Run, decision: Decision, text: str, source: str) -> bool:
+    """Return whether a message that does not mention Nissl is meant for it. Butting in is the worse mistake."""
+    if run.clarification and (source or run.clarification.picks(text)):
         return True
+    if decision.intent == "cancel":
+        return run.status not in ENDED
+    if decision.errands:
+        return decision.is_clear and any(each.kind in _ERRANDS_WITHOUT_MENTION for each in decision.errands)
+    if decision.intent in ("teach", "go_on", "again"):
+        return decision.is_clear
     if run.brief.teaching:
         return False
-    if run.plan and AGAIN.fullmatch(text):
-        return True
     if not run.profile:
         return bool(source or mentions.mentioned(text, settings().data_roots))
-    calls = [reading.Call(step.recipe, step.parameters) for step in chosen_steps(run) if step.recipe]
-    return reading.is_instruction(teaching_requests.without_rule(text), run.profile, calls)
+    if decision.intent == "state":
+        return decision.is_clear and bool(fact_statements.read(text, run.profile).facts)
+    if decision.intent != "analyse" or not decision.is_clear:
+        return decision.intent == "describe" and decision.is_clear
+    earlier = calls(chosen_steps(run))
+    try:
+        return reading.bind(teaching_requests.without_rule(text), run.profile, earlier)[0] != earlier
+    except InputError as error:
+        return isinstance(error, Unclear) and not isinstance(error, Unable)
 
 
 def chosen_steps(run: Run) -> list[Step]:
@@ -56,6 +83,11 @@ def chosen_steps(run: Run) -> list[Step]:
     if any(step.needs for step in steps):  # They refer to each other by number.
         return steps
     return list(run.unskipped.values()) or steps
+
+
+def calls(steps: Sequence[Step]) -> list[reading.Call]:
+    """Return the steps that run a recipe, as the reader takes them."""
+    return [reading.Call(step.recipe, step.parameters) for step in steps if step.recipe]
 
 
 def _takes_feedback(lesson: Run) -> bool:

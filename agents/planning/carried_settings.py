@@ -1,39 +1,38 @@
-"""What a follow-up keeps of the settings that its thread has reached, whichever recipe it uses."""
+"""The facts about the data that a thread's steps have settled, which hold for each later question on it."""
 
 from pydantic.fields import FieldInfo
 
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.agents.values.plans import Brief, Step
-from nissl.parameters import ALL_SESSIONS
 from nissl.recipes import catalog
-from nissl.recipes.catalog import Recipe
-from nissl.recipes.settings import Values, as_text, checked
-from nissl.roles import Amount, Names, Options
+from nissl.recipes.settings import as_text, checked
+from nissl.roles import Names
 
-_KINDS_OF_FILE = {"table", "traces", "network", "expression", "array"}
-# These say which part of the data is read, or what its files leave unsaid. Other parameters show it by their mark.
-_PARTS = _KINDS_OF_FILE | {"session", "intervals"}
-_UNSTATED = {"rate", "sample_rate", "transposed", "coordinates", "space", "voxel_nm", "voxel_um"}
+# These parameters say what the files leave unsaid.
+_FACTS = {"unit", "rate", "sample_rate", "transposed", "coordinates", "space", "voxel_nm", "voxel_um"}
+# These say which part of the data is read.
+_PARTS = {"table", "traces", "network", "expression", "array", "session", "intervals"}
 
 
 def recalled(run: Run) -> Brief:
-    """Return the brief to plan from: with what the thread has settled, and without facts about other data."""
+    """Return the brief to plan from: with the facts that the thread has settled, and none about other data."""
     brief = run.brief
-    base = brief.base if _is_on_same_source(run) else [_without_facts(step) for step in brief.base]
-    return brief.model_copy(update={"base": base, "pinned": _starting_values(run) | brief.pinned})
+    base = brief.base if _is_on_same_source(run) else [_for_other_data(step) for step in brief.base]
+    settled = _settled(run)
+    starting = {
+        recipe.name: {name: settled[name][1] for name in settled if name in recipe.parameters.model_fields}
+        for recipe in (catalog.available().values() if settled else ())
+    }
+    pinned = {name: values for name, values in starting.items() if values} | brief.pinned
+    return brief.model_copy(update={"base": base, "pinned": pinned})
 
 
 def with_facts(run: Run, step: Step) -> Step:
     """Return a step for new code with the thread's facts in its task, which is all that the Coder is told."""
     if step.recipe or step.script:
         return step
-    latest = {name: (field, value) for name, field, value in _said(run) if _is_fact(name, field)}
-    lines = [
-        f"{field.description}: {as_text(value)}."
-        for name, (field, value) in latest.items()
-        if value != field.default and name not in _PARTS
-    ]
+    lines = [f"{field.description}: {as_text(value)}." for field, value in _settled(run).values()]
     if missing := [line for line in lines if line not in step.task]:
         return step.model_copy(
             update={"task": " ".join([step.task, "Settled earlier in the thread:", *missing])}
@@ -41,80 +40,39 @@ def with_facts(run: Run, step: Step) -> Step:
     return step
 
 
-def _starting_values(run: Run) -> dict[str, Values]:
-    """Return, by recipe, the values that earlier steps on the same source have settled for it.
-
-    These are facts about the data, and options that the recipes declare alike. The latest value holds.
-    """
-    said = _said(run)
-    found = {}
-    for recipe in catalog.available().values() if said else ():
-        values: Values = {}
-        for name, earlier, value in said:
-            field = recipe.parameters.model_fields.get(name)
-            if field and _means_the_same(name, earlier, field):
-                values[name] = value
-                if value in (earlier.default, ALL_SESSIONS):
-                    del values[name]
-        if values:
-            found[recipe.name] = values
-    return found
-
-
 def _is_on_same_source(run: Run) -> bool:
     return run.brief.base_source in ("", run.source)
 
 
-def _said(run: Run) -> list[tuple[str, FieldInfo, object]]:
-    """Return each parameter of the earlier steps on this source with its field and value, the oldest first."""
+def _settled(run: Run) -> dict[str, tuple[FieldInfo, object]]:
+    """Return the latest field and value of each fact in the earlier steps, unless the Study has it stated."""
     earlier = [each for each in runs.lineage(run)[:-1] if each.source == run.source]
     steps = [step for each in earlier for step in each.unskipped.values()]
     if _is_on_same_source(run):
         steps += run.brief.base
-    return [
-        (name, field, step.parameters[name])
+    stated = {fact.key for fact in run.brief.facts}
+    latest = {
+        name: (field, step.parameters[name])
         for step in steps
-        if (recipe := _recipe(step))
+        if (recipe := catalog.available().get(step.recipe))
         for name, field in recipe.parameters.model_fields.items()
-        if name in step.parameters and (_is_fact(name, field) or _marks(field, Amount, Options))
-    ]
-
-
-def _recipe(step: Step) -> Recipe | None:
-    """Return the recipe, or None if the lab has taken it out of use since."""
-    return catalog.available().get(step.recipe)
-
-
-def _is_fact(name: str, field: FieldInfo) -> bool:
-    """Return whether a parameter states a fact of the data, such as the unit, and not what is compared."""
-    return name in _PARTS | _UNSTATED or any(
-        isinstance(mark, Names)
-        and (mark.kind in _KINDS_OF_FILE or (mark.cued_only and mark.holds != "numbers"))
-        for mark in field.metadata
-    )
-
-
-def _means_the_same(name: str, earlier: FieldInfo, field: FieldInfo) -> bool:
-    if earlier.annotation != field.annotation:
-        return False
-    if _is_fact(name, earlier) or _is_fact(name, field):
-        return _is_fact(name, earlier) and _is_fact(name, field)
-    # A choice among set words means the same wherever it is offered; a number, only under the same description.
-    is_choice = bool(_marks(field, Options)) and field.annotation is not bool
-    return is_choice or earlier.description == field.description
-
-
-def _marks(field: FieldInfo, *kinds: type) -> list[object]:
-    return [mark for mark in field.metadata if isinstance(mark, kinds)]
-
-
-def _without_facts(step: Step) -> Step:
-    if not (recipe := _recipe(step)):
-        return step
-    fields = recipe.parameters.model_fields
-    kept = {
-        name: value
-        for name, value in step.parameters.items()
-        if name not in fields or fields[name].is_required() or not _is_fact(name, fields[name])
+        if name in _FACTS - stated and name in step.parameters
     }
+    return {name: (field, value) for name, (field, value) in latest.items() if value != field.default}
+
+
+def _for_other_data(step: Step) -> Step:
+    """Return a step without the parameters that are true only of the data that it was planned for."""
+    if not (recipe := catalog.available().get(step.recipe)):
+        return step
+    dropped = {
+        name
+        for name, field in recipe.parameters.model_fields.items()
+        if not field.is_required() and (name in _FACTS | _PARTS or any(map(_names_structure, field.metadata)))
+    }
+    kept = {name: value for name, value in step.parameters.items() if name not in dropped}
     return step.model_copy(update={"parameters": checked(recipe, kept)})
+
+
+def _names_structure(mark: object) -> bool:
+    return isinstance(mark, Names) and (mark.kind in _PARTS or (mark.cued_only and mark.holds != "numbers"))

@@ -1,19 +1,20 @@
 """From a run's brief to its plan: find the data, profile it, choose steps, and check them against it."""
 
+import re
 from pathlib import Path
 
 from nissl.agents.analyses import previews
-from nissl.agents.inputs import data_changes, sources
+from nissl.agents.inputs import data_changes, documents, sources
 from nissl.agents.learning import lab_defaults
 from nissl.agents.llm import budget
-from nissl.agents.messages import lookup_requests, teaching_requests
+from nissl.agents.messages import fact_statements, teaching_requests, threads
 from nissl.agents.messages.mentions import SourceMention, mentioned, offered
 from nissl.agents.planning import carried_settings, suggestions
 from nissl.agents.roles import planner
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Audience, Run
-from nissl.agents.values.plans import Plan, Step
+from nissl.agents.values.plans import Brief, Plan, Step
 from nissl.agents.verification import outside_scripts, step_forms
 from nissl.archives import references_in
 from nissl.errors import InputError
@@ -24,28 +25,35 @@ from nissl.recipes.settings import as_text
 _UNUSED = "These words of the question had no effect on the analysis"
 
 
-def locate(run: Run) -> tuple[str, str]:
-    """Return the run's source, and its words without the naming of it. A search of the archives has no source."""
-    words, roots = run.brief.words, settings().data_roots
+def locate(run: Run) -> tuple[str, Brief]:
+    """Return the run's source, and its brief without the words that name it."""
+    brief, roots = run.brief, settings().data_roots
+    words, unanswered = brief.words, brief.unanswered
     known = run.source or (runs.get(run.parent_id).source if run.parent_id else "")
     if run.audience == Audience.TERMINAL:
         # Here a path comes by --data alone: the words can name only an archive's data set.
-        roots, mentions = [], [SourceMention(said, [str(named)]) for said, named in references_in(words)]
+        references = references_in(threads.joined(unanswered, words))
+        roots, mentions = [], [SourceMention(said, [str(named)]) for said, named in references]
     else:
-        mentions = mentioned(words, roots, plain_words=not known)
+        mentions = mentioned(threads.joined(unanswered, words), roots, plain_words=not known)
     for mention in mentions:
-        words = words.replace(mention.words, " ")
-    if pinned := run.brief.pinned.get("source"):
-        return pinned, words
+        words, unanswered = words.replace(mention.words, " "), unanswered.replace(mention.words, " ")
+    brief = brief.model_copy(update={"words": words, "unanswered": unanswered})
+    if not (re.search(r"\w", words + unanswered) or brief.base or documents.in_thread(run, ".py")):
+        # Data that comes with no words is described.
+        brief = brief.model_copy(update={"intent": "describe"})
+    return brief.pinned.get("source") or _source(run, known, mentions, roots), brief
+
+
+def _source(run: Run, known: str, mentions: list[SourceMention], roots: list[Path]) -> str:
+    """Return the data that is attached, named or known from the thread. Raises Unclear if that is not one."""
     given = run.audience == Audience.TERMINAL and run.source and run.version == 1
     uploaded = run.source and Path(run.source).is_relative_to(sources.uploads_folder(run.channel, run.thread))
     paths = list(dict.fromkeys(path for mention in mentions for path in mention.paths))
     if given or (uploaded and not paths):
-        return run.source, words
-    if not mentions and not run.source and lookup_requests.is_search(words, has_data=bool(known)):
-        return "", words
+        return run.source
     if len(paths) == 1 or (known and not mentions):
-        return (paths or [known])[0], words
+        return (paths or [known])[0]
     if mentions and not paths:
         raise InputError(f"There is no {mentions[0].words} in the lab's data folders, and none is attached.")
     if run.audience == Audience.TERMINAL and not paths:
@@ -77,18 +85,18 @@ def draft(run: Run) -> Plan:
         plan = Plan(steps=[_previewed(run, step) for step in brief.base], warnings=unheeded)
     elif run.uses_model:
         plan = planner.propose(run, earlier)
-    elif suggestions.asks_for_ideas(brief.words) and not reading.names_analysis(brief.words):
+    elif brief.intent == "ideas":
         raise suggestions.offer(run.profile)
     else:
         plan = _from_recipes(run)
-    if brief.words.strip(" ;") and not brief.base:
+    if brief.words.strip(" ;") and not (brief.base and (run.uses_model or brief.intent == "change")):
         plan = plan.model_copy(update={"steps": [lab_defaults.applied(run, step) for step in plan.steps]})
     if earlier and not plan.branches and any(step.branch for step in plan.steps):
         tree = {name: getattr(earlier, name) for name in ("branches", "background", "papers")}
         tree["objections"] = earlier.objections if len(plan.steps) == len(earlier.steps) else []
         plan = plan.model_copy(update=tree)
     plan = plan.model_copy(update={"steps": [carried_settings.with_facts(run, step) for step in plan.steps]})
-    changes = [*_changes(before, plan.steps), *_changed_facts(run)]
+    changes = [*(brief.confirmed or _changed_facts(run)), *_changes(before, plan.steps)]
     return budget.with_expectation(run, plan.model_copy(update={"changes": changes}))
 
 
@@ -100,12 +108,12 @@ def _previewed(run: Run, step: Step) -> Step:
 
 def _from_recipes(run: Run) -> Plan:
     assert run.profile
-    base = [reading.Call(step.recipe, step.parameters) for step in run.brief.base if step.recipe]
+    base = threads.calls(run.brief.base) if run.brief.intent == "change" else []
     calls, unused = reading.bind(
         teaching_requests.without_rule(run.brief.words), run.profile, base, run.brief.pinned
     )
     same_data = (parent := runs.parent(run)) and data_changes.is_as_planned_for(parent, run)
-    if calls == base and same_data and run.version == 1 and not reading.names_analysis(run.brief.words):
+    if calls == base and same_data and run.version == 1 and not run.brief.confirmed:
         raise InputError(
             "That changes nothing in the last analysis. Without a language model I can change groups, filters, "
             "windows, bands, channels and covariates, or run another recipe."
@@ -130,9 +138,17 @@ def _changed_facts(run: Run) -> list[str]:
     parent = runs.parent(run)
     if not parent or parent.source != run.source:
         return []
-    old, new = ({fact.key: fact.value for fact in each.brief.facts} for each in (parent, run))
-    keys = [key for key in old | new if old.get(key) != new.get(key)]
-    return [f"{key}: {old.get(key, 'not stated')} → {new.get(key, 'not stated')}" for key in keys]
+    assert run.profile
+    old, new = ({fact.key: fact for fact in each.brief.facts} for each in (parent, run))
+    added = [fact for key, fact in new.items() if key not in old or old[key].value != fact.value]
+    return [
+        *(fact_statements.in_words(fact, run.profile) for fact in added),
+        *(
+            f"no longer stated: {fact_statements.in_words(old[key], run.profile)}"
+            for key in old
+            if key not in new
+        ),
+    ]
 
 
 def _short(path: Path, roots: list[Path]) -> str:

@@ -9,6 +9,12 @@ from nissl.agents.values.lessons import Lesson, Teaching
 from nissl.phrases import listed
 from nissl.study.facts import Fact
 
+Intent = Literal[
+    "analyse", "change", "describe", "ideas", "state", "search", "teach", "restyle", "hand_over", "explain",
+    "diagnosis", "delete", "cancel", "go_on", "again", "thanks", "chat",
+]  # fmt: skip
+"""What a message wants. To "state" is to tell a fact about the data, and "diagnosis" is that of one person."""
+
 
 class Step(BaseModel, frozen=True):
     """One analysis: a recipe with parameters or, with no `recipe`, a `task` for the Coder.
@@ -110,8 +116,9 @@ class Errand(BaseModel, frozen=True):
     """`number` picks a figure, from 1. `which` are its formats, the documents, or the upload to delete."""
 
     kind: Literal[
-        "figure", "table", "document", "methods", "cost", "change", "reason", "status", "delete", "diagnosis"
-    ]
+        "figure", "table", "document", "methods", "restyle", "cost", "change", "reason", "status", "delete",
+        "diagnosis", "chat",
+    ]  # fmt: skip
     number: int = 0
     which: list[str] = []
 
@@ -119,10 +126,15 @@ class Errand(BaseModel, frozen=True):
 class Brief(BaseModel, frozen=True):
     """What the next plan is made from: `words` that revise the `base` steps, and answers already given.
 
-    With no words the base is the plan; with no base the words are a fresh question.
+    With no words the base is the plan. Only a change is a patch to the base: to analyse is to start afresh.
     """
 
+    intent: Intent = "analyse"
     words: str = ""
+    # An earlier message that got no plan. Once the data is known, `words` replace it or are added to it.
+    unanswered: str = ""
+    # The words withdraw the request before them, whose run is cancelled if it is still under way.
+    takes_back: bool = False
     base: list[Step] = []
     # The data that the base was planned for, if it was planned at all.
     base_source: str = ""
@@ -133,5 +145,7 @@ class Brief(BaseModel, frozen=True):
     # What people have stated about the data, as it held when the plan was made, and what this request adds to it.
     facts: list[Fact] = []
     stating: list[Fact] = []
+    # The facts that the message told in words, said back with what they changed.
+    confirmed: list[str] = []
     teaching: Teaching | None = None
     errands: list[Errand] = []

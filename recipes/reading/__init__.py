@@ -8,6 +8,9 @@ ranks first, and stops at `refusals`. The readers listed in `filling` claim word
 the words that nobody claimed go to `leftovers`, which asks about the `telling` ones.
 """
 
+from collections.abc import Sequence
+
+from nissl.profile import Profile
 from nissl.recipes.reading.binder import Call
 from nissl.recipes.reading.questions import Clarification, OfferedChoice, Unclear
 from nissl.recipes.reading.routing.instructions import is_instruction
@@ -22,6 +25,12 @@ __all__ = [
     "Unclear",
     "bind",
     "is_instruction",
+    "is_whole",
     "names_analysis",
     "settle",
 ]
+
+
+def is_whole(text: str, profile: Profile, earlier: Sequence[Call]) -> bool:
+    """Return whether the text is a question by itself, rather than a change to the earlier ones."""
+    return names_analysis(text)

@@ -96,7 +96,9 @@ def test_a_message_delivered_twice_acts_once(home):
     assert desk.ask("a question", replace(ASKER, key="C/1")).id == first.id
     for _ in range(2):
         desk.reply(first.id, "women only", replace(ASKER, key="C/2"))
-    assert [(run.version, run.brief.words) for run in stored_runs()] == [(2, "a question; women only")]
+    assert [(run.version, run.brief.unanswered, run.brief.words) for run in stored_runs()] == [
+        (2, "a question", "women only")
+    ]
 
 
 def test_an_overlong_question_is_refused(home):

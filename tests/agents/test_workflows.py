@@ -65,7 +65,7 @@ def test_a_reply_starts_a_child_run_that_says_what_changed(finished):
 
 
 def test_a_reply_that_changes_nothing_is_told_so(finished):
-    assert "changes nothing" in settled(desk.reply(finished.id, "hmm, I wonder", ASKER)).failure
+    assert "nothing has changed" in settled(desk.reply(finished.id, "hmm, I wonder", ASKER)).failure
 
 
 def test_nothing_runs_before_approval_and_a_skipped_step_never_does(cohort):
@@ -105,7 +105,7 @@ def test_an_uncovered_question_goes_through_failing_code_a_repair_and_an_answer(
         {"text": "They are 99 years old: {mean_age_years}."},
         {"text": "The mean age in years is {mean_age_years}."},
     )
-    run = approved(desk.ask("how old are they?", ASKER, str(cohort)))
+    run = approved(desk.ask("estimate their age, with a confidence interval", ASKER, str(cohort)))
     ages = [int(line.split("\t")[2]) for line in (cohort / "participants.tsv").read_text().splitlines()[1:]]
     assert run.answer.findings[0].value == pytest.approx(sum(ages) / 24)
     assert f"The mean age in years is {sum(ages) / 24:.1f} (95% interval" in run.answer.text()

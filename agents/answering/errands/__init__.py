@@ -3,17 +3,15 @@
 from collections.abc import Callable
 
 from nissl.agents.answering.errands import deleting, explaining, handing
-from nissl.agents.messages.errand_requests import errands_in
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Errand
 from nissl.errors import InputError
 
-__all__ = ["errands_in", "see_to"]
-
 _ABOUT_A_RESULT: dict[str, Callable[[Run, Run, Errand], Answer]] = {
     "figure": handing.figures,
+    "restyle": handing.unstyled,
     "table": handing.tables,
     "document": handing.document,
     "methods": handing.methods,
@@ -23,6 +21,10 @@ _ABOUT_A_RESULT: dict[str, Callable[[Run, Run, Errand], Answer]] = {
 _NO_DIAGNOSIS = (
     "I don't diagnose a person, or say whether someone is healthy: that is for a clinician. "
     "I can compare groups, or check the technical quality of a recording."
+)
+_NO_REQUEST = (
+    "I found no request in that, so nothing has changed. Ask about the data, or say what to change. "
+    "“Cancel” stops a run, and “delete that” removes an upload."
 )
 
 
@@ -41,6 +43,8 @@ def _one(run: Run, errand: Errand) -> Answer:
     match errand.kind:
         case "diagnosis":
             raise InputError(_NO_DIAGNOSIS)
+        case "chat":
+            raise InputError(_NO_REQUEST)
         case "delete":
             return deleting.delete(run, errand)
         case "cost":

@@ -23,6 +23,13 @@ def figures(run: Run, analysed: Run, errand: Errand) -> Answer:
     return _handed(analysed, wanted, f"no figure as {listed(errand.which, 'or').upper()}")
 
 
+def unstyled(run: Run, analysed: Run, errand: Errand) -> Answer:
+    """Say that a figure cannot be restyled, and hand it over in a form that can be edited."""
+    handed = figures(run, analysed, errand.model_copy(update={"which": ["svg"]}))
+    cannot = "I cannot restyle a figure yet. Here it is as SVG, which Inkscape or Illustrator can edit."
+    return handed.model_copy(update={"remarks": [cannot]})
+
+
 def tables(run: Run, analysed: Run, errand: Errand) -> Answer:
     assert analysed.answer
     parts = [part for part, _ in _chosen(analysed, errand)] if errand.number else analysed.answer.parts

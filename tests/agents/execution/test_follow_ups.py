@@ -100,7 +100,7 @@ def test_a_pause_in_mid_step_repeats_no_call(cohort, model, configure):
         Method=[method],
         Script=[{"code": "", "impossible": "It cannot be."}],
     )
-    paused = approved(desk.ask("count", ASKER, str(cohort)))
+    paused = approved(desk.ask("compare the groups", ASKER, str(cohort)))
     assert paused.status == Status.PAUSED and not team.asked["Script"]
     assert settled(desk.reply(paused.id, "continue", ASKER)).failure == "It cannot be."
     assert {form: len(asked) for form, asked in team.asked.items()} == {

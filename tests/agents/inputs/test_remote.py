@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from nissl.agents import decisions, desk
-from nissl.agents.messages import lookup_requests
 from nissl.agents.settings import settings
 from nissl.agents.store import workspace
 from tests.agents.conftest import ASKER, approved, settled, wait_until
@@ -94,40 +93,6 @@ def test_a_zip_is_unpacked_for_the_run_and_cleared_after_it(cohort, tmp_path):
     assert run.answer.findings[0].n == 24
     assert list(json.loads((run.folder / "run.json").read_text())["inputs"]) == ["upload.zip"]
     wait_until(lambda: not (settings().home / "work" / run.id).exists())
-
-
-@pytest.mark.parametrize(
-    ("words", "search", "look"),
-    [
-        ("any open PD EEG with on/off meds?", True, False),
-        ("is there a public dataset for decoding reaches?", True, False),
-        ("find zebrafish data", True, False),
-        ("is there any difference in alpha with eyes open?", False, False),
-        ("what happens to theta in the open field?", False, False),
-        ("summarise alpha power", False, False),
-        ("whats in  ? worth downloading?", False, True),
-        ("how many subjects are there", False, True),
-    ],
-)
-def test_lookups_are_told_from_analyses(words, search, look):
-    assert (lookup_requests.is_search(words), lookup_requests.is_a_look(words)) == (search, look)
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        "Is there any effect of age in this dataset",
-        "any outliers in the data set?",
-        "is there any data from older patients",
-        "find the noisiest recordings",
-        "which of our public datasets has more women",
-        "any open questions?",
-        "search for a sex effect in the data",
-    ],
-)
-def test_a_question_about_the_data_in_hand_is_no_search(words):
-    assert not lookup_requests.is_search(words, has_data=True)
-    assert lookup_requests.is_search("search openneuro for sleep EEG", has_data=True)
 
 
 def test_a_follow_up_sends_nothing_to_the_archives(dandi, openneuro, cohort):

@@ -1,6 +1,6 @@
 import pytest
 
-from nissl.agents.messages import teaching_requests
+from nissl.agents.messages import intents, teaching_requests
 from nissl.agents.values.lessons import OFFERS
 
 
@@ -25,7 +25,7 @@ from nissl.agents.values.lessons import OFFERS
     ],
 )
 def test_what_asks_for_learning(text, expected):
-    found = teaching_requests.teaching_in(text)
+    found = intents.decide(text, in_thread=True).teaching
     assert (found and found.model_dump(exclude_defaults=True)) == expected
 
 

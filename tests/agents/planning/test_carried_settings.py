@@ -7,6 +7,9 @@ import pytest
 from nissl.agents import desk
 from nissl.agents.store import runs
 from nissl.agents.store.records import Status
+from nissl.agents.values.plans import Step
+from nissl.recipes import catalog
+from nissl.recipes.settings import checked
 from tests.agents.conftest import ASKER, Team, proposal, recipe_step, settled
 
 pytestmark = pytest.mark.usefixtures("working")
@@ -46,22 +49,22 @@ def at_7_hz(tmp_path):
 
 
 def test_a_frame_rate_is_kept_across_other_recipes_until_it_is_corrected(at_7_hz):
-    states = then(at_7_hz, "find functional connectivity")
-    assert used(states, "rate") == ("functional_states", 7)
-    table = then(states, "t-test of weight by diet")
-    assert used(table, "rate") == ("compare_groups", None)
-    back = then(table, "detect calcium events")
-    assert used(back, "rate") == ("calcium_events", 7)
+    back = then(then(at_7_hz, "t-test of weight by diet"), "detect calcium events")
+    assert (back.plan.steps[0].recipe, back.profile.study.rate) == ("calcium_events", 7)
     corrected = then(back, "the frame rate is 14 Hz")
-    assert used(then(corrected, "find functional connectivity"), "rate") == ("functional_states", 14)
+    assert "14.0 Hz" in " ".join(corrected.plan.steps[0].details)
+    assert then(corrected, "find functional connectivity").profile.study.rate == 14
 
 
 @pytest.mark.parametrize("words", ["", "detect calcium events", "find functional connectivity"])
 def test_a_frame_rate_does_not_pass_to_other_data(at_7_hz, tmp_path, words):
-    assert used(then(at_7_hz, words, imaged(tmp_path / "second")), "rate")[1] == 0
+    other = then(at_7_hz, words, imaged(tmp_path / "second"))
+    assert used(other, "rate")[1] == 0 and other.profile.study.rate is None
 
 
-def test_a_models_plan_gets_it_too(at_7_hz, model):
+def test_a_models_plan_gets_a_rate_that_was_set_in_a_step(tmp_path, model):
+    step = Step(recipe="calcium_events", parameters=checked(catalog.find("calcium_events"), {"rate": 7}))
+    at_7_hz = ended(desk.ask("events", ASKER, imaged(tmp_path / "first"), [step]))
     new_code = {"title": "Spectrum", "task": "Plot the spectrum.", "unit": "cell"}
     Team(model, Proposal=[proposal(recipe_step("functional_states"), new_code)])
     recipe, code = then(at_7_hz, "connectivity and spectra").plan.steps
@@ -81,8 +84,8 @@ def test_the_unit_that_was_named_holds_in_another_recipe(tmp_path):
     assert used(then(first, "correlate length with width"), "unit") == ("association", "tag")
 
 
-def test_an_option_holds_in_another_recipe_and_a_band_does_not(cohort):
+def test_a_new_whole_question_keeps_no_option_or_filter(cohort):
     first = ended(desk.ask("alpha power, patients vs controls, original reference", ASKER, str(cohort)))
-    (step,) = then(first, "fit the aperiodic exponent").plan.steps
-    assert (step.recipe, step.parameters["reference"]) == ("aperiodic_peaks", "recorded")
-    assert step.parameters["measure"] != "relative" and step.parameters.get("bands") != ["alpha"]
+    assert used(first, "reference") == ("band_power", "recorded")
+    second = then(first, "compare theta power between patients and controls")
+    assert second.brief.intent == "analyse" and used(second, "reference")[1] != "recorded"

@@ -210,7 +210,8 @@ def test_a_slow_download_holds_up_only_its_own_thread(slack, monkeypatch):
     release.set()
     settle(slack)
     (run,) = slow.runs
-    assert run.brief.words == "count people; women only"
+    brief = run.brief
+    assert (brief.unanswered, brief.words) == ("count people", "women only")
     assert sorted(file.name for file in Path(run.source).iterdir()) == ["a.csv", "b.csv"]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nissl.agents.messages import lookup_requests
+from nissl.agents.messages import intents
 from nissl.agents.store.records import Status
 from nissl.bot.slack import connected
 from nissl.recipes import catalog, lab
@@ -78,4 +78,4 @@ def test_help_names_the_follow_ups_and_offers_only_what_works_without_a_key(slac
     for words in ("as svg", "data as csv", "methods", "what did this cost", "cancel", "delete that"):
         assert f"“{words}”" in shown
     assert "save as default" in shown and "save as recipe" not in shown
-    assert lookup_requests.is_search(shown.partition("000006?”, “")[2].partition("”")[0])
+    assert intents.decide(shown.partition("000006?”, “")[2].partition("”")[0]).intent == "search"

@@ -67,7 +67,7 @@ def test_nothing_planted_gets_out_through_model_written_code(clinic, model, conf
         script(NOSY),
         {"text": "The mean age is {mean_age}."},
     )
-    run = approved(desk.ask("how old are they?", ASKER, str(clinic)))
+    run = approved(desk.ask("estimate their age, with a confidence interval", ASKER, str(clinic)))
     assert run.status == "finished", run.failure
     assert (run.answer.findings[0].value, run.answer.findings[0].n) == (65.5, 1)
     assert "could not see scan.dcm" in " ".join(run.answer.caveats)

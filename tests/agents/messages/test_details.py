@@ -1,12 +1,12 @@
 import pytest
 
-from nissl.agents.answering.errands import errands_in
+from nissl.agents.messages import intents
 
 
 def short(text, in_thread=True):
     return " + ".join(
-        " ".join([each.kind, *[str(each.number)] * bool(each.number), *each.which])
-        for each in errands_in(text, in_thread)
+        " ".join([each.kind, *([str(each.number)] if each.number else []), *each.which])
+        for each in intents.decide(text, in_thread).errands
     )
 
 
@@ -19,7 +19,7 @@ def short(text, in_thread=True):
         ("the data behind fig 1 as csv", "table 1"),
         ("send the report as pdf", "document report"),
         ("methods para + cites", "methods"),
-        ("why'd the number change, and what did this cost", "cost + change"),
+        ("why'd the number change, and what did this cost", "change + cost"),
         ("how long will it take?", "status"),
         ("paper got 98%, why are you worse", "reason"),
         ("what does that mean?", "reason"),
