@@ -16,8 +16,9 @@ from nissl.agents.store import runs
 from nissl.agents.store.records import ENDED, Run, Status
 from nissl.agents.values.plans import Brief, Step
 from nissl.errors import InputError
+from nissl.profile import Profile
 from nissl.recipes import catalog
-from nissl.recipes.settings import checked, from_text
+from nissl.recipes.slots import asking, editing
 
 
 class DecisionRefused(InputError):
@@ -60,20 +61,28 @@ def edit(
         if run.brief.teaching:
             raise DecisionRefused("Say in the thread what to change.")
         steps = run.plan.steps if run.plan else []
-        base = [edited(step, typed.get(number, {})) for number, step in enumerate(steps, 1)]
-        stating = stated_facts.parse(facts, by)
-        replan(run, Brief(words=within_limit(words), base=base, base_source=run.source, stating=stating))
+        base = []
+        pinned: dict[str, object] = {}
+        for number, step in enumerate(steps, 1):
+            step = edited(step, typed.get(number, {}), run.profile)
+            if step.recipe:
+                values, pins = asking.stored(catalog.find(step.recipe), step.parameters)
+                step, pinned = step.model_copy(update={"parameters": values}), pinned | pins
+            base.append(step)
+        words, stating = within_limit(words), stated_facts.parse(facts, by)
+        replan(run, Brief(words=words, base=base, base_source=run.source, stating=stating, pinned=pinned))
     return run
 
 
-def edited(step: Step, typed: Mapping[str, str]) -> Step:
+def edited(step: Step, typed: Mapping[str, str], profile: Profile | None) -> Step:
     """Return a step with typed parameters applied. Raises InputError, naming what is wrong with them."""
     if not step.recipe:
         return step.model_copy(update={"task": typed.get("task", "").strip() or step.task})
-    recipe = catalog.find(step.recipe)
-    kept = {name: value for name, value in step.parameters.items() if name not in typed}
-    given = from_text(recipe, {name: text for name, text in typed.items() if text.strip()})
-    return step.model_copy(update={"parameters": checked(recipe, kept | given)})
+    profile = profile or Profile(kind="", name="")
+    recipe, values = editing.edited(catalog.find(step.recipe), step.parameters, typed, profile)
+    if recipe.name != step.recipe:
+        return Step(recipe=recipe.name, parameters=values, branch=step.branch)
+    return step.model_copy(update={"parameters": values})
 
 
 def cancel(run_id: str, by: str) -> Run:
@@ -128,9 +137,9 @@ def brief_with_choice(run: Run, *picked: int) -> Brief:
     for chosen in (run.clarification.all_choices[at] for at in picked):
         if {"words", "steps"} & chosen.pins.keys():
             # An analysis that was offered takes the place of the request, and of its other questions.
-            return Brief(
-                words=chosen.pins.get("words", ""), base=chosen.pins.get("steps", []), notes=brief.notes
-            )
+            pins = dict(chosen.pins)
+            words, steps = pins.pop("words", ""), pins.pop("steps", [])
+            return Brief(words=words, base=steps, pinned=pins, notes=brief.notes)
         words = brief.words if chosen.pins else f"{brief.words}; {chosen.label}"
         brief = brief.model_copy(update={"words": words, "pinned": brief.pinned | chosen.pins})
     return brief

@@ -9,16 +9,25 @@ from pydantic import ValidationError
 from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.recipes.catalog import Recipe
+from nissl.recipes.slots.labels import wording
 
 Values = dict[str, Any]
 
 
-def checked(recipe: Recipe, values: Mapping[str, Any]) -> Values:
-    """Return all parameters, defaults included, or an error that names the ones at fault."""
+def checked(
+    recipe: Recipe, values: Mapping[str, Any], by_name: bool = False, is_whole: bool = True
+) -> Values:
+    """Return all parameters, defaults included, or an error with the labels of those at fault.
+
+    `by_name` gives their names instead, for whoever typed the names. Unless `is_whole`, the values may lack
+    required ones, and then come back as they are.
+    """
     try:
         return recipe.parameters.model_validate(values).model_dump(mode="json")
     except ValidationError as error:
-        raise InputError(" ".join(_problem(recipe, each) for each in error.errors())) from None
+        if faults := [each for each in error.errors() if is_whole or each["type"] != "missing"]:
+            raise InputError(" ".join(_problem(recipe, each, by_name) for each in faults)) from None
+        return dict(values)
 
 
 def from_text(recipe: Recipe, texts: Mapping[str, str]) -> Values:
@@ -32,7 +41,7 @@ def from_text(recipe: Recipe, texts: Mapping[str, str]) -> Values:
             try:
                 values[name] = json.loads(text)
             except json.JSONDecodeError:
-                raise InputError(f'{name} must be written like a, b or ["a", "b"], got {text!r}.') from None
+                raise InputError(f'A list must be written like a, b or ["a", "b"], got {text!r}.') from None
         else:
             values[name] = [item.strip() for item in text.split(",") if item.strip()]
     return values
@@ -56,12 +65,14 @@ def explain(recipe: Recipe) -> dict[str, str]:
     }
 
 
-def _problem(recipe: Recipe, error: Any) -> str:
+def _problem(recipe: Recipe, error: Any, by_name: bool) -> str:
     name, fields = str(error["loc"][0]), explain(recipe)
     if name not in fields:
         return f"{recipe.name} has no parameter {name!r}. It has {listed(fields, most=30)}."
+    label = name if by_name else wording(recipe, name).label
     if error["type"] == "missing":
-        return f"{recipe.name} needs {name} ({recipe.parameters.model_fields[name].description})."
+        description = recipe.parameters.model_fields[name].description
+        return f"{recipe.name} needs {name} ({description})." if by_name else f"{label}: nothing is chosen."
     if error["type"] == "value_error":
-        return f"{name}: {error['ctx']['error']}."
-    return f"{name}: {error['msg'].lower()}, got {error['input']!r}."
+        return f"{label}: {error['ctx']['error']}."
+    return f"{label}: {error['msg'].lower()}, got {error['input']!r}."

@@ -1,7 +1,7 @@
 """A step's real counts for the plan card, from its recipe's preview."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from nissl.agents.analyses.step_code import is_shipped
 from nissl.agents.inputs import deidentification, remote, stated_facts
@@ -9,20 +9,24 @@ from nissl.agents.jobs import launching
 from nissl.agents.jobs.refusals import raise_if_failed
 from nissl.agents.store.records import Run
 from nissl.agents.values.plans import Step
-from nissl.errors import Ambiguous
+from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
 from nissl.recipes import catalog, harness, lab, reading
 from nissl.recipes.reading.questions import choose
+from nissl.recipes.slots import asking, menus
 from nissl.study.facts import ASKED, Fact, in_force, in_words
 
 
 def previewed(run: Run, step: Step) -> Step:
     """Return the step with real counts from the data. Raises InputError if its parameters do not fit."""
     if step.recipe and not step.script:
+        assert run.profile
+        recipe = catalog.find(step.recipe)
+        given = asking.completed(recipe, step.parameters, run.profile, run.brief.pinned)
+        step = step.model_copy(update={"parameters": given})
         if "rounds" in step.parameters and not run.uses_model:
             # With no Controller nothing need be sealed, and every unit can be scored.
             step = step.model_copy(update={"parameters": step.parameters | {"rounds": 0}})
-        recipe = catalog.find(step.recipe)
         step = step.model_copy(update={"version": recipe.version if recipe.is_learned else 0})
         preview, parameters = reading.settle(
             recipe,
@@ -38,6 +42,28 @@ def previewed(run: Run, step: Step) -> Step:
             )
         step = step.model_copy(update=preview.model_dump(exclude={"settled"}) | {"parameters": parameters})
     return remote.priced(run, step) if remote.reference(run.source) else step.model_copy(update={"files": []})
+
+
+def slot_lines(run: Run, step: Step) -> tuple[list[str], list[str]]:
+    """Return the card's lines for the slots that are set, and for those at their defaults."""
+    if not (step.recipe and run.profile):
+        return [], []
+    try:
+        return menus.card_lines(catalog.find(step.recipe, step.version), step.parameters, run.profile)
+    except InputError:  # The lab has withdrawn the recipe since.
+        return [], []
+
+
+def changes(run: Run, before: Sequence[Step], after: Sequence[Step]) -> list[str]:
+    """Return how the steps differ from those that they revise, in the lab's words."""
+    assert run.profile
+    found = [
+        change
+        for old, new in zip(before, after, strict=False)
+        if old.title and old.recipe and old.recipe == new.recipe
+        for change in menus.changes(catalog.find(new.recipe), old.parameters, new.parameters, run.profile)
+    ]
+    return list(dict.fromkeys(found))
 
 
 def _remember_answers(run: Run, step: Step, settled: Mapping[str, object]) -> None:

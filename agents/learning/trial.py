@@ -58,7 +58,7 @@ class Trial:
         recipe = catalog.Recipe(
             **self.candidate.model_dump(), version=0, folder=Path(), declared=self.declared
         )
-        return checked(recipe, from_text(recipe, {each.name: each.value for each in given}))
+        return checked(recipe, from_text(recipe, {each.name: each.value for each in given}), by_name=True)
 
     def simulate(self, as_the_data: bool) -> tuple[Path, Path]:
         """Folders with and without the effect. With no other data, the first becomes the run's."""

@@ -20,7 +20,6 @@ from nissl.archives import references_in
 from nissl.errors import InputError
 from nissl.recipes import reading
 from nissl.recipes.reading import Clarification, OfferedChoice, Unclear
-from nissl.recipes.settings import as_text
 
 _UNUSED = "These words of the question had no effect on the analysis"
 
@@ -96,7 +95,7 @@ def draft(run: Run) -> Plan:
         tree["objections"] = earlier.objections if len(plan.steps) == len(earlier.steps) else []
         plan = plan.model_copy(update=tree)
     plan = plan.model_copy(update={"steps": [carried_settings.with_facts(run, step) for step in plan.steps]})
-    changes = [*(brief.confirmed or _changed_facts(run)), *_changes(before, plan.steps)]
+    changes = [*(brief.confirmed or _changed_facts(run)), *previews.changes(run, before, plan.steps)]
     return budget.with_expectation(run, plan.model_copy(update={"changes": changes}))
 
 
@@ -120,17 +119,6 @@ def _from_recipes(run: Run) -> Plan:
         )
     steps = [previews.previewed(run, Step(recipe=call.recipe, parameters=call.parameters)) for call in calls]
     return Plan(steps=steps, warnings=[f"{_UNUSED}: {', '.join(unused)}."] if unused else [])
-
-
-def _changes(before: list[Step], after: list[Step]) -> list[str]:
-    changes = [
-        f"{name}: {as_text(old.parameters.get(name, '')) or 'none'} → {as_text(value) or 'none'}"
-        for old, new in zip(before, after, strict=False)
-        if old.recipe == new.recipe
-        for name, value in new.parameters.items()
-        if old.parameters.get(name) != value
-    ]
-    return list(dict.fromkeys(changes))
 
 
 def _changed_facts(run: Run) -> list[str]:

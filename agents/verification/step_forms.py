@@ -87,7 +87,7 @@ def accepted(run: Run, planned: PlannedStep, number: int, branches: int) -> Step
         typed = from_text(recipe, {each.name: each.value for each in planned.settings})
         step = Step(
             recipe=recipe.name,
-            parameters=checked(recipe, run.brief.pinned.get(recipe.name, {}) | typed),
+            parameters=checked(recipe, run.brief.pinned.get(recipe.name, {}) | typed, by_name=True),
             branch=planned.branch,
         )
         return previews.previewed(run, step)

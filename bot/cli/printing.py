@@ -6,11 +6,12 @@ import re
 from rich.console import Console
 from rich.text import Text
 
+from nissl.agents.analyses.previews import slot_lines
 from nissl.agents.settings import settings
 from nissl.agents.store.records import WAITING, Run, Status
 from nissl.agents.values.lessons import OFFERS
 from nissl.agents.values.plans import Step
-from nissl.phrases import listed
+from nissl.phrases import listed, summed_up
 
 results = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
 errors = Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
@@ -50,18 +51,28 @@ def plan_text(run: Run) -> str:
             lines.append(f"  Sub-question {branch}: {question}")
         for number, step in enumerate(run.plan.steps, 1):
             if step.branch == branch:
-                lines += _step(number, step, run.decisions.get(number) is False)
+                lines += _step(run, number, step)
     objections = [f"Open objection: {text}" for text in run.plan.objections]
     return "\n".join([*lines, *objections, *run.plan.warnings, run.plan.expectation()])
 
 
-def _step(number: int, step: Step, skipped: bool) -> list[str]:
+def _step(run: Run, number: int, step: Step) -> list[str]:
+    skipped, (chosen, defaults) = run.decisions.get(number) is False, slot_lines(run, step)
     kind = step.recipe or ("your script" if step.check else "new code")
+    kind = "" if step.recipe and not step.version else f" [{kind}]"
     needs = f"Uses the outputs of step {listed(step.needs)}" if step.needs else ""
-    details = [line for line in (f"Unit of inference: {step.unit}", needs, step.task, *step.details) if line]
+    usual = f"Defaults: {' · '.join(defaults)}" if defaults else ""
+    details = [
+        " · ".join(chosen),
+        f"Unit of inference: {step.unit}",
+        needs,
+        step.task,
+        *summed_up(step.details),
+        usual,
+    ]
     return [
-        f"  {number}. {step.title} [{kind}]{' (skipped)' if skipped else ''}",
-        *(f"     {line}" for line in details),
+        f"  {number}. {step.title}{kind}{' (skipped)' if skipped else ''}",
+        *(f"     {line}" for line in details if line),
     ]
 
 
@@ -122,7 +133,7 @@ def _as_object(run: Run) -> dict[str, object]:
         "run": run.id,
         "status": "needs_input" if waiting else "finished" if run.status == Status.FINISHED else "failed",
         "answer": _message(run, with_plan=True),
-        "choices": [choice.label for choice in run.clarification.choices] if run.clarification else [],
+        "choices": [choice.label for choice in run.clarification.all_choices] if run.clarification else [],
         "recipes": list(dict.fromkeys(part.recipe for part in answer.parts if part.recipe)) if answer else [],
         "folder": str(run.folder) if run.folder.is_dir() else None,
         "figures": [str(figure) for figure in answer.figures] if answer else [],

@@ -21,7 +21,8 @@ from nissl.agents.verification import outside_scripts
 from nissl.bot.cli import ending, printing
 from nissl.errors import InputError
 from nissl.recipes import catalog
-from nissl.recipes.settings import checked, from_text
+from nissl.recipes.settings import as_text, checked, from_text
+from nissl.recipes.slots import editing
 
 DEMO_QUESTION = "Can resting EEG tell patients from controls?"
 
@@ -56,7 +57,10 @@ def run_recipe(name: str, data: str, assignments: list[str], as_json: bool) -> i
         for field, value in from_text(recipe, {key.strip(): text}).items():
             earlier = values.get(field)
             values[field] = earlier + value if isinstance(earlier, list) else value
-    step, source = Step(recipe=recipe.name, parameters=checked(recipe, values)), named_source(data)
+    step, source = (
+        Step(recipe=recipe.name, parameters=checked(recipe, values, by_name=True)),
+        named_source(data),
+    )
     question = " ".join([recipe.name, *assignments])
     return _attend(
         lambda origin: desk.ask(question, origin, source, [step], False), True, as_json, (question, source)
@@ -160,10 +164,11 @@ def _respond(run: Run, origin: desk.Requester, yes: bool) -> bool:
             decisions.go_on(run.id, run.version, origin.asker, run.extensions)
         )
     if run.clarification:
-        answer = _read(f"{run.clarification.text()}\n> ") if sys.stdin.isatty() else None
-        return bool(answer and desk.reply(run.id, answer, origin))
+        hint = "\nAnswer them in one line, or one by one." if run.clarification.further else ""
+        answer = _read(f"{run.clarification.text()}{hint}\n> ") if sys.stdin.isatty() else None
+        return bool(answer and _reply(run, answer, origin))
     printing.plan(run)
-    answer = "y" if yes else _read("Run it? [y]es, [n]o, skip N, or say what to change: ")
+    answer = "y" if yes else _read("Run it? [y]es, [n]o, [e]dit, skip N, or say what to change: ")
     if not answer:
         return answer is not None
     word, _, rest = answer.casefold().partition(" ")
@@ -171,11 +176,60 @@ def _respond(run: Run, origin: desk.Requester, yes: bool) -> bool:
         decisions.approve(run.id, run.version, origin.asker)
     elif answer.casefold() in ("n", "no"):
         decisions.cancel(run.id, origin.asker)
+    elif answer.casefold() in ("e", "edit") and not run.brief.teaching:
+        _edit(run, origin)
     elif word == "skip" and rest.isdecimal():
         decisions.decide_step(run.id, run.version, origin.asker, int(rest), approved=False)
     else:
-        desk.reply(run.id, answer, origin)
+        _reply(run, answer, origin)
     return True
+
+
+def _reply(run: Run, text: str, origin: desk.Requester) -> bool:
+    """Pass on a reply, and show what comes of it while the run keeps waiting. Returns whether it asked anything."""
+    try:
+        other = desk.reply(run.id, text, origin)
+    except InputError as error:
+        printing.aside(str(error))
+        return True
+    if other and other.id != run.id:
+        other = _watch(other.id)
+        printing.aside(other.answer.text() if other.answer else other.failure)
+    return other is not None
+
+
+def _edit(run: Run, origin: desk.Requester) -> None:
+    """Let the person pick a slot and then its value. An empty line goes back to the plan."""
+    assert run.plan and run.profile
+    slots = [
+        (number, slot)
+        for number, step in enumerate(run.plan.steps, 1)
+        if step.recipe
+        for slot in editing.editable(catalog.find(step.recipe), step.parameters, run.profile)
+    ]
+    lead = "Step {}, " if len(run.plan.steps) > 1 else ""
+    answer = _choose(
+        [f"{lead.format(number)}{slot.label}: {slot.words}" for number, slot in slots], "Change which?"
+    )
+    if not (answer.isdecimal() and 0 < int(answer) <= len(slots)):
+        return
+    number, slot = slots[int(answer) - 1]
+    how = "A number, or several with commas" if slot.is_list else "A number"
+    how = f"{how} from the list, or a value in quotes" if slot.menu else "The new value"
+    if not (answer := _choose(list(slot.menu.values()), f"{slot.label}. {how}; - for the default:")):
+        return
+    by_number = {str(at): value for at, value in enumerate(slot.menu, 1)}
+    parts = [part.strip() for part in answer.split(",")] if slot.is_list else [answer]
+    items = [by_number.get(part, part.strip("\"'")) for part in parts if part != "-"]
+    text = as_text(items) if slot.is_list else "".join(items)
+    try:
+        decisions.edit(run.id, run.version, origin.asker, "", {number: {slot.name: text}})
+    except InputError as error:
+        printing.aside(str(error))
+
+
+def _choose(labels: list[str], prompt: str) -> str:
+    return _read("\n".join([*(f"{at}. {label}" for at, label in enumerate(labels, 1)), f"{prompt} "])) or ""
 
 
 def _read(prompt: str) -> str | None:

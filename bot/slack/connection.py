@@ -7,6 +7,7 @@ from functools import partial
 
 from filelock import Timeout
 
+from nissl.agents.messages import intents
 from nissl.agents.operations import health
 from nissl.agents.settings import settings
 from nissl.agents.store import database
@@ -40,6 +41,7 @@ def connected() -> Iterator[None]:
         # Loading a recipe can take longer than Slack waits for the edit form.
         for recipe in catalog.shipped().values():
             explain(recipe)
+        intents.classifier()  # So that the first reply does not wait for it.
 
         running.enter_context(repeating("sender", Sender(bot, figures=False).send_next, outbox.changed))
         running.enter_context(repeating("uploader", Sender(bot, figures=True).send_next))

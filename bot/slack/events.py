@@ -36,13 +36,14 @@ class Said(Act, frozen=True):
 
 
 class Clicked(Act, frozen=True):
-    """`number` is the step or the choice that the button stands for."""
+    """`number` is the step or the choice that the button stands for. `picked` are the choices in the card's menus."""
 
     kind: Literal["clicked"] = "clicked"
     action: str
     run_id: str
     version: int
     number: int
+    picked: list[int] = []
 
 
 class Edited(Act, frozen=True):
@@ -82,9 +83,15 @@ def said(event: Payload, bot_user: str) -> Said | None:
     )
 
 
+def is_button(body: Payload) -> bool:
+    """Return whether the action is a press. Slack also reports each pick from a menu."""
+    return bool(body["actions"][0]["type"] == "button")
+
+
 def clicked(body: Payload) -> Clicked:
     action, user, container = body["actions"][0], body["user"]["id"], body["container"]
     run_id, version, number = action["value"].split("/")
+    menus = [state for block in body.get("state", {}).get("values", {}).values() for state in block.values()]
     return Clicked(
         key=f"click/{user}/{action['action_ts']}",
         user=user,
@@ -94,6 +101,7 @@ def clicked(body: Payload) -> Clicked:
         run_id=run_id,
         version=version,
         number=number,
+        picked=[each["selected_option"]["value"] for each in menus if each.get("selected_option")],
     )
 
 

@@ -59,10 +59,17 @@ class Clarification(BaseModel, frozen=True):
         """Return the choices that a reply picks, as in "2 7" or "weight, diet". None unless all of it is an answer."""
         if (whole := self.match(reply)) is not None:
             return [whole]
-        parts = re.split(r"[,;\n]|\band\b|(?<=\d) +(?=\d)", reply)
-        found = [self.match(part) for part in parts if part.strip()]
-        picked = [at for at in found if at is not None]
-        return picked if len(picked) == len(found) and self.can_take(picked) else []
+        picked: list[int] = []
+        for part in filter(str.strip, re.split(r"[,;\n]|\band\b|(?<=\d) +(?=\d)", reply)):
+            at = self.match(part)
+            # Words that several questions offer answer the first that is still open.
+            left = [labels for _, labels in self.numbered() if not labels.keys() & set(picked)]
+            if at is None and left:
+                at = next((place for place, label in left[0].items() if keys(label) == keys(part)), None)
+            if at is None:
+                return []
+            picked.append(at)
+        return picked if self.further and self.can_take(picked) else []
 
     def can_take(self, picked: Sequence[int]) -> bool:
         """Return whether these are choices, and no two answer the same question."""

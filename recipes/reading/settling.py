@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from nissl.errors import Ambiguous
 from nissl.findings import Preview
+from nissl.parameters import with_answer
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading.questions import choose
 from nissl.recipes.settings import Values, checked
@@ -18,11 +19,14 @@ def settle(
             found = preview(values)
         except Ambiguous as open_choice:
             name = open_choice.parameter
-            if name not in recipe.parameters.model_fields:
+            # Else it is a filter whose value the data lacks.
+            is_parameter = name in recipe.parameters.model_fields
+            if not is_parameter and with_answer(values, name, "") == values:
                 raise
             chosen = choose(open_choice.question, {each: each for each in open_choice.options}, pinned)
             answer = [chosen] if isinstance(values.get(name), list) else chosen
-            if (answered := checked(recipe, values | {name: answer})) == values:
+            mended = values | {name: answer} if is_parameter else with_answer(values, name, chosen)
+            if (answered := checked(recipe, mended)) == values:
                 raise
             values = answered
         else:

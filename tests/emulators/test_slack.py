@@ -109,7 +109,7 @@ def planned(bot, said):
     flush(bot)
     with runs.changing(runs.in_thread(CHANNEL, said.thread)[0].id) as run:
         run.status, run.profile = Status.AWAITING_APPROVAL, PROFILE
-        run.plan = Plan(steps=[Step(title="Count", task="Count the people")])
+        run.plan = Plan(steps=[Step(title="Count", task="Count the people"), Step(recipe="band_power")])
     flush(bot)
     return run
 

@@ -10,6 +10,8 @@ import pytest
 
 from nissl.agents import desk, worker
 from nissl.agents.store import runs
+from nissl.bot.cli import printing
+from nissl.bot.slack.views import cards, form
 from nissl.phrases import number
 from nissl.recipes import catalog
 from nissl.recipes.imports.documented import undocumented
@@ -17,6 +19,7 @@ from tests.agents.conftest import ASKER, approved, settled, stored_runs
 from tests.agents.report.test_notebook import executed
 from tests.bot.cli.test_commands import nissl
 from tests.conftest import forget_settings
+from tests.standins.slack.blocks import check_message, check_view, texts
 from tests.upgrade.relocating import ARCHIVE, PLACEHOLDER, relocate
 
 FINISHED = ("table", "traces", "code", "follow_up")
@@ -74,6 +77,15 @@ def require_whole(old):
     assert (old["waiting"].status, old["in_flight"].status) == ("awaiting_approval", "running")
     history = command("recipes", "history")
     assert "trimmed_gap" in history and "covariates: weight" in history
+
+
+def test_the_waiting_plan_has_its_card_and_its_form(old):
+    run = old["waiting"]
+    assert "Adjust for: nothing" in printing.plan_text(run)
+    check_message(cards.plan(run)[0].blocks)
+    view = form.modal(run)
+    check_view(view)
+    assert {"grip", "latency"} <= set(texts(view["blocks"]))
 
 
 def test_the_history_answers_and_reports_are_there(old):

@@ -78,6 +78,8 @@ def _decide(bot: Bot, click: Clicked) -> None:
             decisions.decide_step(*card, click.number, approved=click.action == "approve_step")
         case "choose":
             decisions.choose(*card, click.number)
+        case "answer":
+            decisions.choose(*card, *click.picked)
         case "go_on":
             decisions.go_on(*card, click.number)
         case "cancel":

@@ -31,7 +31,7 @@ def application(bot: Bot) -> App:
         if body["type"] == "event_callback":
             if said := events.said(body["event"], bot.user):
                 inbox.store(said)
-        elif body["type"] == "block_actions":
+        elif body["type"] == "block_actions" and events.is_button(body):
             # A form cannot be opened later, so that click is not worth keeping.
             if (click := events.clicked(body)).action != "edit":
                 inbox.store(click)
@@ -54,7 +54,9 @@ def application(bot: Bot) -> App:
     def pressed(ack: Ack, body: Payload) -> None:
         ack()
         inbox.arrived.set()
-        if (click := events.clicked(body)).action == "edit":
+        if "view" in body and body["view"].get("callback_id") == form.CALLBACK:
+            _refresh_form(bot, body["view"])
+        elif events.is_button(body) and (click := events.clicked(body)).action == "edit":
             _open_form(bot, click, body["trigger_id"])
 
     @app.view(form.CALLBACK)
@@ -75,6 +77,16 @@ def application(bot: Bot) -> App:
 def _is_news(record: logging.LogRecord) -> bool:
     """Drop Bolt's warning that it will not use SLACK_BOT_TOKEN: the client was made from it."""
     return "`token` will be unused" not in record.getMessage()
+
+
+def _refresh_form(bot: Bot, view: Payload) -> None:
+    """Show the menus that depend on what was just picked. The hash keeps a late update from undoing a newer one."""
+    try:
+        if refreshed := form.refreshed(view):
+            with calling():
+                bot.client.views_update(view_id=view["id"], hash=view["hash"], view=refreshed)
+    except (InputError, SlackFailure) as error:
+        log.warning("Could not refresh an edit form (%s)", error)
 
 
 def _open_form(bot: Bot, click: Clicked, trigger: str) -> None:

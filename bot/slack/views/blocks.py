@@ -4,7 +4,7 @@ Sizes are in UTF-8 bytes, which is never less than what Slack counts.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nissl.agents.store.records import Run
 from nissl.bot.slack.content import Block, Message
@@ -13,6 +13,7 @@ from nissl.bot.slack.content import Block, Message
 _TEXT, _BLOCKS, _TOTAL = 2900, 48, 12_000
 # Buttons and the line that replaces them weigh the same, so a decision moves nothing to another page.
 _LEAST_WEIGHT = 120
+MAX_OPTIONS = 100
 _LIVE = "live-"
 _UNBREAKABLE = re.compile(r"&\w+;|<@\w+>|.", re.S)
 
@@ -83,6 +84,22 @@ def button(text: str, action: str, run: Run, number: int = 0, style: str = "") -
     return {"type": "button", "text": label(text), **names} | ({"style": style} if style else {})
 
 
+def menu(action: str, choices: Mapping[str, str], chosen: Sequence[str] = (), several: bool = False) -> Block:
+    """Return a select of values with their words. Of more than Slack takes, it keeps the chosen and the first."""
+    spare = [value for value in choices if value not in chosen][: max(0, MAX_OPTIONS - len(chosen))]
+    options = {
+        value: {"text": label(clipped(" ".join(words.split()), 75) or "(blank)"), "value": value}
+        for value, words in choices.items()
+        if value in chosen or value in spare
+    }
+    initial = [options[value] for value in chosen]
+    kind = "multi_static_select" if several else "static_select"
+    element = {"type": kind, "action_id": action, "options": list(options.values())}
+    if not initial:
+        return element
+    return element | ({"initial_options": initial} if several else {"initial_option": initial[0]})
+
+
 def buttons(name: str, *elements: Block) -> Block:
     return live(name, {"type": "actions", "elements": list(elements)})
 
@@ -134,4 +151,5 @@ def _texts(block: Block) -> list[str]:
     if block["type"] == "rich_text":
         return [block["elements"][0]["elements"][0]["text"]]
     inner = [block["text"]] if "text" in block else block.get("elements", [])
-    return [each["text"]["text"] if each["type"] == "button" else each["text"] for each in inner]
+    written = [each for each in inner if "text" in each]
+    return [each["text"]["text"] if each["type"] == "button" else each["text"] for each in written]

@@ -2,6 +2,7 @@
 
 import re
 
+from nissl.agents.analyses.previews import slot_lines
 from nissl.agents.inputs import sources
 from nissl.agents.llm import budget
 from nissl.agents.store.records import Run, Status
@@ -16,12 +17,15 @@ from nissl.bot.slack.views.blocks import (
     escaped,
     is_live,
     live,
+    menu,
     pages,
     person,
     sections,
     small_print,
 )
-from nissl.phrases import counted
+from nissl.phrases import counted, summed_up
+
+_MOST_BUTTONS, _MOST_LISTED = 8, 30
 
 
 def data_name(run: Run) -> str:
@@ -57,7 +61,7 @@ def plan(run: Run) -> list[Message]:
     for heading, numbers in _branches(run.plan):
         blocks += [{"type": "divider"}, *sections(bold(heading))] if heading else []
         for number in numbers:
-            blocks += _step(number, run.plan.steps[number - 1])
+            blocks += _step(run, number, run.plan.steps[number - 1])
             if len(run.plan.steps) > 1:
                 blocks.append(_step_state(run, number))
     blocks += sections(*(f"*Open objection:* {escaped(text)}" for text in run.plan.objections))
@@ -67,16 +71,28 @@ def plan(run: Run) -> list[Message]:
 
 
 def question(run: Run) -> list[Message]:
+    """Return every open question: with buttons if there is one with few choices, and else each with a menu."""
     assert run.clarification
-    labels = [choice.label for choice in run.clarification.choices]
-    fit = all(label.strip() and len(label.encode()) <= 75 and escaped(label) == label for label in labels)
-    numbered = [f"{at}. {escaped(label)}" for at, label in enumerate(labels, 1)]
-    names = labels if fit else [f"Choice {at}" for at in range(1, len(labels) + 1)]
-    choices = [button(name, "choose", run, at) for at, name in enumerate(names)]
-    choices.append(button("Cancel", "cancel", run))
-    blocks = sections(escaped(run.clarification.question), *([] if fit else numbered))
-    blocks += [buttons(f"choices-{at}", *choices[at : at + 25]) for at in range(0, len(choices), 25)]
-    hint = "Choose one, or reply in this thread." if labels else "Reply in this thread."
+    questions, blocks = run.clarification.numbered(), []
+    cancel = button("Cancel", "cancel", run)
+    has_menus = len(questions) > 1 or len(questions[0][1]) > _MOST_BUTTONS
+    for number, (text, labels) in enumerate(questions):
+        fit = all(
+            each.strip() and len(each.encode()) <= 75 and escaped(each) == each for each in labels.values()
+        )
+        numbered = {str(at): f"{at + 1}. {each}" for at, each in labels.items()}
+        is_listed = not fit and len(labels) <= _MOST_LISTED
+        blocks += sections(escaped(text), *map(escaped, numbered.values() if is_listed else []))
+        if not has_menus:
+            choices = [
+                button(each if fit else f"Choice {at + 1}", "choose", run, at) for at, each in labels.items()
+            ]
+            blocks.append(buttons("choices-0", *choices, cancel))
+        elif labels:
+            blocks.append(buttons(f"choices-{number}", menu("pick", numbered)))
+    if has_menus:
+        blocks.append(buttons("run", button("Go on", "answer", run, style="primary"), cancel))
+    hint = "Choose, or reply in this thread." if run.clarification.all_choices else "Reply in this thread."
     return pages([*blocks, live("hint", small_print(hint)[0])])
 
 
@@ -130,22 +146,25 @@ def _branches(plan: Plan) -> list[tuple[str, list[int]]]:
     return [*tree, ("Other steps" if tree else "", loose)] if loose else tree
 
 
-def _step(number: int, step: Step) -> list[Block]:
+def _step(run: Run, number: int, step: Step) -> list[Block]:
     facts = [f"Unit of inference: {escaped(step.unit)}"] if step.unit else []
-    if step.recipe:
-        facts.append(f"recipe `{escaped(step.recipe)}`")
-    else:
+    if step.version:
+        facts.append(f"the lab's recipe {escaped(step.recipe)}")
+    elif not step.recipe:
         facts.append("your script" if step.check else "new code")
         if step.target:
             facts.append(f"placebo target: {escaped(step.target)}")
     if step.needs:
         facts.append(f"needs {steps_named(step.needs)}")
-    return sections(
+    chosen, defaults = slot_lines(run, step)
+    blocks = sections(
         bold(f"{number}. {escaped(step.title)}"),
+        escaped(" · ".join(chosen)),
         " · ".join(facts),
         escaped(step.task),
-        *(f"• {escaped(detail)}" for detail in step.details),
+        *(f"• {escaped(detail)}" for detail in summed_up(step.details)),
     )
+    return blocks + small_print(escaped(" · ".join(defaults)))
 
 
 def _step_state(run: Run, number: int) -> Block:

@@ -1,5 +1,8 @@
 """The modal in which a plan is edited, and what comes back from it."""
 
+import zlib
+from collections.abc import Mapping
+
 from nissl.agents import decisions
 from nissl.agents.inputs import stated_facts
 from nissl.agents.store import runs
@@ -7,10 +10,21 @@ from nissl.agents.store.records import Run, Status
 from nissl.agents.values.plans import Step
 from nissl.bot.slack.content import Block
 from nissl.bot.slack.events import Edited, Payload
-from nissl.bot.slack.views.blocks import bold, clipped, escaped, label, sections, small_print
+from nissl.bot.slack.views.blocks import (
+    MAX_OPTIONS,
+    bold,
+    clipped,
+    escaped,
+    label,
+    menu,
+    sections,
+    small_print,
+)
 from nissl.errors import InputError
 from nissl.recipes import catalog
-from nissl.recipes.settings import as_text, explain
+from nissl.recipes.settings import as_text
+from nissl.recipes.slots import editing
+from nissl.recipes.slots.menus import Slot
 
 CALLBACK, WORDS, FACTS = "edit_plan", "words", "facts"
 _FACTS_HINT = (
@@ -18,20 +32,25 @@ _FACTS_HINT = (
     "Delete a line to withdraw it."
 )
 STALE = "That plan has been decided on or replaced. Use the newest card, or reply in the thread."
-_BLOCKS, _INPUT = 100, 3000
+_BLOCKS, _INPUT, _OPTION = 100, 3000, 150
+_DEFAULT = "(default)"
+_MORE_HINT = (
+    "Separate several with commas. For example: age >= 60 as a filter, A|B to pool groups, 8-12 as a band."
+)
 
 
 def is_open_to_edits(run: Run, version: int) -> bool:
     return run.version == version and run.status == Status.AWAITING_APPROVAL
 
 
-def modal(run: Run) -> Block:
+def modal(run: Run, typed: Mapping[int, Mapping[str, str]] | None = None) -> Block:
+    """Return the form, set to the plan with the changes that were made in it so far."""
     assert run.plan
     blocks = [_input(WORDS, "Change in words", "", "For example: correct trials only", multiline=True)]
     if len(stated := "\n".join(_stated(run))) <= _INPUT:
         blocks.append(_input(FACTS, "Facts about the data", stated, _FACTS_HINT, multiline=True))
     for number, step in enumerate(run.plan.steps, 1):
-        fields = _step(number, step)
+        fields = _step(run, number, step, (typed or {}).get(number, {}))
         if len(blocks) + len(fields) >= _BLOCKS:
             blocks += small_print(
                 f"From step {number} on there is no room for fields. Change those in words."
@@ -49,22 +68,32 @@ def modal(run: Run) -> Block:
     }
 
 
+def refreshed(view: Payload) -> Block | None:
+    """Return the form with menus that fit what is now picked in it, or None if its plan is out of date."""
+    run_id, version = view["private_metadata"].split("/")
+    run = runs.get(run_id)
+    if not (run.plan and is_open_to_edits(run, int(version))):
+        return None
+    steps = enumerate(run.plan.steps, 1)
+    return modal(
+        run, {number: _entered(run, number, step, view["state"]["values"])[0] for number, step in steps}
+    )
+
+
 def read(body: Payload) -> tuple[Edited, dict[str, str]]:
     """Return what was changed, and what is wrong with it by field."""
     view = body["view"]
     run_id, version = view["private_metadata"].split("/")
     run = runs.get(run_id)
-    texts = {
-        field: (state["text"].get("value") or "").strip() for field, state in view["state"]["values"].items()
-    }
+    states = view["state"]["values"]
+    texts = {field: "".join(_picked(states[field]["text"])) for field in (WORDS, FACTS) if field in states}
     current = is_open_to_edits(run, int(version))
     typed, errors = {}, {} if current else {WORDS: STALE}
     for number, step in enumerate(run.plan.steps if run.plan and current else [], 1):
-        shown = {name: text.strip() for name, text in _values(step).items()}
-        entered = {name: texts.get(f"{number}/{name}", text) for name, text in shown.items()}
-        if changes := {name: text for name, text in entered.items() if text != shown[name]}:
+        changes, problems = _entered(run, number, step, states)
+        errors |= problems
+        if changes:
             typed[number] = changes
-            errors |= {f"{number}/{name}": problem for name, problem in _problems(step, changes).items()}
     facts: list[str] = []
     try:
         facts = _changed_facts(run, texts[FACTS]) if FACTS in texts else []
@@ -97,46 +126,87 @@ def _changed_facts(run: Run, text: str) -> list[str]:
     return [f"{key}={now.get(key, '')}" for key in before | now if now.get(key) != before.get(key)]
 
 
-def _step(number: int, step: Step) -> list[Block]:
-    hints = explain(catalog.find(step.recipe)) if step.recipe else {"task": "What the new code is to do"}
+def _slots(run: Run, step: Step, typed: Mapping[str, str]) -> list[Slot]:
+    """Return a step's fields as they are once the changes are applied."""
+    assert run.profile
+    step = decisions.edited(step, typed, run.profile)
+    if not step.recipe:
+        return [] if step.check else [Slot("task", "What the new code is to do", "", [step.task], {})]
+    return editing.editable(catalog.find(step.recipe), step.parameters, run.profile)
+
+
+def _step(run: Run, number: int, step: Step, typed: Mapping[str, str]) -> list[Block]:
     blocks = sections(bold(clipped(f"{number}. {escaped(step.title)}", 300)))
-    for name, text in _values(step).items():
-        if len(text.encode()) > _INPUT:
-            blocks += small_print(f"`{escaped(name)}` is too long for a field. Change it in words.")
+    slots = _slots(run, step, typed)
+    for slot in slots:
+        field, action, text = f"{number}/{slot.name}", _action(slot, slots), _text(slot, slot.chosen)
+        hint = f"Default: {slot.words}" if slot.is_default else ""
+        choices = {value: words for value, words in slot.menu.items() if len(value) <= _OPTION}
+        if choices and set(slot.chosen) <= choices.keys() and len(slot.chosen) < MAX_OPTIONS:
+            if not slot.is_list and slot.name != editing.RECIPE:
+                choices = {_DEFAULT: _DEFAULT} | choices
+            element = menu(action, choices, list(dict.fromkeys(slot.chosen)), slot.is_list)
+            blocks.append(_field(field, slot.label, hint, element) | {"dispatch_action": not slot.is_list})
+            if slot.takes_text or len(choices) > MAX_OPTIONS:
+                blocks.append(_input(f"{field}/more", f"{slot.label}, typed", "", _MORE_HINT, False, action))
+        elif len(text.encode()) > _INPUT:
+            blocks += small_print(f"“{escaped(slot.label)}” is too long for a field. Change it in words.")
         else:
-            blocks.append(_input(f"{number}/{name}", name, text, hints[name], multiline=not step.recipe))
+            blocks.append(_input(field, slot.label, text, hint, not step.recipe, action))
     return blocks
 
 
-def _values(step: Step) -> dict[str, str]:
-    if not step.recipe:
-        return {} if step.check else {"task": step.task}
-    names = explain(catalog.find(step.recipe))
-    return {name: as_text(step.parameters.get(name, "")) for name in names}
+def _action(slot: Slot, slots: list[Slot]) -> str:
+    """Return a field's id, which changes with what its menu depends on. Slack keeps what is entered under an id."""
+    parents = [each.chosen for each in slots if each.name in {editing.RECIPE, slot.follows} - {slot.name}]
+    return f"{zlib.crc32(ascii(parents).encode()):x}"
 
 
-def _problems(step: Step, changes: dict[str, str]) -> dict[str, str]:
-    if not (together := _problem(step, changes)):
-        return {}
-    alone = {name: problem for name, text in changes.items() if (problem := _problem(step, {name: text}))}
-    return alone or {next(iter(changes)): together}
+def _entered(run: Run, number: int, step: Step, states: Payload) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the texts that differ from the step by slot, and what is wrong with others by field.
+
+    Fields are read from the top, since a pick decides which fields follow. One that it has outdated is passed over.
+    """
+    typed: dict[str, str] = {}
+    errors, seen, slots = {}, set(), _slots(run, step, {})
+    while slot := next((each for each in slots if each.name not in seen), None):
+        seen.add(slot.name)
+        field, action = f"{number}/{slot.name}", _action(slot, slots)
+        if action not in states.get(field, {}):
+            continue
+        state, more = states[field][action], states.get(f"{field}/more", {}).get(action, {})
+        items = _picked(state)
+        if slot.is_list:
+            items += [part.strip() for text in _picked(more) for part in text.split(",") if part.strip()]
+        text = (
+            "".join(items)
+            if "value" in state
+            else _text(slot, items if slot.is_list else _picked(more) or items)
+        )
+        if text != _text(slot, slot.chosen).strip():
+            try:
+                slots = _slots(run, step, typed | {slot.name: text})
+                typed[slot.name] = text
+            except InputError as error:
+                errors[field] = clipped(str(error), 300)
+    return typed, errors
 
 
-def _problem(step: Step, changes: dict[str, str]) -> str:
-    try:
-        decisions.edited(step, changes)
-    except InputError as error:
-        return clipped(str(error), 300)
-    return ""
+def _picked(state: Payload) -> list[str]:
+    """Return what is typed into a field, or picked from its menu."""
+    options = state.get("selected_options") or [state.get("selected_option") or state]
+    return [text for each in options if (text := (each.get("value") or "").strip()) not in ("", _DEFAULT)]
 
 
-def _input(field: str, name: str, value: str, hint: str, multiline: bool) -> Block:
-    element = {"type": "plain_text_input", "action_id": "text", "multiline": multiline, "max_length": _INPUT}
-    return {
-        "type": "input",
-        "block_id": field,
-        "optional": True,
-        "label": label(name),
-        "hint": label(clipped(hint, 2000)),
-        "element": element | ({"initial_value": value} if value else {}),
-    }
+def _text(slot: Slot, items: list[str]) -> str:
+    return as_text(items) if slot.is_list else "".join(items)
+
+
+def _input(field: str, name: str, value: str, hint: str, multiline: bool, action: str = "text") -> Block:
+    element = {"type": "plain_text_input", "action_id": action, "multiline": multiline, "max_length": _INPUT}
+    return _field(field, name, hint, element | ({"initial_value": value} if value else {}))
+
+
+def _field(field: str, name: str, hint: str, element: Block) -> Block:
+    block = {"type": "input", "block_id": field, "optional": True, "label": label(clipped(name, 2000))}
+    return block | {"element": element} | ({"hint": label(clipped(hint, 2000))} if hint else {})

@@ -221,8 +221,10 @@ def test_a_request_for_ideas_gets_hypotheses_to_choose_from(cohort, model):
 
 def test_recipe_mode_has_hypotheses_too(cohort):
     run = settled(desk.ask("What could we learn from this data?", ASKER, str(cohort)))
-    assert run.clarification.choices[0].label == "Resting EEG separates control (12) vs patient (12)"
-    (step,) = settled(decisions.choose(run.id, run.version, "asker", 0)).plan.steps
+    assert run.clarification.question.startswith("Here is what I can do")
+    for reply in ("tell groups of subjects apart", "group"):
+        run = settled(desk.reply(run.id, reply, ASKER))
+    (step,) = run.plan.steps
     assert (step.recipe, step.parameters["target"]) == ("classify_subjects", "group")
 
 

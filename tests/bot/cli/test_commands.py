@@ -72,7 +72,7 @@ def test_a_plan_can_be_changed_at_the_prompt_and_the_run_repeated(shared_data):
     question = "decode lick left vs right during the delay"
     status, out, shown = nissl("ask", question, "--data", session, "--json", typed="correct trials only\ny\n")
     assert status == 0 and out["findings"][0]["value"] >= 0.85
-    assert "response = correct" in shown and "marked bad" in out["answer"]
+    assert "Only: response is correct" in shown and "marked bad" in out["answer"]
     assert nissl("rerun", out["run"], "--json")[1]["findings"] == out["findings"]
 
 
@@ -179,3 +179,15 @@ def test_a_script_that_counts_cells_as_animals_is_called_spurious(tmp_path):
     assert (status, out["verdict"]) == (0, "spurious") and out["reason"]
     status, out, _ = nissl(*command, "strain")
     assert status == 2 and "genotype" in out["answer"]
+
+
+def test_numbers_alone_lead_to_a_plan_and_edit_it(tmp_path):
+    rows = (f"{'ab'[at % 2]},{'xy'[at // 12]},{20 + at * 7 % 11 / 3}" for at in range(24))
+    (tmp_path / "voles.csv").write_text("\n".join(["chow,coat,mass", *rows]))
+    _, out, _ = nissl("ask", "what can you do with this data?", "--data", tmp_path / "voles.csv", "--json")
+    status, out, _ = nissl("ask", "1", "--after", out["run"], "--json")
+    assert (status, out["status"]) == (2, "needs_input")
+    assert "Which measure?\n1. mass" in out["answer"] and "Compare by what?\n5. chow" in out["answer"]
+    assert out["choices"][4] == "chow"
+    _, _, shown = nissl("ask", "1 5", "--after", out["run"], typed="e\n4\n2\nn\n")
+    assert "Measure: mass · Compare: chow" in shown and "Changed: Compare: chow → coat" in shown

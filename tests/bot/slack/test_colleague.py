@@ -45,7 +45,7 @@ def test_a_thread_of_follow_ups_and_errands(slack):
 
     talk.say("why is it always me who has to make the coffee")
     talk.say("control for age")
-    assert "try 2 at this hypothesis" in talk.sees("Changed: covariates: none → age", 120).visible_text
+    assert "try 2 at this hypothesis" in talk.sees("Changed: Adjust for: nothing → age", 120).visible_text
     assert talk.sees("needs no new approval") and len(talk.runs) == 3
 
     told = to_nissl(talk, "why'd the number change, and what did this cost", "What changed: covariates")

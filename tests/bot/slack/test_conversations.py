@@ -9,6 +9,7 @@ from nissl.agents.store.records import Audience, Status
 from nissl.bot.slack import connected
 from tests.bot.slack.conftest import APPROVER, ASKER, BYSTANDER, Talk, settle, workspace
 from tests.conftest import SHARED_DATA
+from tests.standins.slack.blocks import walk
 
 QUESTION = "Can resting EEG tell patients from controls? Use rest-study"
 SESSION = "spikes/dandi-000006/sub-anm372904/sub-anm372904_ses-20170619.nwb"
@@ -28,7 +29,7 @@ def headline(message):
 def test_resting_eeg_tells_alzheimers_patients_from_controls(slack, shared_data):
     talk = Talk(slack, "Can resting EEG tell Alzheimer's patients from controls? eeg/ds004504-excerpt")
     card = talk.card()
-    assert "Unit of inference" in card.visible_text and "classify_subjects" in card.visible_text
+    assert "Unit of inference" in card.visible_text and "Compare: " in card.visible_text
     assert card.earlier[0].visible_text.startswith("On it.")
     slack.click(ASKER, card, "Approve all")
 
@@ -114,7 +115,7 @@ def test_an_edit_gives_a_new_card_and_the_old_one_is_stale(slack):
     assert slack.submit(ASKER, form, {"1/permutations": "200", "words": "alpha only"}) is None
 
     new = talk.card(version=2)
-    assert "permutations: 1000 → 200" in new.visible_text and talk.messages[-1].ts == new.ts
+    assert "Permutations: 1000 → 200" in new.visible_text and talk.messages[-1].ts == new.ts
     assert talk.runs[0].plan.steps[0].parameters["bands"] == ["alpha"]
     assert not talk.sees("Replaced by a newer version").buttons
     slack.click(ASKER, old, "Approve all")
@@ -181,3 +182,51 @@ def test_a_fact_is_stated_and_withdrawn_in_the_form(slack):
     assert "group.label = Cohort" in card.visible_text
     submit(card, "")
     assert "Cohort" not in talk.card(version=3).visible_text
+
+
+def test_clicks_alone_lead_from_the_menu_of_analyses_to_an_edited_plan(slack):
+    rows = (
+        f"v{at},{'abc'[at % 3]},{'xy'[at // 12]},{20 + at * 7 % 11 / 3},{at * 5 % 13 / 7}" for at in range(24)
+    )
+    table = "\n".join(["vole,chow,coat,mass,speed", *rows]).encode()
+    talk = Talk(slack, "what can you do with this data?", files={"voles.csv": table})
+
+    def answer(version, *wanted):
+        card = talk.card(version, "Go on")
+        labels = [each["text"]["text"] for each in walk(card.blocks) if each.keys() == {"text", "value"}]
+        picks = [word and next(each for each in labels if each.endswith(word)) for word in wanted]
+        slack.click(ASKER, card, "Go on", picks=picks)
+
+    answer(1)
+    assert "Nothing is chosen" in talk.note(ASKER).visible_text
+    answer(1, "compare groups")
+    answer(2, None, "chow")
+    slack.click(ASKER, talk.card(3, "speed"), "speed")
+    card = talk.card(4)
+    assert (
+        "Measure: speed · Compare: chow" in card.visible_text and "Adjust for: nothing" in card.visible_text
+    )
+
+    slack.click(ASKER, card, "Edit")
+    form = slack.wait_for(lambda: [view for view in slack.views if view.open])[-1]
+    assert form.inputs["1/target"]["element"]["initial_option"]["value"] == "chow"
+    form = slack.pick(ASKER, form, {"1/groups": ["a", "b"], "1/where": ["chow is not c"], "1/target": "coat"})
+    groups = form.inputs["1/groups"]["element"]
+    assert [each["value"] for each in groups["options"]] == ["x", "y"] and "initial_options" not in groups
+    assert slack.submit(ASKER, form, {"1/groups": ["y", "x"], "1/where/more": "mass > 20.1"}) is None
+    card = talk.card(5)
+    assert "Compare: chow → coat" in card.visible_text
+    values = talk.runs[0].plan.steps[0].parameters
+    assert (values["groups"], values["where"]) == (["y", "x"], ["chow != c", "mass > 20.1"])
+
+    slack.click(ASKER, card, "Edit")
+    form = slack.wait_for(lambda: [view for view in slack.views if view.open])[-1]
+    form = slack.pick(ASKER, form, {"1/@recipe": "classify_rows"})
+    assert slack.submit(ASKER, form, {"1/features": ["mass"], "1/folds": "3"}) is None
+    assert "Predict: coat" in talk.card(6).visible_text
+    (step,) = talk.runs[0].plan.steps
+    assert (step.recipe, step.parameters["features"], step.parameters["folds"]) == (
+        "classify_rows",
+        ["mass"],
+        3,
+    )

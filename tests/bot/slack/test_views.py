@@ -121,8 +121,24 @@ def test_any_answer_keeps_every_caveat(outcomes, reading, profile):
 @given(TEXT, st.lists(TEXT, max_size=30))
 def test_any_choices_can_be_told_apart(question, labels):
     asked = Clarification(question=question, choices=[OfferedChoice(label=label) for label in labels])
-    shown = read(cards.question(run_with(clarification=asked)))
+    card = cards.question(run_with(clarification=asked))
+    menus = [each for message in card for each in walk(message.blocks) if "options" in each]
+    shown = read(card) + squeezed("".join(texts([each["options"] for each in menus])))
     assert all(squeezed(label) in shown for label in labels)
+
+
+def test_several_questions_of_a_hundred_choices_fit_one_card():
+    choices = [OfferedChoice(label=f"{at} {'long ' * 30}") for at in range(100)]
+    one = Clarification(question="Which?", choices=choices)
+    (card,) = cards.question(run_with(clarification=one.model_copy(update={"further": [one, one]})))
+    check_message(card.blocks)
+    menus = [each["options"] for each in walk(card.blocks) if "options" in each]
+    assert [option["value"] for menu in menus for option in menu] == list(map(str, range(300)))
+    assert list(card_buttons(card)) == ["Go on", "Cancel"]
+
+
+def card_buttons(card):
+    return (each["text"]["text"] for each in walk(card.blocks) if each.get("type") == "button")
 
 
 def test_only_the_lead_and_the_headline_are_bold():

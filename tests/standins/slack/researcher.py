@@ -5,10 +5,11 @@ import re
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import zip_longest
 
 from ..loopback import serving
 from .blocks import Refused
-from .forms import state_of
+from .forms import entry, state_of
 from .methods import Methods
 from .socket_mode import SocketMode
 from .webapi import APP_TOKEN, BOT_TOKEN, RATE_LIMITS, SCOPES, Call, Fault, WebApi
@@ -136,8 +137,11 @@ class Slack:
         assert latest, f"no event was sent for {channel} {ts}"
         return [self.socket.send(old.type, old.payload, old.retry_attempt + 1) for old in latest.values()]
 
-    def click(self, user, message, button, wait=True):
-        """Press a button, by action id or label, as `message` shows it. Returns the envelope."""
+    def click(self, user, message, button, wait=True, picks=()):
+        """Press a button, by action id or label, as `message` shows it. Returns the envelope.
+
+        `picks` are picked from the message's menus first, in order, and None leaves one alone.
+        """
         found = [
             (block, element)
             for block in message.blocks
@@ -163,7 +167,34 @@ class Slack:
         }
         if not message.only_for:  # Slack does not keep ephemeral messages, so cannot send one back.
             payload["message"] = message.wire()
+        menus = [
+            (block["block_id"], element)
+            for block in message.blocks
+            for element in block.get("elements", [])
+            if element["type"] == "static_select"
+        ]
+        for (id, menu), pick in zip_longest(menus, picks):
+            state = {"type": menu["type"], "selected_option": entry(menu, pick)[1]}
+            payload["state"]["values"][id] = {menu["action_id"]: state}
+            if pick is not None:
+                picked = state | {"block_id": id, "action_id": menu["action_id"]}
+                self.interact(user, payload | {"actions": [picked | {"action_ts": self.workspace.new_ts()}]})
         return self.interact(user, payload, wait)
+
+    def pick(self, user, view, values):
+        """Fill in a modal, of which the last field dispatches an action. Returns the modal once it is updated."""
+        view = self.workspace.views[view.id]
+        id, state = list(values)[-1], state_of(view, values)
+        assert view.inputs[id].get("dispatch_action"), f"{id!r} tells the app nothing"
+        ((action, picked),) = state["values"][id].items()
+        payload = {
+            "type": "block_actions",
+            "container": {"type": "view", "view_id": view.id},
+            "view": view.payload | {"state": state},
+            "actions": [picked | {"block_id": id, "action_id": action, "action_ts": self.workspace.new_ts()}],
+        }
+        self.interact(user, payload)
+        return self.wait_for(lambda: (now := self.workspace.views[view.id]) is not view and now)
 
     def submit(self, user, view, values=None):
         """Submit a modal as it now stands, with `{block_id: value}`. Returns the ack's payload or None."""
