@@ -97,43 +97,15 @@ def unreadable(text: str, profile: Profile) -> InputError:
 
 
 def confirmation(facts: Sequence[Fact], before: Profile, after: Profile) -> list[str]:
-    """Return the facts in words, and then the lines of the data's summary that they changed."""
-    old = {*before.summary(), *(line for line in after.summary() if line.startswith("Stated:"))}
+    """Return the facts in words, then the count of a stated unit and the lines of the summary that changed."""
+    units = {fact.value for fact in facts if fact.key == "unit"}
+    ids = [each for table in after.study.tables for each in table.ids if _unit_name(each) in units]
+    old = before.summary()
     return [
-        *(in_words(fact, after) for fact in facts),
-        *(line for line in after.summary() if line not in old),
+        *(fact.in_words() for fact in facts),
+        *(f"{counted(each.count, each.noun)} in all" for each in ids[:1]),
+        *(line for line in after.summary() if line not in old and not line.startswith("Stated:")),
     ]
-
-
-def in_words(fact: Fact, profile: Profile) -> str:
-    """Return a fact as a clause, such as "sex 1 means male"."""
-    owner, _, last = fact.key.rpartition(".")
-    value = fact.value
-    if fact.key == "unit":
-        ids = [
-            each for table in profile.study.tables for each in table.ids if value in (each.column, each.noun)
-        ]
-        return (
-            f"the unit is the {ids[0].noun} ({counted(ids[0].count, ids[0].noun)})"
-            if ids
-            else f"the unit is {value}"
-        )
-    if owner in (FILE, EVENT):
-        return (
-            f"files with {last} in their name are {value}" if owner == FILE else f"marker {last} is {value}"
-        )
-    return {
-        "rate": f"the rate is {value} Hz",
-        "pairing": f"an id in two groups is {'one individual' if value == 'paired' else 'two individuals'}",
-        "kind": f"{owner} is read as {'an' if value[0] in 'aeio' else 'a'} {value} column",
-        "label": f"{owner} is {value}",
-        "unit": f"{owner} is in {value}",
-        "missing": f"{value} means missing in {owner}",
-        "order": f"the order of {owner} is {value}",
-        "event": f"{value} says whether {owner} ended",
-        "ended": f"{owner} ended where its event is {value}",
-        "period": f"a full turn of {owner} is {value}",
-    }.get(last, f"{owner} {last} means {value}")
 
 
 class _Grammar:

@@ -7,7 +7,7 @@ from nissl.agents.analyses import previews
 from nissl.agents.inputs import data_changes, documents, sources
 from nissl.agents.learning import lab_defaults
 from nissl.agents.llm import budget
-from nissl.agents.messages import fact_statements, teaching_requests, threads
+from nissl.agents.messages import teaching_requests, threads
 from nissl.agents.messages.mentions import SourceMention, mentioned, offered
 from nissl.agents.planning import carried_settings, suggestions
 from nissl.agents.roles import planner
@@ -126,17 +126,9 @@ def _changed_facts(run: Run) -> list[str]:
     parent = runs.parent(run)
     if not parent or parent.source != run.source:
         return []
-    assert run.profile
-    old, new = ({fact.key: fact for fact in each.brief.facts} for each in (parent, run))
-    added = [fact for key, fact in new.items() if key not in old or old[key].value != fact.value]
-    return [
-        *(fact_statements.in_words(fact, run.profile) for fact in added),
-        *(
-            f"no longer stated: {fact_statements.in_words(old[key], run.profile)}"
-            for key in old
-            if key not in new
-        ),
-    ]
+    old, new = ({fact.key: fact.in_words() for fact in each.brief.facts} for each in (parent, run))
+    withdrawn = [f"no longer stated: {words}" for key, words in old.items() if key not in new]
+    return [words for key, words in new.items() if old.get(key) != words] + withdrawn
 
 
 def _short(path: Path, roots: list[Path]) -> str:
