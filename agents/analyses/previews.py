@@ -49,9 +49,13 @@ def slot_lines(run: Run, step: Step) -> tuple[list[str], list[str]]:
     if not (step.recipe and run.profile):
         return [], []
     try:
-        return menus.card_lines(catalog.find(step.recipe, step.version), step.parameters, run.profile)
+        lines = menus.card_lines(catalog.find(step.recipe, step.version), step.parameters, run.profile)
     except InputError:  # The lab has withdrawn the recipe since.
         return [], []
+    # The preview says some of them itself, with the data's numbers.
+    said = tuple(f"{detail.partition(': ')[0]}: " for detail in step.details)
+    chosen, defaults = ([line for line in part if not line.startswith(said)] for part in lines)
+    return chosen, defaults
 
 
 def changes(run: Run, before: Sequence[Step], after: Sequence[Step]) -> list[str]:

@@ -22,20 +22,23 @@ _ROUND_NUMBERS = (0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 3, 5, 10, 20, 50, 100, 1000)
 Options = dict[str, Values]
 
 
-def analyses(profile: Profile) -> dict[str, tuple[Recipe, Values]]:
-    """Return what can be done with this data, by label. Recipes made for its kind come first."""
+def fitting(profile: Profile) -> list[Recipe]:
+    """Return the recipes that can take this data, those made for its kind first."""
+    kinds = kinds_of(profile)
 
     def rank(recipe: Recipe) -> tuple[bool, ...]:
-        return (
-            not recipe.fits(kinds_of(profile) - {"tables"}),
-            recipe.data != ["tables"],
-            not design_of(recipe, {}),
-        )
+        is_general = not recipe.fits(kinds - {"tables"})
+        return is_general, recipe.data != ["tables"], "tables" in recipe.data, not design_of(recipe, {})
 
+    return sorted((each for each in catalog.available().values() if each.fits(kinds)), key=rank)
+
+
+def analyses(profile: Profile) -> dict[str, tuple[Recipe, Values]]:
+    """Return what can be done with this data, by label: each recipe, and each design for a table's columns."""
     found: dict[str, tuple[Recipe, Values]] = {}
-    for recipe in sorted(catalog.available().values(), key=rank):
+    for recipe in fitting(profile):
         start: Values = {"analysis": None} if design_of(recipe, {}) else {}
-        if not recipe.fits(kinds_of(profile)) or not all(_questions(recipe, start, profile).values()):
+        if not all(_questions(recipe, start, profile).values()):
             continue
         if start and recipe.data == ["tables"]:
             (designs,) = _questions(recipe, start, profile).values()

@@ -6,8 +6,8 @@ from nissl.parameters import Condition
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
-from nissl.recipes.reading.scope import kinds_of
 from nissl.recipes.settings import Values, checked, from_text
+from nissl.recipes.slots.asking import fitting
 from nissl.recipes.slots.labels import WORDS
 from nissl.recipes.slots.menus import Slot, design_of, slots_of
 
@@ -30,7 +30,7 @@ _CARRIED = (
 
 def editable(recipe: Recipe, values: Values, profile: Profile) -> list[Slot]:
     """Return the choice of analysis, and then the recipe's own slots."""
-    menu = {each.name: each.aim for each in catalog.available().values() if each.fits(kinds_of(profile))}
+    menu = {each.name: each.aim for each in fitting(profile)}
     menu[recipe.name] = recipe.aim
     return [Slot(RECIPE, "Analysis", recipe.aim, [recipe.name], menu), *slots_of(recipe, values, profile)]
 

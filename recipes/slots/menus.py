@@ -24,6 +24,7 @@ class Slot:
     """`chosen` holds the value's items as texts, and `menu` maps such texts to the lab's words.
 
     A slot that `takes_text` has values beyond its menu. The menu of one that `follows` another depends on that one.
+    `none` is the words for no choice, where that is allowed.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Slot:
     is_on_card: bool = True
     takes_text: bool = False
     follows: str = ""
+    none: str = ""
 
 
 def slots_of(recipe: Recipe, values: Mapping[str, Any], profile: Profile) -> list[Slot]:
@@ -76,6 +78,7 @@ def _slot(scope: Scope, recipe: Recipe, name: str, values: Values) -> Slot | Non
         is_on_card=not (is_default and is_idle),
         takes_text=not offered or said.offers in ("level", "band", "condition", "unit condition"),
         follows=follows,
+        none=(said.empty or "not set") if field.default == "" else "",
     )
 
 

@@ -33,7 +33,7 @@ _FACTS_HINT = (
 )
 STALE = "That plan has been decided on or replaced. Use the newest card, or reply in the thread."
 _BLOCKS, _INPUT, _OPTION = 100, 3000, 150
-_DEFAULT = "(default)"
+_NONE = "(none)"
 _MORE_HINT = (
     "Separate several with commas. For example: age >= 60 as a filter, A|B to pool groups, 8-12 as a band."
 )
@@ -140,11 +140,11 @@ def _step(run: Run, number: int, step: Step, typed: Mapping[str, str]) -> list[B
     slots = _slots(run, step, typed)
     for slot in slots:
         field, action, text = f"{number}/{slot.name}", _action(slot, slots), _text(slot, slot.chosen)
-        hint = f"Default: {slot.words}" if slot.is_default else ""
+        hint = f"Default: {slot.words}" if slot.is_default and not (slot.menu and slot.chosen) else ""
         choices = {value: words for value, words in slot.menu.items() if len(value) <= _OPTION}
         if choices and set(slot.chosen) <= choices.keys() and len(slot.chosen) < MAX_OPTIONS:
-            if not slot.is_list and slot.name != editing.RECIPE:
-                choices = {_DEFAULT: _DEFAULT} | choices
+            if slot.none:
+                choices = {_NONE: slot.none} | choices
             element = menu(action, choices, list(dict.fromkeys(slot.chosen)), slot.is_list)
             blocks.append(_field(field, slot.label, hint, element) | {"dispatch_action": not slot.is_list})
             if slot.takes_text or len(choices) > MAX_OPTIONS:
@@ -195,11 +195,11 @@ def _entered(run: Run, number: int, step: Step, states: Payload) -> tuple[dict[s
 def _picked(state: Payload) -> list[str]:
     """Return what is typed into a field, or picked from its menu."""
     options = state.get("selected_options") or [state.get("selected_option") or state]
-    return [text for each in options if (text := (each.get("value") or "").strip()) not in ("", _DEFAULT)]
+    return [text for each in options if (text := (each.get("value") or "").strip()) not in ("", _NONE)]
 
 
 def _text(slot: Slot, items: list[str]) -> str:
-    return as_text(items) if slot.is_list else "".join(items)
+    return as_text(list(dict.fromkeys(items))) if slot.is_list else "".join(items)
 
 
 def _input(field: str, name: str, value: str, hint: str, multiline: bool, action: str = "text") -> Block:

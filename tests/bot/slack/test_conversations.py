@@ -179,7 +179,7 @@ def test_a_fact_is_stated_and_withdrawn_in_the_form(slack):
     talk = Talk(slack, QUESTION, kind="G")
     submit(talk.card(), "group.label=Cohort")
     card = talk.card(version=2)
-    assert "group.label = Cohort" in card.visible_text
+    assert "Compare: Cohort" in card.visible_text
     submit(card, "")
     assert "Cohort" not in talk.card(version=3).visible_text
 
