@@ -1,58 +1,166 @@
-"""Words that nothing has accounted for. One stops a run only on evidence that it changes the question."""
+"""The one rule for words that no slot took.
 
-from nissl.phrases import listed
-from nissl.recipes.reading.linking import names
-from nissl.recipes.reading.request import Binding
-from nissl.recipes.reading.routing import declared
-from nissl.recipes.reading.routing.refusals import no_recipe
-from nissl.recipes.reading.telling import Leftovers
-from nissl.recipes.reading.text.english import CHATTER, COMPARATIVES, words
-from nissl.recipes.reading.text.phrases import hits, root
+An unread name from the data, number, negation, comparison, restriction or method stops the run. Other words do not.
+"""
 
-_REPEATING = words("again redo rerun repeat same retry")
-_DEGREES = COMPARATIVES | words("more less")
-_PRONOUNS = words("it 2 they")
+from collections.abc import Iterator
+from functools import cache
+
+from nissl.recipes import catalog
+from nissl.recipes.catalog import Recipe
+from nissl.recipes.reading.grammar.design import is_grouping
+from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
+from nissl.recipes.reading.grammar.rows import keep
+from nissl.recipes.reading.language.vocabulary import VOCABULARY, Phrasebook, phrases, plain, stem
+from nissl.recipes.reading.language.words import SILENT, is_english
+from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
+from nissl.recipes.reading.scope import kinds_of
+
+_NAMES = (
+    "COL",
+    "LEVEL",
+    "EVENT",
+    "MARKER",
+    "TASK",
+    "RUN",
+    "SESSION",
+    "BAND",
+    "CHANNEL",
+    "REGION",
+    "GENE",
+    "TRACE",
+    "NODE",
+)
+_COUNTED = ("ROWS", "COL", "LEVEL", "FACTOR", "CROSS", "OPTION")
+_REFERRING = frozenset(map(stem, "fig figure reviewer table panel p alpha ci power aim experiment".split()))  # noqa: SIM905
 
 
-def account_for(request: Binding, is_unchanged: bool = False) -> list[str]:
-    """Ask about leftover words that could change the analysis, and return the harmless rest."""
-    sentence, grave = request.sentence, telling_leftovers(request)
-    leftovers = Leftovers(request)
-    unknown = [at for at in leftovers.left if not leftovers.is_idle(at)]
-    # One stray hint does not make "prune the network" a question about hubs.
-    phrases = [*request.recipe.asks, *declared.descriptions(request.recipe)]
-    hinted = {at for hit in hits(sentence, request.recipe.hints, loosely=True) for at in hit.positions}
-    hinted |= {at for at, word in enumerate(sentence.words) if word in COMPARATIVES}
-    foreign = [at for at in unknown if at == 0 or at + 1 in hinted or leftovers.is_technical(at)]
-    foreign = [at for at in foreign if sentence[at].isalpha()]
-    is_founded = request.is_follow_up or (hinted and sentence.used) or hits(sentence, phrases, loosely=True)
-    # With not even a hint, the recipe rests on likeness alone, and so most words have to fit it.
-    alike = declared.likeness_roots(request.recipe) | leftovers.usual
-    alike |= set(map(root, names.title_words(request.profile)))
-    strange = [at for at in unknown if root(sentence[at]) not in alike]
-    fitting = [word for word in sentence.words if word not in CHATTER and root(word) in alike]
-    foreign = (
-        [at for at in foreign if at in strange] if hinted or len(fitting) > 2 * len(strange) else strange
+def mark_terms(sentence: Sentence, recipe: Recipe) -> list[Item]:
+    """Disarm the phrases that only name the analysis, and return the words of methods that it does not use."""
+    own = Phrasebook((each, True) for each in (*recipe.asks, *phrases(VOCABULARY["methods"]["engine"])))
+    manual = f" {' '.join(map(stem, plain(' '.join([recipe.aim, *recipe.asks, recipe.manual.partition('## Pitfalls')[0]]))))} "
+    foreign, covered = [], set[Item]()
+    for at, first in enumerate(sentence.items):
+        ahead = sentence.items[at : at + 6]
+        said = [(word, item) for item in ahead for word in item.text.split() if word not in SILENT]
+        words = [word for word, _ in said]
+        length, other = own.longest(words)[0], _methods().longest(words)[0]
+        items = list(dict.fromkeys(item for _, item in said[: max(length, other)]))
+        if first in covered or sum(item in items for _, item in said) > max(length, other) or not items:
+            continue
+        is_named = all(each.symbol != each.plain for each in items)
+        if other > length and not is_named and f" {' '.join(map(stem, words[:other]))} " not in manual:
+            foreign += items
+        elif len(items) > 1 or first.symbol in (UNKNOWN, "CODE"):
+            for each in items:
+                is_kept = each.symbol in (
+                    "OPTION",
+                    "BAND",
+                    "RELATE",
+                    "REGRESS",
+                    "PREDICT",
+                    "COMPARE",
+                    "AFFECT",
+                    "MORE",
+                    "with",
+                    "by",
+                )
+                each.symbol = each.symbol if is_kept else KNOWN
+                each.plain = each.plain if is_kept else KNOWN
+        covered.update(items)
+    return foreign
+
+
+def other_analyses(draft: Draft) -> Iterator[tuple[Item, Recipe]]:
+    """Yield the unread technical words that name another recipe, with that recipe."""
+    for item in draft.sentence.free(UNKNOWN, "CODE"):
+        named = [each for each in catalog.available().values() if plain(item.text) in map(plain, each.asks)]
+        if (
+            named
+            and not any(each.fits(kinds_of(draft.scope.profile)) for each in named)
+            and not is_english(item.text)
+        ):
+            yield item, named[0]
+
+
+def ask_about_leftovers(draft: Draft) -> None:
+    """Ask about each word that could change the analysis, with what it could mean. The rest are only reported."""
+    sentence = draft.sentence
+    for item in [each for each in sentence.items if not each.is_used]:
+        if item.is_used or not matters(sentence, item):
+            continue
+        said = [item]
+        while (
+            item.symbol not in _NAMES
+            and (following := sentence.beside(said[-1], 1)).symbol not in (",", ";")
+            and len(said) < 4
+            and not following.is_used
+        ):
+            said.append(following)
+        use(said)
+        column = item.column if item.symbol == "COL" else None
+        options: dict[str, tuple[str, str]] = {}
+        if column and draft.has("covariates"):
+            options[f"Adjust for {column.shown}"] = "covariates", column.name
+        if column and draft.has("factors") and is_grouping(column):
+            options[f"Compare by {column.shown} too"] = "factors", column.name
+        if column and draft.has("unit_where" if column.is_of_units else "where"):
+            options |= {
+                f"Keep only {column.shown}: {column.level(each)}": ("where", each) for each in column.levels
+            }
+        question = f"I could not place {quoted(*said)} in this analysis. Say it another way, or choose."
+        match draft.ask(question, options | {IGNORE: ("", "")}):
+            case ("where", value) if column:
+                keep(draft, column, "=", value)
+            case (parameter, value) if parameter:
+                draft.values[parameter] = [*draft.values.get(parameter, []), value]
+            case _:
+                draft.ignored += [each.typed for each in said]
+    draft.ignored += [
+        each.typed for each in sentence.free(UNKNOWN, "CODE") if not is_english(each.text.split()[0])
+    ]
+
+
+def matters(sentence: Sentence, item: Item) -> bool:
+    before, after = sentence.beside(item, -1), sentence.beside(item, 1, ["of"])
+    clause = sentence.clause(item)
+    if item.symbol in _NAMES:
+        is_repeated = any(
+            each.is_used and each.links and each.values == item.values for each in sentence.items
+        )
+        return not is_repeated and not (item.symbol == "COL" and item.column.is_id)
+    if item.is_number:
+        is_count = not item.unit and (
+            after.symbol in _COUNTED or sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol == "ROWS"
+        )
+        is_reference = any(
+            set(each.keys) & _REFERRING
+            for each in (sentence.beside(item, -1, ["EQ", "LT", "GT", "of"]), after)
+        )
+        return not (
+            is_count
+            and before.symbol not in ("FIRST", "LAST", "ONLY", "WITHOUT", "GE", "GT")
+            or is_reference
+            or item.text == "one"
+            or before.symbol == "CROSS"
+        )
+    if item.symbol in ("FIRST", "LAST"):
+        return after.symbol in ("ROWS", "COL", "NUM", "PERIOD") and before.symbol != ";"
+    if item.symbol == "ONLY":
+        return not any(each.is_used for each in clause) and len(clause) > 1
+    if item.symbol == "VS":
+        return UNKNOWN in (before.symbol, after.symbol) and not any(
+            each.is_used and each.symbol == "VS" for each in sentence.items
+        )
+    if item.symbol == "NO":
+        return after.symbol in (UNKNOWN, "CODE", "ROWS", "COVARIATE", "DURING", "in", "with") or after.is_used
+    if item.symbol in (UNKNOWN, "CODE"):
+        return after.symbol in _NAMES and before.symbol == "," and sentence.beside(after, 1).symbol == ";"
+    return item.symbol in ("WITHOUT", "ADJUST", "BOTH") or (
+        item.symbol == "EACH" and item.text == "separately"
     )
-    if foreign and not is_founded and (not hinted or leftovers.data_words.isdisjoint(sentence.words)):
-        raise no_recipe(request.profile, f"No recipe fits: none knows {sentence.quote(foreign[:1])}.")
-    if absent := [at for at in unknown if leftovers.is_the_object(at)]:
-        raise no_recipe(request.profile, f"No recipe fits: the data has no {sentence.quote(absent[:1])}.")
-    points = not _PRONOUNS.isdisjoint(sentence.words) and not (sentence.used or request.is_follow_up)
-    if points and request.recipe.data == ["tables"] and request.has("measures"):
-        request.choose("Which columns do you mean? Name them, or:", {"Take all of them": None})
-    if is_unchanged and not sentence.used and _REPEATING.isdisjoint(sentence.words):
-        # A follow-up that changes nothing was not understood.
-        grave = grave or [at for at in leftovers.left if sentence[at] not in CHATTER - _DEGREES]
-        grave = grave or [at for at in sentence.unused() if sentence[at] in request.verbs - CHATTER]
-    grave = grave or leftovers.foreign_term(unknown)
-    if grave:
-        quoted = listed(dict.fromkeys(sentence.quote([at]) for at in grave))
-        question = f"I cannot match {quoted} to this data or to a setting, and it may matter. Put it another way, or:"
-        request.choose(question, {"Go on without it": None})
-    return [sentence.typed[at] for at in unknown if at not in grave]
 
 
-def telling_leftovers(request: Binding) -> list[int]:
-    leftovers = Leftovers(request)
-    return [at for at in leftovers.left if leftovers.matters(at)]
+@cache
+def _methods() -> Phrasebook[bool]:
+    return Phrasebook((each, True) for each in phrases(VOCABULARY["methods"]["others"]))

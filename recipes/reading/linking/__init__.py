@@ -1,1 +1,1 @@
-"""Which columns, levels and events of the data its words name."""
+"""The linker: which words of a question name which things in the data."""

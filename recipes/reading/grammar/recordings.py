@@ -1,0 +1,311 @@
+"""Which recordings, and which part of them: sessions, tasks, runs, events, bands and channels."""
+
+import re
+from itertools import groupby, pairwise
+
+from nissl.data import channels
+from nissl.errors import InputError
+from nissl.parameters import ALL_SESSIONS, BANDS, SEVERAL_SESSIONS
+from nissl.phrases import counted, listed
+from nissl.profile import SessionProfile
+from nissl.recipes.reading import questions
+from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.mentions import is_left_out
+from nissl.recipes.reading.language.words import keys
+from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, listing, use
+from nissl.recipes.reading.linking.things import Thing
+from nissl.recipes.reading.scope import Scope
+
+_USUAL_KHZ = (30, 20, 25, 32, 40)
+_OF_SESSIONS = keys("session animal mouse rat monkey subject fish worm fly recording")
+_CALLED_MARKERS = keys("event marker code trigger label")
+_USUAL_EVENTS = keys("standard nontarget frequent common non")
+_RESTING = keys("rest eyesclosed eyesopen")
+
+
+def chosen_scope(draft: Draft) -> Scope:
+    """Set the session and the table of trials, and return what those hold. Sessions are never pooled unasked."""
+    sentence, scope, values = draft.sentence, draft.scope, draft.values
+    sessions = [
+        each for each in scope.sessions if not draft.has("unit_where") or (each.units and each.units.rows)
+    ]
+    if draft.has("event") and draft.has("intervals") and not draft.has("factors"):
+        sessions = [each for each in sessions if each.trials or each.intervals]
+        if not sessions:
+            problem = f"{scope.profile.name} has no trials to align its spikes to."
+            raise InputError(" ".join([problem, *scope.profile.warnings]))
+    if not sessions or not draft.has("session"):
+        return scope
+    named = sentence.free("SESSION")
+    fitting = [each for each in sessions if all(each.name in item.values for item in named)]
+    if not fitting or any(is_left_out(sentence, each) for each in named):
+        raise InputError("Name one session, or one animal, or ask for all sessions.")
+    use(named)
+    every = [
+        each
+        for each in sentence.find("(?:ALL|EACH|by|per) of? NUM? ROWS")
+        if each.items[-1].keys[0] in _OF_SESSIONS
+    ]
+    is_alone = draft.has("unit_where") and not draft.has("factors")
+    use(item for each in every for item in each.items if is_alone and len(sessions) > 1)
+    if not (named or every):
+        fitting = [
+            each for each in sessions if values.get("session") in (each.name, each.subject)
+        ] or sessions
+    takes_several = not is_alone or draft.fields["session"].description == SEVERAL_SESSIONS
+    if is_alone and len(fitting) > 1 and not (takes_several and (named or every or values.get("session"))):
+        fitting = _asked(draft, fitting, takes_several)
+    if len(fitting) < len(sessions) or (len(fitting) == 1 < len(scope.sessions) and is_alone):
+        values["session"] = fitting[0].name if len(fitting) == 1 else fitting[0].subject
+    elif len(fitting) > 1 and (is_alone or every):
+        values |= {"session": ALL_SESSIONS if is_alone else ""} | (
+            {"traces": ""} if draft.has("traces") else {}
+        )
+    return Scope(
+        scope.profile, draft.recipe, fitting, _intervals(draft, fitting) if draft.has("intervals") else ""
+    )
+
+
+def _asked(draft: Draft, sessions: list[SessionProfile], offers_all: bool) -> list[SessionProfile]:
+    def size(session: SessionProfile) -> tuple[int, int]:
+        return session.units.rows if session.units else 0, session.trials.rows if session.trials else 0
+
+    options = {"All sessions, each alone, summarised across animals": sessions} if offers_all else {}
+    for each in sorted(sessions, key=size, reverse=True):
+        options[f"{counted(size(each)[0], 'unit')}, {counted(size(each)[1], 'trial')}: {each.name}"] = [each]
+    question = (
+        f"There are {len(sessions)} sessions, and units of different sessions are never pooled. Which one?"
+    )
+    return draft.ask(question, options) or [max(sessions, key=size)]
+
+
+def _intervals(draft: Draft, sessions: list[SessionProfile]) -> str:
+    offered = {table.name: table.table.rows for each in sessions for table in each.intervals}
+    named = [each for each in draft.sentence.free("FILE") if each.things("intervals")]
+    use(named)
+    chosen = named[0].things("intervals")[0].name if named else draft.values.get("intervals", "")
+    if (
+        chosen not in offered
+        and offered
+        and not any(each.trials for each in sessions)
+        and not draft.has("factors")
+    ):
+        options = {f"{name} ({counted(rows, 'row')})": name for name, rows in offered.items()}
+        chosen = questions.choose(
+            "There is no trials table. Which intervals are the trials?", options, draft.pinned
+        )
+    draft.values["intervals"] = chosen if chosen in offered else ""
+    return str(draft.values["intervals"])
+
+
+def ask_for_sample_rate(draft: Draft) -> None:
+    if draft.has("sample_rate") and not draft.values.get("sample_rate"):
+        if any(each.needs_rate for each in draft.scope.sessions):
+            question = "The folder does not state the rate at which spikes were sampled. What was it?"
+            draft.values["sample_rate"] = (
+                draft.ask(question, {f"{khz} kHz": 1000.0 * khz for khz in _USUAL_KHZ}) or 0
+            )
+
+
+def read_bands_and_channels(draft: Draft) -> None:
+    """Read them together, since "frontal theta and occipital alpha" is two analyses and not one of both at both."""
+    sentence = draft.sentence
+    found = {
+        "bands": _bands(draft) if draft.has("bands") else {},
+        "channels": _channels(draft) if draft.has("channels") else {},
+    }
+    for name, own in found.items():
+        unwanted = [value for item, values in own.items() if is_left_out(sentence, item) for value in values]
+        wanted = [value for values in own.values() for value in values if value not in unwanted]
+        every = list(BANDS) if name == "bands" else draft.scope.names("channel")
+        draft.set_items(name, wanted, unwanted, any(map(draft.is_added, own)), every)
+        use(own)
+        if own and not draft.values[name]:
+            raise InputError(f"That leaves no {name} to analyse.")
+        for match in sentence.find("(?:ALL|EACH) NUM? w{1,2}") if draft.has(name) else ():
+            if match.items[-1].keys[0] == name[:-1]:
+                draft.values[name] = every if name == "bands" else []
+                match.use()
+    named = [each for each in sentence.items if any(each in own for own in found.values())]
+    turns = [list(run) for _, run in groupby(named, key=lambda each: each in found["bands"])]
+    if len(turns) > 2 and len(turns) % 2 == 0:
+        pairs = [one + other for one, other in zip(turns[::2], turns[1::2], strict=True)]
+        draft.variants.append(
+            [
+                {name: [value for item in pair for value in own.get(item, ())] for name, own in found.items()}
+                for pair in pairs
+            ]
+        )
+
+
+def _bands(draft: Draft) -> dict[Item, list[str]]:
+    sentence, found = draft.sentence, {}
+    if draft.has("fit_from"):
+        # There a range alone is that of the fit.
+        return {each: each.values for each in sentence.free("BAND") if each.text != "alpha" or use([each])}
+    for match in sentence.take(
+        "(?:BAND w{0,2} ,?)? between? (?P<a>NUM|HZ) (?:to|AND) (?P<b>HZ) (?:,? BAND(?!,? NUM))?"
+    ):
+        found[match.items[0]] = [f"{match['a'][0].number:g}-{match['b'][0].number:g}"]
+    for item in sentence.free("BAND"):
+        part, band = sentence.beside(item, -1), item.values[0]
+        if part.text in ("low", "high", "slow", "fast", "upper") and band in BANDS:
+            # Labs split bands at different frequencies, so the halves are only offered.
+            low, high = BANDS[band]
+            half = (
+                f"{low}-{(low + high) // 2}"
+                if part.text in ("low", "slow")
+                else f"{(low + high) // 2}-{high}"
+            )
+            options = {f"{half} Hz": half, f"All of {band} ({low}-{high} Hz)": band}
+            band = (
+                draft.ask(
+                    f"Which frequencies are {quoted(part, item)}? Give a range in Hz, or choose.", options
+                )
+                or band
+            )
+            use([part])
+        found[item] = [band]
+    return found
+
+
+def _channels(draft: Draft) -> dict[Item, list[str]]:
+    """Return the channels of each place. Words that describe one place, as "left frontal", narrow each other."""
+    sentence, present = draft.sentence, draft.scope.names("channel")
+    found = {each: each.values for each in sentence.free("CHANNEL")}
+    for item in sentence.free("CODE", UNKNOWN):
+        if site := channels.site(item.typed):
+            found[item] = [site] if site in present else []
+    for match in sentence.find("REGION+"):
+        side = sentence.beside(match.items[0], -1)
+        words = [*match.items, *([side] if side.keys[:1] in (["left"], ["right"]) else [])]
+        places = [set(_at(each.keys[0] if each is side else each.values[0], present)) for each in words]
+        # "Parietal occipital" is both regions, since no channel is in each.
+        lobes = [
+            own
+            for each, own in zip(words, places, strict=True)
+            if each is not side and each.values[0] in channels.REGIONS
+        ]
+        kept = set.intersection(
+            *(own for own in places if own not in lobes), set().union(*lobes) if lobes else set(present)
+        )
+        found[match.items[0]] = [name for name in present if name in kept]
+        sentence.absorb(match.items[0], words)
+    if absent := [item for item, own in found.items() if not own]:
+        raise InputError(
+            f"No channel that everyone has is {quoted(absent[0])}. Name some of {listed(present, most=40)}."
+        )
+    return dict(sorted(found.items(), key=lambda each: sentence.items.index(each[0])))
+
+
+def _at(place: str, present: list[str]) -> list[str]:
+    if place in channels.REGIONS:
+        return channels.in_region(present, place)
+    # In the 10-20 system odd numbers are on the left.
+    ends = {"left": "13579", "right": "02468", "midline": "z"}.get(place, "0123456789z")
+    return [name for name in present if channels.site(name) and name.rstrip("h")[-1] in ends]
+
+
+def read_conditions(draft: Draft) -> None:
+    """Read the tasks, runs and events that are compared or kept."""
+    sentence, signals = draft.sentence, draft.scope.profile.signals
+    if not signals or not (draft.has("task") or draft.has("events")):
+        return
+    for match in sentence.find("RUN (?:(?:,|AND|VS) NUM)+"):
+        for item in match.of("NUM"):
+            if runs := _numbered(signals.runs, item):
+                item.become(Thing("run", runs[0]))
+    for kind in ("RUN", "TASK"):
+        items = sentence.free(kind)
+        unwanted = [value for each in items if is_left_out(sentence, each) for value in each.values]
+        use(items)
+        items = [each for each in items if each.values[0] not in unwanted]
+        is_changing = sentence.has("MORE", "AFFECT") and not (draft.before or sentence.has("LEVEL", "COL"))
+        if draft.has("conditions") and len(sides := _sides(draft, items)) > 1:
+            draft.values |= {"conditions": sides, "events": [], "task": ""}
+        elif draft.has("conditions") and items and len(signals.tasks) == 2 and kind == "TASK" and is_changing:
+            draft.values["conditions"] = sorted(signals.tasks, key=lambda each: each not in items[0].values)
+        elif kind == "RUN" and draft.has("runs"):
+            draft.set_items(
+                "runs", [each.values[0] for each in items], unwanted, sentence.has("ADD"), signals.runs
+            )
+        elif len(items) > 1:
+            draft.variants.append([{"task": each.values[0]} for each in items])
+        elif items:
+            draft.values["task"] = items[0].values[0]
+    if draft.has("events"):
+        _read_markers(draft, list(signals.events))
+    is_open = not any(draft.values.get(name) for name in ("task", "conditions", "events"))
+    if (
+        is_open
+        and len(signals.tasks) > 1
+        and draft.has("task")
+        and (draft.needs("target") or sentence.has("LEVEL", "COL"))
+    ):
+        if (
+            "events" not in draft.recipe.data
+            and not any("task" in own[0] for own in draft.variants)
+            and draft.has("target")
+        ):
+            resting = [task for task in signals.tasks if keys(task) & _RESTING]
+            options = {f"{task} ({count})": task for task, count in signals.tasks.items()}
+            draft.values["task"] = (
+                resting[0] if len(resting) == 1 else draft.ask("Which task's recordings?", options) or ""
+            )
+
+
+def _read_markers(draft: Draft, labels: list[str]) -> None:
+    sentence = draft.sentence
+    for item in sentence.free("NUM"):
+        before, after = sentence.beside(item, -1), sentence.beside(item, 1)
+        is_counted = before.symbol in ("ROWS", "FIRST", "LAST", "to", "COL") or after.symbol in ("ROWS", "to")
+        is_called = bool(set(before.keys) & _CALLED_MARKERS)
+        if (own := _numbered(labels, item)) and (
+            is_called or not (is_counted or item.unit or item.typed.isalpha())
+        ):
+            item.become(Thing("marker", own[0]))
+    items, usual = sentence.free("MARKER"), []
+    for item in items:
+        # "11 = target" and "targets (11)" only say what a code means.
+        for step in (-1, 1):
+            sign = sentence.beside(item, step, [KNOWN] if step < 0 else [])
+            if sign.symbol in ("EQ", "is", "as") or sign.text == "(":
+                gloss = [
+                    each for each in sentence.onward(sign, step)[:2] if each.symbol in (UNKNOWN, KNOWN, "NO")
+                ]
+                usual += [item] if {key for each in gloss for key in each.keys} & _USUAL_EVENTS else []
+                use([sign, *gloss])
+    wanted = [each for each in items if each in usual or not is_left_out(sentence, each)]
+    if draft.has("conditions") and len(wanted) == 1 and sentence.beside(wanted[0], -1).symbol != "DURING":
+        wanted = []
+    if sides := _sides(draft, wanted):
+        is_reversed = usual == wanted[:1] and len(sides) == 2 and not sentence.has("VS")
+        earlier = draft.before.get("events", [])
+        is_one_of_two = (
+            len(sides) == 1 and len(earlier) == 2 and not sentence.has("ONLY") and sides[0] not in earlier
+        )
+        draft.values["events"] = (
+            [sides[0], earlier[1]] if is_one_of_two else sides[::-1] if is_reversed else sides
+        )
+    use(items)
+    if draft.values.get("events") or len(labels) == 2:
+        # The recipe sets the rare event against the usual one, whatever the asker calls them.
+        for match in sentence.find(f"NO? (?:W|w) ROWS? (?:VS|from|AND) NO? {listing('W|w')}"):
+            if {key for each in match.items for key in each.keys} & _USUAL_EVENTS:
+                match.use()
+
+
+def _numbered(labels: list[str], item: Item) -> list[str]:
+    return [each for each in labels if (end := re.search(r"\d{1,9}$", each)) and int(end[0]) == item.number]
+
+
+def _sides(draft: Draft, items: list[Item]) -> list[str]:
+    """Return what is set against what. Names on one side of a "vs" are pooled."""
+    gaps = [draft.sentence.between(*pair) for pair in pairwise(items)]
+    divides = [any(each.symbol in ("VS", "from", "to") for each in gap) for gap in gaps]
+    sides: list[list[str]] = []
+    for item, starts in zip(items, [True, *divides], strict=False):
+        sides += [[]] if starts or not any(divides) else []
+        sides[-1] += item.values
+    use(each for gap in gaps for each in gap if each.symbol == "VS")
+    return list(dict.fromkeys("|".join(dict.fromkeys(side)) for side in sides))

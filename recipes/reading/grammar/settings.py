@@ -1,0 +1,253 @@
+"""Slots that a recipe describes by its marks: options, amounts, and names of things in the data."""
+
+from collections.abc import Iterator
+from typing import get_origin
+
+from nissl.model_cache.cards import CARDS
+from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS, is_left_out, negation
+from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
+from nissl.recipes.reading.language.words import name_words
+from nissl.recipes.reading.linking.likeness import SURE, likeness
+from nissl.recipes.reading.linking.sentence import KNOWN, Item, listing, symbol_of, use
+from nissl.recipes.reading.linking.things import FILES, LISTED
+from nissl.recipes.reading.scope import DataColumn
+from nissl.roles import Amount, Names
+
+_LINKING = {"of", "is", "at", "to", "as", "with", "for", KNOWN, *OPERATORS, "over", "under", "ONLY"}
+# These have rules of their own.
+_OF_THE_DESIGN = ("measures", "unit", "groups", "conditions", "runs", "events")
+_MOST_UNITS = 12
+
+
+def read_options(draft: Draft) -> None:
+    sentence, said = draft.sentence, dict[str, list[str | bool]]()
+    for item in sentence.free("OPTION"):
+        words = negation(sentence, item)
+        for option in item.things("option"):
+            if not words:
+                said.setdefault(option.name, []).append(option.value)
+            elif isinstance(option.value, bool):
+                said.setdefault(option.name, []).append(not option.value)
+            elif draft.values.get(option.name) == option.value:
+                del draft.values[option.name]
+        use([item, *words])
+    for name, values in said.items():
+        distinct = list(dict.fromkeys(values))
+        if get_origin(draft.fields[name].annotation) is list:
+            draft.set_items(name, list(map(str, distinct)), [], sentence.has("ADD"), [])
+        elif len(distinct) == 1 or "both" in str(draft.fields[name].annotation):
+            draft.values[name] = distinct[0] if len(distinct) == 1 else "both"
+        else:
+            draft.variants.append([{name: value} for value in distinct])
+    if models := sentence.free("MODEL"):
+        unwanted = [each.values[0] for each in models if is_left_out(sentence, each)]
+        wanted = [each.values[0] for each in models if each.values[0] not in unwanted]
+        every = [name for name, card in CARDS.items() if card.modality in draft.recipe.data]
+        draft.set_items("models", wanted, unwanted, sentence.has("ADD"), every)
+        use(models)
+    for match in (
+        sentence.find(f"(?P<noun>ROWS) (?P<ids>NUM to NUM|{listing('NUM')})") if draft.has("units") else ()
+    ):
+        if match["noun"][0].keys[0] in ("unit", "neuron", "cell") and not negation(sentence, match.items[0]):
+            ids = [int(each.number) for each in match.of("NUM")]
+            ids = list(range(ids[0], ids[1] + 1)[:_MOST_UNITS]) if match.of("to") else ids
+            draft.set_items("units", list(map(str, ids)), [], sentence.has("ADD"), [])
+            match.use()
+
+
+def read_amounts(draft: Draft, reach: int) -> None:
+    """Give numbers to the parameters whose cues stand beside them, with at most `reach` words between."""
+    sentence, marks = draft.sentence, _amounts(draft)
+    found = [
+        (distance, -len(cue), at, name, number, cue)
+        for name, mark in marks.items()
+        for cue in cued(draft, mark.cues)
+        for at, number in enumerate(sentence.free("NUM", "SEC", "HZ"))
+        if _fits(number, mark) and (distance := _distance(draft, number, cue)) <= reach
+    ]
+    given: dict[str, list[float]] = {}
+    for _, _, _, name, number, cue in sorted(found, key=lambda each: each[:3]):
+        is_range = sentence.beside(number, 1).symbol == "to" and sentence.beside(number, 1, ["to"]).is_number
+        is_end = sentence.beside(number, -1).symbol == "to" and sentence.beside(number, -1, ["to"]).is_number
+        if not (number.is_used or name in given or is_range or is_end):
+            given[name] = [_converted(number, marks[name])]
+            ends = sorted([number, cue[0]], key=sentence.items.index)
+            near = (
+                [sentence.beside(number, -1)]
+                if sentence.beside(number, -1).symbol in _LINKING - {KNOWN}
+                else []
+            )
+            use([number, *cue, *near, *(sentence.between(*ends) if number is not cue[0] else ())])
+    draft.values |= {name: own[0] for name, own in given.items()}
+
+
+def read_bare_amounts(draft: Draft) -> None:
+    """Give a number to the one parameter that has its unit, or in a follow-up to the one count that was set."""
+    sentence, marks = draft.sentence, _amounts(draft)
+    for match in sentence.find(f"{NUMBER} (?:to|AND) (?P<last>{NUMBER})"):
+        ends = [name for name in marks if name.endswith(("_from", "_to"))]
+        if len(ends) == 2 and _fits(match["last"][0], marks[ends[0]]):
+            draft.values |= dict(zip(ends, (match.items[0].amount, match.items[-1].amount), strict=True))
+            match.use()
+    for number in sentence.free("NUM", "SEC", "HZ"):
+        fitting = [name for name, mark in marks.items() if number.unit and mark.unit and _fits(number, mark)]
+        if not number.unit and draft.before and not sentence.has("COL", "LEVEL", "ROWS"):
+            fitting = [
+                name for name in marks if draft.before.get(name, draft.default(name)) != draft.default(name)
+            ]
+        if (
+            len(fitting) == 1
+            and draft.values.get(fitting[0]) == draft.before.get(fitting[0])
+            and fitting != ["margin"]
+        ):
+            draft.values[fitting[0]] = _converted(number, marks[fitting[0]])
+            use([number])
+
+
+def _amounts(draft: Draft) -> dict[str, Amount]:
+    usual = {
+        name: Amount(tuple(phrases(own["cues"])), own.get("unit", ""))
+        for name, own in VOCABULARY["amounts"].items()
+        if draft.has(name) and (name != "margin" or next(iter(draft.designs)) in ("equivalence", "power"))
+    }
+    return usual | draft.marked(Amount)
+
+
+def _fits(number: Item, mark: Amount) -> bool:
+    if mark.unit == "share":
+        return number.unit == "share" or (not number.unit and 0 <= number.number <= 1)
+    if mark.unit:
+        return number.unit in ("", "s" if mark.unit == "min" else mark.unit)
+    return number.unit in ("", "other") or "margin" in mark.cues
+
+
+def _converted(number: Item, mark: Amount) -> float:
+    if mark.unit == "min":
+        return number.amount / 60 if number.unit else number.number
+    return number.amount if mark.unit else number.number
+
+
+def _distance(draft: Draft, number: Item, cue: list[Item]) -> float:
+    """Return how many words stand between a number and a cue. One that follows its number is the nearer."""
+    if number in cue:
+        return 0
+    sentence = draft.sentence
+    follows = sentence.items.index(cue[0]) > sentence.items.index(number)
+    between = sentence.between(number, cue[0]) if follows else sentence.between(cue[-1], number)
+    costs = {",": 2, ";": 9, "NUM": 9, "COL": 9, "AND": 3} | dict.fromkeys(_LINKING - {KNOWN}, 0.3)
+    return sum(costs.get(each.symbol, 1) for each in between) + (0 if follows else 0.2)
+
+
+def cued(draft: Draft, cues: tuple[str, ...]) -> Iterator[list[Item]]:
+    """Yield the runs of items that say one of a mark's cues. A number's unit may be one, as in "8 nm"."""
+    items = draft.sentence.items
+    for cue in cues:
+        wanted = name_words(cue)
+        for start, first in enumerate(items):
+            for stop in range(start + 1, min(start + len(wanted), len(items)) + 1):
+                said = [word for each in items[start:stop] for word in name_words(each.typed)]
+                said = said[1:] if first.unit and first.is_number else said
+                if len(said) == len(wanted) and all(
+                    likeness(*pair) >= SURE for pair in zip(said, wanted, strict=True)
+                ):
+                    yield items[start:stop]
+
+
+def read_names(draft: Draft, only_cued: bool) -> None:
+    """Give named things to the parameters that are marked for them: first those after a cue, later the rest."""
+    sentence = draft.sentence
+    marks = {kind: Names(kind) for kind in FILES if draft.has(kind)} | draft.marked(Names)  # type: ignore[arg-type]
+    for name, mark in marks.items():
+        if (
+            name in _OF_THE_DESIGN
+            or mark.kind in ("level", "event", "task")
+            or (mark.cued_only and not only_cued)
+        ):
+            continue
+        is_list = get_origin(draft.fields[name].annotation) is list
+        items = [each for each in sentence.items if not each.is_used and _names(draft, each, mark)]
+        if only_cued:
+            leads = {cue[-1]: cue for cue in cued(draft, mark.cues)}
+            first = next(
+                (each for each in items if sentence.beside(each, -1, ["is", "EQ", "of", "EACH"]) in leads),
+                None,
+            )
+            first = first or next((each for each in items if sentence.beside(each, -1) in leads), None)
+            items = [
+                each for each in items if first and (each is first or _is_listed_after(draft, first, each))
+            ]
+            use(item for cue in leads.values() for item in cue if items and item not in items)
+        if not items or (name in draft.values and draft.values[name] != draft.before.get(name)):
+            continue
+        unwanted = [
+            value for each in items if is_left_out(sentence, each) for value in _names(draft, each, mark)
+        ]
+        found = [[value for value in _names(draft, each, mark) if value not in unwanted] for each in items]
+        if is_list:
+            every = [] if mark.kind == "gene" else draft.scope.names(mark.kind)
+            draft.set_items(
+                name, [value for own in found for value in own], unwanted, draft.is_added(items[0]), every
+            )
+        elif wanted := [(item, own) for item, own in zip(items, found, strict=True) if own]:
+            chosen = [_one(draft, item, own) for item, own in wanted]
+            draft.values[name] = chosen[0]
+            if mark.kind == "column" or not _is_listed_after(draft, items[0], items[-1]):
+                items = [
+                    each
+                    for each in items
+                    if each is wanted[0][0] or not _names(draft, each, mark)[0] not in unwanted
+                ]
+            elif sentence.has("POOL", "PLUS") and mark.kind == "trace":
+                draft.values[name] = "|".join(chosen)
+            elif len(set(chosen)) > 1:
+                draft.variants.append([{name: each} for each in dict.fromkeys(chosen)])
+        use(items)
+
+
+def _one(draft: Draft, item: Item, fitting: list[str]) -> str:
+    if len(fitting) == 1:
+        return fitting[0]
+    return draft.ask(f"Which do you mean by {quoted(item)}?", {each: each for each in fitting}) or fitting[0]
+
+
+def _is_listed_after(draft: Draft, first: Item, item: Item) -> bool:
+    items = draft.sentence.items
+    between = draft.sentence.between(first, item)
+    return items.index(item) > items.index(first) and all(
+        each.symbol in (",", "AND", "PLUS", first.symbol) for each in between
+    )
+
+
+def _names(draft: Draft, item: Item, mark: Names) -> list[str]:
+    """Return the names under which an item can fill a marked parameter."""
+    if item.symbol == "COL" and mark.kind in ("column", "trace"):
+        holds = "numbers" if mark.kind == "trace" else mark.holds
+        return [each.name for each in item.things("column") if each.column and _holds(each.column, holds)]
+    if item.symbol == symbol_of(mark.kind):
+        return [each.name for each in item.things(mark.kind)]
+    if (
+        mark.kind in LISTED
+        and item.symbol in ("CODE", "W")
+        and not item.links
+        and item.typed != item.typed.lower()
+    ):
+        # A profile lists only the first names, and a pair of neurons goes by what their names share.
+        names, profile = draft.scope.names(mark.kind), draft.scope.profile
+        pair = [each for each in names if each[:-1] == item.typed and each[-1] in "LR"]
+        is_cut_short = mark.kind == "gene" and any(
+            each.genes > len(each.names) for each in profile.expression
+        )
+        is_symbol = item.symbol == "CODE" or item is not draft.sentence.items[0]
+        return ["|".join(pair)] if pair else [item.typed] if is_cut_short and is_symbol else []
+    return []
+
+
+def _holds(column: DataColumn, holding: str) -> bool:
+    if holding == "numbers":
+        return column.is_numeric
+    return (
+        holding == "anything"
+        or bool(column.levels)
+        or (holding == "ids" and (column.is_id or not column.range))
+    )

@@ -1,0 +1,167 @@
+"""Everything that a question may name, with the names that it goes by."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pydantic.fields import FieldInfo
+
+from nissl.data import channels
+from nissl.model_cache.cards import CARDS
+from nissl.parameters import BANDS
+from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases, stem
+from nissl.recipes.reading.language.words import keys, name_words
+from nissl.recipes.reading.scope import START, STOP, DataColumn, Scope
+from nissl.roles import Options
+
+FILES = ("table", "traces", "network", "expression", "array")
+LISTED = ("gene", "trace", "node")
+_DATA = VOCABULARY["data"]
+_CONTROLS = keys(_DATA["controls"])
+
+
+@dataclass(frozen=True)
+class Thing:
+    """A level has its `column`, as a column has itself. An option's `name` is its parameter."""
+
+    kind: str
+    name: str
+    column: DataColumn | None = None
+    value: str | bool = ""
+
+
+@dataclass(frozen=True)
+class Name:
+    """One way to say a thing. A description has less `weight`, and a code counts only if it `is_spelled` out."""
+
+    thing: Thing
+    text: str
+    weight: float = 1
+    is_spelled: bool = False
+
+
+def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
+    """Return the names of all things in a scope, and of the options among these parameters."""
+    found = [name for column in scope.columns for name in _of_column(column)]
+    found += [Name(Thing(kind, name), name, is_spelled=True) for kind in LISTED for name in scope.names(kind)]
+    for kind in (*FILES, "intervals"):
+        if kind in fields and (len(files := scope.names(kind)) > 1 or kind == "intervals"):
+            found += [Name(Thing(kind, name), _stem_of(name), 0.95) for name in files]
+        found += [
+            Name(Thing(kind, name), PurePosixPath(name).name, 1, True)
+            for name in scope.names(kind)
+            if "." in name
+        ]
+    for event in scope.events if "spikes" in scope.kinds else ():
+        edge = {START: "trial start", STOP: "trial end"}.get(event.name)
+        texts = [edge, f"{edge[6:]} of trial", event.name] if edge else [event.name]
+        found += [Name(Thing("event", event.name), text, is_spelled=bool(edge)) for text in texts]
+        found += [] if edge else [Name(Thing("event", event.name), event.description, 0.8)]
+    found += [*_of_sessions(scope), *_of_signals(scope), *_of_options(fields)]
+    if "models" in fields:
+        found += [Name(Thing("model", name), name, is_spelled=True) for name in CARDS]
+    return [each for each in found if each.text]
+
+
+def control_of(column: DataColumn) -> str:
+    """Return the one level with which the others are compared by default, if there is one."""
+    controls = [value for value, words in column.levels.items() if keys(f"{value} {words}") & _CONTROLS]
+    return controls[0] if len(controls) == 1 else flag_of(column)[1]
+
+
+def flag_of(column: DataColumn) -> tuple[str, str]:
+    """Return the values that say yes and no, which are empty unless those are all that the column holds."""
+    for said in (
+        {value.casefold(): value for value in column.levels},
+        {w.casefold(): v for v, w in column.levels.items()},
+    ):
+        for yes, no in map(str.split, phrases(_DATA["flags"])):
+            if said and len(said) == len(column.levels) and said.keys() <= {yes, no}:
+                return said.get(yes, yes), said.get(no, no)
+    return "", ""
+
+
+def _of_column(column: DataColumn) -> Iterator[Name]:
+    whole = Thing("column", column.name, column)
+    yield from (Name(whole, column.name), Name(whole, column.label), Name(whole, column.description, 0.8))
+    spelled = {value: keys(f"{value} {words}") for value, words in column.levels.items()}
+    control = control_of(column)
+    for topic, pair in _DATA["pairs"].items():
+        initials = {word[0]: word for word in pair.split()}
+        if spelled and {value.casefold() for value in spelled} - set("oun") <= initials.keys():
+            for value in spelled:
+                yield Name(Thing("level", value, column), initials.get(value.casefold(), ""))
+            yield Name(whole, topic, 0.9)
+        elif any(own & keys(pair) for own in spelled.values()):
+            yield Name(whole, topic, 0.9)
+    for value, words in column.levels.items():
+        level = Thing("level", value, column)
+        if not re.fullmatch(r"[-+\d.e]+", value) or not re.search(r"\d", value):
+            yield Name(level, value)
+        yield Name(level, words)
+        if control and value != control and not flag_of(column)[0]:
+            yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())
+    yes, no = flag_of(column)
+    if yes and len(own := name_words(column.name)) <= 2:
+        yield Name(Thing("level", no, column), f"un{own[-1].text}", 0.9)
+
+
+def _of_sessions(scope: Scope) -> Iterator[Name]:
+    """Yield each session under its file's name and the parts of that which hold a number, and under its subject."""
+    for session in scope.profile.sessions if len(scope.profile.sessions) > 1 else ():
+        file = _stem_of(session.name)
+        parts = [
+            part for part in re.split(r"[_/]", session.name.removesuffix(".nwb")) if re.search(r"\d", part)
+        ]
+        ends = [part.rpartition("-")[2] for part in parts]
+        labelled = [
+            f"{noun} {session.subject}" for noun in ("subject", "mouse", "rat", "animal") if session.subject
+        ]
+        bare = [each for each in (*ends, session.subject) if len(each) > (5 if each.isdecimal() else 2)]
+        for text in {file, *parts, *labelled, *bare}:
+            yield Name(Thing("session", session.name), text, is_spelled=True)
+
+
+def _of_signals(scope: Scope) -> Iterator[Name]:
+    signals = scope.profile.signals
+    if not signals or scope.kinds == {"tables"}:
+        return
+    yield from (Name(Thing("band", band), band, is_spelled=True) for band in BANDS)
+    yield Name(Thing("band", "8-13"), "mu", is_spelled=True)
+    yield from (
+        Name(Thing("channel", name), name, is_spelled=True)
+        for name in signals.channels
+        if not name.isdecimal()
+    )
+    for region in (*channels.REGIONS, "midline", "hemisphere"):
+        yield Name(Thing("region", region), region, is_spelled=True)
+    for task in signals.tasks if len(signals.tasks) > 1 else ():
+        yield Name(Thing("task", task), task)
+        yield from (Name(Thing("task", task), part.rpartition("-")[2], 0.9) for part in task.split()[1:])
+    for run in signals.runs:
+        number = re.search(r"\d+", run)
+        yield Name(Thing("run", run), run if not run.isdecimal() else "", is_spelled=True)
+        yield Name(Thing("run", run), f"run {number[0]}" if number else "", is_spelled=True)
+    for label in signals.events:
+        meaning = scope.profile.study.events.get(label) or signals.event_meanings.get(label, "")
+        yield from (Name(Thing("marker", label), text) for text in (label, meaning) if not text.isdecimal())
+
+
+def _of_options(fields: Mapping[str, FieldInfo]) -> Iterator[Name]:
+    for name, field in fields.items():
+        usual = VOCABULARY["options"].get(name, {})
+        said = [({"true": True, "false": False}.get(key, key), phrases(text)) for key, text in usual.items()]
+        said += [each for mark in field.metadata if isinstance(mark, Options) for each in mark.said.items()]
+        for value, texts in said:
+            yield from (Name(Thing("option", name, value=value), text, is_spelled=True) for text in texts)
+
+
+def _stem_of(file: str) -> str:
+    """Return a file's name without its folder and ending. A sheet keeps its own name."""
+    return re.sub(r"\.[A-Za-z]\w{1,4}\b(\.gz)?", " ", PurePosixPath(file).name).strip()
+
+
+def is_vague(column: DataColumn) -> bool:
+    """Return whether a column's name says nothing of what it measures."""
+    return keys(column.name) <= set(map(stem, _DATA["vague"].split()))

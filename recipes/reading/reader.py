@@ -1,0 +1,342 @@
+"""The way from a question to Requests."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
+
+from pydantic.fields import FieldInfo
+
+from nissl.errors import InputError
+from nissl.phrases import listed
+from nissl.profile import Profile
+from nissl.recipes import catalog
+from nissl.recipes.catalog import Recipe
+from nissl.recipes.reading import leftovers, router
+from nissl.recipes.reading.grammar import design, mentions, recordings, rows, settings, windows
+from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.language.words import cleaned, cues, keys, name_words, synonyms, words_of
+from nissl.recipes.reading.linking.linker import link
+from nissl.recipes.reading.linking.sentence import Sentence, sentence_of
+from nissl.recipes.reading.linking.things import names_in
+from nissl.recipes.reading.questions import Unable, Unclear, choose
+from nissl.recipes.reading.request import RELATING, TABLE, Request, as_design, as_recipe
+from nissl.recipes.reading.scope import Scope
+from nissl.recipes.settings import Values, checked
+
+MAX_WORDS, MAX_REQUESTS = 150, 12
+# In the router's margins: a recipe this far behind the best is offered beside it, and one above _PLAIN was asked for.
+_CLOSE, _PLAIN, _UNLIKE = 0.12, -0.1, -0.6
+# What is studied carries over from one recipe to the next. How it is analysed does not.
+_STUDIED = (
+    *(
+        "target",
+        "groups",
+        "where",
+        "unit_where",
+        "covariates",
+        "session",
+        "intervals",
+        "sample_rate",
+        "task",
+        "runs",
+    ),
+    *(
+        "event",
+        "start",
+        "until",
+        "stop",
+        "table",
+        "traces",
+        "network",
+        "expression",
+        "events",
+        "conditions",
+        "rate",
+    ),
+)
+
+
+class Reading(NamedTuple):
+    """`ignored` are the technical words that had no effect, and those that the asker chose to go on without."""
+
+    requests: list[Request]
+    ignored: list[str]
+
+
+def read(
+    question: str, profile: Profile, earlier: Sequence[Request] = (), pinned: Values | None = None
+) -> Reading:
+    """Return what a question asks for, or the `earlier` requests as it patches them.
+
+    `pinned` holds the answers to what was asked back and, under a recipe's name, the values that it starts from.
+    Raises Unclear with all open questions, Unable for what no recipe does, and InputError for what the data lacks.
+    """
+    pinned, text = pinned or {}, cleaned(question)
+    if len(text.split()) > MAX_WORDS:
+        raise InputError(
+            f"Without a language model I read up to {MAX_WORDS} words. Ask in a sentence or two."
+        )
+    _require_recordings(profile)
+    earlier = [] if earlier and is_whole(question, profile, earlier) else list(earlier)
+    drafts: list[Draft] = []
+    requests: list[Request] = []
+    for part in _steps(text, profile):
+        recipe = _recipe(part, profile, requests or earlier, pinned)
+        starts = [
+            each
+            for each in map(as_design, requests or earlier)
+            if recipe in (None, catalog.find(each.recipe))
+        ]
+        if requests and not recipe:
+            starts = starts[-1:]
+        if recipe and (requests or not starts):
+            before = as_design((requests or earlier)[-1]) if requests or earlier else None
+            starts = [_handed_down(before, recipe, is_patch=not is_whole(part, profile, requests or earlier))]
+        own = [_draft(part, profile, each, pinned) for each in starts]
+        # A follow-up goes to every step, and its words are understood if one of them has a use for each.
+        drafts.append(min(own, key=lambda each: (len(each.open), len(each.ignored))))
+        requests += [] if drafts[-1].open else [each for draft in own for each in _requests(draft)]
+    if asked := [each for draft in drafts for each in draft.open]:
+        raise Unclear(asked[0].model_copy(update={"further": asked[1:]}))
+    distinct = [each for at, each in enumerate(requests) if each not in requests[:at]]
+    return Reading(distinct, list(dict.fromkeys(word for each in drafts for word in each.ignored)))
+
+
+def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -> bool:
+    """Return whether a message is a question by itself, which takes nothing over from the `earlier` requests."""
+    sentence = _sentence(cleaned(question), Scope(profile), {})
+    if any(each.plain in ("INSTEAD", "ADD") or each.text in _POINTING for each in sentence.items):
+        return False
+    name, score = next(
+        iter(router.measures(router.wording_of(sentence.items), router.recipes_for(profile)).items())
+    )
+    columns = {each.column for each in sentence.free("COL") if not each.column.is_id}
+    covariates = {
+        each.column for match in sentence.find("ADJUST COL (,|AND|COL)*") for each in match.of("COL")
+    }
+    levels = [each.column for each in sentence.free("LEVEL")]
+    opposed = {each for each in levels if levels.count(each) > 1}
+    named = (columns - covariates - set(levels)) | opposed
+    if name == TABLE:
+        return (
+            any(each.is_numeric for each in columns - covariates)
+            and len(named) > 1
+            and not sentence.has("ONLY", "WITHOUT")
+        )
+    is_new = all(as_design(each).recipe != name for each in earlier)
+    is_full = bool(named) or len(sentence.free("MARKER", "TASK", "RUN")) > 1
+    needs_more = any(each.parameters.get("event") for each in earlier) and not sentence.has("EVENT")
+    return (
+        name != router.CANNOT
+        and score > _PLAIN
+        and (not earlier or (is_full and not needs_more and (is_new or score > 0.5)))
+    )
+
+
+_POINTING = frozenset({"same", "instead", "again", "it", "them", "now", "redo", "repeat", "rerun", "about"})
+
+
+def _steps(text: str, profile: Profile) -> list[str]:
+    """Return the parts of a question that each ask for an analysis: after "then", or joined by "and"."""
+    words = words_of(text)
+    cuts = [(each.start, each.end) for each in words if each.cue == "THEN"]
+    for word in (each for each in words if each.cue == "AND" and not cuts):
+        halves = [_routed(half, profile) for half in (text[: word.start], text[word.end :])]
+        (one, first), (other, second) = (next(iter(each.items())) for each in halves)
+        if one != other and min(first, second) > 0.25 and not {one, other} & {TABLE, router.CANNOT}:
+            cuts = [(word.start, word.end)]
+    edges = [0, *(at for cut in cuts for at in cut), len(text)]
+    parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    return [each for each in parts if len(keys(each)) > 0] or [text]
+
+
+def _routed(text: str, profile: Profile) -> dict[str, float]:
+    wording = router.wording_of(_sentence(text, Scope(profile), {}).items)
+    return router.measures(wording, router.recipes_for(profile))
+
+
+def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Values) -> Recipe | None:
+    """Return the recipe that the words ask for, or None if they only patch the earlier requests."""
+    fitting = {each.name: each for each in router.recipes_for(profile)}
+    if not fitting:
+        raise InputError(f"No recipe takes the kind of data that {profile.name} holds.")
+    scores = _routed(text, profile)
+    best, top = next(iter(scores.items()))
+    ranked = [name for name in scores if name in fitting]
+    before = [as_design(each).recipe for each in earlier]
+    if before and all(name in fitting for name in before):
+        is_other = best not in before and top > _PLAIN and top > max(scores[name] for name in before) + 0.5
+        if not is_other or (best == TABLE and not is_whole(text, profile, earlier)):
+            return None
+    if best == router.CANNOT and top - scores[ranked[0]] > _CLOSE:
+        return _nearest("None of my recipes does that.", [fitting[name] for name in ranked[:3]], pinned)
+    top = scores[ranked[0]]
+    close = [name for name in ranked if top - scores[name] < _CLOSE or top < _UNLIKE][:6]
+    if len(close) > 1 and top >= _UNLIKE:
+        # Of recipes that are close, one that has a use for every word beats those that have not.
+        faults = {name: _faults(text, profile, fitting[name]) for name in close}
+        close = [name for name in close if faults[name] == min(faults.values())]
+    return (
+        fitting[close[0]]
+        if len(close) == 1
+        else choose("Which analysis?", {fitting[name].aim: fitting[name] for name in close}, pinned)
+    )
+
+
+def _faults(text: str, profile: Profile, recipe: Recipe) -> int:
+    try:
+        return len(_draft(text, profile, Request(recipe.name, {}), {}).open)
+    except InputError:
+        return MAX_WORDS
+
+
+def _nearest(problem: str, recipes: Sequence[Recipe], pinned: Values) -> Recipe:
+    question = f"{problem} With an API key I write code for such questions. The nearest that I can do now:"
+    try:
+        return choose(question, {each.aim: each for each in recipes}, pinned)
+    except Unclear as unclear:
+        raise Unable(unclear.clarification) from None
+
+
+def _handed_down(before: Request | None, recipe: Recipe, is_patch: bool) -> Request:
+    if not before or not is_patch:
+        return Request(recipe.name, {})
+    kept = before.parameters if before.recipe == recipe.name else _STUDIED
+    if before.recipe != recipe.name and {"traces", "tables"} & {
+        *recipe.data,
+        *catalog.find(before.recipe).data,
+    } - (set(recipe.data) & set(catalog.find(before.recipe).data)):
+        # The columns of another kind of data do not describe this one.
+        kept = [name for name in kept if name not in ("target", "groups", "where", "covariates")]
+    return Request(
+        recipe.name,
+        {
+            name: value
+            for name, value in before.parameters.items()
+            if name in kept and name in _fields(recipe)
+        },
+    )
+
+
+def _fields(recipe: Recipe) -> dict[str, FieldInfo]:
+    fields = dict(recipe.parameters.model_fields)
+    if recipe.name == TABLE and not recipe.is_learned:
+        relating = catalog.shipped()[RELATING].parameters.model_fields
+        fields |= {name: relating[name] for name in ("jointly", "across")}
+    return fields
+
+
+def _sentence(
+    text: str, scope: Scope, fields: Mapping[str, FieldInfo], earlier: Sequence[str] = ()
+) -> Sentence:
+    """Return the question's items, with what they name in a scope."""
+    names, profile = names_in(scope, fields), scope.profile
+    own = {
+        word.text
+        for each in names
+        if not each.is_spelled or each.thing.kind == "option"
+        for word in name_words(each.text)
+    }
+    spelled = {each.text.casefold() for each in names}
+    words = words_of(text, own | spelled | router.spellings() | cues().words | synonyms().words)
+    described = [profile.name, profile.description, *(each.description for each in scope.sessions)]
+    known = (
+        router.common_words()
+        | keys(" ".join(described))
+        | (router.words_for(scope.recipe) if scope.recipe else set())
+    )
+    sentence = sentence_of(text, words, link(text, words, names, router.common_words()), known)
+    mentions.settle_kinds(sentence, earlier)
+    return sentence
+
+
+def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft:
+    """Read the words into the slots of one recipe. Rules that claim the fewest words go first."""
+    recipe = catalog.find(start.recipe)
+    fields, scope = _fields(recipe), Scope(profile, recipe)
+    values = {
+        name: value
+        for name, value in (pinned.get(recipe.name, {}) | start.parameters).items()
+        if name in fields
+    }
+    earlier = [each for name in ("measures", "predictors") for each in values.get(name, [])]
+    draft = Draft(
+        recipe,
+        fields,
+        scope,
+        _sentence(text, scope, fields, earlier),
+        values,
+        dict(start.parameters),
+        pinned,
+        {},
+    )
+    if (narrowed := recordings.chosen_scope(draft)) is not scope:
+        taken = [each.words[0].start for each in draft.sentence.items if each.is_used]
+        draft.scope, draft.sentence = narrowed, _sentence(text, narrowed, fields, earlier)
+        for each in draft.sentence.items:
+            each.is_used = each.words[0].start in taken
+    if foreign := leftovers.mark_terms(draft.sentence, recipe):
+        _nearest(f"I cannot do {quoted(*foreign[:4])} here.", [recipe], pinned)
+        draft.ignored += [each.typed for each in foreign]
+        draft.sentence.items = [each for each in draft.sentence.items if each not in foreign]
+    draft.designs = router.designs(router.wording_of(draft.sentence.items))
+    settings.read_options(draft)
+    settings.read_amounts(draft, reach=1)
+    recordings.read_bands_and_channels(draft)
+    windows.read_windows(draft)
+    recordings.read_conditions(draft)
+    rows.read_unit(draft)
+    settings.read_names(draft, only_cued=True)
+    mentions.ask_about_doubts(draft)
+    rows.read_bounds(draft)
+    mentions.join_levels(draft)
+    rows.read_ids(draft)
+    rows.read_covariates(draft)
+    settings.read_amounts(draft, reach=4)
+    settings.read_bare_amounts(draft)
+    settings.read_names(draft, only_cued=False)
+    for item, other in leftovers.other_analyses(draft):
+        needs = listed((entry.replace("+", " with ") for entry in other.data), "or")
+        _nearest(f"{quoted(item)} needs {needs}, which {profile.name} does not hold.", [recipe], pinned)
+    rows.ask_about_unknown_rows(draft)
+    design.read_design(draft)
+    recordings.ask_for_sample_rate(draft)
+    leftovers.ask_about_leftovers(draft)
+    return draft
+
+
+def _requests(draft: Draft) -> list[Request]:
+    """Return a request for each way to pick from a draft's variants."""
+    if prod(map(len, draft.variants)) > MAX_REQUESTS:
+        raise InputError(f"That asks for more than {MAX_REQUESTS} analyses. Ask for fewer at a time.")
+    found = []
+    for picks in product(*draft.variants):
+        values: dict[str, Any] = dict(draft.values)
+        for name, value in (each for pick in picks for each in pick.items()):
+            values[name.lstrip("+")] = [*values.get(name[1:], []), value] if name[0] == "+" else value
+        target = draft.scope.column(values.get("target", ""))
+        request = Request(draft.recipe.name, values)
+        request = (
+            request
+            if draft.recipe.is_learned
+            else as_recipe(request, bool(target and design.is_grouping(target)))
+        )
+        recipe = catalog.find(request.recipe)
+        own = {
+            name: value
+            for name, value in request.parameters.items()
+            if name in recipe.parameters.model_fields
+        }
+        found.append(Request(recipe.name, checked(recipe, own)))
+    return found
+
+
+def _require_recordings(profile: Profile) -> None:
+    """Refuse pointers to recordings. An archive's files are fetched after approval, but nothing fetches a folder's."""
+    signals = profile.signals
+    if signals and not profile.origin and signals.not_downloaded >= max(profile.recordings, 1):
+        raise InputError(
+            f"The recordings of {profile.name} are not downloaded: the files are only pointers. "
+            "Fetch them with `datalad get` or `git annex get`, or name the data set by its archive's id."
+        )

@@ -1,0 +1,122 @@
+"""Which measure and which design a wording asks for, as learned from examples."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+from nissl.profile import Profile
+from nissl.recipes import catalog
+from nissl.recipes.catalog import Recipe
+from nissl.recipes.reading.grammar.design import is_grouping
+from nissl.recipes.reading.language.classifier import Classifier, examples_in
+from nissl.recipes.reading.language.words import cleaned, words_of
+from nissl.recipes.reading.linking.sentence import Item
+from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
+from nissl.recipes.reading.scope import kinds_of
+
+CANNOT = "cannot"
+_WORDINGS = Path(__file__).parent / "wordings"
+_KINDS = {
+    "LEVEL": "level",
+    "EVENT": "event",
+    "MARKER": "event",
+    "GENE": "gene",
+    "TRACE": "trace",
+    "NODE": "node",
+}
+_KINDS |= {"CHANNEL": "channel", "TASK": "task", "RUN": "task", "FILE": "file", "SESSION": "file"}
+_SHARED_BY = 4
+
+
+def recipes_for(profile: Profile) -> list[Recipe]:
+    """Return the recipes that take this data. One stands for all that put a table's columns through a design."""
+    kinds, of_designs = kinds_of(profile), (RELATING, CLASSIFYING)
+    fitting = [
+        each for each in catalog.available().values() if each.is_learned or each.name not in of_designs
+    ]
+    return [each for each in fitting if each.fits(kinds if each.name == TABLE else profile.kinds)]
+
+
+def wording_of(items: Sequence[Item]) -> str:
+    """Return a question with each name from the data replaced by its kind, as the examples have it."""
+
+    def word(item: Item) -> str:
+        if item.symbol == "COL" and not item.column.is_id:
+            return "somefactor" if is_grouping(item.column) else "somemeasure"
+        return f"some{_KINDS[item.symbol]}" if item.symbol in _KINDS else item.text
+
+    return " ".join(map(word, items))
+
+
+def measures(wording: str, recipes: Sequence[Recipe]) -> dict[str, float]:
+    """Return the margin of each recipe and of CANNOT, the best first."""
+    return _classifier(tuple((each.name, _examples(each)) for each in recipes)).scores(wording)
+
+
+def designs(wording: str) -> dict[str, float]:
+    """Return the margin of each design, the best first."""
+    return _of_designs().scores(wording)
+
+
+@cache
+def common_words() -> frozenset[str]:
+    """Return the keys of the words that questions have whatever their data and recipe."""
+    sharing = Counter(key for own in _wordings("measures").values() for key in _keys(own))
+    every = [text for own in _wordings("designs").values() for text in own]
+    return frozenset({key for key, count in sharing.items() if count >= _SHARED_BY} | _keys(every))
+
+
+def words_for(recipe: Recipe) -> set[str]:
+    """Return the keys of the words in which a recipe is asked for."""
+    return _keys(_examples(recipe))
+
+
+@cache
+def spellings() -> frozenset[str]:
+    """Return the words of the examples, to which slips are mended."""
+    every = [text for file in ("measures", "designs") for own in _wordings(file).values() for text in own]
+    counts = Counter(word for text in every for word in text.casefold().split() if word.isalpha())
+    return frozenset(word for word, count in counts.items() if count > 1)
+
+
+def _examples(recipe: Recipe) -> tuple[str, ...]:
+    if recipe.name == TABLE and not recipe.is_learned:
+        return (
+            *_wordings("measures")["table"],
+            *(text for own in _wordings("designs").values() for text in own),
+        )
+    written = [] if recipe.is_learned else _wordings("measures").get(recipe.name, [])
+    return (
+        recipe.aim,
+        recipe.name.replace("_", " "),
+        *recipe.asks,
+        *recipe.asks,
+        *recipe.hints,
+        *recipe.examples,
+        *written,
+    )
+
+
+@lru_cache(maxsize=32)
+def _classifier(examples: tuple[tuple[str, tuple[str, ...]], ...]) -> Classifier:
+    return Classifier(dict(examples) | {CANNOT: _wordings("measures")[CANNOT]})
+
+
+@cache
+def _of_designs() -> Classifier:
+    return Classifier(_wordings("designs"))
+
+
+@cache
+def _wordings(name: str) -> dict[str, list[str]]:
+    return examples_in(_WORDINGS / f"{name}.txt")
+
+
+def _keys(texts: Sequence[str]) -> set[str]:
+    return {
+        word.key
+        for word in words_of(
+            cleaned(" ".join({each for text in texts for each in text.casefold().split()})), has_cues=False
+        )
+    }

@@ -1,1 +1,0 @@
-"""Which recipes a question asks for, if any."""

@@ -1,1 +1,0 @@
-"""Which rows a question compares, keeps and adjusts."""

@@ -1,1 +1,0 @@
-"""The other parameters that a question gives."""
