@@ -1,8 +1,9 @@
-"""Binding a question as a run would, though in this process, and comparing the plan with the expected one."""
+"""Reading a question as a run would, though in this process, and comparing the plan with the expected one."""
 
 import runpy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,140 +14,171 @@ from nissl.errors import InputError
 from nissl.findings import Preview
 from nissl.parameters import Condition
 from nissl.recipes import catalog, reading
-from nissl.recipes.reading import Call, Unclear
-from nissl.recipes.reading.linking.names import all_variables
-from nissl.recipes.reading.routing import declared
-from nissl.recipes.reading.rows.filters import kept_values, on_values_of
+from nissl.recipes.reading import Request, Unable, Unclear
+from nissl.recipes.reading.request import as_design
+from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, as_text, checked, from_text
-from nissl.roles import Names, Options
 
-VERDICTS = RIGHT, ASKED, REFUSED, WRONG = (
-    "right",
-    "asked needlessly",
-    "refused wrongly",
-    "wrong without asking",
-)
-_PICKING = {"table", "traces", "network", "expression", "array", "session", "family", "covariates", "sensors"}
+VERDICTS = RIGHT, CHOSEN, STUCK, WRONG = ("right at once", "right after one choice", "not reached", "wrong without asking")
+# Things in the data have several names, and a preview finds some by itself. Such values count by the plan they give.
+_FOUND = {"table", "traces", "network", "expression", "array", "session", "family", "sensors", "unit", "pairing", "runs"}
+_FOUND |= {"replicate", "animal", "stimulus", "choice", "outcome", "maps", "across", "covariates", "task", "measures"}
+_ORDERINGS = {"<": float.__lt__, "<=": float.__le__, ">": float.__gt__, ">=": float.__ge__}
 
 
 class SourceText:
     def __init__(self, path: Path) -> None:
         self.data = nissl.open(path)
         self.profile = nissl.describe(self.data)
+        self._previews: dict[str, Preview | InputError] = {}
 
-    def previewed(self, call: Call) -> tuple[Preview | None, Values]:
-        """Return a call's preview and settled values. A recipe whose extra is not installed has no preview."""
-        recipe = catalog.find(call.recipe)
-        values = checked(recipe, call.parameters)
+    def previewed(self, request: Request, pinned: Values) -> tuple[Preview | None, Request]:
+        """Return a request's preview, and the request as that settles it. Without its extra, a recipe has none."""
+        recipe = catalog.find(request.recipe)
+        values = checked(recipe, request.parameters)
         if recipe.extra and extras.missing(recipe.extra):
-            return None, values
-        code = runpy.run_path(str(recipe.folder / "analysis.py"))
-        return reading.settle(
-            recipe, values, {}, lambda given: code["preview"](self.data, code["Parameters"](**given))
-        )
+            return None, Request(recipe.name, values)
+        found, values = reading.settle(recipe, values, pinned, lambda given: self._preview(recipe.name, given))
+        return found, Request(recipe.name, values)
 
-    def settled(self, call: Call) -> Call:
-        return Call(call.recipe, self.previewed(call)[1])
+    def plan(self, question: str, earlier: Sequence[Request], pinned: Values) -> list[Request]:
+        requests = reading.read(question, self.profile, earlier, pinned).requests
+        return [self.previewed(each, pinned)[1] for each in requests]
 
-    def bound(self, question: str, earlier: Sequence[Call] = ()) -> list[Call]:
-        return reading.bind(question, self.profile, earlier)[0]
+    def _preview(self, name: str, values: Values) -> Preview:
+        if (key := f"{name} {values}") not in self._previews:
+            try:
+                self._previews[key] = _code(name)["preview"](self.data, _code(name)["Parameters"](**values))
+            except InputError as error:
+                self._previews[key] = error
+        if isinstance(found := self._previews[key], InputError):
+            raise found
+        return found
 
 
 def judge(case: Case, source: SourceText) -> tuple[str, str]:
-    """Return the verdict, and what happened. A follow-up fails with the question that it follows."""
+    """Return the verdict, and what happened. A follow-up patches the request that its first question should give."""
     stops = {plan[0].recipe for plan in case.accepted}
-    earlier: list[Call] = []
+    earlier = _earlier(case, source)
     try:
-        earlier = list(map(source.settled, source.bound(case.earlier))) if case.earlier else []
-        calls = source.bound(case.question, earlier)
-        plan = list(map(source.settled, calls))
+        plan = source.plan(case.question, earlier, {})
     except InputError as error:
-        stop, fault = ("asks", ASKED) if isinstance(error, Unclear) else ("refuses", REFUSED)
-        was_reached = bool(earlier) or not case.earlier
-        return RIGHT if stop in stops and was_reached else fault, " ".join(str(error).split())[:200]
-    is_right = any(
-        len(steps) == len(calls)
-        and all(_is_expected(source, *each) for each in zip(steps, calls, plan, strict=True))
+        happened = " ".join(str(error).split())[:200]
+        is_refusal = isinstance(error, Unable) or not isinstance(error, Unclear)
+        if ("refuses" if is_refusal else "asks") in stops:
+            return RIGHT, happened
+        # Where Nissl cannot do it, a question that names what it lacks is no answer, but it misleads nobody.
+        is_reached = "refuses" in stops or any(_is_accepted(case, source, *each) for each in _chosen(case, source, earlier, error))
+        return CHOSEN if is_reached else STUCK, happened
+    return RIGHT if _is_accepted(case, source, plan, {}) else WRONG, " & ".join(map(shown, plan))
+
+
+def _earlier(case: Case, source: SourceText) -> list[Request]:
+    with suppress(InputError):
+        plan = source.plan(case.earlier.question, [], {}) if case.earlier else []
+        if not case.earlier or _is_accepted(case.earlier, source, plan, {}):
+            return plan
+    wanted = next((each for each in case.earlier.accepted if each[0].recipe in catalog.shipped()), []) if case.earlier else []
+    return [_expected(source, each, {})[1] for each in wanted]
+
+
+def _chosen(case: Case, source: SourceText, earlier: list[Request], error: InputError) -> Iterator[tuple[list[Request], Values]]:
+    """Yield the plan that each choice leads to, where one choice is all that it takes."""
+    for choice in error.clarification.choices if isinstance(error, Unclear) and not error.clarification.further else ():
+        with suppress(InputError):
+            yield source.plan(case.question, earlier, choice.pins), choice.pins
+
+
+def _is_accepted(case: Case, source: SourceText, plan: list[Request], pinned: Values) -> bool:
+    return any(
+        len(steps) == len(plan) and all(any(_is_expected(source, step, each, pinned) for each in plan) for step in steps)
         for steps in case.accepted
+        if steps[0].recipe in catalog.shipped()
     )
-    return RIGHT if is_right else WRONG, " & ".join(map(_shown, plan))
 
 
-def _is_expected(source: SourceText, expected: Expected, bound: Call, settled: Call) -> bool:
-    """Tell whether two calls agree in every parameter, once their previews have settled them."""
-    if expected.recipe != bound.recipe:
+def _expected(source: SourceText, step: Expected, pinned: Values) -> tuple[Preview | None, Request]:
+    recipe = catalog.find(step.recipe)
+    request = Request(recipe.name, from_text(recipe, step.settings))
+    with suppress(InputError):
+        return source.previewed(request, pinned)
+    with suppress(InputError):
+        return None, Request(recipe.name, checked(recipe, request.parameters))
+    return None, request
+
+
+def _is_expected(source: SourceText, step: Expected, request: Request, pinned: Values) -> bool:
+    if as_design(Request(step.recipe, {})).recipe != as_design(request).recipe:
         return False
-    recipe = catalog.find(bound.recipe)
-    listed = from_text(recipe, expected.settings)
-    for name, mark in declared.marked(recipe, Options).items():
-        # An option may be labelled by any phrase that asks for it.
-        meant = [value for value, phrases in mark.said.items() if listed.get(name) in phrases]
-        listed |= {name: meant[0]} if meant and listed[name] not in mark.said else {}
-    try:
-        card, wanted = source.previewed(Call(recipe.name, listed))
-    except InputError:
-        # The label leaves a choice open, so nothing that it omits may have been chosen.
-        card, wanted = None, {name: field.default for name, field in recipe.parameters.model_fields.items()}
-        wanted |= {name: settled.parameters[name] for name in wanted if name not in _changed(bound)} | listed
-    ours, theirs = (_with_groups_listed(source, each) for each in (settled.parameters, wanted))
-    differing = [name for name in ours if _plain(ours[name]) != _plain(theirs[name])]
-    differing = [
-        name for name in differing if name not in _PICKING or Path(str(ours[name])).stem != theirs[name]
-    ]
-    if not differing or not card:
+    card, wanted = _expected(source, step, pinned)
+    ours, theirs = (_meaning(source, each) for each in (request, wanted))
+    differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
+    if not differing or not differing <= _FOUND:
         return not differing
-    if "groups" in ours and "groups" not in differing:
-        # The order of the groups shows on the plan, and makes no difference.
-        same = {name: settled.parameters[name] for name in ("groups", "where") if name not in differing}
-        card = source.previewed(Call(recipe.name, wanted | same))[0] or card
-    # Things in the data have several names: a file's stem, a family of columns, the only table there is.
-    # Two names are one thing if the plans are the same, and name it.
-    naming = _PICKING | set(declared.marked(recipe, Names))
-    names = [
-        each for name in differing for side in (ours, theirs) for each in as_text(side[name]).split(", ")
-    ]
-    names = [each for each in names if each != "auto"]
-    shown = card.model_dump_json(exclude={"settled"})
-    own = source.previewed(bound)[0]
-    return bool(
-        naming.issuperset(differing)
-        and all(each.casefold() in shown.casefold() for each in names)
-        and own
-        and own.model_dump_json(exclude={"settled"}) == shown
+    if not card:
+        # The label leaves open what its preview asks about.
+        return differing.isdisjoint(step.settings) and differing.isdisjoint(("measures", "covariates"))
+    # Only these values are swapped, since the order of groups shows on a plan and makes no difference.
+    swapped = {name: wanted.parameters[name] for name in differing if name in wanted.parameters and name in request.parameters}
+    with suppress(InputError):
+        cards = [source.previewed(Request(request.recipe, request.parameters | each), pinned)[0] for each in ({}, swapped)]
+        is_named = request.recipe != wanted.recipe or as_design(request).recipe == "compare_groups" or request.parameters.get("measures") == []
+        return bool(cards[0] and cards[1] and (cards[0].unit, cards[0].details) == (cards[1].unit, cards[1].details)) and not (
+            is_named and differing & {"measures", "covariates"}
+        )
+    return False
+
+
+def _meaning(source: SourceText, request: Request) -> dict[str, Any]:
+    """Return a request without what makes no difference: defaults, order, and whether groups or filters pick rows."""
+    fields = catalog.find(request.recipe).parameters.model_fields
+    given = {name: value for name, value in request.parameters.items() if value != fields[name].default}
+    values = as_design(Request(request.recipe, given)).parameters
+    scope = Scope(source.profile, catalog.find(request.recipe))
+    groups, target = values.pop("groups", []), values.pop("target", "")
+    conditions = [*map(Condition.parse, values.pop("where", []))]
+    conditions += [Condition(target, "=", "|".join(groups))] if groups and target != "column" else []
+    values["pooled"] = groups if any("|" in each for each in groups) else []
+    values["factors"] = list(filter(None, [target, *values.get("factors", [])]))
+    if values.get("analysis") == "relate" and len(values.get("predictors", [])) < 2:
+        values["measures"] = [*values.get("measures", []), *values.pop("predictors", [])]
+        values.pop("jointly", None)
+    for name in {each.column for each in conditions}:
+        own, column = [each for each in conditions if each.column == name], scope.column(name)
+        if column and column.levels:
+            kept = [value for value, words in column.levels.items() if all(_meets(each, value, words) for each in own)]
+            values[f"where {column.name}"] = kept if len(kept) < len(column.levels) else []
+        else:
+            values[f"where {name}"] = [f"{each.operator} {_plain(each.value.casefold().replace('sub-', ''))}" for each in own]
+    return {name: _plain(value) for name, value in values.items() if value not in ([], "", False)} | (
+        {"against": 0} if values.get("against") == 0 else {}
     )
 
 
-def _with_groups_listed(source: SourceText, values: Values) -> Values:
-    """Fill in empty groups with every value of the target, less those that a condition on it leaves out."""
-    variable = next(
-        (each for each in all_variables(source.profile) if each.name == values.get("target")), None
-    )
-    if not variable or values.get("groups") != []:
-        return values
-    own = on_values_of(variable, list(map(Condition.parse, values.get("where", []))))
-    where = [each for each in values.get("where", []) if Condition.parse(each) not in own]
-    return values | {"groups": kept_values(variable, own), "where": where}
+def _meets(condition: Condition, value: str, words: str) -> bool:
+    if condition.operator in _ORDERINGS:
+        with suppress(ValueError):
+            return _ORDERINGS[condition.operator](float(value), float(condition.value))
+        return False
+    named = [_plain(each) for each in condition.value.split("|")]
+    return (_plain(value) in named or _plain(words) in named) == (condition.operator == "=")
 
 
 def _plain(value: Any) -> Any:
-    """Return a value without what makes no difference: case, the order of a list, how a number is written."""
     if isinstance(value, list):
-        return sorted(map(str, map(_plain, value)))
-    text = str(value).casefold()
+        return sorted(str(_plain(each)) for each in value)
     with suppress(ValueError):
-        return float(text)
-    with suppress(ValueError):
-        column, operator, operand = Condition.parse(text)
-        return column, operator, _plain(operand.split("|"))
-    return sorted(text.split("|"))
+        return float(str(value))
+    parts = str(value).casefold().split("|")
+    return _plain(parts) if len(parts) > 1 else parts[0].strip()
 
 
-def _changed(call: Call) -> list[str]:
-    fields = catalog.find(call.recipe).parameters.model_fields
-    return [name for name, value in call.parameters.items() if value != fields[name].default]
+def shown(request: Request) -> str:
+    fields = catalog.find(request.recipe).parameters.model_fields
+    changed = {name: value for name, value in request.parameters.items() if value != fields[name].default}
+    return f"{request.recipe} " + "; ".join(f"{name}={as_text(value)}" for name, value in changed.items())
 
 
-def _shown(call: Call) -> str:
-    return f"{call.recipe} " + "; ".join(
-        f"{name}={as_text(call.parameters[name])}" for name in _changed(call)
-    )
+@cache
+def _code(name: str) -> dict[str, Any]:
+    return runpy.run_path(str(catalog.find(name).folder / "analysis.py"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Expected(NamedTuple):
-    """One step, or else `recipe` is "asks" or "refuses"."""
+    """One step, or else `recipe` is "asks", "refuses" or "tells"."""
 
     recipe: str
     settings: dict[str, str]
@@ -14,13 +14,14 @@ class Expected(NamedTuple):
 
 class Case(NamedTuple):
     data: str
-    earlier: str
+    earlier: "Case | None"
     question: str
     accepted: list[list[Expected]]
 
 
 def read_cases(table: Path) -> list[Case]:
-    cases, data, first = [], "", ""
+    cases: list[Case] = []
+    data, first = "", None
     for line in map(str.strip, table.read_text(encoding="utf-8").splitlines()):
         if heading := re.fullmatch(r"\[(.+)\]", line):
             data = heading[1]
@@ -30,11 +31,13 @@ def read_cases(table: Path) -> list[Case]:
             if question.startswith("> "):
                 cases.append(Case(data, first, question[2:], accepted))
             else:
-                cases.append(Case(data, "", first := question, accepted))
+                cases.append(first := Case(data, None, question, accepted))
     return cases
 
 
 def _step(text: str) -> Expected:
     recipe, _, settings = text.strip().partition(" ")
+    if recipe == "tells":
+        return Expected(recipe, {"text": settings})
     pairs = [each.partition("=") for each in settings.split(";") if each.strip()]
     return Expected(recipe, {name.strip(): value.strip() for name, _, value in pairs})
