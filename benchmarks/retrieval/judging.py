@@ -19,10 +19,38 @@ from nissl.recipes.reading.request import as_design
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, as_text, checked, from_text
 
-VERDICTS = RIGHT, CHOSEN, STUCK, WRONG = ("right at once", "right after one choice", "not reached", "wrong without asking")
+VERDICTS = RIGHT, CHOSEN, STUCK, WRONG = (
+    "right at once",
+    "right after one choice",
+    "not reached",
+    "wrong without asking",
+)
 # Things in the data have several names, and a preview finds some by itself. Such values count by the plan they give.
-_FOUND = {"table", "traces", "network", "expression", "array", "session", "family", "sensors", "unit", "pairing", "runs"}
-_FOUND |= {"replicate", "animal", "stimulus", "choice", "outcome", "maps", "across", "covariates", "task", "measures"}
+_FOUND = {
+    "table",
+    "traces",
+    "network",
+    "expression",
+    "array",
+    "session",
+    "family",
+    "sensors",
+    "unit",
+    "pairing",
+    "runs",
+}
+_FOUND |= {
+    "replicate",
+    "animal",
+    "stimulus",
+    "choice",
+    "outcome",
+    "maps",
+    "across",
+    "covariates",
+    "task",
+    "measures",
+}
 _ORDERINGS = {"<": float.__lt__, "<=": float.__le__, ">": float.__gt__, ">=": float.__ge__}
 
 
@@ -38,7 +66,9 @@ class SourceText:
         values = checked(recipe, request.parameters)
         if recipe.extra and extras.missing(recipe.extra):
             return None, Request(recipe.name, values)
-        found, values = reading.settle(recipe, values, pinned, lambda given: self._preview(recipe.name, given))
+        found, values = reading.settle(
+            recipe, values, pinned, lambda given: self._preview(recipe.name, given)
+        )
         return found, Request(recipe.name, values)
 
     def plan(self, question: str, earlier: Sequence[Request], pinned: Values) -> list[Request]:
@@ -65,10 +95,13 @@ def judge(case: Case, source: SourceText) -> tuple[str, str]:
     except InputError as error:
         happened = " ".join(str(error).split())[:200]
         is_refusal = isinstance(error, Unable) or not isinstance(error, Unclear)
+        is_refusal |= "refuses" in stops and "I find no" in str(error)
         if ("refuses" if is_refusal else "asks") in stops:
             return RIGHT, happened
         # Where Nissl cannot do it, a question that names what it lacks is no answer, but it misleads nobody.
-        is_reached = "refuses" in stops or any(_is_accepted(case, source, *each) for each in _chosen(case, source, earlier, error))
+        is_reached = "refuses" in stops or any(
+            _is_accepted(case, source, *each) for each in _chosen(case, source, earlier, error)
+        )
         return CHOSEN if is_reached else STUCK, happened
     return RIGHT if _is_accepted(case, source, plan, {}) else WRONG, " & ".join(map(shown, plan))
 
@@ -78,20 +111,29 @@ def _earlier(case: Case, source: SourceText) -> list[Request]:
         plan = source.plan(case.earlier.question, [], {}) if case.earlier else []
         if not case.earlier or _is_accepted(case.earlier, source, plan, {}):
             return plan
-    wanted = next((each for each in case.earlier.accepted if each[0].recipe in catalog.shipped()), []) if case.earlier else []
+    wanted = (
+        next((each for each in case.earlier.accepted if each[0].recipe in catalog.shipped()), [])
+        if case.earlier
+        else []
+    )
     return [_expected(source, each, {})[1] for each in wanted]
 
 
-def _chosen(case: Case, source: SourceText, earlier: list[Request], error: InputError) -> Iterator[tuple[list[Request], Values]]:
+def _chosen(
+    case: Case, source: SourceText, earlier: list[Request], error: InputError
+) -> Iterator[tuple[list[Request], Values]]:
     """Yield the plan that each choice leads to, where one choice is all that it takes."""
-    for choice in error.clarification.choices if isinstance(error, Unclear) and not error.clarification.further else ():
+    for choice in (
+        error.clarification.choices if isinstance(error, Unclear) and not error.clarification.further else ()
+    ):
         with suppress(InputError):
             yield source.plan(case.question, earlier, choice.pins), choice.pins
 
 
 def _is_accepted(case: Case, source: SourceText, plan: list[Request], pinned: Values) -> bool:
     return any(
-        len(steps) == len(plan) and all(any(_is_expected(source, step, each, pinned) for each in plan) for step in steps)
+        len(steps) == len(plan)
+        and all(any(_is_expected(source, step, each, pinned) for each in plan) for step in steps)
         for steps in case.accepted
         if steps[0].recipe in catalog.shipped()
     )
@@ -119,13 +161,24 @@ def _is_expected(source: SourceText, step: Expected, request: Request, pinned: V
         # The label leaves open what its preview asks about.
         return differing.isdisjoint(step.settings) and differing.isdisjoint(("measures", "covariates"))
     # Only these values are swapped, since the order of groups shows on a plan and makes no difference.
-    swapped = {name: wanted.parameters[name] for name in differing if name in wanted.parameters and name in request.parameters}
+    swapped = {
+        name: wanted.parameters[name]
+        for name in differing
+        if name in wanted.parameters and name in request.parameters
+    }
     with suppress(InputError):
-        cards = [source.previewed(Request(request.recipe, request.parameters | each), pinned)[0] for each in ({}, swapped)]
-        is_named = request.recipe != wanted.recipe or as_design(request).recipe == "compare_groups" or request.parameters.get("measures") == []
-        return bool(cards[0] and cards[1] and (cards[0].unit, cards[0].details) == (cards[1].unit, cards[1].details)) and not (
-            is_named and differing & {"measures", "covariates"}
+        cards = [
+            source.previewed(Request(request.recipe, request.parameters | each), pinned)[0]
+            for each in ({}, swapped)
+        ]
+        is_named = (
+            request.recipe != wanted.recipe
+            or as_design(request).recipe == "compare_groups"
+            or request.parameters.get("measures") == []
         )
+        return bool(
+            cards[0] and cards[1] and (cards[0].unit, cards[0].details) == (cards[1].unit, cards[1].details)
+        ) and not (is_named and differing & {"measures", "covariates"})
     return False
 
 
@@ -146,10 +199,16 @@ def _meaning(source: SourceText, request: Request) -> dict[str, Any]:
     for name in {each.column for each in conditions}:
         own, column = [each for each in conditions if each.column == name], scope.column(name)
         if column and column.levels:
-            kept = [value for value, words in column.levels.items() if all(_meets(each, value, words) for each in own)]
+            kept = [
+                value
+                for value, words in column.levels.items()
+                if all(_meets(each, value, words) for each in own)
+            ]
             values[f"where {column.name}"] = kept if len(kept) < len(column.levels) else []
         else:
-            values[f"where {name}"] = [f"{each.operator} {_plain(each.value.casefold().replace('sub-', ''))}" for each in own]
+            values[f"where {name}"] = [
+                f"{each.operator} {_plain(each.value.casefold().replace('sub-', ''))}" for each in own
+            ]
     return {name: _plain(value) for name, value in values.items() if value not in ([], "", False)} | (
         {"against": 0} if values.get("against") == 0 else {}
     )

@@ -27,6 +27,7 @@ def describe_column(table: Table, name: str) -> Column:
         return Column(**about, kind="text", missing=missing)
     finite = values[np.isfinite(values)] if numeric else values[:0]
     extent = (float(finite.min()), float(finite.max())) if len(finite) else None
+    is_scheduled = _is_scheduled(finite.value_counts().sort_index())
     if 0 < distinct <= 3 * _MOST_LEVELS:
         counts = table.labels(name).value_counts()
         shared = len(counts) <= max(values.count() / (4 if numeric else 2), 2 * (values.count() > 2))
@@ -36,5 +37,13 @@ def describe_column(table: Table, name: str) -> Column:
                 Level(value=value, count=count, meaning=table.level_meaning(name, value))
                 for value, count in sorted(counts.items())
             ]
-            return Column(**about, kind="category", missing=missing, levels=levels, range=extent)
-    return Column(**about, kind="number" if numeric else "text", missing=missing, range=extent)
+            return Column(**about, kind="category", missing=missing, levels=levels, range=extent, is_scheduled=is_scheduled)
+    return Column(**about, kind="number" if numeric else "text", missing=missing, range=extent, is_scheduled=is_scheduled)
+
+
+def _is_scheduled(repeats: pd.Series) -> bool:
+    """Return whether numbers occur equally often, or begin so and then thin out, as the days of a study do."""
+    if len(repeats) < 3 or repeats.iloc[0] < 3:
+        return False
+    thins_out = repeats.is_monotonic_decreasing and repeats.iloc[1] > 0.9 * repeats.iloc[0]
+    return bool(thins_out or repeats.quantile(0.25) > 0.75 * repeats.max())

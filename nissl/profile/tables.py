@@ -12,6 +12,8 @@ class Level(BaseModel, frozen=True):
 
 
 class Column(BaseModel, frozen=True):
+    """Numbers that are `is_scheduled` occur about equally often, as the days or doses of a design do."""
+
     name: str
     kind: Literal["category", "number", "text"]
     description: str = ""
@@ -19,6 +21,7 @@ class Column(BaseModel, frozen=True):
     missing: int = 0
     levels: list[Level] = []
     range: tuple[float, float] | None = None
+    is_scheduled: bool = False
 
 
 class TableProfile(BaseModel, frozen=True):

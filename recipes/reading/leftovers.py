@@ -4,15 +4,13 @@ An unread name from the data, number, negation, comparison, restriction or metho
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
-from nissl.recipes.reading.grammar.design import is_grouping
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.grammar.rows import keep
-from nissl.recipes.reading.language.vocabulary import VOCABULARY, Phrasebook, phrases, plain, stem
-from nissl.recipes.reading.language.words import SILENT, is_english
+from nissl.recipes.reading.language.vocabulary import plain, stem
+from nissl.recipes.reading.language.words import is_english
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
 from nissl.recipes.reading.scope import kinds_of
 
@@ -33,42 +31,6 @@ _NAMES = (
 )
 _COUNTED = ("ROWS", "COL", "LEVEL", "FACTOR", "CROSS", "OPTION")
 _REFERRING = frozenset(map(stem, "fig figure reviewer table panel p alpha ci power aim experiment".split()))  # noqa: SIM905
-
-
-def mark_terms(sentence: Sentence, recipe: Recipe) -> list[Item]:
-    """Disarm the phrases that only name the analysis, and return the words of methods that it does not use."""
-    own = Phrasebook((each, True) for each in (*recipe.asks, *phrases(VOCABULARY["methods"]["engine"])))
-    manual = f" {' '.join(map(stem, plain(' '.join([recipe.aim, *recipe.asks, recipe.manual.partition('## Pitfalls')[0]]))))} "
-    foreign, covered = [], set[Item]()
-    for at, first in enumerate(sentence.items):
-        ahead = sentence.items[at : at + 6]
-        said = [(word, item) for item in ahead for word in item.text.split() if word not in SILENT]
-        words = [word for word, _ in said]
-        length, other = own.longest(words)[0], _methods().longest(words)[0]
-        items = list(dict.fromkeys(item for _, item in said[: max(length, other)]))
-        if first in covered or sum(item in items for _, item in said) > max(length, other) or not items:
-            continue
-        is_named = all(each.symbol != each.plain for each in items)
-        if other > length and not is_named and f" {' '.join(map(stem, words[:other]))} " not in manual:
-            foreign += items
-        elif len(items) > 1 or first.symbol in (UNKNOWN, "CODE"):
-            for each in items:
-                is_kept = each.symbol in (
-                    "OPTION",
-                    "BAND",
-                    "RELATE",
-                    "REGRESS",
-                    "PREDICT",
-                    "COMPARE",
-                    "AFFECT",
-                    "MORE",
-                    "with",
-                    "by",
-                )
-                each.symbol = each.symbol if is_kept else KNOWN
-                each.plain = each.plain if is_kept else KNOWN
-        covered.update(items)
-    return foreign
 
 
 def other_analyses(draft: Draft) -> Iterator[tuple[Item, Recipe]]:
@@ -102,7 +64,7 @@ def ask_about_leftovers(draft: Draft) -> None:
         options: dict[str, tuple[str, str]] = {}
         if column and draft.has("covariates"):
             options[f"Adjust for {column.shown}"] = "covariates", column.name
-        if column and draft.has("factors") and is_grouping(column):
+        if column and draft.has("factors") and column.is_grouping:
             options[f"Compare by {column.shown} too"] = "factors", column.name
         if column and draft.has("unit_where" if column.is_of_units else "where"):
             options |= {
@@ -116,6 +78,16 @@ def ask_about_leftovers(draft: Draft) -> None:
                 draft.values[parameter] = [*draft.values.get(parameter, []), value]
             case _:
                 draft.ignored += [each.typed for each in said]
+    if draft.before and draft.values == draft.before and not (draft.variants or draft.open or draft.ignored):
+        if said := [
+            each
+            for each in sentence.free(UNKNOWN, "CODE", "ONLY", "MORE")
+            if each is not sentence.items[0] or each.symbol != UNKNOWN
+        ]:
+            draft.ask(
+                f"I could not place {quoted(*sentence.clause(said[0])[:6])} in this analysis. Say it another way, or choose.",
+                {IGNORE: None},
+            )
     draft.ignored += [
         each.typed for each in sentence.free(UNKNOWN, "CODE") if not is_english(each.text.split()[0])
     ]
@@ -147,7 +119,9 @@ def matters(sentence: Sentence, item: Item) -> bool:
     if item.symbol in ("FIRST", "LAST"):
         return after.symbol in ("ROWS", "COL", "NUM", "PERIOD") and before.symbol != ";"
     if item.symbol == "ONLY":
-        return not any(each.is_used for each in clause) and len(clause) > 1
+        return not any(each.is_used for each in clause) and (
+            item is clause[-1] or after.symbol in (UNKNOWN, "CODE", "ROWS", "in", "for")
+        )
     if item.symbol == "VS":
         return UNKNOWN in (before.symbol, after.symbol) and not any(
             each.is_used and each.symbol == "VS" for each in sentence.items
@@ -159,8 +133,3 @@ def matters(sentence: Sentence, item: Item) -> bool:
     return item.symbol in ("WITHOUT", "ADJUST", "BOTH") or (
         item.symbol == "EACH" and item.text == "separately"
     )
-
-
-@cache
-def _methods() -> Phrasebook[bool]:
-    return Phrasebook((each, True) for each in phrases(VOCABULARY["methods"]["others"]))

@@ -13,20 +13,21 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
-from nissl.recipes.reading.grammar import design, mentions, recordings, rows, settings, windows
+from nissl.recipes.reading.grammar import design, levels, mentions, recordings, rows, settings, windows
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.words import cleaned, cues, keys, name_words, synonyms, words_of
 from nissl.recipes.reading.linking.linker import link
-from nissl.recipes.reading.linking.sentence import Sentence, sentence_of
+from nissl.recipes.reading.linking.sentence import KNOWN, Sentence, sentence_of
 from nissl.recipes.reading.linking.things import names_in
 from nissl.recipes.reading.questions import Unable, Unclear, choose
 from nissl.recipes.reading.request import RELATING, TABLE, Request, as_design, as_recipe
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, checked
+from nissl.study.facts import Fact
 
 MAX_WORDS, MAX_REQUESTS = 150, 12
 # In the router's margins: a recipe this far behind the best is offered beside it, and one above _PLAIN was asked for.
-_CLOSE, _PLAIN, _UNLIKE = 0.12, -0.1, -0.6
+_CLOSE, _PLAIN, _UNLIKE, _PLAIN_DESIGN = 0.12, -0.1, -0.6, 0.25
 # What is studied carries over from one recipe to the next. How it is analysed does not.
 _STUDIED = (
     *(
@@ -58,10 +59,14 @@ _STUDIED = (
 
 
 class Reading(NamedTuple):
-    """`ignored` are the technical words that had no effect, and those that the asker chose to go on without."""
+    """`ignored` are the technical words that had no effect, and those that the asker chose to go on without.
+
+    `learned` has the asker's words for columns and levels, as their choices showed them.
+    """
 
     requests: list[Request]
     ignored: list[str]
+    learned: list[Fact]
 
 
 def read(
@@ -100,7 +105,8 @@ def read(
     if asked := [each for draft in drafts for each in draft.open]:
         raise Unclear(asked[0].model_copy(update={"further": asked[1:]}))
     distinct = [each for at, each in enumerate(requests) if each not in requests[:at]]
-    return Reading(distinct, list(dict.fromkeys(word for each in drafts for word in each.ignored)))
+    ignored = list(dict.fromkeys(word for each in drafts for word in each.ignored))
+    return Reading(distinct, ignored, [fact for each in drafts for fact in each.learned])
 
 
 def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -> bool:
@@ -166,10 +172,14 @@ def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Val
     ranked = [name for name in scores if name in fitting]
     before = [as_design(each).recipe for each in earlier]
     if before and all(name in fitting for name in before):
-        is_other = best not in before and top > _PLAIN and top > max(scores[name] for name in before) + 0.5
+        is_other = (
+            best not in before
+            and top > (0.3 if best == router.CANNOT else _PLAIN)
+            and top > max(scores[name] for name in before) + 0.5
+        )
         if not is_other or (best == TABLE and not is_whole(text, profile, earlier)):
             return None
-    if best == router.CANNOT and top - scores[ranked[0]] > _CLOSE:
+    if best == router.CANNOT and top > _PLAIN and top - scores[ranked[0]] > _CLOSE:
         return _nearest("None of my recipes does that.", [fitting[name] for name in ranked[:3]], pinned)
     top = scores[ranked[0]]
     close = [name for name in ranked if top - scores[name] < _CLOSE or top < _UNLIKE][:6]
@@ -242,7 +252,7 @@ def _sentence(
     words = words_of(text, own | spelled | router.spellings() | cues().words | synonyms().words)
     described = [profile.name, profile.description, *(each.description for each in scope.sessions)]
     known = (
-        router.common_words()
+        (router.common_words() - rows.CONDITIONS)
         | keys(" ".join(described))
         | (router.words_for(scope.recipe) if scope.recipe else set())
     )
@@ -262,35 +272,29 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
     }
     earlier = [each for name in ("measures", "predictors") for each in values.get(name, [])]
     draft = Draft(
-        recipe,
-        fields,
-        scope,
-        _sentence(text, scope, fields, earlier),
-        values,
-        dict(start.parameters),
-        pinned,
-        {},
+        recipe, fields, scope, _sentence(text, scope, fields, earlier), values, dict(start.parameters), pinned
     )
     if (narrowed := recordings.chosen_scope(draft)) is not scope:
         taken = [each.words[0].start for each in draft.sentence.items if each.is_used]
         draft.scope, draft.sentence = narrowed, _sentence(text, narrowed, fields, earlier)
         for each in draft.sentence.items:
             each.is_used = each.words[0].start in taken
-    if foreign := leftovers.mark_terms(draft.sentence, recipe):
-        _nearest(f"I cannot do {quoted(*foreign[:4])} here.", [recipe], pinned)
-        draft.ignored += [each.typed for each in foreign]
-        draft.sentence.items = [each for each in draft.sentence.items if each not in foreign]
-    draft.designs = router.designs(router.wording_of(draft.sentence.items))
+    for item in draft.sentence.free("METHOD"):
+        _nearest(f"I cannot do {quoted(item)} here.", [recipe], pinned)
+        draft.ignored.append(item.typed)
+        item.symbol = KNOWN
+    draft.design = _design(draft)
     settings.read_options(draft)
     settings.read_amounts(draft, reach=1)
     recordings.read_bands_and_channels(draft)
     windows.read_windows(draft)
     recordings.read_conditions(draft)
+    rows.read_glosses(draft)
     rows.read_unit(draft)
     settings.read_names(draft, only_cued=True)
     mentions.ask_about_doubts(draft)
     rows.read_bounds(draft)
-    mentions.join_levels(draft)
+    levels.join_levels(draft)
     rows.read_ids(draft)
     rows.read_covariates(draft)
     settings.read_amounts(draft, reach=4)
@@ -306,6 +310,29 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
     return draft
 
 
+def _design(draft: Draft) -> str:
+    """Return the design that the wording asks for. Where that is not plain, a follow-up keeps the earlier one."""
+    sentence, earlier = draft.sentence, draft.before.get("analysis")
+    scores = router.designs(router.wording_of(sentence.items))
+    signs = {
+        "compare": sentence.has("COMPARE", "VS", "EFFECT", "CROSS") or not earlier,
+        "relate": sentence.has("RELATE", "REGRESS")
+        or (not earlier and sentence.has("COL") and (draft.is_table or sentence.has("AFFECT", "PREDICT"))),
+        "predict": sentence.has("PREDICT")
+        and (draft.is_table or sentence.has("COL", "LEVEL"))
+        or (draft.is_table and scores["predict"] > _PLAIN_DESIGN),
+        "describe": (draft.is_table or sentence.has("COL"))
+        and (scores["describe"] > _PLAIN_DESIGN or not earlier),
+    }
+    fitting = [
+        name for name, score in scores.items() if signs.get(name, score > _PLAIN_DESIGN and draft.is_table)
+    ]
+    if sentence.free("RELATE") and fitting[:1] in (["compare"], ["describe"]) and not sentence.has("COMPARE"):
+        return "relate"
+    is_kept = earlier and (not fitting or scores[fitting[0]] < _PLAIN - 0.3)
+    return str(earlier if is_kept else fitting[0])
+
+
 def _requests(draft: Draft) -> list[Request]:
     """Return a request for each way to pick from a draft's variants."""
     if prod(map(len, draft.variants)) > MAX_REQUESTS:
@@ -318,9 +345,7 @@ def _requests(draft: Draft) -> list[Request]:
         target = draft.scope.column(values.get("target", ""))
         request = Request(draft.recipe.name, values)
         request = (
-            request
-            if draft.recipe.is_learned
-            else as_recipe(request, bool(target and design.is_grouping(target)))
+            request if draft.recipe.is_learned else as_recipe(request, bool(target and target.is_grouping))
         )
         recipe = catalog.find(request.recipe)
         own = {

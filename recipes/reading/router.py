@@ -8,8 +8,8 @@ from pathlib import Path
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
-from nissl.recipes.reading.grammar.design import is_grouping
 from nissl.recipes.reading.language.classifier import Classifier, examples_in
+from nissl.recipes.reading.language.vocabulary import plain, stem
 from nissl.recipes.reading.language.words import cleaned, words_of
 from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
@@ -26,7 +26,7 @@ _KINDS = {
     "NODE": "node",
 }
 _KINDS |= {"CHANNEL": "channel", "TASK": "task", "RUN": "task", "FILE": "file", "SESSION": "file"}
-_SHARED_BY = 4
+_SHARED_BY, _ASKED_FOR = 4, 0.3
 
 
 def recipes_for(profile: Profile) -> list[Recipe]:
@@ -43,15 +43,20 @@ def wording_of(items: Sequence[Item]) -> str:
 
     def word(item: Item) -> str:
         if item.symbol == "COL" and not item.column.is_id:
-            return "somefactor" if is_grouping(item.column) else "somemeasure"
+            return "somefactor" if item.column.is_grouping else "somemeasure"
         return f"some{_KINDS[item.symbol]}" if item.symbol in _KINDS else item.text
 
     return " ".join(map(word, items))
 
 
 def measures(wording: str, recipes: Sequence[Recipe]) -> dict[str, float]:
-    """Return the margin of each recipe and of CANNOT, the best first."""
-    return _classifier(tuple((each.name, _examples(each)) for each in recipes)).scores(wording)
+    """Return the margin of each recipe and of CANNOT, the best first. A phrase that asks for a recipe adds to it."""
+    scores = _classifier(tuple((each.name, _examples(each)) for each in recipes)).scores(wording)
+    said = f" {' '.join(map(stem, plain(wording)))} "
+    for recipe in (each for each in recipes if each.name != TABLE):
+        if any(f" {' '.join(map(stem, plain(each)))} " in said for each in recipe.asks):
+            scores[recipe.name] += _ASKED_FOR * (3 if recipe.is_learned else 1)
+    return dict(sorted(scores.items(), key=lambda each: -each[1]))
 
 
 def designs(wording: str) -> dict[str, float]:
@@ -84,7 +89,7 @@ def _examples(recipe: Recipe) -> tuple[str, ...]:
     if recipe.name == TABLE and not recipe.is_learned:
         return (
             *_wordings("measures")["table"],
-            *(text for own in _wordings("designs").values() for text in own),
+            *(text for own in _wordings("designs").values() for text in own if "somemeasure" in text),
         )
     written = [] if recipe.is_learned else _wordings("measures").get(recipe.name, [])
     return (

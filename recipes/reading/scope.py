@@ -29,14 +29,20 @@ class DataColumn:
     range: tuple[float, float] | None = None
     tables: tuple[str, ...] = ()
     is_of_units: bool = False
+    is_scheduled: bool = False
 
     @property
     def is_id(self) -> bool:
-        return self.kind == "id" or (not self.kind and hint_of(self.name).is_id)
+        return self.kind == "id" or (not (self.kind and self.levels) and hint_of(self.name).is_id)
 
     @property
     def is_numeric(self) -> bool:
         return self.range is not None and not self.is_id
+
+    @property
+    def is_grouping(self) -> bool:
+        """Whether it can divide rows into groups or occasions."""
+        return not self.is_numeric or bool(self.levels) or self.is_scheduled or self.kind == "category"
 
     @property
     def shown(self) -> str:
@@ -158,6 +164,7 @@ class Scope:
         studied = {
             (table.name, each.name): each for table in self.profile.study.tables for each in table.variables
         }
+        ids = {(table.name, each.column) for table in self.profile.study.tables for each in table.ids}
         found: dict[str, DataColumn] = {}
         for table in tables:
             for column in table.columns:
@@ -165,10 +172,16 @@ class Scope:
                 words = variable.levels if variable else {}
                 levels = {each.value: words.get(each.value) or each.meaning for each in column.levels}
                 own = DataColumn(column.name, "", "", column.description, column.units, levels, column.range)
+                own = replace(own, is_scheduled=column.is_scheduled)
                 if variable:
                     own = replace(
                         own, kind=variable.kind, label=variable.label, units=variable.unit or own.units
                     )
+                own = (
+                    replace(own, kind="id")
+                    if (table.name, column.name) in ids and hint_of(column.name).is_id
+                    else own
+                )
                 first = found.get(column.name, own)
                 ends = [*(first.range or ()), *(own.range or ())]
                 found[column.name] = replace(

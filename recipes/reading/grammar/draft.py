@@ -10,8 +10,10 @@ from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import questions
 from nissl.recipes.reading.linking.sentence import Item, Sentence
 from nissl.recipes.reading.questions import Clarification, Unclear
+from nissl.recipes.reading.request import TABLE
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values
+from nissl.study.facts import Fact
 
 T = TypeVar("T")
 M = TypeVar("M")
@@ -32,11 +34,15 @@ class Draft:
     values: Values
     before: Values
     pinned: Mapping[str, Any]
-    designs: dict[str, float]
-    """How well each design fits the wording, the best first."""
+    design: str = "compare"
     variants: list[list[Values]] = field(default_factory=list)
     open: list[Clarification] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
+    learned: list[Fact] = field(default_factory=list)
+
+    @property
+    def is_table(self) -> bool:
+        return self.recipe.name == TABLE and not self.recipe.is_learned
 
     def has(self, parameter: str) -> bool:
         return parameter in self.fields

@@ -1,15 +1,17 @@
 """Settles what each mention stands for, by the words around it. What stays in doubt is asked."""
 
-import re
 from collections.abc import Iterable
+from itertools import dropwhile
 
 from rapidfuzz import fuzz
 
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.words import keys
+from nissl.recipes.reading.linking.linker import Link
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
-from nissl.recipes.reading.linking.things import Thing, flag_of
+from nissl.recipes.reading.linking.things import Thing
 from nissl.recipes.reading.scope import DataColumn
+from nissl.study.facts import Fact
 
 OPERATORS = {"GT", "LT", "GE", "LE", "EQ", "NE"}
 NUMBER = "(?:NUM|SEC|HZ)"
@@ -28,137 +30,188 @@ _BEFORE_A_COLUMN = {
     "REGRESS",
     "UNIT",
 }
-_AFTER_A_COLUMN = {"CROSS", "EFFECT", "as", "COVARIATE", "MAIN", *OPERATORS}
+_BEFORE_A_COLUMN |= {"EFFECT", "MAIN", "FIRST", "LAST"}
 _BEFORE_AN_EVENT = {"AFTER", "BEFORE", "DURING", "AROUND", "UNTIL", "at"}
+_SUBJECT = "(?:^|;|,) (?:w|ALL|NUM|is)*? (?P<name>(?:W|w) (?:W|w)*?) (?=is w|is COMPARE|is RELATE|is REGRESS|RELATE|COMPARE|MORE)"
+_NOUNS = (KNOWN, UNKNOWN, "ROWS", "PERIOD", "FACTOR")
 
 
-def settle_kinds(sentence: Sentence, context: Iterable[str] = ()) -> None:
-    """Settle each mention's kind and narrow its things. `context` are names that an earlier request used."""
-    _choose_kinds(sentence)
+def settle_kinds(sentence: Sentence, earlier: Iterable[str] = ()) -> None:
+    """Settle each mention's kind and narrow its things. `earlier` are names that the request before it used."""
+    for item in [each for each in sentence.items if each.things("column")]:
+        _complete(sentence, item, keys(" ".join(earlier)))
+    for _ in range(2):  # A column that is settled supports its neighbours in a list.
+        for item in [each for each in sentence.items if each.links and not each.is_used]:
+            if kind := _kind(sentence, item):
+                item.take_as(kind)
     sentence.items = [each for each in sentence.items if each.symbol]
-    said = {key for each in sentence.items for key in each.keys}
-    for item in (each for each in sentence.items if len(each.links) > 1):
-        _narrow(sentence, item, said, keys(" ".join(context)))
-    for match in sentence.find("COL COL"):
-        # In "left hippocampus volume" the last word is half the name of other columns, and names none.
-        half, whole = sorted(match.items, key=lambda each: each.links[0].score)
-        is_same = {each.thing for each in half.links} & {each.thing for each in whole.links}
-        if is_same or (half.links[0].missing and not whole.links[0].missing):
-            sentence.absorb(whole, [half])
-
-
-def _choose_kinds(sentence: Sentence) -> None:
-    linked = [each for each in sentence.items if each.links]
-    for item in linked:
-        before, after = (sentence.beside(item, step, [""]) for step in (-1, 1))
-        lead = sentence.beside(item, -1, ["", "of", "ALL", "NUM"])
-        is_weak, is_cue = item.symbol == item.plain, item.plain not in (KNOWN, UNKNOWN)
-        columns = {each.column for each in item.things("level")}
-        has_sibling = any(
-            thing.column in columns and thing not in item.things("level")
-            for other in linked
-            for thing in other.things("level")
-            if not is_cue or abs(sentence.items.index(other) - sentence.items.index(item)) < 5
+    for item in sentence.free("LEVEL"):
+        _narrow_levels(sentence, item)
+    for match in sentence.find("COL COL+"):
+        # A noun phrase names one column: "left hippocampus volume", "Q22 genotype".
+        best = max(
+            match.items,
+            key=lambda each: (not each.column.is_id, not each.links[0].missing, each.column.is_numeric),
         )
-        beside_own = any(
-            thing.column in columns for each in (before, after) for thing in each.things("column")
+        has_other = any(each not in match.items and each.column.is_numeric for each in sentence.free("COL"))
+        best = (
+            match.items[0]
+            if has_other and not match.items[0].column.is_id and not match.items[0].links[0].missing
+            else best
         )
-        if before.symbol in ("EQ", "NE", "is"):
-            beside_own = any(each.column in columns for each in sentence.beside(before, -1).things("column"))
-        is_placed = before.plain in PLACES | {"WITHOUT", "VS", "NO"} or after.plain in ("ONLY", "ROWS", "VS")
-        is_timed = (
-            before.plain in _BEFORE_AN_EVENT
-            or after.plain in ("PERIOD", "ONSET", "END")
-            or lead.plain in ("ONSET", "END")
-        )
-        if (
-            item.things("event")
-            and is_timed
-            and after.plain != "ROWS"
-            and item.plain in (KNOWN, UNKNOWN, "AFFECT")
+        is_list = all(each.column.is_numeric and not each.links[0].missing for each in match.items)
+        if not is_list and (
+            has_other
+            or not best.column.is_numeric
+            or any(each.links[0].missing or each.column.is_id for each in match.items)
         ):
-            item.take_as("event")
-        elif item.things("marker") and not is_weak and not item.things("option"):
-            item.take_as("marker")
-        elif item.things("marker") and any(other is not item and other.things("marker") for other in linked):
-            item.take_as("marker")
-        elif columns and (
-            has_sibling or beside_own or (is_placed and not is_cue and item.links[0].thing.kind == "level")
-        ):
-            item.take_as("level" if item.symbol != "OPTION" or has_sibling else "option")
-        elif is_weak and item.things("column") and _is_placed_as_column(sentence, item, lead, after):
-            item.take_as("column")
-        elif is_weak and item.things("task") and (is_placed or before.plain == "AND"):
-            item.take_as("task")
-        elif not is_weak:
-            kinds = [each.thing.kind for each in item.links]
-            item.take_as(
-                "column" if kinds[0] == "event" and "column" in kinds and lead.plain != "to" else kinds[0]
-            )
+            sentence.absorb(best, match.items)
 
 
-def _is_placed_as_column(sentence: Sentence, item: Item, lead: Item, after: Item) -> bool:
-    is_whole = any(
-        not each.missing and each.score > 1.2 for each in item.links if each.thing.kind == "column"
+def _complete(sentence: Sentence, item: Item, earlier: frozenset[str]) -> None:
+    """Prefer the columns whose other words are elsewhere in the question, as in "left and right hippocampus"."""
+    others = [
+        each
+        for each in sentence.items
+        if each is not item and (each.symbol == each.plain or each.links[0].missing)
+    ]
+    said = {key for each in others for key in each.keys}
+    links = [each for each in item.links if each.thing.kind == "column"]
+    is_bounded = any(sentence.beside(item, step).symbol in {"COL", "ROWS", *OPERATORS} for step in (-1, 1))
+    if item.is_used or not links[0].missing or (item.is_number and (is_bounded or not earlier)):
+        return
+
+    def support(link: Link) -> tuple[int, int, bool]:
+        return len(link.missing & said), len(link.missing & earlier), not link.missing - said - earlier
+
+    best = max(map(support, links))
+    kept = [each for each in links if support(each) == best]
+    item.links = [each for each in item.links if each in kept or each not in links]
+    if best[2] and (item.plain in (KNOWN, UNKNOWN) or earlier) and item.symbol in (item.plain, "COL"):
+        helping = [each for each in others if any(set(each.keys) & link.missing for link in kept)]
+        is_own = [each for each in helping if each.symbol == "COL" and len(each.links) == 1]
+        item.links = [
+            Link(each.span, each.thing, each.score)
+            for each in kept
+            if all(each.thing != own.links[0].thing for own in is_own)
+        ] or item.links
+        item.symbol, item.is_several = "COL", len(item.links) > 1
+        use(each for each in helping if each not in is_own)
+
+
+def _kind(sentence: Sentence, item: Item) -> str:
+    """Return the kind of thing that a mention names here, or nothing if it is only an English word."""
+    before, after = (sentence.beside(item, step, [""]) for step in (-1, 1))
+    is_weak, is_cue = item.symbol == item.plain, item.plain not in (KNOWN, UNKNOWN)
+    if item.is_number and is_weak:
+        return ""
+    is_placed = before.plain in PLACES | {"WITHOUT", "VS", "NO", "between", "EFFECT"} or after.plain in (
+        "ONLY",
+        "ROWS",
+        "VS",
     )
-    if item.plain not in (KNOWN, UNKNOWN) and not is_whole:
+    is_timed = before.plain in _BEFORE_AN_EVENT or after.plain in ("PERIOD", "ONSET", "END")
+    is_timed |= sentence.beside(item, -1, ["", "of"]).plain in ("ONSET", "END")
+    if item.things("event") and is_timed and after.plain != "ROWS" and (not is_cue or item.plain == "AFFECT"):
+        return "event"
+    if item.things("marker") and not item.things("option"):
+        if not is_weak or any(each is not item and each.things("marker") for each in sentence.items):
+            return "marker"
+    if item.symbol in ("METHOD", "OPTION"):
+        return ""
+    if item.things("level") and _is_supported(sentence, item, is_cue):
+        return "level"
+    if item.things("level") and is_placed and not is_cue and item.links[0].thing.kind in ("level", "gene"):
+        is_sure = not is_weak or item.plain == UNKNOWN or not item.links[0].missing
+        return "level" if is_sure and (item.links[0].thing.kind == "level" or after.plain == "ROWS") else ""
+    if not is_weak:
+        kinds = [each.thing.kind for each in item.links]
+        return "column" if kinds[0] == "event" and "column" in kinds and before.plain != "to" else kinds[0]
+    if item.things("task") and (is_placed or before.plain == "AND"):
+        return "task"
+    return "column" if item.things("column") and _stands_as_column(sentence, item) else ""
+
+
+def _is_supported(sentence: Sentence, item: Item, is_cue: bool) -> bool:
+    """Return whether another level of the same column is named, or that column beside it."""
+    own, at = item.things("level"), sentence.items.index(item)
+    columns = {each.column for each in own}
+    near = sentence.items[max(at - 4, 0) : at + 5] if is_cue or item.symbol == item.plain else sentence.items
+    siblings = [
+        thing
+        for each in near
+        for thing in each.things("level")
+        if not each.is_number
+        and (each.plain == UNKNOWN or not each.links[0].missing or each.symbol != each.plain)
+    ]
+    beside = [sentence.beside(item, -1, ["", "EQ", "NE", "is"]), sentence.beside(item, 1, [""])]
+    is_whole = not item.links[0].missing or item.plain == UNKNOWN or item.symbol != item.plain
+    return is_whole and (
+        any(each.column in columns and each not in own for each in siblings)
+        or any(thing.column in columns for each in beside for thing in each.things("column"))
+    )
+
+
+def _stands_as_column(sentence: Sentence, item: Item) -> bool:
+    links = [each for each in item.links if each.thing.kind == "column"]
+    is_whole, is_noun = not links[0].missing and links[0].score > 1.2, item.plain in _NOUNS
+    lead, after = sentence.beside(item, -1, ["", "of", "ALL", "NUM"]), sentence.beside(item, 1, [""])
+    if not is_whole and (item.plain not in (KNOWN, UNKNOWN) or after.symbol == UNKNOWN):
         return False
-    is_noun = item.plain in (KNOWN, UNKNOWN, "ROWS", "PERIOD")
-    partner = sentence.beside(lead, -1) if lead.plain in ("AND", ",", "VS", "with") and lead.typed else None
-    return (
-        (lead.plain in _BEFORE_A_COLUMN | {"EFFECT", "MAIN"} and after.symbol not in ("COL", "LEVEL"))
-        or (
-            after.plain in _AFTER_A_COLUMN | {"NUM", "AFFECT"}
-            and is_whole
-            and (is_noun or after.plain in OPERATORS)
-        )
-        or (is_noun and is_whole and partner is not None and partner.symbol == "COL")
-        or (
-            is_noun
-            and is_whole
-            and after.plain in ("AND", "by")
-            and sentence.beside(after, 1).symbol == "COL"
-        )
+    if after.symbol in ("COL", "LEVEL") or sentence.beside(item, -1).symbol in ("COL", "LEVEL"):
+        return False
+    partners = [
+        sentence.beside(each, step, ["", "AND"])
+        for each, step in ((lead, -1), (after, 1))
+        if each.plain in ("AND", ",", "CROSS", "VS")
+    ]
+    is_listed = (
+        is_noun and (is_whole or item.plain == UNKNOWN) and any(each.symbol == "COL" for each in partners)
     )
+    is_followed = after.plain in OPERATORS or (
+        is_noun and after.plain in ("CROSS", "EFFECT", "as", "COVARIATE", "MAIN", "NUM", "AFFECT")
+    )
+    return lead.plain in _BEFORE_A_COLUMN or is_listed or (is_whole and is_followed)
 
 
-def _narrow(sentence: Sentence, item: Item, said: set[str], earlier: frozenset[str]) -> None:
-    """Keep the things whose other words are elsewhere in the question, or whose column is named or has a sibling."""
-    others = [each for each in sentence.items if each is not item and each.symbol in ("COL", "LEVEL")]
+def _narrow_levels(sentence: Sentence, item: Item) -> None:
+    """Keep the levels whose column is named beside them, or else elsewhere, or has a sibling in the question."""
+    others = [each for each in sentence.free("COL", "LEVEL") if each is not item]
+    skipped = ["EQ", "NE", "is", ",", "of", "LEVEL", "VS", "AND"]
     near = {
-        thing.column
-        for step in (-1, 1)
-        for thing in sentence.beside(item, step, ["EQ", "NE", "is", ","]).things("column")
+        thing.column for step in (-1, 1) for thing in sentence.beside(item, step, skipped).things("column")
     }
     named = {
         link.thing.column for each in others for link in each.links if link.thing not in item.things("level")
     }
+    said = {key for each in sentence.items for key in each.keys}
 
-    def support(at: int) -> tuple[object, ...]:
-        link = item.links[at]
-        is_level = link.thing.kind == "level"
-        column = link.thing.column
-        fit = len(link.missing & said), len(link.missing & earlier)
-        is_measure = bool(column and not column.is_id)
+    def support(link: Link) -> tuple[bool, bool, int, int]:
         return (
-            is_level and column in near,
-            is_level and column in named,
-            fit,
-            is_measure,
-            not link.missing - said,
+            link.thing.column in near,
+            link.thing.column in named,
+            len(link.missing & said),
+            -len(link.missing),
         )
 
-    best = max(map(support, range(len(item.links))))
-    item.links = [each for at, each in enumerate(item.links) if support(at) == best]
-    if item.symbol == "LEVEL" and len({each.thing.column for each in item.links}) == 1:
-        if len(item.links) == len(item.column.levels):
-            # A word that all levels have stands for their column, or for nothing.
-            item.become(Thing("column", item.column.name, item.column))
-            item.symbol = item.plain = KNOWN
+    best = max(map(support, item.links))
+    item.links = [each for each in item.links if support(each)[:3] == best[:3]]
+    if (
+        len({each.thing.column for each in item.links}) == 1
+        and len(item.links) == len(item.column.levels) > 1
+    ):
+        # A word that all levels have stands for their column, if for anything.
+        item.links, item.symbol, item.plain = (
+            [Link(range(0), Thing("column", item.column.name, item.column), 1.3, True)],
+            KNOWN,
+            KNOWN,
+        )
+        if _stands_as_column(sentence, item):
+            item.take_as("column")
 
 
 def ask_about_doubts(draft: Draft) -> None:
-    """Ask which column is meant where several fit, or where a half that fits follows a word that does not."""
+    """Ask which column is meant where several fit, where half a name fits, or where no name fits a column's place."""
     sentence = draft.sentence
     for item in sentence.free("COL", "LEVEL"):
         before = sentence.beside(item, -1)
@@ -169,28 +222,118 @@ def ask_about_doubts(draft: Draft) -> None:
             and not before.links
         )
         columns = list(dict.fromkeys(each.thing.column for each in item.links))
-        is_plural = item.symbol == "COL" and (before.plain in ("ALL", "EACH") or item.text.endswith("s"))
-        if is_half or (
-            len(columns) > 1 and not (is_plural and all(each and each.is_numeric for each in columns))
-        ):
+        is_several = item.is_several or (item.symbol == "COL" and before.plain in ("ALL", "NUM"))
+        if is_half or (len(columns) > 1 and not is_several):
             sentence.absorb(item, [before] if is_half else [])
-            fitting = {
-                label(own[0]): own
-                for column in columns
-                if (own := [each.thing for each in item.links if each.thing.column == column])
-            }
-            others = columns_like(draft, item) if item.symbol == "COL" else {}
-            resolve(draft, item, f"Which do you mean by {quoted(item)}?", fitting | others)
+            fitting = [
+                [each.thing for each in item.links if each.thing.column == column] for column in columns
+            ]
+            options = {label(own[0]): own for own in fitting}
+            if item.symbol == "COL":
+                every = {"All of these": [own[0] for own in fitting]} if len(fitting) > 1 else {}
+                options |= every | columns_like(draft, item)
+            resolve(draft, item, f"Which do you mean by {quoted(item)}?", options)
+    for match in sentence.find(_SUBJECT) if draft.is_table and not draft.before else ():
+        said = list(
+            dropwhile(
+                lambda each: each.symbol != UNKNOWN and not (len(each.words) > 1 and each.links),
+                match["name"],
+            )
+        )
+        is_open = any(each.text in ("which", "what") for each in match.items)
+        is_named = any(
+            each.symbol == "COL" and not each.column.is_grouping
+            for each in sentence.onward(match.items[0], -1)
+        )
+        if said and not (is_open or is_named):
+            _resolve_column(draft, said[0], said[1:])
+    for match in sentence.find(
+        "(?:between|among|by|over) ALL? (?P<n>NUM) (?P<noun>W|w|ROWS|FACTOR) (?!COL|,? LEVEL|W)"
+    ):
+        # "The three networks" are the levels of the one column that has three.
+        taken = {each.column for each in sentence.free("COL", "LEVEL")}
+        fitting = [
+            each
+            for each in draft.scope.columns
+            if len(each.levels) == match["n"][0].number and each not in taken and not each.is_id
+        ]
+        if (
+            len(fitting) == 1
+            and not draft.before
+            and not any(
+                each.is_grouping
+                for each in taken
+                if not any(own.column == each for own in sentence.free("LEVEL"))
+            )
+        ):
+            match["noun"][0].become(Thing("column", fitting[0].name, fitting[0]))
+    for match in (
+        sentence.find("(?:W|CODE) (?:W|CODE|w)? ROWS?|(?:w|ROWS){1,2}") if draft.has("target") else ()
+    ):
+        first, last = match.items[0], match.items[-1]
+        before, after = sentence.beside(first, -1, [KNOWN, "NUM"]), sentence.beside(last, 1)
+        partners = [
+            sentence.beside(each, step, ["AND", KNOWN])
+            for each, step in ((before, -1), (after, 1))
+            if each.symbol == "AND"
+        ]
+        is_listed = any(
+            each.symbol == "COL" and not each.is_used for each in partners
+        ) and after.symbol not in ("COL", "LEVEL")
+        is_led = before.symbol == "DEPEND" and after.symbol not in ("COL", "LEVEL")
+        if first.symbol in (KNOWN, "ROWS"):
+            is_listed &= after.symbol == "AND" and sentence.beside(first, -1).symbol in (
+                "by",
+                "between",
+                "CROSS",
+            )
+        if is_listed or (
+            first.symbol not in (KNOWN, "ROWS") and (is_led or "CROSS" in (before.symbol, after.symbol))
+        ):
+            _resolve_column(draft, first, match.items[1:])
+
+
+def _resolve_column(draft: Draft, item: Item, rest: list[Item]) -> None:
+    """Take unknown words that stand where a column would for the one that they are like, or else ask."""
+    links = [link for each in (item, *rest) for link in each.links if link.thing.kind == "column"]
+    is_whole = (
+        bool(item.links)
+        and len(links) == 1
+        and not (links[0].missing and any(each.symbol == UNKNOWN for each in rest))
+    )
+    draft.sentence.absorb(item, rest)
+    item.links = links
+    if is_whole:
+        item.take_as("column")
+    else:
+        resolve(
+            draft,
+            item,
+            f"I find no {quoted(item)} in this data. Which column is it?",
+            columns_like(draft, item),
+        )
 
 
 def resolve(draft: Draft, item: Item, question: str, options: dict[str, list[Thing]]) -> None:
     """Make an item what the asker says that it is. Until then it holds its place, as an open slot."""
     chosen = draft.ask(question, dict(list(options.items())[:99]) | {IGNORE: []})
     if chosen:
+        learn(draft, item.typed, chosen if item.symbol in (UNKNOWN, "CODE") else [])
         item.become(*chosen)
     else:
         item.symbol, item.is_used = "OPEN" if chosen is None else KNOWN, True
         draft.ignored += [] if chosen is None else [item.typed]
+
+
+def learn(draft: Draft, words: str, things: list[Thing]) -> None:
+    """Note the asker's words for a column or level that has none but its name, so that nobody is asked again."""
+    if len(things) == 1 and (column := things[0].column) and len(words.split()) < 5:
+        key, known = (
+            ("label", column.label)
+            if things[0].kind == "column"
+            else (things[0].name, column.levels[things[0].name])
+        )
+        draft.learned += [] if known or "." in key else [Fact(key=f"{column.name}.{key}", value=words)]
 
 
 def label(thing: Thing) -> str:
@@ -204,9 +347,14 @@ def columns_like(
 ) -> dict[str, list[Thing]]:
     """Return columns as choices, those most like an item's words first."""
     columns = list(draft.scope.columns if among is None else among)
-    columns.sort(
-        key=lambda each: -fuzz.WRatio(item.text, f"{each.name} {each.label}".casefold()) if item else 0
-    )
+    if item:
+        linked = [each.thing.column for each in item.links]
+        columns.sort(
+            key=lambda each: (
+                each not in linked,
+                -fuzz.WRatio(item.typed.casefold(), each.shown.casefold()) // 60,
+            )
+        )
     return {each.shown: [Thing("column", each.name, each)] for each in columns}
 
 
@@ -216,181 +364,3 @@ def levels_like(draft: Draft, item: Item) -> dict[str, list[Thing]]:
     columns = sorted(draft.scope.columns, key=lambda each: (each not in hinted, each.is_id, len(each.levels)))
     levels = [Thing("level", value, column) for column in columns for value in column.levels]
     return {label(each): [each] for each in levels}
-
-
-def join_levels(draft: Draft) -> None:
-    """Make one item of a level and its column's name, and levels of the numbers and flags that stand for some."""
-    sentence = draft.sentence
-    _numbers_as_levels(draft)
-    for pattern in ("COL (?P<sign>EQ|NE|is NO?|of)? LEVEL", "LEVEL COL"):
-        for match in sentence.find(pattern):
-            (name,), (level,) = match.of("COL"), match.of("LEVEL")
-            if name.column == level.column:
-                level.is_negated = bool(match.of("NE", "NO"))
-                sentence.absorb(level, match.items)
-    for item in sentence.free("COL"):
-        yes, no = flag_of(item.column)
-        before, after = sentence.beside(item, -1), sentence.beside(item, 1)
-        twice = sum(each.column == item.column for each in sentence.free("COL", "LEVEL")) > 1
-        is_kept = (
-            before.symbol in PLACES - {"on", "from", "with", "for"} | {"WITHOUT"} or after.symbol == "ONLY"
-        )
-        is_described = after.symbol == "ROWS" and after.text not in (
-            "group",
-            "groups",
-            "condition",
-            "conditions",
-        )
-        is_described |= before.symbol == "with" and sentence.beside(before, -1).symbol == "ROWS"
-        if yes and before.symbol == "NO" and not _is_subject(sentence, item):
-            item.become(Thing("level", no, item.column))
-            sentence.absorb(item, [before])
-        elif (
-            yes
-            and before.symbol != "BOTH"
-            and (twice or is_kept or is_described)
-            and not _is_compared(sentence, item, twice)
-        ):
-            item.become(Thing("level", yes, item.column))
-
-
-def _is_subject(sentence: Sentence, item: Item) -> bool:
-    return sentence.beside(item, 1).symbol in ("COVARIATE", "FACTOR")
-
-
-def _is_compared(sentence: Sentence, item: Item, twice: bool) -> bool:
-    """Return whether a flag is what differs, as in "a difference in relapse" and "the share of bursty cells"."""
-    lead = sentence.beside(item, -1, ["in", "of"])
-    return not twice and (lead.symbol in ("COMPARE", "MORE", "AFFECT") or lead.symbol == "SHARE")
-
-
-def _numbers_as_levels(draft: Draft) -> None:
-    sentence, numbers = draft.sentence, f"{NUMBER} (?:(?:,? AND|,|VS|PLUS) (?:at|on|in)? {NUMBER})*"
-    for match in sentence.find("(?:FIRST|LAST) (?:AND (?:FIRST|LAST))? COL"):
-        if (values := _in_order(match.items[-1].column)) and not match.items[-1].column.is_id:
-            for each in match.of("FIRST", "LAST"):
-                each.become(
-                    Thing("level", values[0 if each.symbol == "FIRST" else -1], match.items[-1].column)
-                )
-    patterns = (
-        f"(?P<name>COL|LEVEL) ROWS? (?:EQ|NE|is|of|,|VS|AND)? (?P<n>{numbers}) (?!to {NUMBER}|UPWARD|DOWNWARD|ROWS)",
-        f"(?P<n>{numbers}) (?P<name>COL)",
-    )
-    for match in (each for pattern in patterns for each in sentence.find(pattern)):
-        (name,), found = match["name"], [each for each in match["n"] if each.is_number]
-        is_loose = (
-            name.symbol == "LEVEL"
-            or match.items[1].symbol in (",", "VS", "AND")
-            or match.items[0] is not name
-        )
-        levels = [_level(name.column, each, is_loose) for each in found]
-        is_bound = sentence.beside(found[0], -1).symbol in OPERATORS - {"EQ", "NE"} | {
-            "over",
-            "under",
-            "to",
-            "VS",
-        }
-        if all(levels) and not (is_bound and match.items[0] is not name):
-            for each, level in zip(found, levels, strict=True):
-                each.become(Thing("level", level, name.column))
-    for match in sentence.find(numbers):
-        found = match.of("NUM", "SEC", "HZ")
-        fitting = [
-            own
-            for own in draft.scope.columns
-            if not own.is_id and all(_level(own, each, True) for each in found)
-        ]
-        named = [own for own in fitting if any(each.column == own for each in sentence.free("COL", "LEVEL"))]
-        before, after = sentence.beside(found[0], -1), sentence.beside(found[-1], 1)
-        is_bound = before.symbol in OPERATORS | {"over", "under", "to", "ROWS"} or after.symbol in (
-            "to",
-            "UPWARD",
-            "DOWNWARD",
-        )
-        is_level = (
-            match.of("VS")
-            or found[-1].unit
-            or (before.symbol in ("at", "between") and after.symbol != "ROWS")
-        )
-        if (
-            is_level
-            and not is_bound
-            and len(named or fitting) == 1
-            and not (before.symbol in ("VS", "from") and len(found) == 1 and not sentence.free("LEVEL"))
-        ):
-            for each in found:
-                each.become(Thing("level", _level((named or fitting)[0], each, True), (named or fitting)[0]))
-
-
-def _level(column: DataColumn, item: Item, must_be_listed: bool) -> str:
-    """Return the value that a number stands for: a level that holds it and no other number, or else the number."""
-    fitting = [value for value in column.levels if _numbers_in(value) == [item.number]]
-    if len(fitting) == 1:
-        return fitting[0]
-    is_inside = column.range and column.range[0] <= item.number <= column.range[1]
-    is_counted = column.kind in ("time", "ordered", "category", "id") or not must_be_listed
-    if column.levels or not (is_inside or (column.is_id and not must_be_listed)) or not is_counted:
-        return ""
-    return item.words[0].text if column.range else item.typed
-
-
-def _numbers_in(value: str) -> list[float]:
-    return [float(each) for each in re.findall(r"(?:^-)?\d*\.?\d+", value)]
-
-
-def _in_order(column: DataColumn) -> list[str]:
-    if not column.levels:
-        return [f"{each:g}" for each in column.range] if column.range and column.kind == "time" else []
-    is_numbered = all(len(_numbers_in(each)) == 1 for each in column.levels)
-    return sorted(column.levels, key=_numbers_in) if is_numbered else []
-
-
-def negation(sentence: Sentence, item: Item) -> list[Item]:
-    """Return the words that leave an item out, which are none, one or, as in "drop trials without opto", two."""
-    found, is_listed, has_noun = [], False, False
-    onward = sentence.onward(item, -1)
-    for at, each in enumerate(onward):
-        if each.symbol in ("WITHOUT", "INSTEAD") or (
-            each.symbol == "NO" and (not is_listed or _by_or(onward[:at]))
-        ):
-            found.append(each)
-            if is_listed or len(found) == 2 or sentence.beside(each, -1).symbol not in ("ROWS", KNOWN):
-                break
-        elif each.links and each.symbol != each.plain or each.symbol in ("NUM", "CODE"):
-            if found or has_noun:
-                break
-            is_listed = True
-        elif each.symbol == ",":
-            continues = at + 1 < len(onward) and onward[at + 1].symbol == item.symbol
-            if found or not continues or not _ends_as_list(sentence, item, onward[:at]):
-                break
-        elif each.symbol in PLACES - {"ONLY"} | {"of", "is", "where"}:
-            has_noun = True
-        elif each.symbol not in ("AND", "ROWS", "ALL", KNOWN, UNKNOWN, "FIRST", "LAST", *OPERATORS):
-            break
-    trailing = sentence.beside(item, 1, ["ROWS", KNOWN, UNKNOWN, "is", "AND", item.symbol, ","])
-    is_passive = trailing.symbol == "WITHOUT" and trailing.text != "without"
-    if (
-        not found
-        and is_passive
-        and sentence.beside(trailing, 1, ["it", KNOWN]).symbol in (",", ";", "from", "AND")
-    ):
-        is_near = not any(each.symbol == "," for each in sentence.between(item, trailing)[:-1])
-        found = [trailing] if is_near else []
-    return [] if sentence.beside(item, 1, ["ROWS"]).symbol == "ONLY" and is_listed else found
-
-
-def is_left_out(sentence: Sentence, item: Item) -> bool:
-    """Return whether an item is unwanted, and mark the words that say so as used."""
-    use(words := negation(sentence, item))
-    return (len(words) + item.is_negated) % 2 == 1
-
-
-def _by_or(between: list[Item]) -> bool:
-    return any(each.text in ("or", "nor") for each in between)
-
-
-def _ends_as_list(sentence: Sentence, item: Item, between: list[Item]) -> bool:
-    """Return whether a comma is that of a list, as in "without A, B and C", and not the end of a clause."""
-    following = sentence.beside(item, 1, [item.symbol, ",", "ROWS"])
-    return following.symbol in ("AND", ";") or any(each.symbol == "AND" for each in between)

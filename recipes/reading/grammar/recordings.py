@@ -10,7 +10,7 @@ from nissl.phrases import counted, listed
 from nissl.profile import SessionProfile
 from nissl.recipes.reading import questions
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.mentions import is_left_out
+from nissl.recipes.reading.grammar.negation import is_left_out
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, listing, use
 from nissl.recipes.reading.linking.things import Thing

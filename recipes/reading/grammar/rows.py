@@ -1,14 +1,18 @@
 """Which rows are kept, and what is adjusted for."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from nissl.errors import InputError
 from nissl.parameters import Condition
 from nissl.recipes.reading.grammar import mentions
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.mentions import NUMBER, PLACES, is_left_out, negation
-from nissl.recipes.reading.language.words import keys
+from nissl.recipes.reading.grammar.mentions import NUMBER, PLACES
+from nissl.recipes.reading.grammar.negation import is_left_out, negation
+from nissl.recipes.reading.language.vocabulary import VOCABULARY
+from nissl.recipes.reading.language.words import is_english, keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Match, listing, use
+from nissl.recipes.reading.linking.things import Thing, control_of
 from nissl.recipes.reading.scope import DataColumn
 from nissl.study.hints import Hint, hint_of
 
@@ -27,13 +31,13 @@ _OPPOSITE = {">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "!=", "!=": "="}
 _LESS = keys(
     "less lower fewer smaller shorter younger earlier lighter thinner narrower weaker faster shallower"
 )
+CONDITIONS = keys(VOCABULARY["data"]["conditions"])
 _AGE, _SUBJECT = keys("age old older young younger"), DataColumn("subject", "id")
 _BOUND = (
     f"(?:between|from)? (?P<low>{NUMBER}) (?P<join>to|UNTIL|AND) (?P<high>{NUMBER})",
     f"from? (?P<n>{NUMBER}) (?:W|w)? (?P<sign>UPWARD|DOWNWARD)",
     f"(?P<sign>GT|LT|GE|LE|EQ|NE|over|under|AFTER|BEFORE|UNTIL|(?:MORE|COL|W|w) VS) (?P<name>COL)? of? (?P<n>{NUMBER})",
 )
-_WORDS = "COL|W|w|ROWS|AFFECT|COMPARE|PERIOD"
 
 
 def keep(draft: Draft, column: DataColumn, operator: str, value: str) -> None:
@@ -58,6 +62,13 @@ def release(draft: Draft, column: DataColumn | None) -> None:
     for name in filter(draft.has, ("where", "unit_where") if column else ("where",)):
         own = draft.values.get(name, [])
         draft.values[name] = [each for each in own if column and Condition.parse(each).column != column.name]
+
+
+def read_glosses(draft: Draft) -> None:
+    """Pass over clauses that only say what a code means, as "status 1 is relapse". They pick no rows."""
+    for match in draft.sentence.find("(?:,|;|AND) COL? (?:EQ|is)? NUM (?:is|EQ) (?:W|w){1,3} (?=,|;|AND|$)"):
+        if not draft.has("events"):
+            match.use()
 
 
 def read_bounds(draft: Draft) -> None:
@@ -108,6 +119,7 @@ def _bounded(draft: Draft, match: Match, last: DataColumn | None) -> tuple[DataC
     is_timing = match.items[0].symbol in ("AFTER", "BEFORE", "from")
     for item in (*match.items, *([after, before] if is_timing else [before, after])):
         columns = [each.column for each in item.things("column") if each.column and each.column.range]
+        columns = [each for each in columns if not (match.of("VS") and (each.is_id or item.plain == "ROWS"))]
         if columns and not item.is_used and (len(columns) == 1 or item.symbol == "COL"):
             return columns[0], [item]
     if last and sentence.beside(match.items[0], -1).symbol in ("AND", ","):
@@ -156,6 +168,10 @@ def _read_stretch(draft: Draft, match: Match) -> None:
     column = next((each.column for each in noun.things("column") if each.column and each.column.range), None)
     if noun.keys == ["trial"] and "spikes" in draft.scope.kinds and (is_first or len(sizes) == 1):
         column, edge = DataColumn("trial_number"), count if is_first else sizes.pop() - count
+    elif column and column.range and not column.is_grouping:
+        if not is_first:
+            return
+        edge = count
     elif column and column.range:
         steps = sorted(map(float, column.levels)) or list(
             map(float, range(int(column.range[0]), int(column.range[1]) + 1)[:100_000])
@@ -224,96 +240,57 @@ def read_ids(draft: Draft) -> None:
             if column
             else []
         )
-        if is_left_out(sentence, codes[0]) or _is_dismissed(draft, codes[-1]):
-            keep(draft, column, "!=", "|".join(values)) if column else None
-        elif column:
-            keep(draft, column, "=", "|".join(values))
-
-
-def _is_dismissed(draft: Draft, item: Item) -> bool:
-    """Return whether a later clause leaves out what was named, as in "sub-003 is noisy, drop him"."""
-    for match in draft.sentence.find("WITHOUT (?:it|w)? (?=,|;|$)"):
-        if match.items[0] in draft.sentence.onward(item, 1):
-            match.use()
-            return True
-    return False
+        is_unwanted = is_left_out(sentence, codes[0]) or is_left_out(sentence, codes[-1])
+        if column:
+            keep(draft, column, "!=" if is_unwanted else "=", "|".join(values))
 
 
 def read_covariates(draft: Draft) -> None:
-    sentence, columns = draft.sentence, f"(?:{_WORDS})(?:(?:,|AND|of|at)* (?:{_WORDS}))*"
-    forms = (
-        f"(?:ADJUST|COVARIATE (?:of|is|,)?) (?P<it>it)? (?P<list>{columns})?",
-        f"(?P<list>{listing('COL')}|(?:W|w)|W COL) (?:is|w|ADD|(?:W|w) w)? as? w? COVARIATE",
+    sentence, entry = (
+        draft.sentence,
+        "(?:w|W|ROWS|of|AFFECT|COMPARE|FIRST|BEFORE){0,3} (?:COL|W|w|ROWS) (?:w|W|ROWS)?",
     )
-    for form in reversed(forms):
-        for match in sentence.find(form) if draft.has("covariates") else ():
-            cue = match.of("ADJUST", "COVARIATE")[0]
-            named = list(_covariates(draft, match, cue))
-            words = negation(sentence, match.items[0])
-            if not named and not words and cue.symbol == "ADJUST":
-                named = [
-                    each for each in sentence.onward(cue, -1) if each.symbol == "COL" and not each.is_used
-                ][:1]
-            if not named and not words:
-                continue
+    forms = (
+        "(?P<list>COL (?:(?:, COL)* ,? AND (?:w|W)? COL)?|W|ROWS w?(?= as)) (?:is|w|W|ADD|,)* as? w? (?P<cue>COVARIATE) (?!COL|of|is)",
+        f"(?P<cue>ADJUST|COVARIATE (?:of|is|,)?) it? (?P<list>{entry} (?:(?:, {entry})* ,? AND {entry}|(?:, COL)+ (?=,|;|$))?)?",
+        "(?P<list>COL) (?P<cue>COVARIATE)",
+    )
+    for match in (each for form in forms for each in sentence.find(form)) if draft.has("covariates") else ():
+        cue, words = match["cue"][0], negation(sentence, match.items[0])
+        named = list(_covariates(draft, match))
+        if not named and not words and cue.symbol == "ADJUST":
+            named = [each for each in sentence.onward(cue, -1) if each.symbol == "COL" and not each.is_used][
+                :1
+            ]
+        if named or words:
             use([cue, *named, *words])
-            names = [each.column.name for each in named if each.symbol == "COL"]
-            earlier = (
-                []
-                if sentence.has("INSTEAD") or "instead" in sentence.items[-1].keys
-                else draft.values.get("covariates", [])
-            )
+            names = [thing.name for each in named if each.symbol == "COL" for thing in each.things("column")]
+            is_replaced = any(each.plain == "INSTEAD" or "instead" in each.keys for each in sentence.items)
+            earlier = [] if is_replaced and not words else draft.values.get("covariates", [])
             kept = [each for each in earlier if names and each not in names] if words else [*earlier, *names]
             draft.values["covariates"] = list(dict.fromkeys(kept))
 
 
-def _covariates(draft: Draft, match: Match, cue: Item) -> Iterator[Item]:
-    """Yield one item for each entry of a list of covariates. The list ends where the question goes on."""
-    entries: list[list[Item]] = [[]]
-    listed = (
-        match.items[match.items.index(match["list"][0]) : match.items.index(match["list"][-1]) + 1]
-        if match["list"]
-        else []
-    )
-    if (
-        not any(each.symbol == "AND" for each in listed)
-        and cue is draft.sentence.items[0]
-        and not draft.before
-    ):
-        listed = listed[: next((at for at, each in enumerate(listed) if each.symbol == ","), None)]
-    if cue is match.items[-1] and not any(each.symbol == "AND" for each in listed):
-        listed = listed[-1:] if listed[-1].symbol == "COL" else listed
-    for item in listed:
-        if item.symbol in (",", "AND"):
-            is_closed = item.symbol == "," and any(
-                each.symbol == "AND" for each in listed[: listed.index(item)]
-            )
-            if is_closed and cue is match.items[0]:
-                break
-            entries.append([])
-        else:
-            entries[-1].append(item)
-    for at, entry in enumerate(filter(None, entries)):
-        linked = [each for each in entry[:4] if each.things("column")]
-        if strong := [each for each in linked if each.symbol == "COL"]:
-            yield from strong if all(each.symbol == "COL" for each in entry) else strong[:1]
-        elif linked and len(linked[0].things("column")) == 1:
+def _covariates(draft: Draft, match: Match) -> Iterator[Item]:
+    """Yield one item for each entry of a list of covariates, and ask about those that name no column."""
+    listed = [each for each in match.items if each in match["list"] or each.symbol in (",", "AND")]
+    for is_comma, own in groupby(listed, key=lambda each: each.symbol in (",", "AND")):
+        entry = list(own)
+        linked = sorted(
+            (each for each in entry if each.things("column")), key=lambda each: each.symbol != "COL"
+        )
+        unknown = [each for each in entry if each.symbol == UNKNOWN]
+        if linked and (linked[0].symbol == "COL" or len(linked[0].things("column")) == 1):
             linked[0].take_as("column")
+            use(unknown)
             yield linked[0]
-        elif (
-            (not at and cue.symbol == "ADJUST" and entry[0].symbol != KNOWN)
-            or entry[0].symbol == UNKNOWN
-            or linked
+        elif not is_comma and (
+            first := next(iter([*linked, *unknown]), entry[0] if match.of("ADJUST", "as") else None)
         ):
-            said = [each for each in entry[:2] if each.symbol == entry[0].symbol]
-            draft.sentence.absorb(entry[0], said)
-            mentions.resolve(
-                draft,
-                entry[0],
-                f"Which column is {quoted(entry[0])}?",
-                mentions.columns_like(draft, entry[0]),
-            )
-            yield entry[0]
+            draft.sentence.absorb(first, entry)
+            question = f"I find no {quoted(first)} in this data. Which column is it?"
+            mentions.resolve(draft, first, question, mentions.columns_like(draft, first))
+            yield first
 
 
 def read_unit(draft: Draft) -> None:
@@ -352,8 +329,23 @@ def ask_about_unknown_rows(draft: Draft) -> None:
             before.symbol in ("in", "among", "within", "DURING", "AFTER", "under", "at")
             and after.symbol != "COL"
         )
-        is_placed |= after.symbol in ("LEVEL", "ROWS") or (
-            before.symbol == "with" and lead is not before and sentence.beside(before, -1).symbol == "ROWS"
+        is_placed |= (
+            after.symbol == "LEVEL"
+            or (after.symbol == "ROWS" and after.keys[0] not in ("level", "type", "class"))
+            or (
+                before.symbol == "with"
+                and lead is not before
+                and sentence.beside(before, -1).symbol == "ROWS"
+            )
+        )
+        is_demanded |= any(key in CONDITIONS for each in match.items for key in each.keys) and (
+            is_placed or before.symbol == "for"
+        )
+        is_placed |= after.symbol == "COL" and last.keys[0] in CONDITIONS
+        is_demanded |= (
+            after.symbol == "ROWS"
+            and (first.symbol == "CODE" or not is_english(last.text.split()[-1]))
+            and sentence.has("VS", "MORE")
         )
         could_be = [
             each for each in draft.scope.columns if each.levels and not each.is_id and each not in taken
@@ -365,6 +357,26 @@ def ask_about_unknown_rows(draft: Draft) -> None:
         ):
             sentence.absorb(first, match.items)
             hinted = [each.thing for each in first.links if each.thing.kind == "level"]
+            sides = [
+                sentence.beside(each, step, ["ROWS"])
+                for step in (-1, 1)
+                if (each := sentence.beside(first, step, ["ROWS"])).symbol in ("VS", "AND")
+            ]
+            others = [
+                Thing("level", value, each.column)
+                for each in sides
+                if each.symbol == "LEVEL"
+                for value in each.column.levels
+                if value not in each.values
+            ]
+            # What is set against the control of two groups is the other one.
+            hinted = (
+                others
+                if len(others) == 1
+                and others[0].column
+                and control_of(others[0].column) not in ("", others[0].name)
+                else hinted
+            )
             if len(hinted) == 1:
                 first.become(*hinted)
             else:

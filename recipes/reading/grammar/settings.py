@@ -5,7 +5,8 @@ from typing import get_origin
 
 from nissl.model_cache.cards import CARDS
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS, is_left_out, negation
+from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS
+from nissl.recipes.reading.grammar.negation import is_left_out, negation
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
 from nissl.recipes.reading.language.words import name_words
 from nissl.recipes.reading.linking.likeness import SURE, likeness
@@ -32,14 +33,28 @@ def read_options(draft: Draft) -> None:
             elif draft.values.get(option.name) == option.value:
                 del draft.values[option.name]
         use([item, *words])
+    if said.get("analysis"):
+        draft.design = str(said.pop("analysis")[0])
+    # "Basal dendrites" is the more particular of two options, not both.
+    for match in sentence.find("OPTION OPTION", with_used=True):
+        first, second = (each.things("option")[0] for each in match.items)
+        if (
+            first.name == second.name
+            and second.value in said.get(first.name, ())
+            and first.value != second.value
+        ):
+            said[first.name].remove(second.value)
     for name, values in said.items():
         distinct = list(dict.fromkeys(values))
         if get_origin(draft.fields[name].annotation) is list:
             draft.set_items(name, list(map(str, distinct)), [], sentence.has("ADD"), [])
         elif len(distinct) == 1 or "both" in str(draft.fields[name].annotation):
             draft.values[name] = distinct[0] if len(distinct) == 1 else "both"
-        else:
+        elif name != "pairing":
             draft.variants.append([{name: value} for value in distinct])
+    if said.get("pairing") and sentence.has("FACTOR", "WAYS", "CROSS"):
+        # Of several factors, the values show which are within.
+        draft.values.pop("pairing", None)
     if models := sentence.free("MODEL"):
         unwanted = [each.values[0] for each in models if is_left_out(sentence, each)]
         wanted = [each.values[0] for each in models if each.values[0] not in unwanted]
@@ -109,7 +124,7 @@ def _amounts(draft: Draft) -> dict[str, Amount]:
     usual = {
         name: Amount(tuple(phrases(own["cues"])), own.get("unit", ""))
         for name, own in VOCABULARY["amounts"].items()
-        if draft.has(name) and (name != "margin" or next(iter(draft.designs)) in ("equivalence", "power"))
+        if draft.has(name) and (name != "margin" or draft.design in ("equivalence", "power"))
     }
     return usual | draft.marked(Amount)
 
@@ -149,7 +164,7 @@ def cued(draft: Draft, cues: tuple[str, ...]) -> Iterator[list[Item]]:
                 said = [word for each in items[start:stop] for word in name_words(each.typed)]
                 said = said[1:] if first.unit and first.is_number else said
                 if len(said) == len(wanted) and all(
-                    likeness(*pair) >= SURE for pair in zip(said, wanted, strict=True)
+                    likeness([one], other) >= SURE for one, other in zip(said, wanted, strict=True)
                 ):
                     yield items[start:stop]
 
@@ -239,7 +254,7 @@ def _names(draft: Draft, item: Item, mark: Names) -> list[str]:
             each.genes > len(each.names) for each in profile.expression
         )
         is_symbol = item.symbol == "CODE" or item is not draft.sentence.items[0]
-        return ["|".join(pair)] if pair else [item.typed] if is_cut_short and is_symbol else []
+        return [item.typed] if pair else [item.typed] if is_cut_short and is_symbol else []
     return []
 
 

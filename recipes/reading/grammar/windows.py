@@ -8,9 +8,9 @@ from itertools import pairwise
 from nissl.errors import InputError
 from nissl.profile import Event
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.mentions import negation
+from nissl.recipes.reading.grammar.negation import negation
 from nissl.recipes.reading.language.words import name_words
-from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Match, use
+from nissl.recipes.reading.linking.sentence import UNKNOWN, Item, Match, use
 from nissl.recipes.reading.scope import START, STOP
 from nissl.recipes.settings import Values
 

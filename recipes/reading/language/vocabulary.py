@@ -14,9 +14,9 @@ VOCABULARY = tomllib.loads((Path(__file__).parent / "vocabulary.toml").read_text
 # Letters and digits are parted, as are the humps of camelCase, so that "Day3", "day_3" and "day 3" are alike.
 TOKEN = re.compile(
     r"(?:(?<![\w.)%\]/+-])-)?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+\.\d+|(?<![\w.])\.\d+|\d+)"
-    r"|(?i:non)(?=[a-z]{4})|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+(?:'t\b)?|[<>!=]=|[^\w\s]"
+    r"|(?<=\w)'s\b|(?i:non)(?=[a-z]{4})|(?<![A-Za-z])[a-z][A-Z]+(?![a-z])|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+(?:'t\b)?|[<>!=]=|[^\w\s]"
 )
-_JOINERS = frozenset("-_/.'\"`“”\u2018[]")
+_JOINERS = {*"-_/.'\"`“”\u2018[]", "'s"}
 
 
 @lru_cache(maxsize=65536)
@@ -43,14 +43,18 @@ def stems(text: str) -> frozenset[str]:
 
 
 class Phrasebook(Generic[T]):
-    """Phrases with their meanings. An exact phrase beats another inflection, and else the first entry wins."""
+    """Phrases with their meanings. An exact phrase beats another inflection, and else the first entry wins.
+
+    A phrase that ends in "!" is not inflected.
+    """
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self._exact: dict[tuple[str, ...], T] = {}
         self._stemmed: dict[tuple[str, ...], T] = {}
         for phrase, meaning in entries:
-            self._exact.setdefault(plain(phrase), meaning)
-            self._stemmed.setdefault(tuple(map(stem, plain(phrase))), meaning)
+            self._exact.setdefault(plain(phrase.removesuffix("!")), meaning)
+            if not phrase.endswith("!"):
+                self._stemmed.setdefault(tuple(map(stem, plain(phrase))), meaning)
         self._longest = max(map(len, self._exact), default=0)
         self.words = {word for phrase in self._exact for word in phrase}
 

@@ -1,5 +1,6 @@
 """Cuts text into words, with the field's synonyms folded and slips of the finger mended."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -63,8 +64,12 @@ def words_of(text: str, known: Collection[str] = (), has_cues: bool = True) -> l
 @lru_cache(maxsize=16384)
 def name_words(name: str) -> tuple[Word, ...]:
     """Return the words of a name in the data, less those that tell nothing."""
+    # In "BPchange" the last capital is not the beginning of a word.
+    name = re.sub(
+        r"(?<=[A-Z]{2})[a-z]{4,}", lambda own: f" {own[0]}" if standing(own[0]) == "word" else own[0], name
+    )
     every = [each for each in words_of(cleaned(name), has_cues=False) if each.key[0].isalnum()]
-    return tuple([each for each in every if each.text not in {"the", "of", "s", "is"}] or every)
+    return tuple([each for each in every if each.text not in {"the", "of", "is"}] or every)
 
 
 def keys(text: str) -> frozenset[str]:
@@ -97,7 +102,7 @@ def _tokens(text: str, known: Collection[str]) -> list[Word]:
             # Digits that end a word, as in "CA1", are part of a name.
             number = None if before.isalpha() or before == "_" else float(typed.replace(",", ""))
             said = typed.replace(",", "") if "." in typed else str(int(typed.replace(",", "")[:18]))
-        elif plain(typed):
+        elif typed != "'s" and plain(typed):
             said = (
                 _mended(plain(typed)[0], known) if number is None and not typed.isupper() else plain(typed)[0]
             )
@@ -126,7 +131,13 @@ def _leads_on(rest: str, mark: str) -> bool:
 
 
 def _mended(word: str, known: Collection[str]) -> str:
-    if len(word) < _SHORTEST_SLIP or not known or word in known or is_english(word):
+    if (
+        len(word) < _SHORTEST_SLIP
+        or not known
+        or word in known
+        or word.removesuffix("s") in known
+        or is_english(word)
+    ):
         return word
     slips = 2 if len(word) >= _SHORTEST_WITH_TWO_SLIPS else 1
     near = process.extract(word, known, scorer=OSA.distance, score_cutoff=slips, limit=None)

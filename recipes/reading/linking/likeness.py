@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 from rapidfuzz import fuzz
 
+from nissl.privacy.text.dictionary import standing
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases, stem
 from nissl.recipes.reading.language.words import SILENT, Word, is_english, name_words, synonyms
 
@@ -13,68 +14,89 @@ SURE = 0.75
 """A word that is at least this alike names a thing by itself. One that is less so needs support from its place."""
 _SHORTENED, _RELATED = 0.8, 0.6
 _UNITS = {word for own in VOCABULARY["units"].values() for said in own for word in phrases(said)}
-_MINOR = _UNITS | {
-    "id",
-    "time",
-    "t",
-    "n",
-    "no",
-    "number",
-    "value",
-    "score",
-    "group",
-    "has",
-    "was",
-    "total",
-    "mean",
-}
+_MINOR = set(map(stem, {*_UNITS, *VOCABULARY["data"]["minor"].split()}))
+_IN_ABBREVIATIONS = {"", "ROWS", "ALL", "BEFORE", "AFTER", "FIRST", "LAST", "SHARE", "AFFECT", "PERIOD"}
 
 
 @lru_cache(maxsize=16384)
-def parts_of(name: str) -> tuple[tuple[Word, float], ...]:
-    """Return a name's words, run-together ones parted, each with how much it tells. A unit tells little."""
+def parts_of(name: str, shared: frozenset[str]) -> tuple[tuple[Word, float], ...]:
+    """Return a name's words, each with how much it tells. A unit tells little, as does what its siblings share."""
     words = [part for word in name_words(name) for part in _parted(word)]
-    return tuple((word, 0.1 if word.text in _MINOR and len(words) > 1 else 1) for word in words)
+    is_minor = [
+        each.key in _MINOR | shared or (len(each.text) == 1 and each.text.isalpha()) for each in words
+    ]
+    return tuple(
+        (word, 0.1 if own and not all(is_minor) else 1) for word, own in zip(words, is_minor, strict=True)
+    )
 
 
-def likeness(said: Word, word: Word) -> float:
+def likeness(said: Sequence[Word], word: Word) -> float:
     """Return 1 for the same word, less for a shortened or related one, and 0 for another."""
-    if said.key == word.key:
+    first = said[0]
+    if len(said) == 1 and first.key == word.key:
         return 1
-    if not (said.text[0].isalpha() and word.text[0].isalpha()) or not said.is_content:
+    if not (first.text[0].isalpha() and word.text[0].isalpha() and first.is_content):
         return 0
-    if not said.cue:
-        short, long = sorted((said.text, word.text), key=len)
-        is_cut = len(short) > 2 and long.startswith(short) and not is_english(short)
-        is_derived = min(len(said.key), len(word.key)) > 3 and _differ_in_ending(said.key, word.key)
-        is_misspelt = len(short) > 5 and not is_english(word.text) and fuzz.ratio(said.key, word.key) >= 85
-        if is_cut or is_derived or is_misspelt or short in long.split():
+    if len(said) > 1 or " " in first.text:
+        return _abbreviation(word.text, said) or (
+            _SHORTENED if len(said) == 1 and word.text in first.text.split() and not first.cue else 0
+        )
+    short, long = sorted((first.text, word.text), key=len)
+    if not first.cue or first.cue == "ROWS":
+        is_cut = len(short) > 2 and long.startswith(short)
+        is_derived = min(len(first.key), len(word.key)) > 3 and _differ_in_ending(first.key, word.key)
+        is_misspelt = len(short) > 5 and not is_english(word.text) and fuzz.ratio(first.key, word.key) >= 85
+        if (is_cut and not is_english(short)) or is_derived or is_misspelt or short in long.split():
             return _SHORTENED
-        if (
-            len(word.text) < 6
-            and word.text[-1] in (said.text[-1], said.key[-1])
-            and abbreviates(word.text, [said])
+        if (is_cut and len(short) > 3 and short == word.text) or (
+            len(word.text) < 7 and _abbreviation(word.text, said)
         ):
             return _RELATED
-    return _RELATED if word.key in _alike().get(said.key, ()) else 0
+    return _RELATED if word.key in _alike().get(first.key, ()) else 0
 
 
-def abbreviates(short: str, words: Sequence[Word]) -> bool:
-    """Return whether letters are taken from each word in turn, beginning with its first: "bwt" from "birth weight"."""
-    texts = [part for each in words for part in each.text.split()]
-    if not short.isalnum() or short[0] != texts[0][0] or len(short) < len(texts):
-        return False
-    if len(texts) == 1 and len(short) > 2 and is_english(short) and not texts[0].startswith(short):
-        return False
-    pattern = "".join(
-        re.escape(text[0]) + "".join(f"{re.escape(letter)}?" for letter in text[1:16]) for text in texts
+def _abbreviation(short: str, said: Sequence[Word]) -> float:
+    """Rate letters as taken from each word in turn. Beginnings, as in "prevresp", are surer than others, as in "bwt"."""
+    texts = [part for each in said if each.is_content for part in each.text.split()]
+    if (
+        not short.isalpha()
+        or len(short) < max(len(texts), 2)
+        or any(each.cue not in _IN_ABBREVIATIONS for each in said)
+    ):
+        return 0
+    is_word = len(short) > 2 and standing(short) == "word"
+    if short[0] != texts[0][0]:
+        # As "brain volume" is the end of "nWBV".
+        return (
+            0.4
+            if len(texts) > 1
+            and len(short) < 6
+            and short.endswith("".join(each[0] for each in texts))
+            and not is_word
+            else 0
+        )
+    beginnings = "".join(
+        text[0] + "".join(f"(?:{letter}" for letter in text[1:12]) + ")?" * len(text[1:12])
+        for text in map(_letters, texts)
     )
-    return bool(re.fullmatch(pattern, short))
+    if len(texts) > 1 and re.fullmatch(beginnings, short):
+        return _RELATED if is_word or len(short) < 3 else _SHORTENED
+    skeleton = "".join(
+        text[0] + "".join(f"{letter}?" for letter in text[1:16]) for text in map(_letters, texts)
+    )
+    is_loose = len(texts) == 1 and (is_word or len(short) == 2)
+    return _RELATED if not is_loose and re.fullmatch(skeleton, short) else 0
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "_", text)
 
 
 def squeezed(words: Sequence[Word]) -> tuple[str, str]:
     """Return words run together as they are typed and by their keys, so that spacing and case make no difference."""
-    kept = [each for each in words if each.text not in SILENT and each.text not in "()"] or words
+    kept = [
+        each for each in words if each.text not in SILENT - {"a"} and each.text not in ("(", ")")
+    ] or words
     return "".join(each.text for each in kept).replace(" ", ""), "".join(each.key for each in kept).replace(
         "_", ""
     )
@@ -97,6 +119,7 @@ def _differ_in_ending(one: str, other: str) -> bool:
 
 
 def _parted(word: Word) -> tuple[Word, ...]:
+    """Return the halves of a word such as "prewt" or "bodyweight"."""
     if (
         len(word.text) < 5
         or not word.text.isalpha()
@@ -106,7 +129,10 @@ def _parted(word: Word) -> tuple[Word, ...]:
         return (word,)
     for at in range(len(word.text) - 2, 1, -1):
         halves = word.text[:at], word.text[at:]
-        if all(half in synonyms().words or (len(half) > 2 and is_english(half)) for half in halves):
+        if all(
+            half in synonyms().words or (len(half) > 3 and standing(half) in ("word", "either"))
+            for half in halves
+        ):
             return name_words(" ".join(halves))
     return (word,)
 
@@ -115,6 +141,7 @@ def _parted(word: Word) -> tuple[Word, ...]:
 def _alike() -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for group in VOCABULARY["alike"]["groups"]:
-        for word in group.split():
-            found.setdefault(stem(word), set()).update(map(stem, group.split()))
+        own = {word.key for each in group.split() for word in name_words(each)}
+        for key in own:
+            found.setdefault(key, set()).update(own)
     return found

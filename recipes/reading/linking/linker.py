@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from nissl.recipes.reading.language.words import SILENT, SMALL, Word, cleaned, is_english, words_of
-from nissl.recipes.reading.linking.likeness import SURE, abbreviates, likeness, parts_of, squeezed
+from nissl.recipes.reading.linking.likeness import SURE, likeness, parts_of, squeezed
 from nissl.recipes.reading.linking.things import Name, Thing
 
-_LONGEST = 10
+_LONGEST, _LONGEST_ABBREVIATED = 10, 5
 _TIED, _CLOSE = 0.04, 0.45
 _INSIDE_A_NAME = SILENT | {"of", "in", "per", "to", "at", "on", "for", "(", ")"}
 
@@ -21,8 +22,8 @@ class Link:
 
     span: range
     thing: Thing
-    score: float
-    is_weak: bool
+    score: float = 1.5
+    is_weak: bool = False
     missing: frozenset[str] = frozenset()
     lacks_beginning: bool = False
 
@@ -35,80 +36,138 @@ def link(
     `common` are the keys of the words that any question may have, which do not name a thing by half its name.
     """
     found = list(_spelled(text, words, names))
+    runs = [(start, words[start:stop]) for start in range(len(words)) for stop in _ends(words, start)]
+    alike: dict[Word, list[tuple[int, int, float]]] = {}
     for name in (each for each in names if not each.is_spelled):
-        found += [*_word_by_word(words, name, common), *_abbreviated(words, name, common)]
-    found.sort(key=lambda each: -each.score)
+        for part, _ in parts_of(name.text, name.shared):
+            if part not in alike:
+                alike[part] = [
+                    (start, len(said), own) for start, said in runs if (own := likeness(said, part))
+                ]
+        found += _word_by_word(words, name, alike, common)
     mentions: dict[range, list[Link]] = {}
-    for each in found:
+    for each in sorted(
+        found, key=lambda own: -own.score * (0.55 if own.is_weak and len(own.span) > 1 else 1)
+    ):
         if own := mentions.get(each.span):
-            rivals = [other for other in own if other.thing.kind == each.thing.kind]
-            is_close = rivals[0].score - each.score < _TIED if rivals else own[0].score - each.score < _CLOSE
-            is_rival = rivals and rivals[0].missing and each.missing and rivals[0].score - each.score < _CLOSE
-            if (is_close or is_rival) and all(other.thing != each.thing for other in own):
+            rival = next((other for other in own if other.thing.kind == each.thing.kind), None)
+            margin = _TIED if rival and not (rival.missing and each.missing) else _CLOSE
+            if (rival or own[0]).score - each.score < margin and all(
+                other.thing != each.thing for other in own
+            ):
                 own.append(each)
         elif not any(set(each.span) & set(span) for span in mentions):
             mentions[each.span] = [each]
     return sorted(mentions.values(), key=lambda own: own[0].span.start)
 
 
+def _ends(words: Sequence[Word], start: int) -> Iterator[int]:
+    """Yield where the runs of words end that begin at one, and that a single word of a name could stand for."""
+    yield start + 1
+    for at in range(start + 1, min(start + _LONGEST_ABBREVIATED, len(words))):
+        if words[at].is_content and words[at].text[0].isalpha():
+            yield at + 1
+        elif words[at].text not in ("of", "the"):
+            return
+
+
+@lru_cache(maxsize=16384)
+def _forms(text: str, is_option: bool) -> set[str]:
+    own = words_of(cleaned(text), has_cues=False)
+    # "Related" must not ask for the option "relative".
+    return set(squeezed(own)[: 1 if is_option and len(own) == 1 else 2]) if own else set()
+
+
 def _spelled(text: str, words: Sequence[Word], names: Sequence[Name]) -> Iterator[Link]:
     """Yield the names that are said in full and in order."""
     index: dict[str, list[Name]] = {}
     for name in names:
-        own = words_of(cleaned(name.text), has_cues=False)
-        typed, by_keys = squeezed(own) if own else ("", "")
-        # "Related" must not ask for the option "relative".
-        is_inflected = name.thing.kind != "option" or len(own) > 1
-        for form in {typed, by_keys if is_inflected else typed}:
+        for form in _forms(name.text, name.thing.kind in ("option", "method")):
             index.setdefault(form, []).append(name)
     for start in range(len(words)):
         for stop in range(start + 1, min(start + _LONGEST, len(words)) + 1):
             said = words[start:stop]
-            is_edged = len(said) > 1 and {said[0].text, said[-1].text} & (SILENT | {"(", ")"})
-            if is_edged or (len(said) > 1 and said[-1].number is not None and said[-2].text.isdecimal()):
+            is_edged = {said[0].text, said[-1].text} & (SILENT - {"a"} | {"(", ")"})
+            if len(said) > 1 and (is_edged or (said[-1].number is not None and said[-2].text.isdecimal())):
                 continue
             typed, by_keys = squeezed(said)
-            forms = {typed, by_keys, typed.removesuffix("s") if len(typed) > 3 else typed}
-            for name in {name for form in forms for name in index.get(form, ())}:
+            forms = (typed, by_keys, typed.removesuffix("s") if len(typed) > 3 else typed)
+            for name in dict.fromkeys(name for form in forms for name in index.get(form, ())):
                 is_verbatim = text[said[0].start : said[-1].end] == name.text
-                is_plain = len(said) == 1 and bool(said[0].cue or said[0].text in SMALL | SILENT)
-                is_marked = is_verbatim and start > 0 and not name.text.islower()
-                # A gene called "Impact" or a trace called "run" is an English word unless it is typed as the data has it.
+                is_marked = (
+                    is_verbatim
+                    and not name.text.islower()
+                    and (start > 0 or len(typed) > 1 and name.text.isupper())
+                )
+                is_plain = len(said) == 1 and bool(
+                    said[0].cue or said[0].text in SMALL | SILENT or len(typed) == 1
+                )
+                # A gene called "Impact" is an English word unless it is typed as the data has it.
                 is_word = name.thing.kind in ("gene", "node") and is_english(typed) and not is_verbatim
                 is_weak = (
                     (is_plain and not is_marked and name.thing.kind != "option")
                     or is_word
                     or name.weight < SURE
                 )
-                length = sum(each.text not in SILENT for each in said) or 1
-                score = (length + 0.5) * name.weight + 0.05 * is_verbatim + 0.001
-                yield Link(
-                    range(start, stop), name.thing, score, is_weak or len(typed) == 1 and not is_marked
+                score = (max(sum(each.text not in SILENT for each in said), 1) + 0.5) * name.weight
+                yield Link(range(start, stop), name.thing, score + 0.05 * is_verbatim + 0.001, is_weak)
+
+
+def _word_by_word(
+    words: Sequence[Word],
+    name: Name,
+    alike: dict[Word, list[tuple[int, int, float]]],
+    common: Collection[str],
+) -> Iterator[Link]:
+    """Yield each run of words that are in a name, in any order, and a word that is the name's initials."""
+    parts = parts_of(name.text, name.shared)
+    starting: dict[int, list[tuple[float, int, int]]] = {}
+    for place, (part, _) in enumerate(parts):
+        for start, length, own in alike[part]:
+            starting.setdefault(start, []).append((own, length, -place))
+    for start in starting:
+        left, matched, at = dict(enumerate(parts)), list[tuple[Word, float]](), start
+        while at < min(start + _LONGEST, len(words)):
+            if fitting := [each for each in starting.get(at, ()) if -each[2] in left]:
+                own, length, place = max(fitting, key=lambda each: (each[0] == 1, each[0] * each[1], each[2]))
+                if not matched and not words[at].is_content and place:
+                    break
+                del left[-place]
+                matched += [(each, own) for each in words[at : at + length] if each.is_content or length == 1]
+                at += length
+                is_open = words[at - 1].text in SILENT | SMALL and any(
+                    weight == 1 for _, weight in left.values()
                 )
-
-
-def _word_by_word(words: Sequence[Word], name: Name, common: Collection[str]) -> Iterator[Link]:
-    """Yield each run of words that are in a name, in any order."""
-    parts = parts_of(name.text)
-    for start in range(len(words)):
-        left, matched = dict(enumerate(parts)), list[tuple[Word, float]]()
-        for at in range(start, min(start + _LONGEST, len(words))):
-            word = words[at]
-            alike, place = max(
-                ((likeness(word, part), -place) for place, (part, _) in left.items()), default=(0, 0)
+                is_telling = sum(weight == 1 for _, weight in left.values()) < sum(
+                    weight == 1 for _, weight in parts
+                )
+                if (
+                    not is_open
+                    and any(each.is_content for each, _ in matched)
+                    and (is_telling or len(words[start].text) > 3 and own == 1)
+                ):
+                    yield _partial(range(start, at), name, matched, left, common)
+            elif words[at].text in _INSIDE_A_NAME:
+                at += 1
+            else:
+                break
+    initials = "".join(word[0] for each, _ in parts for word in each.text.split())
+    for at, word in enumerate(words if name.weight == 1 else ()):
+        is_letter = (
+            name.thing.kind == "level" and name.text.casefold() == word.text[0] and word.key not in common
+        )
+        if (
+            word.is_content
+            and not word.cue
+            and (is_letter or (word.text == initials and len(initials) > 1))
+            and word.text.isalpha()
+        ):
+            yield Link(
+                range(at, at + 1),
+                name.thing,
+                0.9 if is_letter else 1.2,
+                len(initials) < 3 or is_english(initials),
             )
-            if not alike:
-                if matched and word.text in _INSIDE_A_NAME:
-                    continue
-                break
-            if not matched and (not word.is_content or word.number is not None) and place:
-                break
-            del left[-place]
-            matched.append((word, alike))
-            if any(each.is_content and each.text[0].isalpha() for each, _ in matched) and (
-                word.text not in SILENT | SMALL or not any(weight == 1 for _, weight in left.values())
-            ):
-                yield _partial(range(start, at + 1), name, matched, left, common)
 
 
 def _partial(
@@ -118,43 +177,25 @@ def _partial(
     left: dict[int, tuple[Word, float]],
     common: Collection[str],
 ) -> Link:
-    cover = 1 - sum(weight for _, weight in left.values()) / sum(weight for _, weight in parts_of(name.text))
+    cover = 1 - sum(weight for _, weight in left.values()) / sum(
+        weight for _, weight in parts_of(name.text, name.shared)
+    )
     missing = frozenset(part.key for part, weight in left.values() if weight == 1)
-    sure = [word for word, alike in matched if alike >= SURE and word.is_content]
+    sure = [word for word, own in matched if own >= SURE and word.is_content and word.text[0].isalpha()]
     telling = [word for word in sure if not word.cue and (not missing or word.key not in common)]
-    is_weak = not telling and (len(sure) < 2 or cover < 0.5) and (len(matched) < 2 or bool(missing))
-    if name.weight < 1 and len(sure) < 2 and name.thing.kind == "column" and missing:
-        is_weak = True
-    score = (sum(alike for _, alike in matched) + 0.5 * cover) * name.weight
-    return Link(span, name.thing, score, is_weak, missing, 0 in left and left[0][1] == 1 and name.weight == 1)
-
-
-def _abbreviated(words: Sequence[Word], name: Name, common: Collection[str]) -> Iterator[Link]:
-    """Yield the runs of words of which a short name is an abbreviation, and a word that is a name's initials."""
-    parts = [part for part, weight in parts_of(name.text) if weight == 1]
-    short = "".join(each.text for each in parts)
-    initials = "".join(word[0] for each in parts for word in each.text.split())
-    for start, first in enumerate(words):
-        if first.text == initials and len(initials) > 1 and first.is_content and not first.cue:
-            yield Link(
-                range(start, start + 1),
-                name.thing,
-                1.2 * name.weight,
-                len(initials) < 3 or is_english(initials),
-            )
-        if name.weight < 1 or not 0 < len(short) < 9 or first.text[0] != short[0] or not first.is_content:
-            continue
-        for stop in range(start + 1, min(start + 7, len(words)) + 1):
-            said = [each for each in words[start:stop] if each.is_content]
-            if not words[stop - 1].key[0].isalnum():
-                break
-            is_telling = any(not each.cue and each.key not in common for each in said)
-            is_cut = (
-                len(said) > 1
-                or (len(short) > 1 and first.text.startswith(short))
-                or name.thing.kind == "level"
-            )
-            if words[stop - 1].is_content and is_telling and is_cut and abbreviates(short, said):
-                is_plain = len(said) > 2 and len(said) == len(short)
-                score = (0.9 if is_plain else 0.4) * len(said) + 0.5
-                yield Link(range(start, stop), name.thing, score, not is_plain)
+    is_pair = len(matched) > 1 and (
+        cover >= 0.5
+        if len(sure) > 1
+        else not missing and len(left) + 1 < len(parts_of(name.text, name.shared))
+    )
+    is_described = name.weight < 1 and len(sure) < 2 and name.thing.kind == "column" and bool(missing)
+    score = (sum(own for _, own in matched) + 0.5 * cover) * name.weight
+    lacks_beginning = 0 in left and left[0][1] == 1 and name.weight == 1
+    return Link(
+        span,
+        name.thing,
+        score,
+        not (telling or is_pair) or is_described or cover < 0.09,
+        missing,
+        lacks_beginning,
+    )

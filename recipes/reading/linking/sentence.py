@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, Phrasebook, phrases
@@ -15,6 +15,7 @@ KNOWN, UNKNOWN = "w", "W"
 """The symbols of words that have no part in the grammar: those that questions commonly have, and the rest."""
 _MARKS = {",": ",", "(": ",", ")": ",", ":": ",", ";": ";", "?": ";", "!": ";"}
 _SYMBOLS = {"column": "COL", "marker": "MARKER", **dict.fromkeys((*FILES, "intervals"), "FILE")}
+_VERBS = ("RELATE", "REGRESS", "PREDICT", "COMPARE", "AFFECT", "MORE")
 _NUMBERS = {"s": "SEC", "Hz": "HZ"}
 
 
@@ -35,6 +36,7 @@ class Item:
     scale: float = 1
     is_used: bool = False
     is_negated: bool = False
+    is_several: bool = False
 
     @property
     def text(self) -> str:
@@ -72,7 +74,7 @@ class Item:
         self.symbol = symbol_of(kind)
 
     def become(self, *things: Thing) -> None:
-        self.links = [Link(range(0), each, 1, False) for each in things]
+        self.links = [Link(range(0), each) for each in things]
         self.symbol = symbol_of(things[0].kind)
 
 
@@ -130,6 +132,8 @@ class Sentence:
         return next((each for each in self.onward(item, step) if each.symbol not in skipping), _STOP)
 
     def onward(self, item: Item, step: int) -> list[Item]:
+        if item is _STOP:
+            return []
         at = self.items.index(item)
         return self.items[at + 1 :] if step > 0 else self.items[:at][::-1]
 
@@ -176,25 +180,30 @@ def sentence_of(
     while at < len(words):
         links, first = starts.get(at, []), words[at]
         stop = links[0].span.stop if links else at + 1
-        item = Item("", _plain(words[at:stop], known), "", (), links)
-        if first.number is not None and (not links or links[0].is_weak):
+        item = Item(
+            "", _plain(words[at:stop], known), "", (), [each for each in links if not each.is_weak] or links
+        )
+        is_named = bool(links) and not item.links[0].is_weak
+        if first.number is not None and not is_named:
             length, unit = _units().longest([each.text for each in words[at + 1 : at + 4]])
-            is_named = any(len(own[0].span) > length for own in mentions if own[0].span.start == at + 1)
-            length, (item.unit, item.scale) = (length, unit) if unit and not is_named else (0, ("", 1))
-            item.number, item.plain, item.links, stop = (
-                first.number,
-                _NUMBERS.get(item.unit, "NUM"),
-                [],
-                at + 1 + length,
-            )
-        elif not links and first.text.isalpha() and _is_glued(words, stop) and item.plain != "ROWS":
-            while _is_glued(words, stop) and stop not in starts:
+            if not unit or any(len(own[0].span) > length for own in mentions if own[0].span.start == at + 1):
+                length, unit = 0, ("", 1)
+            item.number, (item.unit, item.scale), stop = first.number, unit, at + 1 + length
+            item.plain = _NUMBERS.get(item.unit, "NUM")
+        elif (
+            not is_named and text[first.start].isalpha() and _is_glued(words, at + 1) and first.cue != "ROWS"
+        ):
+            stop, item.plain = at + 1, "CODE"
+            while _is_glued(words, stop):
                 stop += 1
-            item.plain = "CODE" if stop > at + 1 else item.plain
         item.words, item.typed = words[at:stop], text[first.start : words[stop - 1].end]
-        strong = [each for each in item.links if not each.is_weak]
-        item.links = strong or item.links
-        item.symbol = symbol_of(strong[0].thing.kind) if strong else item.plain
+        if is_named and item.links[0].thing.kind == "term":
+            item.plain = next((each.cue for each in item.words if each.cue in _VERBS), KNOWN)
+            item.links, is_named = (
+                [replace(each, is_weak=True) for each in item.links if each.thing.kind != "term"],
+                False,
+            )
+        item.symbol = symbol_of(item.links[0].thing.kind) if is_named else item.plain
         if item.symbol or item.links:
             items.append(item)
         at = stop

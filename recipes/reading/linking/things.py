@@ -10,8 +10,11 @@ from pydantic.fields import FieldInfo
 from nissl.data import channels
 from nissl.model_cache.cards import CARDS
 from nissl.parameters import BANDS
-from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases, stem
-from nissl.recipes.reading.language.words import keys, name_words
+from nissl.profile import Event
+from nissl.recipes import catalog
+from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases, plain, stem
+from nissl.recipes.reading.language.words import cues, keys, name_words
+from nissl.recipes.reading.request import TABLE
 from nissl.recipes.reading.scope import START, STOP, DataColumn, Scope
 from nissl.roles import Options
 
@@ -33,12 +36,16 @@ class Thing:
 
 @dataclass(frozen=True)
 class Name:
-    """One way to say a thing. A description has less `weight`, and a code counts only if it `is_spelled` out."""
+    """One way to say a thing. A description has less `weight`, and a code counts only if it `is_spelled` out.
+
+    `shared` are the keys of the words that all its siblings have too.
+    """
 
     thing: Thing
     text: str
     weight: float = 1
     is_spelled: bool = False
+    shared: frozenset[str] = frozenset()
 
 
 def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
@@ -47,18 +54,21 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     found += [Name(Thing(kind, name), name, is_spelled=True) for kind in LISTED for name in scope.names(kind)]
     for kind in (*FILES, "intervals"):
         if kind in fields and (len(files := scope.names(kind)) > 1 or kind == "intervals"):
-            found += [Name(Thing(kind, name), _stem_of(name), 0.95) for name in files]
+            found += [
+                Name(Thing(kind, name), _stem_of(name), 0.95) for name in files if len(_stem_of(name)) > 2
+            ]
         found += [
             Name(Thing(kind, name), PurePosixPath(name).name, 1, True)
             for name in scope.names(kind)
-            if "." in name
+            if "." in name and kind in fields
         ]
     for event in scope.events if "spikes" in scope.kinds else ():
         edge = {START: "trial start", STOP: "trial end"}.get(event.name)
-        texts = [edge, f"{edge[6:]} of trial", event.name] if edge else [event.name]
+        texts = [edge, f"{edge[6:]} of trial", event.name] if edge else [event.name, *_also_called(event)]
         found += [Name(Thing("event", event.name), text, is_spelled=bool(edge)) for text in texts]
         found += [] if edge else [Name(Thing("event", event.name), event.description, 0.8)]
     found += [*_of_sessions(scope), *_of_signals(scope), *_of_options(fields)]
+    found += _terms(scope)
     if "models" in fields:
         found += [Name(Thing("model", name), name, is_spelled=True) for name in CARDS]
     return [each for each in found if each.text]
@@ -85,6 +95,8 @@ def flag_of(column: DataColumn) -> tuple[str, str]:
 def _of_column(column: DataColumn) -> Iterator[Name]:
     whole = Thing("column", column.name, column)
     yield from (Name(whole, column.name), Name(whole, column.label), Name(whole, column.description, 0.8))
+    yield Name(whole, re.sub(r"\(.*?\)|\[.*?\]", "", column.name).strip(), 0.99)
+    yield Name(whole, column.name.casefold() if re.search(r"[A-Z]{2}[a-z]", column.name) else "", 0.99)
     spelled = {value: keys(f"{value} {words}") for value, words in column.levels.items()}
     control = control_of(column)
     for topic, pair in _DATA["pairs"].items():
@@ -98,8 +110,11 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
     for value, words in column.levels.items():
         level = Thing("level", value, column)
         if not re.fullmatch(r"[-+\d.e]+", value) or not re.search(r"\d", value):
-            yield Name(level, value)
-        yield Name(level, words)
+            yield Name(level, value, shared=frozenset.intersection(*spelled.values()))
+        yield from (
+            Name(level, words),
+            Name(level, re.sub(r"\W", "", value) if re.fullmatch(r"\w(\W\w)+", value) else ""),
+        )
         if control and value != control and not flag_of(column)[0]:
             yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())
     yes, no = flag_of(column)
@@ -165,3 +180,43 @@ def _stem_of(file: str) -> str:
 def is_vague(column: DataColumn) -> bool:
     """Return whether a column's name says nothing of what it measures."""
     return keys(column.name) <= set(map(stem, _DATA["vague"].split()))
+
+
+def _also_called(event: Event) -> list[str]:
+    """Return the field's other names for an event, as "go cue" for the start of the response period."""
+    said = keys(f"{event.name} {event.description}")
+    return [
+        name
+        for name, signs in VOCABULARY["events"].items()
+        if any(keys(each) <= said for each in phrases(signs))
+    ]
+
+
+def _terms(scope: Scope) -> list[Name]:
+    """Return the phrases that only name the analysis, and those of methods that the recipe does not use."""
+    recipes = [scope.recipe] if scope.recipe else catalog.available().values()
+    asks = [
+        ask
+        for each in recipes
+        if each.name != TABLE
+        for ask in each.asks
+        if BANDS.keys().isdisjoint(ask.split())
+    ]
+    own = [
+        each
+        for each in (*asks, *phrases(VOCABULARY["methods"]["engine"]))
+        if " " in each or not cues().longest([each])[0]
+    ]
+    found = [Name(Thing("term", each), each, 0.93, True) for each in own]
+    if recipe := scope.recipe:
+        manual = " ".join(
+            map(stem, plain(" ".join([recipe.aim, *asks, recipe.manual.partition("## Pitfalls")[0]])))
+        )
+        for each in phrases(VOCABULARY["methods"]["others"]):
+            is_used = (
+                not scope.recipe.name == TABLE and f" {' '.join(map(stem, plain(each)))} " in f" {manual} "
+            )
+            found.append(
+                Name(Thing("term" if is_used else "method", each), each.removesuffix("!"), 0.92, True)
+            )
+    return found

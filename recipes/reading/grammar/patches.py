@@ -1,0 +1,171 @@
+"""A follow-up changes what it names in the design, and keeps the rest."""
+
+from rapidfuzz import fuzz
+
+from nissl.parameters import Condition
+from nissl.recipes.reading.grammar.contrasts import Contrast, completed, set_factors, split
+from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.roles import Said, withdraw
+from nissl.recipes.reading.grammar.rows import release
+from nissl.recipes.reading.linking.sentence import KNOWN, Item, use
+from nissl.recipes.reading.linking.things import control_of
+from nissl.recipes.reading.scope import DataColumn
+
+
+def widen(draft: Draft, said: Said) -> None:
+    """Read "include the men", "all three groups", "everyone" and "pool them"."""
+    sentence, values = draft.sentence, draft.values
+    for each in said.levels if draft.before else ():
+        if draft.is_added(each.items[0]) and each.strength < 2 and not each.is_only and _let_in(draft, each):
+            said.drop(each.column)
+    for match in (
+        sentence.find("(?:ALL|POOL) of? NUM? (?:ROWS|COL|it|w(?=,|;|$))?", with_used=True)
+        if draft.before
+        else ()
+    ):
+        noun, pools = match.items[-1], bool(match.of("POOL"))
+        if match.items[0].is_used or any(
+            each.symbol in ("LEVEL", "BAND", "TASK") for each in sentence.clause(noun)
+        ):
+            continue
+        column = next(
+            (each.column for each in noun.things("column") if each.column and not each.column.is_id), None
+        )
+        is_of_groups = noun.keys[0] in ("group", "condit", "level", "class", "type") or bool(match.of("NUM"))
+        if pools and not column and not draft.needs("target") and not draft.is_table:
+            values |= {"target": "", "groups": []}
+        elif pools and column:
+            withdraw(draft, column, noun)
+            release(draft, column)
+        elif column.name == values.get("target") if column else is_of_groups:
+            values["groups"] = []
+            release(draft, draft.scope.column(values.get("target", "")) or DataColumn(""))
+        elif column.is_grouping if column else noun.symbol != KNOWN or noun.keys[0] in ("data", "again"):
+            release(draft, column)
+        else:
+            continue
+        said.drop(column or DataColumn(""))
+        match.use()
+
+
+def _let_in(draft: Draft, contrast: Contrast) -> bool:
+    """Take back what the conditions say against some levels. Returns whether they said anything."""
+    name = "unit_where" if contrast.column.is_of_units else "where"
+    earlier, kept = draft.values.get(name, []), []
+    for each in map(Condition.parse, earlier):
+        values = each.value.split("|")
+        if each.column == contrast.column.name and each.operator in ("=", "!="):
+            values = (
+                [*values, *contrast.values]
+                if each.operator == "="
+                else [own for own in values if own not in contrast.values]
+            )
+            values = [] if set(values) == set(contrast.column.levels) else values
+        kept += [str(each._replace(value="|".join(dict.fromkeys(values))))] if values else []
+    draft.values[name] = kept
+    return bool(kept != earlier)
+
+
+def regroup(draft: Draft, contrast: Contrast) -> None:
+    """Apply levels to the groups that were compared."""
+    sentence, column, first = draft.sentence, contrast.column, contrast.items[0]
+    earlier = draft.values.get("groups") or []
+    replaced = [each for each in contrast.items if sentence.beside(each, -1).symbol == "INSTEAD"]
+    use(sentence.free("INSTEAD", "VS"))
+    if replaced and earlier:
+        groups = ["|".join(first.values) if side in replaced[0].values else side for side in earlier]
+    elif draft.is_added(first) and not contrast.is_only:
+        groups = list(dict.fromkeys([*earlier, *contrast.groups])) if earlier else []
+    elif len(contrast.sides) > 1 or contrast.is_only:
+        groups = contrast.groups
+    elif len(earlier) == 2 and contrast.groups[0] not in earlier:
+        is_second = sentence.beside(first, -1).symbol in ("VS", "with", "to") or earlier[0] == control_of(
+            column
+        )
+        groups = [earlier[0], *contrast.groups] if is_second else [*contrast.groups, earlier[1]]
+    else:
+        groups = completed(draft, contrast)
+    release(draft, column)
+    draft.values["groups"] = groups
+
+
+def apply(
+    draft: Draft, said: Said, outcomes: list[DataColumn], causes: list[DataColumn], compared: list[Contrast]
+) -> None:
+    values, sentence, design = draft.values, draft.sentence, draft.design
+    adds = sentence.has("ADD", "CROSS", "FACTOR", "DEPEND") and not any(
+        "instead" in each.keys for each in sentence.items
+    )
+    if design == "compare" and not all(each.is_grouping for each in causes):
+        design = "relate"
+    if design == "relate":
+        is_new = values.get("analysis") != "relate"
+        values |= {"target": "", "groups": [], "factors": [], "trend": False} if is_new else {}
+        if (
+            len(outcomes) == 1
+            and not causes
+            and (is_new or (not said.roles[outcomes[0]] and _is_predictor(draft, said.items[outcomes[0]])))
+        ):
+            outcomes, causes = [], outcomes
+        for each in compared:
+            split(draft, each.column, completed(draft, each))
+        for column in [
+            each for each in causes if not each.is_numeric and each.levels and not sentence.has("ADD")
+        ]:
+            split(draft, column, list(column.levels))
+            causes.remove(column)
+        draft.set_items("predictors", [each.name for each in causes], [], adds, [])
+        values |= (
+            {"jointly": True}
+            if draft.is_table and causes and sentence.has("ADD") and not sentence.has("RELATE")
+            else {}
+        )
+    else:
+        _apply_to_factors(draft, causes, compared, adds)
+    draft.set_items(
+        "measures", [each.name for each in outcomes], [], sentence.has("ADD") and design != "relate", []
+    )
+    values["analysis"] = design
+    use(sentence.free("VS") if causes or outcomes else ())
+
+
+def _apply_to_factors(draft: Draft, causes: list[DataColumn], compared: list[Contrast], adds: bool) -> None:
+    values = draft.values
+    earlier, new = list(filter(None, [values.get("target"), *values.get("factors", [])])), []
+    values["predictors"] = []
+    for each in compared:
+        if (
+            each.column.name == values.get("target")
+            and len(each.sides) == 1
+            and each.is_placed
+            and values.get("factors")
+        ):
+            withdraw(draft, each.column, each.items[0])
+            each.keep(draft)
+        elif each.column.name == values.get("target"):
+            regroup(draft, each)
+            adds = True
+        elif each.column.name in earlier or (adds and earlier):
+            each.keep(draft)
+            causes.append(each.column)
+        else:
+            new.append(each)
+    added = [each.name for each in causes if each.name not in earlier]
+    if earlier and adds:
+        values["factors"] = [*values.get("factors", []), *added]
+    elif new or added:
+        set_factors(draft, causes, new)
+
+
+def _is_predictor(draft: Draft, item: Item) -> bool:
+    """Return whether a column takes the predictor's place rather than the outcome's."""
+    lead, values = draft.sentence.beside(item, -1), draft.values
+    if not values.get("measures") or not values.get("predictors"):
+        return bool(values.get("measures"))
+    if lead.symbol in ("with", "VS", "to", "using") or draft.is_added(item):
+        return True
+    outcome, predictor = values["measures"][0], values["predictors"][0]
+    gap = fuzz.ratio(item.column.name, predictor) - fuzz.ratio(item.column.name, outcome)
+    if abs(gap) > 25 or lead.symbol == "for":
+        return gap > 25
+    return bool(draft.ask(f"Which does {quoted(item)} replace?", {outcome: False, predictor: True}))
