@@ -115,10 +115,10 @@ def _readings(run: Run, step: Step, default: Default, change: Values) -> Iterato
     """The default as it was kept and then, for data with other names, as its words read here."""
     assert run.profile
     yield step.parameters | change
-    calls = [reading.Call(step.recipe, step.parameters)]
+    calls = [reading.Request(step.recipe, step.parameters)]
     try:
         for words in default.words:
-            calls, unused = reading.bind(words, run.profile, calls)
+            calls, unused, _ = reading.read(words, run.profile, calls)
             if unused:
                 return
     except InputError:

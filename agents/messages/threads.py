@@ -73,7 +73,7 @@ def is_for_nissl(run: Run, decision: Decision, text: str, source: str) -> bool:
         return decision.intent == "describe" and decision.is_clear
     earlier = calls(chosen_steps(run))
     try:
-        return reading.bind(teaching_requests.without_rule(text), run.profile, earlier)[0] != earlier
+        return reading.read(teaching_requests.without_rule(text), run.profile, earlier).requests != earlier
     except InputError as error:
         return isinstance(error, Unclear) and not isinstance(error, Unable)
 
@@ -85,9 +85,9 @@ def chosen_steps(run: Run) -> list[Step]:
     return list(run.unskipped.values()) or steps
 
 
-def calls(steps: Sequence[Step]) -> list[reading.Call]:
+def calls(steps: Sequence[Step]) -> list[reading.Request]:
     """Return the steps that run a recipe, as the reader takes them."""
-    return [reading.Call(step.recipe, step.parameters) for step in steps if step.recipe]
+    return [reading.Request(step.recipe, step.parameters) for step in steps if step.recipe]
 
 
 def _takes_feedback(lesson: Run) -> bool:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from nissl.agents.analyses import previews
-from nissl.agents.inputs import data_changes, documents, sources
+from nissl.agents.inputs import data_changes, documents, sources, stated_facts
 from nissl.agents.learning import lab_defaults
 from nissl.agents.llm import budget
 from nissl.agents.messages import teaching_requests, threads
@@ -108,7 +108,7 @@ def _previewed(run: Run, step: Step) -> Step:
 def _from_recipes(run: Run) -> Plan:
     assert run.profile
     base = threads.calls(run.brief.base) if run.brief.intent == "change" else []
-    calls, unused = reading.bind(
+    calls, unused, learned = reading.read(
         teaching_requests.without_rule(run.brief.words), run.profile, base, run.brief.pinned
     )
     same_data = (parent := runs.parent(run)) and data_changes.is_as_planned_for(parent, run)
@@ -117,6 +117,8 @@ def _from_recipes(run: Run) -> Plan:
             "That changes nothing in the last analysis. Without a language model I can change groups, filters, "
             "windows, bands, channels and covariates, or run another recipe."
         )
+    # The words that a choice gave a meaning are facts, so that nobody is asked about them again.
+    stated_facts.remember(run, [fact.model_copy(update={"by": run.asker}) for fact in learned])
     steps = [previews.previewed(run, Step(recipe=call.recipe, parameters=call.parameters)) for call in calls]
     return Plan(steps=steps, warnings=[f"{_UNUSED}: {', '.join(unused)}."] if unused else [])
 

@@ -37,8 +37,21 @@ def describe_column(table: Table, name: str) -> Column:
                 Level(value=value, count=count, meaning=table.level_meaning(name, value))
                 for value, count in sorted(counts.items())
             ]
-            return Column(**about, kind="category", missing=missing, levels=levels, range=extent, is_scheduled=is_scheduled)
-    return Column(**about, kind="number" if numeric else "text", missing=missing, range=extent, is_scheduled=is_scheduled)
+            return Column(
+                **about,
+                kind="category",
+                missing=missing,
+                levels=levels,
+                range=extent,
+                is_scheduled=is_scheduled,
+            )
+    return Column(
+        **about,
+        kind="number" if numeric else "text",
+        missing=missing,
+        range=extent,
+        is_scheduled=is_scheduled,
+    )
 
 
 def _is_scheduled(repeats: pd.Series) -> bool:

@@ -83,7 +83,6 @@ def read(
             f"Without a language model I read up to {MAX_WORDS} words. Ask in a sentence or two."
         )
     _require_recordings(profile)
-    earlier = [] if earlier and is_whole(question, profile, earlier) else list(earlier)
     drafts: list[Draft] = []
     requests: list[Request] = []
     for part in _steps(text, profile):
@@ -97,7 +96,9 @@ def read(
             starts = starts[-1:]
         if recipe and (requests or not starts):
             before = as_design((requests or earlier)[-1]) if requests or earlier else None
-            starts = [_handed_down(before, recipe, is_patch=not is_whole(part, profile, requests or earlier))]
+            starts = [
+                _handed_down(before, recipe, is_patch=not (requests and is_whole(part, profile, requests)))
+            ]
         own = [_draft(part, profile, each, pinned) for each in starts]
         # A follow-up goes to every step, and its words are understood if one of them has a use for each.
         drafts.append(min(own, key=lambda each: (len(each.open), len(each.ignored))))
@@ -353,7 +354,7 @@ def _requests(draft: Draft) -> list[Request]:
             for name, value in request.parameters.items()
             if name in recipe.parameters.model_fields
         }
-        found.append(Request(recipe.name, checked(recipe, own)))
+        found.append(Request(recipe.name, checked(recipe, own, is_whole=False)))
     return found
 
 

@@ -326,7 +326,8 @@ def ask_about_unknown_rows(draft: Draft) -> None:
             and len(taken) == len(sentence.free("LEVEL"))
         )
         is_placed = (
-            before.symbol in ("in", "among", "within", "DURING", "AFTER", "under", "at")
+            before.text != "since"
+            and before.symbol in ("between", "in", "among", "within", "DURING", "AFTER", "under", "at")
             and after.symbol != "COL"
         )
         is_placed |= (
