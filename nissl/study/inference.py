@@ -60,7 +60,7 @@ def design_of(
     made = {each.name for each in measured.outcomes}
     for name in outcomes:
         if name not in made:
-            require_known_censoring(table, name, [*used, unit])
+            require_known_censoring(table, name, [*names, *covariates, unit])
     for name in slopes:
         require_known_codes(table, name)
     variables = {name: variable_of(table, name) for name in names}
@@ -93,6 +93,11 @@ def design_of(
     frame = pd.DataFrame(columns)[kept]
     found = [_factor(variables[name], frame, groupings, name in slopes) for name in names]
     notes = [*structure.notes, *_repeated_ids(frame, groupings[:1], names, outcomes)]
+    notes += [
+        f"{each.shown} is a time to an event. It is censored where {each.event} is not {each.ended}."
+        for each in (variable_of(table, name) for name in outcomes if name not in made)
+        if each.event
+    ]
     table_row = _levels_in(structure, np.ones(len(kept), bool))[2]
     return Design(frame, found, groupings, adjusted, row, time, single, exclusions, notes, table_row)
 

@@ -19,6 +19,7 @@ _MOST_SEARCHED = 60
 _SPAN = r"(time|days?|weeks?|months?|years?)"
 _WAIT = rf"\b(surv\w*|follow ?up|futime|lifespan|{_SPAN} (to|until))\b|^{_SPAN}( {_SPAN})?$"
 _TIME = rf"{_WAIT}|\b({_SPAN}|latency|duration|onset)\b"
+_FLAG = r"\b(cens\w*|cnsr|events?|observed|dead|died|death|alive)\b|^([a-z]|delta|status)$"
 _STATUS = r"\b(cens\w*|cnsr|status|events?|fustat|outcome|fate|dead|died|death|alive)\b"
 
 
@@ -30,7 +31,10 @@ def require_known_censoring(table: Table, name: str, used: Collection[str]) -> N
     if event := variable_of(table, name).event:
         columns = [event] if table.frame[event].nunique() > 2 else []
     elif "kind" in stated or (re.search(_TIME, words(name)) and values.min() >= 0 and values.nunique() > 2):
-        columns = _status_columns(table, name, used)
+        columns = _status_columns(table, name, [name, *used])
+    elif values.min() >= 0 and _measures(table) == [name]:
+        # Whatever a lone measure is called, it may be the time that a flag of events belongs to.
+        columns = [each for each in _flags(table, used) if re.search(_FLAG, words(each))]
     else:
         columns = []
     if not columns:
@@ -71,7 +75,7 @@ def _status_columns(table: Table, name: str, used: Collection[str]) -> list[str]
         and not stated_for(table, other).fields.get("kind")
     ]
     # In a table of trials, events and outcomes are what happened in each, and every time was measured.
-    has_trials = any("trial" in words(other).split() for other in table.frame.columns)
+    has_trials = _has_trials(table)
     status = r"\bcens" if has_trials else _STATUS
     named = [
         other
@@ -80,8 +84,28 @@ def _status_columns(table: Table, name: str, used: Collection[str]) -> list[str]
     ]
     if named or has_trials or not re.search(_WAIT, words(name)):
         return named
+    return _flags(table, used)
+
+
+def _has_trials(table: Table) -> bool:
+    return any("trial" in words(name).split() for name in table.frame.columns)
+
+
+def _flags(table: Table, used: Collection[str]) -> list[str]:
+    """Return the unexplained columns of 0 and 1, outside a table of trials."""
+    names = [] if _has_trials(table) else table.frame.columns[:_MOST_SEARCHED]
+    flags = [name for name in names if name not in used and set(table.frame[name].dropna()) == {0, 1}]
     return [
-        other
-        for other in few
-        if table.frame[other].dropna().isin([0, 1]).all() and not suggests_trait([other])
+        name
+        for name in flags
+        if not suggests_trait([name]) and not stated_for(table, name).fields.get("kind")
+    ]
+
+
+def _measures(table: Table) -> list[str]:
+    """Return the columns of many numbers that are not called like an id, an age or the like."""
+    numbers = table.frame.iloc[:, :_MOST_SEARCHED].select_dtypes("number")
+    varied = [name for name in numbers.columns if numbers[name].nunique() > _MOST_CODES]
+    return [
+        name for name in varied if hint_of(name) == Hint.NONE and not numbers[name].diff()[1:].eq(1).all()
     ]

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from nissl.study.hints import Hint, hint_of, noun_of
+from nissl.study.hints import Hint, hint_of, named_as_individuals, noun_of
 from nissl.study.stated import stated_for
 from nissl.study.units import partitions
 from nissl.study.units.partitions import Codes
@@ -98,6 +98,9 @@ def candidate_of(table: Table, column: str) -> PossibleUnit:
     hint, kind = hint_of(column), stated_for(table, column).fields.get("kind")
     if hint == Hint.NONE and len(stems := {re.sub(r"[\W_]*\d+$", "", each) for each in labels}) == 1:
         hint = hint_of(stems.pop())
+        # Beside a column of subjects, person1 and person2 are the pseudonyms of raters or the like.
+        if hint == Hint.INDIVIDUAL and labels[0].startswith("person") and named_as_individuals(table.frame):
+            hint = Hint.NONE
     if kind == "id" and not hint.is_id:
         hint = Hint.SOME_ID
     return PossibleUnit(column, column, np.asarray(codes, np.intp), labels, hint, noun_of(column))

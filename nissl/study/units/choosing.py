@@ -46,15 +46,16 @@ def find_ids(candidates: list[PossibleUnit], evidence: Evidence) -> Ids:
         for factor in evidence.factors
         if each.counts_from_one and each.size >= MANY
     ]
+    # What is constant in each litter, such as its size, is judged over litters even where they are no unit.
+    litters = [each for each in complete if each.hint == Hint.GROUP]
     sure: list[PossibleUnit] = []
     may_be: list[PossibleUnit] = []
     for each in reversed(_distinct([part for whole in complete for part in _with_parts(whole, evidence)])):
         if not each.repeats:
             is_id = "yes" if each.hint.is_id or each.style != "number" else "no"
         else:
-            is_id = evidence.is_id(
-                each, [one for one in (*sure, *restarted) if one.name != each.name and one.lies_in(each)]
-            )
+            finer = [one for one in (*sure, *restarted, *litters) if one.name != each.name]
+            is_id = evidence.is_id(each, [one for one in finer if one.lies_in(each)])
         if is_id != "no":
             (sure if is_id == "yes" else may_be).insert(0, each)
     return Ids(sure, may_be, [each for each in complete if _are_complete_blocks(each, evidence)])
@@ -245,6 +246,9 @@ def _among_crossing(crossing: list[PossibleUnit], evidence: Evidence) -> list[Po
     if individuals := [each for each in crossing if each.hint == Hint.INDIVIDUAL]:
         return individuals[:1]
     repeating = [each for each in crossing if each.repeats] or crossing
+    if any(each.hint in (Hint.INDIVIDUAL, Hint.SOME_ID) for each in evidence.factors):
+        # Where individuals are compared, numbers of unknown name are no other individuals.
+        repeating = [each for each in repeating if each.hint == Hint.SESSION] or repeating
     outermost = [each for each in repeating if not any(each.lies_in(other) for other in repeating)]
     readings = _best_named(outermost)
     if len(readings) > 1:
@@ -281,6 +285,8 @@ def _would_change(doubt: PossibleUnit, readings: list[PossibleUnit], evidence: E
     if not readings:
         return True
     unit = readings[0]
+    if doubt.hint == Hint.TRIAL and unit.repeats and not unit.lies_in(doubt):
+        return False
     if evidence.assigned(doubt):
         return unit.lies_in(doubt) or (not evidence.assigned(unit) and unit.hint > Hint.INDIVIDUAL)
     if unit.hint in (Hint.INDIVIDUAL, Hint.GROUP, Hint.SOME_ID):

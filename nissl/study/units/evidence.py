@@ -28,6 +28,7 @@ class Evidence:
     amounts: list[PossibleUnit]
     columns: list[PossibleUnit]
     likeness: Likeness
+    outcomes: list[Codes]
 
     @cached_property
     def tries(self) -> float:
@@ -119,7 +120,9 @@ class Evidence:
     def _is_crossing_id(self, groups: PossibleUnit, parts: Codes | None) -> IsId:
         if groups.hint.is_id:
             is_yes_or_no = groups.size == 2 and groups.style == "word" and parts is not None
-            return "no" if groups.hint == Hint.GROUP or is_yes_or_no else "yes"
+            # A litter that holds several levels is no unit, unless the outcome was measured once for each litter.
+            is_measured = any(partitions.determines(groups.codes, each) for each in self.outcomes)
+            return "no" if (groups.hint == Hint.GROUP and not is_measured) or is_yes_or_no else "yes"
         if groups.hint != Hint.NONE or groups.size < 3 or _is_setting(groups) or self._names_cells(groups):
             return "no"
         if groups.size < MANY:
@@ -162,7 +165,8 @@ class Evidence:
         own = groups.within(self.factors[0])
         numbers = groups.serials[groups.codes[partitions.one_row_each(own.codes)]]
         has_properties = any(
-            not partitions.determines(groups.codes, each.codes) for each in self.properties(own)
+            not any(partitions.determines(one.codes, each.codes) for one in (groups, self.factors[0]))
+            for each in self.properties(own)
         )
         return has_properties or self.likeness.p(own.codes, trend=numbers) < 0.001 / self.tries
 

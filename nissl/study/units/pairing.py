@@ -13,11 +13,12 @@ from nissl.study.units.candidates import PossibleUnit
 from nissl.study.units.evidence import Evidence
 
 Pairing = Literal["paired", "unpaired", "open"]
+_FEWEST_RUNS = 20
 
 
 def pairing_of(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> Pairing:
     """Return whether the same id under two levels of the factor is the same individual, or "open" if in doubt."""
-    if ids.is_known:
+    if ids.is_known or _are_interleaved(ids, factor):
         return "paired"
     names = [factor.name, *factor.labels]
     is_trait = suggests_trait(names) and ids.hint in (Hint.INDIVIDUAL, Hint.SOME_ID, Hint.NONE)
@@ -39,6 +40,16 @@ def pairing_of(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> P
     if suggests_times(names) or ids.hint == Hint.SESSION or evidence.assigned(ids):
         return "paired"
     return "paired" if ids.style == "code" and (p < 0.05 or ids.hint == Hint.INDIVIDUAL) else "open"
+
+
+def _are_interleaved(ids: PossibleUnit, factor: PossibleUnit) -> bool:
+    """Return whether each id's rows lie together and go back and forth between the levels, as trials do.
+
+    Sorting two individuals of one number gives a few long runs or a strict alternation, and neither counts.
+    """
+    is_same_id, switches = np.diff(ids.codes) == 0, np.diff(factor.codes) != 0
+    ends_of_runs = is_same_id[1:] & switches[1:] & ~switches[:-1]
+    return bool(is_same_id.mean() > 0.95 and ends_of_runs.sum() >= _FEWEST_RUNS * ids.size)
 
 
 def is_counted_off(ids: PossibleUnit, groups: PossibleUnit) -> bool:

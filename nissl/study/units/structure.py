@@ -88,7 +88,9 @@ def _read(
     cells = partitions.crossed(np.zeros(len(table.frame), np.intp), *(each.codes for each in with_levels))
     values = pd.DataFrame({name: _ranked(table, name) for name in outcomes})
     likeness = Likeness.of(values, cells, table.frame[list(amounts)])
-    evidence = Evidence(with_levels, [candidate_of(table, name) for name in amounts], columns, likeness)
+    slopes = [candidate_of(table, name) for name in amounts]
+    varying = [partitions.codes_of(own) for _, own in values.items() if own.nunique() > 1]
+    evidence = Evidence(with_levels, slopes, columns, likeness, varying)
     # What is adjusted for is no unit, and neither is what was stated to be something else.
     possible = [
         each

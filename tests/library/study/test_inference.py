@@ -175,3 +175,43 @@ def test_the_table_s_rows_stay_rows_when_one_of_each_animal_is_chosen():
     columns = {"mouse": np.repeat(range(501, 511), 2), "arm": halves(20)}
     found = design(columns, ["arm"], rows=pd.RangeIndex(0, 20, 2))
     assert (found.row, found.table_row) == ("mouse", "row")
+
+
+def broods():
+    sizes = RANDOM(2).integers(4, 12, 24)
+    dam = np.repeat(np.arange(24), sizes)
+    mass = 3 * RANDOM(1).normal(size=24)[dam] + RANDOM(0).normal(size=len(dam))
+    return Measured(Table("t", pd.DataFrame({"dam": dam + 1, "born": sizes[dam], "mass": mass})))
+
+
+def test_a_number_that_each_litter_has_is_no_unit():
+    assert design_of(broods(), ["mass"], []).unit == "row"
+
+
+def test_an_outcome_that_each_litter_has_once_counts_once():
+    assert design_of(broods(), ["born"], [], amounts=["mass"]).units.nunique() == 24
+
+
+def test_trials_that_go_back_and_forth_are_paired_but_sorted_lists_are_asked_about():
+    who = np.repeat(np.arange(1, 9), 200)
+    mixed = design({"subject": who, "cue": RANDOM(5).choice(["x", "z"], 1600)}, ["cue"])
+    assert (mixed.units.nunique(), mixed.factors[0].is_within) == (8, True)
+    for cue in (np.tile(["x", "z"], 800), np.tile(halves(200), 8)):
+        with pytest.raises(Ambiguous, match="same individuals"):
+            design({"subject": who, "cue": cue}, ["cue"])
+
+
+def test_the_pseudonyms_of_raters_are_not_the_subjects():
+    rat = np.repeat(np.arange(12), 4)
+    columns = {"rat": rat + 500, "scorer": [f"person{each % 3 + 1}" for each in rat]}
+    assert design(columns | {"light": np.tile(["on", "off"], 24)}, ["light"]).units.nunique() == 12
+
+
+def test_a_grade_is_no_id_for_sharing_what_the_factor_decides():
+    stage = RANDOM(0).integers(0, 4, 120)
+    columns = {
+        "stage": stage,
+        "mild": stage < 2,
+        "hh": RANDOM(1).choice(5, 120, p=[0.3, 0.3, 0.1, 0.1, 0.2]) + 1,
+    }
+    assert design(columns, ["stage"]).units.nunique() == 120

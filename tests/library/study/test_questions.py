@@ -45,3 +45,15 @@ def test_a_predictor_s_codes_are_asked_about_and_the_answer_binds():
 def test_a_stated_pairing_stays_with_a_table_that_has_no_ids():
     table = Table("t", pd.DataFrame({"before": TIMES, "after": TIMES + 1}))
     assert restated(table, [Fact.parse("pairing=paired")])[0].meaning("before").pairing == "paired"
+
+
+@pytest.mark.parametrize(("time", "flag"), [("OS", "d"), ("tte", "cens"), ("X", "event")])
+def test_a_lone_measure_beside_a_flag_of_events_is_asked_about_whatever_its_name(time, flag):
+    columns = {flag: np.tile([0, 1, 1], 12)}
+    with pytest.raises(Ambiguous, match="censored"):
+        design(columns, time)
+    with pytest.raises(Ambiguous, match="censored"):
+        design_of(Measured(Table("t", pd.DataFrame({time: TIMES, **columns}))), [time, flag], [])
+    stated = design(columns, time, [f"{time}.event={flag}", f"{time}.ended=1"])
+    assert f"censored where {flag} is not 1" in stated.notes[0]
+    assert not design(columns | {"other": TIMES[::-1]}, time).notes
