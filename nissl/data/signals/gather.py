@@ -12,7 +12,7 @@ from nissl.data.signals import recordings
 from nissl.data.signals.formats import fif
 from nissl.data.signals.formats.fieldtrip import is_fieldtrip
 from nissl.data.signals.formats.timestamped import is_timestamped_eeg
-from nissl.data.signals.people.names import Naming, bids_naming, plain_namings
+from nissl.data.signals.people.names import SITTING_MINUTES, Naming, bids_naming, plain_namings
 from nissl.data.signals.people.subjects import count_listed, join_subjects
 from nissl.data.signals.recordings import Recording
 from nissl.data.signals.sidecars import SidecarIndex
@@ -78,6 +78,11 @@ def add_recordings(data: Dataset, found: list[Path], root: Path) -> None:
         each for each in data.tables if not data.participants or each.name != data.participants.name
     ]
     data.warnings += mismatches
+    if data.participants is None and any(each.is_timed for each in namings):
+        data.warnings.append(
+            f"The files are named only by their times, so those that start within {SITTING_MINUTES} minutes of the "
+            "last are read as runs of one person. If they are not, add a table with the columns file and subject."
+        )
     if groups := {each.subject: each.group for each in namings if each.group}:
         data.participants = _with_groups(data.participants, pd.Series(groups).reindex(subjects))
 

@@ -5,7 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
+
+import pandas as pd
 
 from nissl.data.signals.sidecars import entities
 
@@ -23,6 +26,7 @@ _STATE = re.compile(
 )
 _GROUP = re.compile(r"patients?|controls?|ctrl?|ctl|healthy|hc|ad|pd|mci|mdd|ftd|adhd|asd|sz|ko|wt|young|old")
 _MOST_GROUPS = 6
+SITTING_MINUTES = 20
 
 
 @dataclass
@@ -37,6 +41,8 @@ class Naming:
     group: str = ""
     words: list[str] = field(default_factory=list)
     leading: list[str] = field(default_factory=list)
+    is_timed: bool = False
+    """Whether only the time in its name says whose it is."""
 
 
 def bids_naming(file: Path) -> Naming | None:
@@ -86,8 +92,26 @@ def plain_namings(files: Sequence[Path], listed: Callable[[list[str]], int]) -> 
             Naming(folder, words=[stem.replace(folder, "").strip("_- ")])
             for folder, stem in zip(folders, stems, strict=True)
         ]
+    if not listed([each.subject for each in namings]):
+        _join_sittings(files, namings)
     _sort_words(namings)
     return namings
+
+
+def _join_sittings(files: Sequence[Path], namings: list[Naming]) -> None:
+    """Make runs of one person of the files that are named by nothing but times which follow each other closely."""
+    timed = defaultdict(list)
+    for file, naming in zip(files, namings, strict=True):
+        digits = re.sub(r"\D", "", found[0]) if (found := _DATE.search(file.stem)) else ""
+        start = pd.to_datetime(digits[:12], format="%Y%m%d%H%M", errors="coerce")
+        if len(digits) >= 12 and re.sub(r"\D", "", naming.subject) == digits and not pd.isna(start):
+            timed[file.parent, re.sub(r"[\d_]", "", naming.subject)].append((start, digits, naming))
+    for own in timed.values():
+        own.sort(key=lambda each: each[1])
+        for (before, _, earlier), (after, _, later) in pairwise(own):
+            if after - before <= pd.Timedelta(minutes=SITTING_MINUTES):
+                earlier.run, earlier.is_timed = earlier.run or "1", True
+                later.subject, later.run, later.is_timed = earlier.subject, str(int(earlier.run) + 1), True
 
 
 def _is_kind(word: str) -> bool:

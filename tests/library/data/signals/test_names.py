@@ -82,3 +82,17 @@ def test_a_row_for_each_run_does_not_make_people_of_runs(tmp_path):
     names = [f"S{who}R{run}.edf" for who in (1, 2) for run in (1, 2)]
     data = opened(tmp_path, names, files="file,group\n" + "".join(f"{name},g{name[1]}\n" for name in names))
     assert data.participants.frame["group"].to_dict() == {"S1": "g1", "S2": "g2"}
+
+
+def test_files_named_by_times_that_follow_each_other_are_one_persons_runs(tmp_path):
+    times = ["03-04_09-58-00", "03-04_10-03-10", "03-04_10-09-30", "03-05_10-10-00"]
+    data = opened(tmp_path, [f"rec_2021-{each}.edf" for each in times])
+    assert [each.run for each in data.recordings] == ["1", "2", "3", ""]
+    assert len({each.subject for each in data.recordings}) == 2
+    assert "runs of one person" in data.warnings[-1]
+
+
+def test_a_table_tells_apart_people_whose_files_are_named_by_times(tmp_path):
+    names = ["rec_2021-03-04_09-58-00.edf", "rec_2021-03-04_10-03-10.edf"]
+    data = opened(tmp_path, names, files=f"file,subject\n{names[0]},A\n{names[1]},B\n")
+    assert [each.subject for each in data.recordings] == ["A", "B"]
