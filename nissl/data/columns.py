@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nissl.privacy.columns import has_own_remark, is_unlisted
+from nissl.privacy.fields import is_key
 from nissl.profile import Column, Level, TableProfile
 from nissl.tables.table import Table
 
@@ -23,7 +24,10 @@ def describe_column(table: Table, name: str) -> Column:
     missing = int(values.isna().sum())
     numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
     distinct = values.nunique()
-    if is_unlisted(table, name):
+    # "Contacts" or "Donors" above small numbers with gaps and ties are counted, not identified.
+    is_count = numeric and is_key(name) and name.casefold().endswith("s") and values.max() < 1000
+    is_count = is_count and distinct < min(values.count(), values.max() - values.min() + 1)
+    if is_unlisted(table, name) and not is_count:
         return Column(**about, kind="text", missing=missing)
     finite = values[np.isfinite(values)] if numeric else values[:0]
     extent = (float(finite.min()), float(finite.max())) if len(finite) else None

@@ -273,6 +273,7 @@ def recognise(data: Dataset, arrays: dict[Path, list[Array]]) -> None:
 
     Call it once tables are blanked, so that what is made of them holds no identifier either.
     """
+    labelled = {each.name for found in arrays.values() for each in found}
     for table in data.tables:
         with _or_warning(data.warnings, table.name):
             if network := _network(table, data):
@@ -281,6 +282,12 @@ def recognise(data: Dataset, arrays: dict[Path, list[Array]]) -> None:
                 data.traces += trace_sets
             elif not table.name.endswith(".h5ad:var") and (expression := expression_in(table, data.warnings)):
                 data.expression.append(expression)
+            elif table.name in labelled:
+                continue
+            elif isinstance(bare := matrices.in_bare_table(table), Network):
+                data.networks.append(_with_node_labels(bare, data))
+            elif bare:
+                data.traces.append(bare)
     for found in arrays.values():
         beside = []
         for array in found:
@@ -330,6 +337,18 @@ def _add_array(data: Dataset, array: Array, vectors: list[Array]) -> None:
             data.expression.append(expression)
         case None:
             data.arrays.append(array)
+
+
+def _with_node_labels(network: Network, data: Dataset) -> Network:
+    """Return the network with the labels of the one list that has a word for each of its unnamed nodes."""
+    lists = [each for each in data.tables if each.frame.shape == (len(network.nodes), 1)]
+    if len(lists) != 1 or (labels := lists[0].frame.iloc[:, 0]).dtype.kind != "O":
+        return network
+    data.warnings.append(
+        f"The labels of the nodes of {network.name} are taken from {lists[0].name}, in order."
+    )
+    nodes = network.nodes.assign(**{str(labels.name).replace("column_1", "label"): labels.to_numpy()})
+    return replace(network, nodes=nodes, node_table=lists[0].name, matched=len(nodes))
 
 
 def _network(table: Table, data: Dataset) -> Network | None:

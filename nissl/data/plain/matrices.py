@@ -9,12 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nissl.data.plain.formats.arrays import Array
+from nissl.data.plain.formats.name_lists import bare_matrix
 from nissl.data.plain.networks import MOST_NODES, Network, from_matrix
 from nissl.data.plain.traces import FEWEST_SAMPLES, Traces, in_seconds, is_clock
 from nissl.data.plain.transcripts.expression import Expression
 from nissl.data.plain.transcripts.genes import GENES, are_genes, symbols_and_ids
 from nissl.tables.matching import words
+from nissl.tables.table import Table
 
+_FEWEST_UNNAMED = 10
 _WIRING = r"\b(adj|adjacency|conn|connectivity|connectome)\b"
 _RATE = r"(fs|fps|sfreq|srate|(frame|sampling|sample) ?rate)( hz)?"
 _NOT_TIME = r"\b(features?|embeddings?|loadings|weights|masks?|coords|centroids|trials?|waveforms?)\b"
@@ -56,6 +59,28 @@ def recognise(matrix: Array, beside: list[Array]) -> Traces | Network | Expressi
     names = list((_numbered(matrix.shape[1 - time_axis]) if labels is None else labels).index)
     load = _loader(matrix, time_axis == 1)
     return Traces(matrix.name, names, samples, load, clock.values if clock else None, times)
+
+
+def in_bare_table(table: Table) -> Traces | Network | None:
+    """Return what a table of numbers with no names is: a network if square, or traces if smooth along its long side."""
+    matrix = bare_matrix(table)
+    if matrix is None or min(matrix.shape) < _FEWEST_UNNAMED:
+        return None
+    if matrix.shape[0] == matrix.shape[1]:
+        is_sparse = not matrix.values.diagonal().any() and np.mean(matrix.values == 0) > 0.2
+        if not (is_sparse or re.search(_WIRING, words(table.name))) or matrix.shape[0] > MOST_NODES:
+            return None
+        return from_matrix(table.name, matrix.values, _numbered(matrix.shape[0]))
+    is_wide = matrix.shape[1] > matrix.shape[0]
+    values = _loader(matrix, is_wide)()
+    steps = np.diff(values, axis=0)
+    # Unrelated neighbours differ by twice the variance. A column that only rises is a clock, not a trace.
+    is_smooth = np.mean(pd.DataFrame(steps).var() < 1.5 * pd.DataFrame(values).var()) > 0.5
+    if len(values) < 10 * FEWEST_SAMPLES or not is_smooth or (steps > 0).all(axis=0).any():
+        return None
+    count = values.shape[1]
+    names = list(_numbered(count).index if is_wide else table.frame.columns[-count:])
+    return Traces(table.name, names, len(values), _loader(matrix, is_wide), table=table.name)
 
 
 def _loader(matrix: Array, transposed: bool) -> Callable[[], NDArray[Any]]:

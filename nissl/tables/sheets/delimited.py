@@ -20,7 +20,7 @@ from nissl.files.formulas import unguarded
 from nissl.files.listing import require_content
 from nissl.files.text import read_text
 from nissl.phrases import size
-from nissl.tables.cells.meaning import BLANKS
+from nissl.tables.cells.meaning import BLANKS, is_number
 from nissl.tables.sheets.headers import SAMPLE_ROWS, TableHeader, find_header
 from nissl.tables.sheets.workbooks import Worksheet
 
@@ -58,8 +58,11 @@ def read_delimited(file: Path) -> tuple[TableHeader, pd.DataFrame, Worksheet | N
     text = re.sub(r"\A\"?sep=.\"?\s*\n|\A(#[^,;\t\n]*\n|# [^\n]*\n(?=#))+", "", _text(file))
     text = unguarded(text.replace("\0", "").rstrip("\x1a").rstrip("\r\n").removesuffix("\n```"))
     # Aligned columns in a .txt are set apart by runs of spaces.
-    separators = "\t;,| " if unpacked_name(file).suffix.lower() in SPACED else "\t;,|"
+    # So are those of numpy.savetxt, whatever the file is called.
     head = text[:_HEAD]
+    cells = head.partition("\n")[0].split()
+    is_matrix = len(cells) > 3 and all("," not in cell and is_number(cell) for cell in cells)
+    separators = "\t;,| " if is_matrix or unpacked_name(file).suffix.lower() in SPACED else "\t;,|"
     try:
         separator = max(separators, key=lambda each: _regularity(head, each))
         sample = list(islice(_rows(head, separator), SAMPLE_ROWS))

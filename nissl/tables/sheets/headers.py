@@ -43,6 +43,9 @@ def find_header(sample: Rows, width: int, merges: Sequence[Merge] = ()) -> Table
     # Above a sparse table a title may be as wide as the rows, but an empty row and the wider header follow it.
     if first + 2 < len(rows) and not widths[first + 1] and widths[first + 2] > widths[first]:
         first += 0 if any(map(is_number, rows[first + 2])) else 2
+    # A lone column of labels in which the first comes again is a list with no header.
+    if width == 1 and rows[first] in rows[first + 1 :] and not any(is_number(row[0]) for row in rows):
+        return TableHeader(first, [""])
     body = _Body(rows[first + 1 :], width)
     # Where no one row names every column, the first wide row is already data.
     if first and (_is_all_numbers(rows[first]) or body.could_hold(rows[first])):

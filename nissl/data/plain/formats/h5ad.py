@@ -32,12 +32,14 @@ def read_h5ad(file: Path, name: str, warnings: list[str]) -> tuple[Expression, l
             cells, genes = _frame(root["obs"], "cell"), _frame(root["var"], "gene")
             shape = _shape(root["X"])
         except _MALFORMED:
-            raise InputError(f"{name} lacks X, obs or var as AnnData 0.7 and later write them.") from None
+            raise InputError(f"{name} lacks X, obs or var as AnnData writes them.") from None
         if shape != (len(cells), len(genes)):
             raise InputError(f"In {name}, X does not have one row per cell and one column per gene.")
         symbols, ids = symbols_and_ids(genes)
         layers, unread = _layers(root, file, name, len(cells), (symbols, ids))
-        if unread := [*unread, *(f"obsm/{each}" for each in root.get("obsm", ()))]:
+        obsm = root.get("obsm", ())
+        embeddings = obsm.dtype.names if isinstance(obsm, h5py.Dataset) else obsm
+        if unread := [*unread, *(f"obsm/{each}" for each in embeddings)]:
             warnings.append(f"Not read from {name}: {listed(unread)}.")
     tables = [as_table(f"{name}:obs", cells), as_table(f"{name}:var", genes)]
     index, load = pd.DataFrame(index=_ids(cells)), partial(_matrix, file, "X")
@@ -49,15 +51,15 @@ def _layers(
 ) -> tuple[list[Layer], list[str]]:
     """Return the layers and `.raw`, which has genes of its own, and the paths of those that are malformed."""
     paths = {f"layers/{key}": key for key in root.get("layers", ())}
-    paths |= {"raw/X": _RAW} if "raw/X" in root else {}
+    paths |= {path: _RAW for path in ("raw/X", "raw.X") if path in root}
     layers, unread = [], []
     for path, key in paths.items():
         try:
-            own, ids = _raw_genes(root, genes) if path == "raw/X" else genes
+            own, ids = _raw_genes(root, genes) if key == _RAW else genes
             if _shape(root[path]) != (cells, len(own)):
                 raise ValueError
             # `.raw` often holds logarithms, and so may a layer of any name.
-            named = path == "raw/X" or bool(re.fullmatch(_COUNTS, words(key)))
+            named = key == _RAW or bool(re.fullmatch(_COUNTS, words(key)))
             counts = named and _begins_whole(root[path]) and not _begins_whole(root["X"])
         except _MALFORMED:
             unread.append(path)
@@ -71,7 +73,7 @@ def _raw_genes(root: Any, genes: tuple[list[str], list[str]]) -> tuple[list[str]
 
     Symbols are often added to var after `.raw` was set aside.
     """
-    own, ids = symbols_and_ids(_frame(root["raw/var"], "gene"))
+    own, ids = symbols_and_ids(_frame(root["raw/var" if "raw/var" in root else "raw.var"], "gene"))
     known = dict(zip(genes[1], genes[0], strict=False))
     return (
         (own, ids) if ids or known.keys().isdisjoint(own) else ([known.get(each, each) for each in own], own)
@@ -79,7 +81,9 @@ def _raw_genes(root: Any, genes: tuple[list[str], list[str]]) -> tuple[list[str]
 
 
 def _shape(stored: Any) -> tuple[int, ...]:
-    return tuple(stored.shape if isinstance(stored, h5py.Dataset) else stored.attrs["shape"])
+    if isinstance(stored, h5py.Dataset):
+        return tuple(stored.shape)
+    return tuple(stored.attrs["shape" if "shape" in stored.attrs else "h5sparse_shape"])
 
 
 def _begins_whole(stored: Any) -> bool:
@@ -92,7 +96,22 @@ def _ids(frame: pd.DataFrame) -> list[str]:
     return list(frame.iloc[:, 0].map(as_label))
 
 
+def _old_frame(records: Any, ids: str) -> pd.DataFrame:
+    """Return a table as AnnData wrote it before 0.7: as records, with the names of its categories under uns."""
+    columns = {}
+    for key in records.dtype.names:
+        values = records[key]
+        if values.dtype.kind in "SO":
+            values = np.char.decode(values.astype(bytes), "utf-8")
+        elif names := records.file.get(f"uns/{key}_categories"):
+            values = pd.Categorical.from_codes(values, _column(names))
+        columns[key] = values
+    return pd.DataFrame(columns).rename(columns={records.dtype.names[0]: ids})
+
+
 def _frame(group: Any, ids: str) -> pd.DataFrame:
+    if isinstance(group, h5py.Dataset):
+        return _old_frame(group, ids)
     columns = [pd.Series(_column(group[group.attrs["_index"]]), name=ids)]
     columns += [pd.Series(_column(group[key]), name=key) for key in group.attrs["column-order"]]
     return pd.concat(columns, axis=1)
@@ -113,10 +132,11 @@ def _matrix(file: Path, path: str) -> Any:
         stored = root[path]
         if isinstance(stored, h5py.Dataset):
             return np.asarray(stored)
-        build = sparse.csc_array if "csc" in str(stored.attrs["encoding-type"]) else sparse.csr_array
+        layout = stored.attrs["encoding-type" if "encoding-type" in stored.attrs else "h5sparse_format"]
+        build = sparse.csc_array if "csc" in str(layout) else sparse.csr_array
         parts = tuple(stored[key][()] for key in ("data", "indices", "indptr"))
         try:
-            matrix = build(parts, shape=tuple(stored.attrs["shape"]))
+            matrix = build(parts, shape=_shape(stored))
             matrix.check_format()
         except ValueError:
             raise InputError(f"The sparse matrix in {file.name} is damaged.") from None
