@@ -47,7 +47,8 @@ def curves_figure(
     for group, (fit, name) in enumerate(zip(fits, choices.selection.names, strict=True)):
         axes[0].plot(grid, curve(fit.terms, grid), color=colour(group), label=name)
     axes[0].axhline(0.5, color="0.6", linestyle="--", linewidth=0.8, zorder=0)
-    axes[0].set(xlabel=wrapped(choices.axis, 34), ylabel="Share of high-side choices", ylim=(-0.02, 1.02))
+    share = "Share correct" if choices.is_accuracy else "Share of high-side choices"
+    axes[0].set(xlabel=wrapped(choices.axis, 34), ylabel=share, ylim=(-0.02, 1.02))
     if times is not None:
         _plot_points(axes[1], times, "o-")
         axes[1].set(xlabel=wrapped(choices.axis, 34), ylabel="Median reaction time (s)", yscale="log")
@@ -68,7 +69,8 @@ def history_figure(history: HistoryFit, over: str) -> Figure:
     gains = (history.bits[:, 1:] - history.bits[:, :1]).T
     models.plot(gains, np.arange(len(gains)), color="0.8", linewidth=0.7)
     _plot_effects(models, MODELS[1:], [mean_effect(each) for each in gains])
-    models.set(xlabel="Held-out gain over the stimulus\nalone (bits per trial)", title=f"Grey: {over}")
+    base = "stimulus" if "stimulus" in history.weights else "bias"
+    models.set(xlabel=f"Held-out gain over the {base}\nalone (bits per trial)", title=f"Grey: {over}")
     return figure
 
 

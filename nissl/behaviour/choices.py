@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from nissl.behaviour.parameters import ChoiceParameters
 from nissl.data.dataset import Dataset
 from nissl.designs.preparing import kept_in_groups
 from nissl.designs.sources import Source, pick, source_for, sources
-from nissl.errors import InputError
+from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
 from nissl.phrases import counted, left_out
+from nissl.selection.columns import columns_of
 from nissl.selection.rows import Selection
 from nissl.study.hints import Hint, hint_of, noun_of
 from nissl.study.units.candidates import PossibleUnit, candidate_of
@@ -42,6 +44,11 @@ class Choices:
     @property
     def trials(self) -> pd.DataFrame:
         return self.every.loc[self.selection.group.index]
+
+    @property
+    def is_accuracy(self) -> bool:
+        """Whether the stimulus has no side, and a choice of +1 is a correct one."""
+        return bool(self.every.is_accuracy.any())
 
     @property
     def unit(self) -> str:
@@ -95,29 +102,41 @@ def select_choices(
     rewards: bool = False,
     further: Sequence[str] = (),
     unit: str = "",
+    needs: Literal["side", "strength", "nothing"] = "side",
 ) -> Choices:
-    """Return the trials, from the table that also has the `further` columns. `unit` may name the animals' column."""
+    """Return the trials, from the table that also has the `further` columns. `unit` may name the animals' column.
+
+    `needs` is what must be known of the stimulus. With only its strength, the choices may be correct and wrong.
+    """
     name = parameters.table
     if not name and not parameters.choice:
         every = sources(data, parameters.session)
         name = pick(
             [each for each in every if _has_choices(each.table)] or every, "the table of trials"
         ).table.name
-    columns = [parameters.choice, parameters.stimulus, parameters.outcome, target, *further, unit]
+    given = "" if parameters.stimulus.casefold() == codings.NO_STIMULUS else parameters.stimulus
+    columns = [parameters.choice, given, parameters.outcome, target, *further, unit]
     source = source_for(data, name, parameters.session, columns, parameters.where)
     animal = _animal(source.table, unit)
     table, sessions, order = _in_order(source.table, animal)
     choice_name = codings.choice_column(table, parameters.choice)
-    stimulus, stimulus_name, stimulus_how = codings.read_stimulus(table, parameters.stimulus, choice_name)
-    choice, choice_how = codings.read_choice(table, choice_name, stimulus)
+    stimulus, stimulus_name, stimulus_how = codings.read_stimulus(
+        table, parameters.stimulus, choice_name, optional=needs == "nothing"
+    )
+    is_accuracy = needs == "strength" and stimulus.min() >= 0 and codings.is_scored(table, choice_name)
+    read = codings.read_accuracy if is_accuracy else codings.read_choice
+    choice, choice_how = read(table, choice_name, stimulus)
+    varying = ["choice"] if stimulus_name == codings.NO_STIMULUS else ["stimulus", "choice"]
     readings, reward, outcome = [order, stimulus_how, choice_how], choice * np.nan, ""
     if rewards and (outcome := codings.outcome_column(table, parameters.outcome)):
         reward, reward_how = codings.read_outcome(table, outcome)
         readings.append(reward_how)
+    elif rewards and "stimulus" not in varying:
+        raise Ambiguous("Which column is the reward?", "outcome", columns_of(table, "groups"))
     elif rewards:
         reward = choice * np.sign(stimulus if stimulus.min() < 0 else stimulus - stimulus.median())
         readings.append("No column holds rewards, so a choice of the stimulus's side counts as rewarded")
-    trials = sessions.assign(stimulus=stimulus, choice=choice, reward=reward)
+    trials = sessions.assign(stimulus=stimulus, choice=choice, reward=reward, is_accuracy=is_accuracy)
     selection = kept_in_groups(table, "trial", target, groups, parameters.where)
     for column in ("choice", "stimulus"):
         selection = selection.drop(trials[column][selection.group.index].isna(), f"no {column}")
@@ -125,7 +144,7 @@ def select_choices(
         raise InputError(
             f"This needs {FEWEST_TRIALS} trials, and {len(selection.group)} are left. {left_out(selection.exclusions)}"
         )
-    if trials.loc[selection.group.index, ["stimulus", "choice"]].nunique().min() < 2:
+    if trials.loc[selection.group.index, varying].nunique().min() < 2:
         raise InputError("The stimulus and the choice must both vary in the trials that are kept.")
     settled = {"choice": choice_name, "stimulus": stimulus_name, "outcome": outcome}
     return Choices(
@@ -166,6 +185,9 @@ def _in_order(table: Table, ids: PossibleUnit | None) -> tuple[Table, pd.DataFra
     sessions += [ids.source] if ids and ids.source != ids.name else []
     session = (sessions or named("date", "session date", "day") or named("run"))[:1]
     counter = [name for name in named("trial") if frame[name].dtype.kind in "iuf"][:1]
+    if counter and frame.duplicated(animal + session + counter).any():
+        # A session's name may be that of its kind, or of its place in the day.
+        session = list(dict.fromkeys([*named("date", "session date", "day")[:1], *session]))
 
     def numbered(columns: list[str]) -> pd.Series:
         return (

@@ -33,6 +33,9 @@ def curve(terms: np.ndarray, stimulus: np.ndarray) -> np.ndarray:
 
 def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None) -> np.ndarray:
     """Fit the four `TERMS` by maximum likelihood, from `start` or else the best of three starts."""
+    if "is_accuracy" in trials and trials.is_accuracy.any():
+        # With each trial on both sides, the curve passes through one half at zero and has one lapse rate.
+        trials = pd.concat([trials, -trials[["stimulus", "choice"]]])
     levels, at = np.unique(trials.stimulus, return_inverse=True)
     total, highs = np.bincount(at), np.bincount(at, trials.choice > 0)
     scale = np.array([np.ptp(levels) / 2 or 1.0] * 2 + [1, 1])
@@ -65,6 +68,7 @@ class PsychometricFit:
     without: np.ndarray
     parts: int
     n: int
+    is_accuracy: bool = False
 
     def effects(self) -> dict[str, Effect]:
         found = {}
@@ -76,7 +80,11 @@ class PsychometricFit:
                 (max(span[0], least), min(span[1], most)) if span and self.parts >= FEWEST_UNITS else None
             )
             found[name] = Effect(float(value), self.n, "jackknife", bounded)
-        return found
+        return (
+            {"threshold": found["threshold"], "lapse_high": found["lapse_high"]}
+            if self.is_accuracy
+            else found
+        )
 
 
 def fit_with_errors(choices: Choices, kept: np.ndarray) -> PsychometricFit:
@@ -88,7 +96,7 @@ def fit_with_errors(choices: Choices, kept: np.ndarray) -> PsychometricFit:
         for each in np.unique(parts)
     ]
     n = len(set(own)) if choices.unit == "stretch" else trials[choices.unit].nunique()
-    return PsychometricFit(terms, np.array(without), len(set(own)), n)
+    return PsychometricFit(terms, np.array(without), len(set(own)), n, choices.is_accuracy)
 
 
 def shifts(
@@ -114,6 +122,8 @@ def shifts(
             obstacle = obstacle or "the conditions come in a few long blocks, which cannot be told from drift"
         n = choices.n if choices.unit == "stretch" else trials[choices.unit].nunique()
         for at, term in enumerate(TERMS[:2]):
+            if term == "bias" and choices.is_accuracy:
+                continue
             value, error = b.terms[at] - a.terms[at], jackknife_error(b.without[:, at] - a.without[:, at])
             effect = t_effect(
                 value, error, max(min(a.parts, b.parts) - 1, 1), n, f"jackknife over {choices.over}"

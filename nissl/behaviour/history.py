@@ -73,13 +73,14 @@ def fit_history(choices: Choices, lags: int) -> HistoryFit:
     trials, parts, every = choices.trials, choices.parts, choices.every
     high, ones = trials.choice.to_numpy() > 0, np.ones(len(trials))
     past = {"choice": every.choice, "outcome": every.choice * every.reward}
-    columns = {"bias": ones, "stimulus": evidence_of(trials)}
+    columns = {"bias": ones, "stimulus": evidence_of(trials)} if trials.stimulus.any() else {"bias": ones}
+    fewest = len(columns)
     columns |= {
         f"slow {name} {span}": earlier(choices, values, 1, lags + span) / np.sqrt(span)
         for name, values in past.items()
         for span in _SLOW
     }
-    widths = [2, len(columns), len(columns) + lags, len(columns) + 2 * lags]
+    widths = [fewest, len(columns), len(columns) + lags, len(columns) + 2 * lags]
     columns |= {
         f"{name} {lag} back": earlier(choices, past[name], lag) for name in past for lag in range(1, lags + 1)
     }

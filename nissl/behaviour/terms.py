@@ -43,7 +43,9 @@ def measured_terms(
         raise InputError(f"A curve for each {each} needs {need}, and most have fewer.")
     kept = curves[curves.isin(enough)]
     terms = pd.DataFrame([fit_curve(own) for _, own in trials.groupby(kept)], enough, list(TERMS))
-    outcomes = [Variable(name=name, kind="amount", label=_LABELS.get(name, "")) for name in TERMS]
+    if choices.is_accuracy:
+        terms = terms.drop(columns=["bias", "lapse_low"])
+    outcomes = [Variable(name=name, kind="amount", label=_LABELS.get(name, "")) for name in terms.columns]
     if times is not None:
         terms[TIME] = times.groupby(kept).median()
         outcomes.append(Variable(name=TIME, kind="amount", label="median reaction time", unit="s"))
