@@ -132,7 +132,11 @@ def summed_up(sentences: Iterable[str]) -> list[str]:
     ['The counts in a are skewed. The same goes for b, c and d.']
     """
     texts, found = list(dict.fromkeys(filter(None, sentences))), []
-    for _, names, _ in _repeats(texts, least_shared=2 / 3):
+    openings = {text.partition(": ")[0] + "." for text in texts if ": " in text}
+    texts = [text for text in texts if text not in openings]
+    # A closing bracket of numbers, such as a p, does not make a sentence a new one.
+    bare = [re.sub(r" \([^()]*\d\)\.$", ".", text) for text in texts]
+    for _, names, _ in _repeats(bare, least_shared=2 / 3):
         first, *others = names
         rest = listed((names[at] for at in others), most=5)
         found.append(f"{texts[first]} The same goes for {rest}." if others else texts[first])

@@ -12,7 +12,7 @@ from nissl.findings import Exclusion
 from nissl.phrases import left_out, listed
 from nissl.selection.rows import MAX_GROUPS, Selection, select
 from nissl.study.design import Design
-from nissl.study.hints import Hint, hint_of, suggests_clock
+from nissl.study.hints import Hint, hint_of, suggests_clock, suggests_numbering
 from nissl.study.inference import design_of, variable_of
 from nissl.study.kinds import MOST_SCORES, is_coded_category
 from nissl.study.measured import Measured
@@ -209,6 +209,9 @@ def measures_of(table: Table, used: Sequence[str]) -> list[str]:
     taken = {*(name.casefold() for name in used), *(each.source.casefold() for each in ids_of(table))}
     numbers = [name for name in table.frame.select_dtypes("number") if name.casefold() not in taken]
     numbers = [name for name in numbers if hint_of(name) != Hint.TRIAL or "trial" not in name.casefold()]
+    numbers = [
+        name for name in numbers if not (suggests_numbering(name) and table.frame[name].diff().min() >= 1)
+    ]
     return [name for name in numbers if table.frame[name].nunique() > 1 and not hint_of(name).is_id]
 
 

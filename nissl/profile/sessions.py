@@ -62,9 +62,8 @@ def summarise_sessions(sessions: Sequence[SessionProfile], subjects: int) -> lis
     trials = sum(session.trials.rows for session in sessions if session.trials)
     # Files that name no subject may all be of one animal.
     whose = f" of {counted(subjects, 'subject')}" if all(session.subject for session in sessions) else ""
-    lines = [
-        f"{counted(len(sessions), 'session')}{whose}: {counted(units, 'unit')}, {counted(trials, 'trial')}"
-    ]
+    held = ", ".join(counted(count, noun) for count, noun in ((units, "unit"), (trials, "trial")) if count)
+    lines = [f"{counted(len(sessions), 'session')}{whose}: {held}".removesuffix(": ")]
     if tables := dict.fromkeys(each.name for session in sessions for each in session.intervals):
         lines.append(f"Interval tables: {listed(tables)}")
     alike: dict[tuple[str, str, float | None], list[SeriesProfile]] = {}

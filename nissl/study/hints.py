@@ -37,6 +37,13 @@ _NOUNS = {
     Hint.OCCASION: "run|day|week|month|visit|timepoint|file",
     Hint.TRIAL: "trial|block|epoch|sweep|time|frame|bin|rep|repeat|replicate",
 }
+_SPELLED_OUT = {
+    "subj": "subject",
+    "sub": "subject",
+    "ppt": "participant",
+    "sess": "session",
+    "ses": "session",
+}
 _PROPERTY = r"\b(age|weight|score|dose|count|rating|years?|stage|grade|level|size)\b"
 _TIMES = r"\b(pre|post|before|after|baseline|day|week|visit|session|trial|time|t|d|left|right|ipsi|contra)\b"
 _TRAITS = r"\b(genotype|strain|sex|gender|diagnosis|wt|wild ?type|ko|knock ?out|het|mutant|tg|(fe)?males?|patients?)\b"
@@ -77,9 +84,9 @@ def noun_of(name: str) -> str:
     >>> noun_of("MouseID"), noun_of("ear_tag"), noun_of("ID")
     ('mouse', 'ear tag ID', 'ID')
     """
-    said = words(name)
-    bare = re.sub(rf" ?{_NUMBER}$", "", said)
-    return bare if hint_of(bare) != Hint.NONE else f"{re.sub(r'(^| )ids?$', '', said)} ID".strip()
+    bare = re.sub(rf" ?{_NUMBER}$", "", words(name))
+    spaced = re.sub(r"(?i)(^| )ids?$", "", re.sub(r"_|(?<=[a-z])(?=I[Dd]$)", " ", name))
+    return _SPELLED_OUT.get(bare, bare) if hint_of(bare) != Hint.NONE else f"{spaced} ID".strip()
 
 
 def suggests_times(names: Iterable[str]) -> bool:

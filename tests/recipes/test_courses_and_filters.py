@@ -73,10 +73,16 @@ def test_each_group_has_its_own_course(ask, drawn, curves):
     assert lean.get_xydata() == pytest.approx(np.c_[1:21, curves[4:, :20].mean(axis=0)])
 
 
+def test_a_smooth_signal_is_a_time_course_whatever_its_columns_are_called(ask, drawn, curves):
+    walks = pd.DataFrame(curves.cumsum(axis=1)).add_prefix("glow.")
+    ask(walks, analysis="describe")
+    assert drawn[0].axes[0].lines[-1].get_ydata() == pytest.approx(walks.mean().to_numpy())
+
+
 def test_numbered_measures_are_no_time_course(ask, curves):
-    result = ask(pd.DataFrame(curves[:, :6], columns=[f"gene{at}" for at in range(6)]), analysis="describe")
+    result = ask(pd.DataFrame(curves[:, :12], columns=[f"gene{at}" for at in range(12)]), analysis="describe")
     assert [each.value for each in result.findings[:6]] == pytest.approx(curves[:, :6].mean(axis=0))
-    assert "gene4 and gene5" in result.statement.text
+    assert "also has gene4, gene5" in result.statement.text
 
 
 @pytest.mark.parametrize("role", ["factors", "covariates"])
@@ -131,3 +137,8 @@ def test_cells_that_are_filled_in_are_not_left_out(ask, cells):
 def test_many_levels_are_listed_unless_they_are_people(name, count, listed):
     table = Table("cells", pd.DataFrame({name: [f"V{at}" for at in range(count)] * 3}))
     assert len(describe_column(table, name).levels) == listed
+
+
+def test_the_numbers_of_rows_and_trials_are_no_measures(ask, cells):
+    frame = cells.assign(trial=np.tile([1, 2, 3], 12)).rename_axis("").reset_index()
+    assert "Of 2 outcomes" in ask(frame, target="diet").statement.text

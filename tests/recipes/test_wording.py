@@ -67,7 +67,7 @@ def test_many_reasons_of_one_form_share_a_clause_and_others_keep_theirs():
 
 
 def test_repeated_caveats_are_summed_up_and_are_not_notes_as_well():
-    skewed = [f"The counts in gene{at} are skewed, so a few weigh much." for at in range(30)]
+    skewed = [f"The counts in gene{at} are skewed, so a few weigh much (p = 0.{at})." for at in range(30)]
     answer = Answer(parts=[], warnings=[*skewed, "The groups differ in age."], notes_on_data=skewed[3:5])
     assert answer.caveats == [
         f"{skewed[0]} The same goes for gene1, gene2, gene3, gene4, gene5 and 24 more.",

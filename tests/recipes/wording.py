@@ -7,7 +7,8 @@ from nissl.recipes import catalog
 
 CODE = re.compile(
     r"`(?!nissl |datalad |git )[a-z]\w*`|[!=<>]=|\w=\w|\w\|\w|\w\.\w+\(|\b[Ss]et \w+ to\b|\bparameters?\b"
-    r"|\b(nan|NaN|inf|None\b(?! ))\b|\(\s*\)|\['|(?<![\w.,−-])(?<!to )(?<!from )0 (?!ms\b|is\b|as\b|vs\b|minus\b)[a-z]+s\b"
+    r"|\b(nan|NaN|inf|None\b(?! ))\b|\(\s*\)|\['"
+    r"|(?<![\w.,−-])(?<!to )(?<!from )0 (?!ms\b|is\b|as\b|vs\b|minus\b)[a-z]+s\b"
 )
 
 

@@ -57,10 +57,9 @@ def structure_of(
         hierarchy = ChosenUnits()
     has_trials = any(hint_of(name) == Hint.TRIAL and "trial" in name.casefold() for name in table.frame)
     # Where many rows share each of many times, a row is a sample of a trial.
-    sampled = (
-        table.frame[name] for name in amounts if suggests_clock(name) and "trial" not in name.casefold()
-    )
-    has_trials = has_trials and not any(2 * each.nunique() <= len(each) for each in sampled)
+    times = [name for name in amounts if suggests_clock(name) and "trial" not in name.casefold()]
+    times += [name for name in (*amounts, *factors) if stated_for(table, name).fields.get("kind") == "time"]
+    has_trials = has_trials and not any(2 * table.frame[name].nunique() <= len(table.frame) for name in times)
     row = measured.row or _ROWS_OF_NWB.get(table.name, "trial" if has_trials else "row")
     nouns = [each.noun for each in sorted(single, key=lambda each: each.hint)]
     return Structure(hierarchy.nested, hierarchy.crossed, nouns, row, hierarchy.notes)
@@ -129,5 +128,7 @@ def _named(table: Table, ids: Ids, evidence: Evidence, unit: str) -> PossibleUni
         each for each in ids.sure if each.source.casefold() == said and each.hint == Hint.INDIVIDUAL
     ]
     by_name = [each for each in known if each.name.casefold() == said]
-    by_noun = [each for each in known if said in (each.noun.casefold(), each.noun.removesuffix(" ID"))]
+    by_noun = [
+        each for each in known if said in (each.noun.casefold(), each.noun.removesuffix(" ID").casefold())
+    ]
     return next(iter([*individuals, *by_name, *by_noun]), None) or candidate_of(table, table.column(unit))

@@ -185,9 +185,10 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     if activity is not stored:
         table = pd.DataFrame(activity.values.round(4), pd.Index(activity.times, name=time), activity.names)
         nissl.save_table(table.reset_index(), "dff")
+    total = counted(len(events), "event") if len(events) else "No events"
     deflections = counted(dips, "downward deflection") if dips else "no downward deflection"
     return Statement(
-        verdict=f"{counted(len(events), 'event') if len(events) else 'No events'}{', but doubtful ones' if doubtful else ''}.",
+        verdict=f"{total}{', but doubtful ones' if doubtful else ''}.",
         text=f"{first} Of {counted(count, 'trace')}, {np.count_nonzero(rates):,} have events, and the median "
         f"trace has {number(median.value)} per {per}. The same rule finds {deflections}, "
         "an estimate of the false events. This describes one recording, and tests nothing.",
