@@ -22,7 +22,7 @@ def as_course(table: Table, measures: Sequence[str], factors: Sequence[str]) -> 
     """Return the table with a row for each time point of each curve, and its column of times.
 
     The numbers are in the column "value". Return None unless the `measures`, or else most columns of numbers, are
-    numbered alike, and either the names or the values show those numbers to be times, or a column has a time for each row.
+    numbered alike, and their names or values show a course over time, or a column has a time for each row.
     """
     frame, families = table.frame, defaultdict[tuple[str, str], dict[str, float]](dict)
     names = [table.column(each) for each in measures] or list(frame.select_dtypes("number"))

@@ -15,7 +15,7 @@ from nissl.findings import holm
 from nissl.phrases import listed
 from nissl.stats.correction import FEWEST_ARRANGEMENTS, stepped_down
 from nissl.stats.design_matrix import as_codes, as_numbers, as_rows
-from nissl.stats.resampling.nulls import Null, null_for
+from nissl.stats.resampling.nulls import Null, generator, null_for
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def compare_groups(
     `labels` has each unit's group, `covariates` are adjusted for, and `null` replaces the 1,000 shuffles. Groups
     are numbered in the sorted order of their labels. The statistic is Welch's t (with covariates, the HC2 t of the
     linear model), and a single comparison has that test's p. Several measures of two groups are corrected by
-    permutation (Westfall and Young), and other families by Holm. A `sequence_null` also allows for drift.
+    resampling (Westfall and Young), and other families by Holm. A `sequence_null` also allows for drift.
 
     >>> (difference,) = compare_groups([5, 6, 7, 1, 2, 3], list("aaabbb"))
     >>> round(difference.value, 6)
@@ -107,9 +107,11 @@ def compare_groups(
     elif alone.size == 1 or len(sizes) > 2 or math.comb(len(codes), sizes[0]) < 2 * FEWEST_ARRANGEMENTS:
         corrected = np.reshape(holm(alone.ravel().tolist()), alone.shape)
     else:
-        # Shuffling evens out the groups' spreads, so each group gets its own back.
+        # Each group gets its own spread back. Residuals are drawn with replacement, since shuffled ones still sum
+        # to zero, which makes the null too narrow where the spreads differ.
         spread = members @ np.sqrt(members.T @ unexplained**2 / (sizes[:, None] - 1)) + floor
-        shuffled = [fitted((unexplained / spread)[order] * spread)[3] for order in null.orders]
+        draws = generator(2, seed).integers(len(codes), size=null.orders.shape)
+        shuffled = [fitted((unexplained / spread)[each] * spread)[3] for each in draws]
         corrected = stepped_down(alone[0], np.reshape(shuffled, (-1, alone.size)))[None]
     halves = stats.t.ppf(0.975, degrees) * widened
     found = []

@@ -80,6 +80,8 @@ class Fact(BaseModel, frozen=True):
             return whole.get(last, f"the values are {value}")
         if owner == FILE:
             return f"files with {last} are {value}"
+        if last in ("missing", "unit"):
+            return f"{value} means missing in {owner}" if last == "missing" else f"{owner} is in {value}"
         if last == "kind":
             article = "" if value in ("binary", "ordered") else "an " if value[0] in "aeio" else "a "
             return f"{owner} is {article}{value}"

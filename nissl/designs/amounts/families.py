@@ -16,7 +16,7 @@ from nissl.designs.result import Estimate, Result
 from nissl.errors import InputError
 from nissl.stats.clusters import cluster_test
 from nissl.stats.correction import FEWEST_ARRANGEMENTS, correct, stepped_down
-from nissl.stats.resampling.nulls import generator, shuffled_null, sign_flips
+from nissl.stats.resampling.nulls import generator, sign_flips
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
@@ -180,17 +180,18 @@ def _null_ps(samples: Sequence[Floats], count: int) -> Floats:
         flipped = sign_flips(n, count, generator(2))[1:] @ values / n
         errors = np.sqrt(np.maximum((values**2).mean(axis=0) - flipped**2, 1e-300) / (n - 1))
         return np.asarray(2 * special.stdtr(n - 1, -np.abs(flipped / errors)))
-    # Each group gets its own spread back after the shuffle, so unequal spreads do not pass for a difference.
+    # Each group gets its own spread back after the draw, so unequal spreads do not pass for a difference.
     spreads = [np.maximum(each.std(axis=0, ddof=1), 1e-150) for each in samples]
     pooled = np.vstack(
         [(each - each.mean(axis=0)) / spread for each, spread in zip(samples, spreads, strict=True)]
     )
-    is_first = shuffled_null(len(pooled), count).orders < len(samples[0])
-    means, variances, sizes = [], [], [len(each) for each in samples]
-    for is_in, size, spread in zip((is_first, ~is_first), sizes, spreads, strict=True):
-        mean = is_in @ pooled / size
+    # Drawn with replacement: shuffled residuals still sum to zero, so their null is too narrow if spreads differ.
+    means, variances, sizes, random = [], [], [len(each) for each in samples], generator(2)
+    for size, spread in zip(sizes, spreads, strict=True):
+        draws = random.multinomial(size, np.full(len(pooled), 1 / len(pooled)), count)
+        mean = draws @ pooled / size
         means.append(mean * spread)
-        variances.append(np.maximum(is_in @ pooled**2 / size - mean**2, 1e-12) / (size - 1) * spread**2)
+        variances.append(np.maximum(draws @ pooled**2 / size - mean**2, 1e-12) / (size - 1) * spread**2)
     total = variances[0] + variances[1]
     degrees = 1 / sum((each / total) ** 2 / (size - 1) for each, size in zip(variances, sizes, strict=True))
     return np.asarray(2 * special.stdtr(degrees, -np.abs(means[0] - means[1]) / np.sqrt(total)))

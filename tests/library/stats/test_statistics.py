@@ -227,3 +227,11 @@ def test_a_p_is_no_smaller_than_the_scores_given_can_show():
 def test_a_statistic_that_is_nan_is_never_significant():
     null = stats.shuffled_null(10)
     assert null.p(np.nan, np.zeros(1000)) == null.p(1, np.full(1000, np.nan)) == 1
+
+
+def test_a_family_keeps_its_level_when_the_larger_group_varies_more():
+    from nissl.designs.amounts.families import _null_ps
+
+    # Each outcome's p must be uniform in the null that corrects it.
+    samples = [8 * noise(60, 3), noise(15, 3, seed=1)]
+    assert (_null_ps(samples, 2000) < 0.1).mean() == pytest.approx(0.1, abs=0.02)

@@ -21,7 +21,7 @@ def test_phy_clusters_become_units_and_noise_is_counted_out(tmp_path):
 def test_params_are_never_run_and_a_missing_rate_is_asked_for(tmp_path):
     params = f"open({str(tmp_path / 'ran')!r}, 'w')\nsample_rate = 3 * 10000\n"
     session = nissl.open(phy_folder(tmp_path, TRIALS, TRAINS, params)).session()
-    with pytest.raises(InputError, match="sample_rate"):
+    with pytest.raises(InputError, match="sampled at 30000 Hz"):
         _ = session.spikes
     assert session.using(rate=30_000).spikes.times[0] == pytest.approx(TRAINS[0], abs=1e-4)
     assert not (tmp_path / "ran").exists()
@@ -68,7 +68,7 @@ def test_suite2p_cells_are_counted_once_and_pickles_stay_shut(tmp_path):
     assert list(series) == ["plane0/F", "plane1/F"]
     assert series["plane0/F"].values().tolist() == traces[[0, 2, 3]].T.tolist()
     assert series["plane0/F"].values(slice(2, 4), 1).tolist() == [22, 23]
-    with pytest.raises(InputError, match=r"using\(rate="):
+    with pytest.raises(InputError, match="imaged at 30 Hz"):
         series["plane0/F"].times()
     assert data.session().using(rate=5).series["plane1/F"].times()[-1] == pytest.approx(1.8)
     assert "Left out by iscell.npy: 2 of 8 ROIs." in nissl.describe(data).warnings

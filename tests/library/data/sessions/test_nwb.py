@@ -72,7 +72,7 @@ def test_gains_clocks_and_ragged_spikes_are_read_from_either_store(built, name):
 def test_a_zarr_inside_a_folder_is_one_session_and_copies_are_pointed_out(built):
     profile = nissl.describe(nissl.open(built))
     assert [each.name for each in profile.sessions] == ["a.nwb", "b.nwb.zarr"]
-    assert any("may be duplicates: a.nwb = b.nwb.zarr" in each for each in profile.warnings)
+    assert any("may be duplicates: a.nwb and b.nwb.zarr" in each for each in profile.warnings)
     assert "2023" not in profile.model_dump_json()
 
 
