@@ -16,8 +16,9 @@ from nissl.recipes.imports.upgrading import upgraded
 
 
 class Recipe(BaseModel, frozen=True):
-    """`asks` are phrases that name this analysis; `hints` suggest it where none is named.
+    """`asks` are phrases that name this analysis. The router learns from them and from the `examples`.
 
+    `hints`, which a lab's older recipes have, count as more examples.
     Any one entry of `data` suffices, and an entry such as "traces+networks" needs both kinds.
     """
 
@@ -27,7 +28,7 @@ class Recipe(BaseModel, frozen=True):
     version: int
     origin: str
     asks: list[str]
-    hints: list[str]
+    hints: list[str] = []
     examples: list[str]
     extra: str = ""
     manual: str

@@ -51,7 +51,6 @@ class Front(BaseModel):
     asks: list[str] = Field(
         description="Five to twenty lower-case phrases that by themselves name this analysis"
     )
-    hints: list[str] = Field(description="Weaker words that suggest it")
     examples: list[str] = Field(description="Three questions that it answers, in your own words")
     check: Check
 

@@ -19,20 +19,19 @@ if TYPE_CHECKING:
 
 STABLE = 0.8
 
-_APART = (
-    *(
-        f"{lead}left and right{noun} {how}"
-        for lead in ("", "keep ")
-        for noun in ("", " turns", " bouts", " mirror images")
-        for how in ("separately", "separate", "apart")
-    ),
-    *(f"{lead} merge {what}" for lead in ("don't", "do not") for what in ("left and right", "mirror images")),
-    "mirror images separate",
-    "mirror images separately",
-    "mirror images apart",
-    "no mirroring",
-    "don't mirror",
-    "keep direction",
+_APART = Options(
+    {
+        False: (
+            "left and right separate",
+            "left and right apart",
+            "left and right turns separate",
+            "left and right turns apart",
+            "mirror images separate",
+            "mirror images apart",
+            "keep direction",
+        ),
+        True: ("mirror", "mirroring", "merge left and right", "merge mirror images"),
+    }
 )
 
 
@@ -47,7 +46,7 @@ class Parameters(RecordingsParameters):
     window: Annotated[float, Amount(("window", "windows", "chunks", "segments"), "s")] = Field(
         0, ge=0, le=3600, description="Cut into windows of this many seconds, instead of at pauses"
     )
-    mirror: Annotated[bool, Options({False: _APART})] = Field(
+    mirror: Annotated[bool, _APART] = Field(
         True, description="Count a bout of angles and its mirror image as the same"
     )
 

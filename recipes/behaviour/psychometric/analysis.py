@@ -13,7 +13,7 @@ from nissl.designs.measuring import MeasureParameters
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
 from nissl.phrases import evidence, listed, number
-from nissl.roles import Names
+from nissl.roles import Names, Options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,11 +23,20 @@ if TYPE_CHECKING:
     from nissl.study.measured import Measured
 
 _SHIFTED = ("bias", "threshold")
+_MEASURES = Options(
+    {
+        "bias": ("bias", "pse", "point of subjective equality"),
+        "threshold": ("threshold", "jnd", "sensitivity", "slope", "steeper", "shallower"),
+        "lapse_low": ("lapse", "lapses", "lapse rate"),
+        "lapse_high": ("lapse", "lapses", "lapse rate"),
+        "median_reaction_time": ("median reaction time",),
+    }
+)
 
 
 class Parameters(MeasureParameters, ChoiceParameters):
     target: str = Field("", description="A column of conditions, such as blocks, that each get a curve")
-    measures: list[str] = Field(
+    measures: Annotated[list[str], _MEASURES] = Field(
         [], description="Of bias, threshold (both if empty), lapse_low, lapse_high and median_reaction_time"
     )
     per: Literal["found", "animal", "session"] = Field(

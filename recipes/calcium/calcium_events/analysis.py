@@ -20,19 +20,31 @@ if TYPE_CHECKING:
 
 _MOST_DIPS = 0.2
 _DOUBTFUL = "Many dips pass the same rule, so these events are fluctuations, not clean transients."
-_DONE = ("normalised", "normalized", "dff", "df/f", "z-scored")
 _SCALES = Options(
     {
         "raw": ("raw",),
-        "normalised": tuple(
-            way.format(done) for way in ("already {}", "{} already", "are {}") for done in _DONE
+        "normalised": (
+            "already normalised",
+            "already normalized",
+            "already dff",
+            "are dff",
+            "dff already",
+            "already z-scored",
         ),
+    }
+)
+_MEASURES = Options(
+    {
+        "event_rate": ("event rate", "transient rate", "event frequency", "frequency", "how often"),
+        "event_amplitude": ("amplitude", "amplitudes", "height", "larger", "bigger", "smaller"),
     }
 )
 
 
 class Parameters(RecordingsParameters, TraceChoice):
-    measures: list[str] = Field([], description="event_rate (if empty), event_amplitude, or both")
+    measures: Annotated[list[str], _MEASURES] = Field(
+        [], description="event_rate (if empty), event_amplitude, or both"
+    )
     scale: Annotated[Literal["auto", "raw", "normalised"], _SCALES] = Field(
         "auto", description="Whether the traces are raw fluorescence; auto reads it from their values"
     )

@@ -10,7 +10,7 @@ from nissl.errors import InputError
 from nissl.findings import Preview, Statement
 from nissl.parameters import Condition
 from nissl.phrases import counted, listed, number
-from nissl.roles import Amount
+from nissl.roles import Amount, Options
 from nissl.spikes.parameters import UnitParameters
 
 if TYPE_CHECKING:
@@ -19,8 +19,19 @@ if TYPE_CHECKING:
     from nissl.data.sessions.nwb.session import Session
     from nissl.study.measured import Measured
 
+_MEASURES = Options(
+    {
+        "violation ratio": ("violations", "contamination", "contaminated"),
+        "presence": ("presence",),
+        "drift": ("drift",),
+    }
+)
+
 
 class Parameters(UnitParameters):
+    measures: Annotated[list[str], _MEASURES] = Field(
+        [], description="The measures of quality (all if empty)"
+    )
     refractory: Annotated[float, Amount(("refractory", "isi", "isis", "interval"), "s")] = Field(
         0.0015, gt=0, le=0.02, description="Refractory period in seconds"
     )

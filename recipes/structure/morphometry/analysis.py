@@ -21,34 +21,34 @@ if TYPE_CHECKING:
     from nissl.structure.morphotypes import Morphotypes
     from nissl.study.measured import Measured
 
-_SAID = (
-    "coordinates are in {}",
-    "coordinates in {}",
-    "coords in {}",
-    "coords are in {}",
-    "{} coordinates",
-    "units are {}",
-    "files are in {}",
-)
 _COORDINATES = Options(
     {
-        "um": tuple(way.format("um") for way in _SAID),
-        "nm": tuple(way.format(unit) for way in _SAID for unit in ("nm", "nanometres", "nanometers")),
+        unit: (
+            f"coordinates are in {unit}",
+            f"coordinates in {unit}",
+            f"{unit} coordinates",
+            f"are in {unit}",
+        )
+        for unit in ("um", "nm")
     }
 )
 _COMPARTMENTS = Options(
     {
-        "dendrites": (
-            "dendrites only",
-            "only dendrites",
-            "only the dendrites",
-            "dendritic",
-            "of the dendrites",
-        ),
-        "axon": ("axon only", "axons only", "only the axon", "axonal", "of the axon"),
+        "dendrites": ("dendrite", "dendrites", "dendritic"),
+        "axon": ("axon", "axons", "axonal"),
         "apical": ("apical",),
         "basal": ("basal",),
         "soma": ("soma size", "soma radius"),
+    }
+)
+_MEASURES = Options(
+    {
+        "cable_length": ("cable", "cable length", "length", "longer", "shorter"),
+        "branch_points": ("branch points", "branches", "branching", "branched", "bifurcations"),
+        "tips": ("tips", "terminals", "endings", "end points"),
+        "extent": ("extent", "span"),
+        "mean_branch_length": ("branch length", "segment length"),
+        "sholl_peak": ("sholl peak", "peak intersections", "maximum intersections"),
     }
 )
 _PARTS = "compartment"
@@ -61,7 +61,9 @@ class Parameters(MeasureParameters):
             description="The part that is measured. As a factor, compartment sets axon against dendrites",
         )
     )
-    measures: list[str] = Field([], description="Such as cable_length or tips (all if empty)")
+    measures: Annotated[list[str], _MEASURES] = Field(
+        [], description="Such as cable_length or tips (all if empty)"
+    )
     target: str = Field("", description="A column of the neurons' table that holds groups to compare, if any")
     animal: Annotated[str, Names("column", "ids", ("nested in", "per", "within"), cued_only=True)] = Field(
         "", description="The column that says which animal a neuron is from"
