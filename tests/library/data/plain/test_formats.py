@@ -74,7 +74,7 @@ def test_what_is_not_read_is_counted_and_documents_are_not(tmp_path):
     assert (
         "2 .tif and 1 .txt" in unknown
         and "far.csv is not downloaded" in pointer
-        and "copy.csv = t.csv" in copies
+        and "copy.csv and t.csv" in copies
     )
 
 

@@ -21,7 +21,7 @@ def test_faults_are_said_once_for_all_files(tmp_path):
     flat, noisy, twins = nissl.describe(nissl.open(tmp_path)).warnings
     assert flat.startswith("Flat channels (O1): 3 recordings")
     assert noisy.startswith("Noisy channels (Fp1): 3 recordings")
-    assert "sub-01 = sub-03" in twins
+    assert "sub-01 and sub-03" in twins
 
 
 @pytest.mark.parametrize(("modality", "kind"), [("ieeg", "eeg"), ("meg", "mag")])
