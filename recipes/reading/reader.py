@@ -23,11 +23,13 @@ from nissl.recipes.reading.questions import Unable, Unclear, choose
 from nissl.recipes.reading.request import RELATING, TABLE, Request, as_design, as_recipe
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, checked
+from nissl.roles import Options
 from nissl.study.facts import Fact
 
 MAX_WORDS, MAX_REQUESTS = 150, 12
 # In the router's margins: a recipe this far behind the best is offered beside it, and one above _PLAIN was asked for.
-_CLOSE, _PLAIN, _UNLIKE, _PLAIN_DESIGN = 0.12, -0.1, -0.6, 0.25
+_CLOSE, _PLAIN, _FAINT, _UNLIKE, _PLAIN_DESIGN = 0.12, -0.1, -0.35, -0.6, 0.25
+_OF_A_DESIGN = ("target", "factors", "predictors")
 # What is studied carries over from one recipe to the next. How it is analysed does not.
 _STUDIED = (
     *(
@@ -83,6 +85,8 @@ def read(
             f"Without a language model I read up to {MAX_WORDS} words. Ask in a sentence or two."
         )
     _require_recordings(profile)
+    if not router.recipes_for(profile):
+        raise InputError(f"No recipe takes the kind of data that {profile.name} holds.")
     drafts: list[Draft] = []
     requests: list[Request] = []
     for part in _steps(text, profile):
@@ -112,6 +116,8 @@ def read(
 
 def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -> bool:
     """Return whether a message is a question by itself, which takes nothing over from the `earlier` requests."""
+    if not router.recipes_for(profile):
+        return True
     sentence = _sentence(cleaned(question), Scope(profile), {})
     if any(each.plain in ("INSTEAD", "ADD") or each.text in _POINTING for each in sentence.items):
         return False
@@ -151,7 +157,14 @@ def _steps(text: str, profile: Profile) -> list[str]:
     for word in (each for each in words if each.cue == "AND" and not cuts):
         halves = [_routed(half, profile) for half in (text[: word.start], text[word.end :])]
         (one, first), (other, second) = (next(iter(each.items())) for each in halves)
-        if one != other and min(first, second) > 0.25 and not {one, other} & {TABLE, router.CANNOT}:
+        # A few words after "and" are rather the end of a list.
+        is_list = len(keys(text[word.end :])) < 3 and not text[word.end :].strip().startswith(("a ", "the "))
+        if (
+            one != other
+            and min(first, second) > 0.25
+            and not is_list
+            and not {one, other} & {TABLE, router.CANNOT}
+        ):
             cuts = [(word.start, word.end)]
     edges = [0, *(at for cut in cuts for at in cut), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -166,8 +179,6 @@ def _routed(text: str, profile: Profile) -> dict[str, float]:
 def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Values) -> Recipe | None:
     """Return the recipe that the words ask for, or None if they only patch the earlier requests."""
     fitting = {each.name: each for each in router.recipes_for(profile)}
-    if not fitting:
-        raise InputError(f"No recipe takes the kind of data that {profile.name} holds.")
     scores = _routed(text, profile)
     best, top = next(iter(scores.items()))
     ranked = [name for name in scores if name in fitting]
@@ -175,16 +186,23 @@ def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Val
     if before and all(name in fitting for name in before):
         is_other = (
             best not in before
-            and top > (0.3 if best == router.CANNOT else _PLAIN)
+            and top > (0.3 if best == router.CANNOT else 0.1)
+            and (best != router.CANNOT or len(keys(text)) > 2)
             and top > max(scores[name] for name in before) + 0.5
         )
         if not is_other or (best == TABLE and not is_whole(text, profile, earlier)):
             return None
-    if best == router.CANNOT and top > _PLAIN and top - scores[ranked[0]] > _CLOSE:
+    is_plainly_beyond = top > _PLAIN and top - scores[ranked[0]] > _CLOSE
+    if best == router.CANNOT and (is_plainly_beyond or ranked[0] != TABLE):
         return _nearest("None of my recipes does that.", [fitting[name] for name in ranked[:3]], pinned)
     top = scores[ranked[0]]
-    close = [name for name in ranked if top - scores[name] < _CLOSE or top < _UNLIKE][:6]
-    if len(close) > 1 and top >= _UNLIKE:
+    is_unlike = top < (_UNLIKE if ranked[0] == TABLE else _FAINT)
+    if is_unlike and ranked[0] != TABLE:
+        return _nearest(
+            "I am not sure that a recipe of mine does that.", [fitting[name] for name in ranked[:6]], pinned
+        )
+    close = [name for name in ranked if top - scores[name] < _CLOSE or is_unlike][:6]
+    if len(close) > 1 and not is_unlike:
         # Of recipes that are close, one that has a use for every word beats those that have not.
         faults = {name: _faults(text, profile, fitting[name]) for name in close}
         close = [name for name in close if faults[name] == min(faults.values())]
@@ -281,12 +299,13 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
         for each in draft.sentence.items:
             each.is_used = each.words[0].start in taken
     for item in draft.sentence.free("METHOD"):
-        _nearest(f"I cannot do {quoted(item)} here.", [recipe], pinned)
-        draft.ignored.append(item.typed)
+        if len(item.keys) > 1 or item.keys[0] not in router.methods_of(recipe):
+            _nearest(f"I cannot do {quoted(item)} here.", [recipe], pinned)
+            draft.ignored.append(item.typed)
         item.symbol = KNOWN
     draft.design = _design(draft)
-    settings.read_options(draft)
     settings.read_amounts(draft, reach=1)
+    settings.read_options(draft)
     recordings.read_bands_and_channels(draft)
     windows.read_windows(draft)
     recordings.read_conditions(draft)
@@ -343,6 +362,13 @@ def _requests(draft: Draft) -> list[Request]:
         values: dict[str, Any] = dict(draft.values)
         for name, value in (each for pick in picks for each in pick.items()):
             values[name.lstrip("+")] = [*values.get(name[1:], []), value] if name[0] == "+" else value
+        if "measures" in draft.marked(Options) and not any(values.get(name) for name in _OF_A_DESIGN):
+            # With nothing to compare by, the recipe reports all its measures.
+            values |= (
+                {"measures": [], "analysis": "compare"}
+                if values.get("analysis") in ("compare", "describe") and values.get("against") is None
+                else {}
+            )
         target = draft.scope.column(values.get("target", ""))
         request = Request(draft.recipe.name, values)
         request = (

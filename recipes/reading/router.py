@@ -9,8 +9,8 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading.language.classifier import Classifier, examples_in
-from nissl.recipes.reading.language.vocabulary import plain, stem
-from nissl.recipes.reading.language.words import cleaned, words_of
+from nissl.recipes.reading.language.vocabulary import VOCABULARY, plain, stem, stems
+from nissl.recipes.reading.language.words import cleaned, keys, words_of
 from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
@@ -26,7 +26,9 @@ _KINDS = {
     "NODE": "node",
 }
 _KINDS |= {"CHANNEL": "channel", "TASK": "task", "RUN": "task", "FILE": "file", "SESSION": "file"}
-_SHARED_BY, _ASKED_FOR = 4, 0.3
+_SHARED_BY, _ASKED_FOR, _BESIDE_RECORDINGS = 4, 0.3, 0.6
+_RECORDED = {"eeg", "meg", "events", "spikes", "expression", "morphologies"}
+_OF_RECORDINGS = stems(VOCABULARY["data"]["recorded"])
 
 
 def recipes_for(profile: Profile) -> list[Recipe]:
@@ -50,12 +52,19 @@ def wording_of(items: Sequence[Item]) -> str:
 
 
 def measures(wording: str, recipes: Sequence[Recipe]) -> dict[str, float]:
-    """Return the margin of each recipe and of CANNOT, the best first. A phrase that asks for a recipe adds to it."""
+    """Return the margin of each recipe and of CANNOT, the best first. A phrase that asks for a recipe adds to it.
+
+    Beside recordings, a table answers only what names one of its measures and nothing that was recorded.
+    """
     scores = _classifier(tuple((each.name, _examples(each)) for each in recipes)).scores(wording)
     said = f" {' '.join(map(stem, plain(wording)))} "
     for recipe in (each for each in recipes if each.name != TABLE):
         if any(f" {' '.join(map(stem, plain(each)))} " in said for each in recipe.asks):
             scores[recipe.name] += _ASKED_FOR * (3 if recipe.is_learned else 1)
+    has_recordings = any(_RECORDED.issuperset(each.data) for each in recipes)
+    words = set(said.split())
+    if TABLE in scores and has_recordings and (stem("somemeasure") not in words or words & _OF_RECORDINGS):
+        scores[TABLE] -= _BESIDE_RECORDINGS
     return dict(sorted(scores.items(), key=lambda each: -each[1]))
 
 
@@ -75,6 +84,14 @@ def common_words() -> frozenset[str]:
 def words_for(recipe: Recipe) -> set[str]:
     """Return the keys of the words in which a recipe is asked for."""
     return _keys(_examples(recipe))
+
+
+def methods_of(recipe: Recipe) -> set[str]:
+    """Return the keys of the words that several of a recipe's examples have, and that so name nothing beyond it."""
+    if recipe.name == TABLE:
+        return set()
+    counts = Counter(key for text in set(_examples(recipe)) for key in keys(text))
+    return {key for key, count in counts.items() if count > 1}
 
 
 @cache

@@ -80,21 +80,22 @@ class Scope:
         if not is_general and self.kinds & _OF_RECORDINGS:
             return self._merged(people)
         units = self._merged(each.units for each in self.sessions if each.units)
-        times = {each.name for each in self.events} if not is_general else set()
+        times = {each.name for each in self.events}
         if not is_general and "spikes" in self.kinds:
             rows = [each for each in self._merged(trials) if each.name not in times]
             return [*rows, *(replace(each, is_of_units=True) for each in units)]
         annotations = {each.cell_table for each in profile.expression}
         attached = annotations | {each.node_table for each in profile.networks}
         matrices = {each.name for each in profile.expression} - annotations
-        matrices |= (
-            set() if "tables" in self.kinds and self.recipe else {each.name for each in profile.traces}
-        )
+        if not (self.recipe and "tables" in self.kinds):
+            matrices |= {each.name for each in (*profile.traces, *profile.networks)} - attached
         plain = sorted(
             (each for each in profile.tables if each.name not in matrices),
             key=lambda each: each.name not in attached,
         )
         rows = self._merged([*plain, *people, *trials])
+        if not self.recipe and "spikes" in self.kinds:
+            rows = [each for each in rows if each.name not in times]
         return [
             *rows,
             *(each for each in units if is_general and each.name not in {row.name for row in rows}),

@@ -30,7 +30,7 @@ _APART = Options(
             "mirror images apart",
             "keep direction",
         ),
-        True: ("mirror", "mirroring", "merge left and right", "merge mirror images"),
+        True: ("mirror", "mirroring", "mirror images", "merge left and right"),
     }
 )
 

@@ -41,6 +41,7 @@ _SAID = {
         "alpha peak",
         "peak alpha",
         "alpha frequency",
+        "spectral peaks",
         "iaf",
         "paf",
         "peak power",

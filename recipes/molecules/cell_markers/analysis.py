@@ -38,6 +38,9 @@ _FEWEST, _FEWEST_TO_CLUSTER = 3, 30
 
 
 class Parameters(OfExpression):
+    replicate: Annotated[str, Names("column", "ids", ("replicates are", "nested in"), cued_only=True)] = (
+        Field("", description="The column that names each row's animal, donor or sample")
+    )
     target: str = Field("", description="The column of cell types (clusters are found if there is none)")
     groups: Annotated[list[str], Names("level", of="target")] = Field(
         [], description="One type to set against the rest, or several to compare"

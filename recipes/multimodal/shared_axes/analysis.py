@@ -15,13 +15,16 @@ from nissl.roles import Names
 if TYPE_CHECKING:
     from nissl.structure.maps.axes import Axes, AxisFit
     from nissl.structure.maps.regional import Maps
+_EXPLAINED = ("explain", "account for", "predict", "how much", "more", "less", "residuals", "regress")
 
 
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     table: str = Field("", description="The table with a row for each region")
-    target: str = Field("", description="A map to explain by the others, if any")
+    target: Annotated[str, Names("column", "numbers", _EXPLAINED, cued_only=True)] = Field(
+        "", description="A map to explain by the others, if any"
+    )
     covariates: list[str] = Field([], description="The maps that explain the target (all others if empty)")
     maps: Annotated[
         list[str], Names("column", "numbers", ("across", "among", "of", "between", "on", "from", "using"))

@@ -20,6 +20,7 @@ _USUAL_KHZ = (30, 20, 25, 32, 40)
 _OF_SESSIONS = keys("session animal mouse rat monkey subject fish worm fly recording")
 _CALLED_MARKERS = keys("event marker code trigger label")
 _USUAL_EVENTS = keys("standard nontarget frequent common non")
+_PLACES = {"first": 0, "second": 1, "third": 2, "last": -1, "final": -1}
 _RESTING = keys("rest eyesclosed eyesopen")
 
 
@@ -215,6 +216,18 @@ def read_conditions(draft: Draft) -> None:
         for item in match.of("NUM"):
             if runs := _numbered(signals.runs, item):
                 item.become(Thing("run", runs[0]))
+    for match in sentence.find("(?:FIRST|LAST|NTH) w"):
+        place = _PLACES.get(match.items[0].keys[0], len(signals.runs))
+        if match.items[1].text == "run" and signals.runs and place < len(signals.runs):
+            match.items[1].become(Thing("run", signals.runs[place]))
+            sentence.absorb(match.items[1], match.items)
+    for match in sentence.find("(?P<named>TASK|MARKER) (?:VS|AND|to) (?P<end>.)"):
+        # In "eyes open vs closed" the second name shares its beginning with the first.
+        (named,), (end,) = match["named"], match["end"]
+        labels = signals.tasks if named.symbol == "TASK" else signals.events
+        fitting = [each for each in labels if each.casefold().endswith(end.text) and each not in named.values]
+        if len(fitting) == 1 and end.symbol == end.plain and end.text.isalpha() and len(end.text) > 1:
+            end.become(Thing(named.symbol.casefold(), fitting[0]))
     for kind in ("RUN", "TASK"):
         items = sentence.free(kind)
         unwanted = [value for each in items if is_left_out(sentence, each) for value in each.values]
@@ -264,6 +277,10 @@ def _read_markers(draft: Draft, labels: list[str]) -> None:
             is_called or not (is_counted or item.unit or item.typed.isalpha())
         ):
             item.become(Thing("marker", own[0]))
+    for item in sentence.items:
+        # An event's whole name is no ordinary word in a question about events.
+        if not item.is_used and item.symbol == item.plain and item.text in labels and not item.is_number:
+            item.become(Thing("marker", item.text))
     items, usual = sentence.free("MARKER"), []
     for item in items:
         # "11 = target" and "targets (11)" only say what a code means.
@@ -306,6 +323,8 @@ def _sides(draft: Draft, items: list[Item]) -> list[str]:
     sides: list[list[str]] = []
     for item, starts in zip(items, [True, *divides], strict=False):
         sides += [[]] if starts or not any(divides) else []
-        sides[-1] += item.values
+        # Of the names that a word fits, it is not one that is named by itself too.
+        taken = [each.values[0] for each in items if len(each.values) == 1 < len(item.values)]
+        sides[-1] += [each for each in item.values if each not in taken] or item.values
     use(each for gap in gaps for each in gap if each.symbol == "VS")
     return list(dict.fromkeys("|".join(dict.fromkeys(side)) for side in sides))

@@ -8,9 +8,9 @@ from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS
 from nissl.recipes.reading.grammar.negation import is_left_out, negation
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
-from nissl.recipes.reading.language.words import name_words
+from nissl.recipes.reading.language.words import keys, name_words
 from nissl.recipes.reading.linking.likeness import SURE, likeness
-from nissl.recipes.reading.linking.sentence import KNOWN, Item, listing, symbol_of, use
+from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, listing, symbol_of, use
 from nissl.recipes.reading.linking.things import FILES, LISTED
 from nissl.recipes.reading.scope import DataColumn
 from nissl.roles import Amount, Names
@@ -19,6 +19,9 @@ _LINKING = {"of", "is", "at", "to", "as", "with", "for", KNOWN, *OPERATORS, "ove
 # These have rules of their own.
 _OF_THE_DESIGN = ("measures", "unit", "groups", "conditions", "runs", "events")
 _MOST_UNITS = 12
+_CAN_BE_OFF = ("neuropil", "smoothing")
+_TRIAL_COLUMNS = {name: keys(words) for name, words in VOCABULARY["trial_columns"].items()}
+_BEHAVIOURS = keys(VOCABULARY["data"]["behaviours"])
 
 
 def read_options(draft: Draft) -> None:
@@ -32,18 +35,19 @@ def read_options(draft: Draft) -> None:
                 said.setdefault(option.name, []).append(not option.value)
             elif draft.values.get(option.name) == option.value:
                 del draft.values[option.name]
+            elif option.name not in said and draft.default(option.name) in ("all", "both", "", option.value):
+                # Nothing says what to use in its place, so the negation stays unread.
+                words = []
+                break
         use([item, *words])
     if said.get("analysis"):
         draft.design = str(said.pop("analysis")[0])
     # "Basal dendrites" is the more particular of two options, not both.
     for match in sentence.find("OPTION OPTION", with_used=True):
         first, second = (each.things("option")[0] for each in match.items)
-        if (
-            first.name == second.name
-            and second.value in said.get(first.name, ())
-            and first.value != second.value
-        ):
-            said[first.name].remove(second.value)
+        is_single = get_origin(draft.fields[first.name].annotation) is not list
+        if is_single and first.name == second.name and len(set(own := said.get(first.name, []))) > 1:
+            said[first.name] = [each for each in own if each != second.value]
     for name, values in said.items():
         distinct = list(dict.fromkeys(values))
         if get_origin(draft.fields[name].annotation) is list:
@@ -80,6 +84,8 @@ def read_amounts(draft: Draft, reach: int) -> None:
         for cue in cued(draft, mark.cues)
         for at, number in enumerate(sentence.free("NUM", "SEC", "HZ"))
         if _fits(number, mark) and (distance := _distance(draft, number, cue)) <= reach
+        # "One" is more often a pronoun than a count.
+        if number.text != "one" or (distance <= 0 and not mark.unit and not sentence.has("EQ"))
     ]
     given: dict[str, list[float]] = {}
     for _, _, _, name, number, cue in sorted(found, key=lambda each: each[:3]):
@@ -95,6 +101,10 @@ def read_amounts(draft: Draft, reach: int) -> None:
             )
             use([number, *cue, *near, *(sentence.between(*ends) if number is not cue[0] else ())])
     draft.values |= {name: own[0] for name, own in given.items()}
+    for name in (each for each in marks if each not in given and each in _CAN_BE_OFF):
+        for cue in cued(draft, marks[name].cues):
+            if not cue[0].is_used and is_left_out(sentence, cue[0]):
+                draft.values[name] = 0
 
 
 def read_bare_amounts(draft: Draft) -> None:
@@ -151,7 +161,9 @@ def _distance(draft: Draft, number: Item, cue: list[Item]) -> float:
     follows = sentence.items.index(cue[0]) > sentence.items.index(number)
     between = sentence.between(number, cue[0]) if follows else sentence.between(cue[-1], number)
     costs = {",": 2, ";": 9, "NUM": 9, "COL": 9, "AND": 3} | dict.fromkeys(_LINKING - {KNOWN}, 0.3)
-    return sum(costs.get(each.symbol, 1) for each in between) + (0 if follows else 0.2)
+    # "Up to 6 states" is a limit, and not a number of states.
+    side = -0.1 if cue[-1].symbol == "LE" and not follows else 0 if follows else 0.2
+    return sum(1 if each.text == "one" else costs.get(each.symbol, 1) for each in between) + side
 
 
 def cued(draft: Draft, cues: tuple[str, ...]) -> Iterator[list[Item]]:
@@ -163,6 +175,12 @@ def cued(draft: Draft, cues: tuple[str, ...]) -> Iterator[list[Item]]:
             for stop in range(start + 1, min(start + len(wanted), len(items)) + 1):
                 said = [word for each in items[start:stop] for word in name_words(each.typed)]
                 said = said[1:] if first.unit and first.is_number else said
+                # The phrase that names the analysis may end in a cue, as "4 brain states" does.
+                said = (
+                    said[-len(wanted) :]
+                    if stop == start + 1 and not first.is_number and first.symbol == first.plain
+                    else said
+                )
                 if len(said) == len(wanted) and all(
                     likeness([one], other) >= SURE for one, other in zip(said, wanted, strict=True)
                 ):
@@ -205,7 +223,11 @@ def read_names(draft: Draft, only_cued: bool) -> None:
                 name, [value for own in found for value in own], unwanted, draft.is_added(items[0]), every
             )
         elif wanted := [(item, own) for item, own in zip(items, found, strict=True) if own]:
-            chosen = [_one(draft, item, own) for item, own in wanted]
+            # A recipe that reads several files takes the part of their names that was said.
+            takes_part = mark.kind == "table" and "movement" in draft.recipe.data
+            chosen = [
+                item.typed if takes_part and len(own) > 1 else _one(draft, item, own) for item, own in wanted
+            ]
             draft.values[name] = chosen[0]
             if mark.kind == "column" or not _is_listed_after(draft, items[0], items[-1]):
                 items = [
@@ -213,11 +235,90 @@ def read_names(draft: Draft, only_cued: bool) -> None:
                     for each in items
                     if each is wanted[0][0] or not _names(draft, each, mark)[0] not in unwanted
                 ]
-            elif sentence.has("POOL", "PLUS") and mark.kind == "trace":
+            elif mark.kind == "trace" and (sentence.has("POOL", "PLUS") or _says(draft, "average")):
                 draft.values[name] = "|".join(chosen)
             elif len(set(chosen)) > 1:
                 draft.variants.append([{name: each} for each in dict.fromkeys(chosen)])
         use(items)
+    if not only_cued and draft.has("choice") and draft.has("stimulus"):
+        _read_trial_columns(draft)
+    if not only_cued:
+        _ask_for_names(draft, marks)
+
+
+def _says(draft: Draft, word: str) -> bool:
+    return any(keys(word) & set(each.keys) for each in draft.sentence.items)
+
+
+def _read_trial_columns(draft: Draft) -> None:
+    """Read the columns of the choice, the stimulus, the outcome and the reaction time, which are no conditions."""
+    sentence = draft.sentence
+    for item in sentence.free("COL"):
+        column, before = item.column, sentence.beside(item, -1)
+        said = keys(f"{item.typed} {column.name} {before.typed}")
+        roles = [
+            name
+            for name, words in _TRIAL_COLUMNS.items()
+            if words & keys(item.typed) or words & keys(column.name)
+        ]
+        is_signed = (
+            column.range and column.range[0] < 0 < column.range[1] and len(column.levels) not in (2, 3)
+        )
+        if is_signed:
+            roles = ["stimulus"]
+        elif not roles and sentence.beside(item, 1).symbol == "VS" and len(column.levels) == 2:
+            roles = ["choice"]
+        is_past = bool(said & keys("previous last past")) or column.name.casefold().startswith("prev")
+        is_condition = is_past or roles == ["outcome"] or (before.symbol in ("by", "per") and not is_signed)
+        if not roles or (is_condition and draft.has("target")):
+            continue
+        use([item])
+        # A word that is only part of a column's name leaves the recipe to find it.
+        if len(item.links) == 1 and not item.links[0].missing and not is_past and draft.has(roles[0]):
+            draft.values[roles[0]] = column.name
+
+
+def _ask_for_names(draft: Draft, marks: dict[str, Names]) -> None:
+    """Ask for a name that the recipe requires, and for a behaviour that was asked about and is not in the data."""
+    sentence = draft.sentence
+    for name, mark in marks.items():
+        if draft.values.get("bouts") or any(name in own[0] for own in draft.variants):
+            continue
+        is_behaviour = name == "target" and mark.kind == "trace"
+        said = [
+            each
+            for each in sentence.free(UNKNOWN, KNOWN)
+            if is_behaviour
+            and (
+                set(each.keys) & _BEHAVIOURS
+                or (each.symbol == UNKNOWN and sentence.beside(each, -1).symbol in ("PREDICT", "to", "with"))
+            )
+        ]
+        is_missing = draft.needs(name) and name != "target" and not draft.values.get(name)
+        if not is_missing and (not said or draft.values.get(name, "") != draft.before.get(name, "")):
+            continue
+        columns = [
+            each.name
+            for each in draft.scope.columns
+            if _holds(each, "numbers" if is_behaviour else mark.holds)
+        ]
+        names = (
+            [*columns, *draft.scope.names("trace")]
+            if is_behaviour
+            else columns
+            if mark.kind == "column"
+            else draft.scope.names(mark.kind)
+        )
+        hinted = {link.thing.name for each in said for link in each.links} & set(names)
+        question = (
+            f"I find no {quoted(*said)} in this data. Which do you mean?"
+            if said
+            else f"Which is the {name.replace('_', ' ')}?"
+        )
+        chosen = hinted.pop() if len(hinted) == 1 else draft.ask(question, {each: each for each in names})
+        use(said)
+        if chosen:
+            draft.values[name] = [chosen] if get_origin(draft.fields[name].annotation) is list else chosen
 
 
 def _one(draft: Draft, item: Item, fitting: list[str]) -> str:

@@ -71,6 +71,12 @@ class _Windows:
         self.draft, self.sentence, self.events = draft, draft.sentence, draft.scope.events
         self.inner = [each for each in self.events if each.name not in (START, STOP)]
         self.phases: dict[Item, _Phase] = {}
+        for match in self.sentence.find("(?:in|over|of|AND|DURING) (?P<event>w|W) (?!ROWS|COL|LEVEL)"):
+            if match["event"][0].things("event"):
+                match["event"][0].take_as("event")
+        for match in self.sentence.find("(?:NUM|NTH|FIRST|LAST)? (?P<unit>NTH) (?:AFTER|BEFORE|of)"):
+            if (second := match["unit"][0]).text == "second" and not match.of("NUM"):
+                second.symbol, second.plain, second.number, second.unit = "SEC", "SEC", 1, "s"
         for match in self.sentence.find("(?:(?:ONSET|END) of)? EVENT (?:ONSET|END|PERIOD|EVENT)*"):
             item = match.of("EVENT")[0]
             if words := negation(self.sentence, item):

@@ -57,6 +57,7 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
             found += [
                 Name(Thing(kind, name), _stem_of(name), 0.95) for name in files if len(_stem_of(name)) > 2
             ]
+            found += [Name(Thing(kind, name), PurePosixPath(name).parent.name, 0.9, True) for name in files]
         found += [
             Name(Thing(kind, name), PurePosixPath(name).name, 1, True)
             for name in scope.names(kind)
@@ -68,7 +69,16 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
         found += [Name(Thing("event", event.name), text, is_spelled=bool(edge)) for text in texts]
         found += [] if edge else [Name(Thing("event", event.name), event.description, 0.8)]
     found += [*_of_sessions(scope), *_of_signals(scope), *_of_options(fields)]
-    found += _terms(scope)
+    # A phrase that names the analysis must not hide an option or a column inside it, as "dendritic length" would.
+    options = [keys(each.text) for each in found if each.thing.kind == "option"]
+    options += [
+        keys(each.name) for each in scope.columns if "target" in fields and not each.is_id and keys(each.name)
+    ]
+    found += [
+        each
+        for each in _terms(scope)
+        if each.thing.kind == "method" or not any(own < keys(each.text) for own in options)
+    ]
     if "models" in fields:
         found += [Name(Thing("model", name), name, is_spelled=True) for name in CARDS]
     return [each for each in found if each.text]
@@ -163,13 +173,23 @@ def _of_signals(scope: Scope) -> Iterator[Name]:
         yield from (Name(Thing("marker", label), text) for text in (label, meaning) if not text.isdecimal())
 
 
-def _of_options(fields: Mapping[str, FieldInfo]) -> Iterator[Name]:
-    for name, field in fields.items():
-        usual = VOCABULARY["options"].get(name, {})
-        said = [({"true": True, "false": False}.get(key, key), phrases(text)) for key, text in usual.items()]
-        said += [each for mark in field.metadata if isinstance(mark, Options) for each in mark.said.items()]
-        for value, texts in said:
-            yield from (Name(Thing("option", name, value=value), text, is_spelled=True) for text in texts)
+def _of_options(fields: Mapping[str, FieldInfo]) -> list[Name]:
+    """Return the phrases of the options. A recipe's own use of a word goes before the usual one."""
+    own = [
+        Name(Thing("option", name, value=value), text, is_spelled=True)
+        for name, field in fields.items()
+        for mark in field.metadata
+        if isinstance(mark, Options)
+        for value, texts in mark.said.items()
+        for text in texts
+    ]
+    usual = [
+        Name(Thing("option", name, value={"true": True, "false": False}.get(key, key)), text, is_spelled=True)
+        for name in fields
+        for key, texts in VOCABULARY["options"].get(name, {}).items()
+        for text in phrases(texts)
+    ]
+    return [*own, *(each for each in usual if all(each.text != other.text for other in own))]
 
 
 def _stem_of(file: str) -> str:
@@ -210,7 +230,12 @@ def _terms(scope: Scope) -> list[Name]:
     found = [Name(Thing("term", each), each, 0.93, True) for each in own]
     if recipe := scope.recipe:
         manual = " ".join(
-            map(stem, plain(" ".join([recipe.aim, *asks, recipe.manual.partition("## Pitfalls")[0]])))
+            map(
+                stem,
+                plain(
+                    " ".join([recipe.aim, *asks, *recipe.examples, recipe.manual.partition("## Pitfalls")[0]])
+                ),
+            )
         )
         for each in phrases(VOCABULARY["methods"]["others"]):
             is_used = (

@@ -35,7 +35,7 @@ class Parameters(UnitParameters):
     refractory: Annotated[float, Amount(("refractory", "isi", "isis", "interval"), "s")] = Field(
         0.0015, gt=0, le=0.02, description="Refractory period in seconds"
     )
-    min_rate: Annotated[FiniteFloat, Amount(("rate", "firing", "least", "above"), "Hz")] = Field(
+    min_rate: Annotated[FiniteFloat, Amount(("rate", "firing"), "Hz")] = Field(
         0.1, ge=0, description="Lowest passing rate, in spikes/s"
     )
     max_violations: Annotated[FiniteFloat, Amount(("contamination", "violation ratio"), "share")] = Field(
