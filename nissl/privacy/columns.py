@@ -20,6 +20,7 @@ _SCIENCE = re.compile(
 )
 _LABELS = re.compile(
     r"\b(diagnos\w+|dx|group|condition|site|cent\w+|hospital|city|country|medication|drug|treatment|task|type"
+    r"|institution|institute|university"
     r"|stim\w*|label|occupation|ethnicity|race|lesion|location|scanner|device|species|event|genotype|strain)\b"
 )
 _NOTES = re.compile(r"\b(notes?|comments?|remarks?|observations?|history|bemerkung\w*|notiz\w*)\b")

@@ -1,6 +1,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 
@@ -110,3 +111,33 @@ def test_the_reference_curves(run_recipe, shared_data):
     }
     assert {name: found[name].value for name in expected} == pytest.approx(expected, rel=0.05)
     assert found["bias_shift"].p < 0.05
+
+
+def test_accuracy_against_an_unsigned_strength_gives_the_threshold_and_no_bias(run):
+    frame = trials(1, rats=4, sessions=2)
+    scored = frame.drop(columns="resp").rename(columns={"rewarded": "correct"}).assign(tilt=frame.tilt.abs())
+    found = run("psychometric", scored, target="prior")
+    assert found["threshold"].value == pytest.approx(run("psychometric", frame)["threshold"].value, rel=0.1)
+    assert not any("bias" in name for name in found)
+
+
+def test_a_bandit_task_needs_no_stimulus_but_one_of_unknown_name_is_asked_about(run):
+    random, arms = np.random.default_rng(0), [1]
+    rewards = random.choice([-1, 1], 3000)
+    for reward in rewards[:-1]:
+        arms.append(1 if random.random() < special.expit(arms[-1] * reward) else -1)
+    bandit = pd.DataFrame({"session": np.repeat(range(6), 500), "choice": arms, "reward": rewards})
+    assert run("history_glm", bandit)["weight outcome 1 back"].value == pytest.approx(1, abs=0.15)
+    unnamed = trials(0, sessions=2).rename(columns={"tilt": "x"})
+    with pytest.raises(Ambiguous, match="the stimulus"):
+        run("history_glm", unnamed)
+    assert "weight stimulus" not in run("history_glm", unnamed, stimulus="none")
+
+
+def test_columns_are_a_further_factor_beside_the_groups(run):
+    values = np.random.default_rng(0).normal(size=(2, 12))
+    frame = pd.DataFrame({"arm": ["a", "b"] * 6, "before": values[0], "after": values[1]})
+    asked = {"measures": ["before", "after"]}
+    first = next(iter(run("compare_groups", frame, target="arm", factors=["column"], **asked).values()))
+    other = next(iter(run("compare_groups", frame, target="column", factors=["arm"], **asked).values()))
+    assert (first.n, first.p) == (12, pytest.approx(other.p))

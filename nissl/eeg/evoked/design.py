@@ -155,6 +155,8 @@ def select_events(data: Dataset, contrast: EventContrast, fewest: int = 2, most:
     mended = [mended_in(each.events) for each in listings if each.recording.path in used]
     _count(exclusions, sum(each.steps for each in mended), "trigger step", UNSETTLED)
     caveats = [f"{note}." for note in dict.fromkeys(each.high_note for each in mended) if note]
+    if 0 < len(contrast.events) < len(pools):
+        caveats.append(f"Only {names[0]} was named, so it is compared with the one other event, {names[1]}.")
     return EventDesign(
         events=["|".join(pool) for pool in pools],
         names=names,

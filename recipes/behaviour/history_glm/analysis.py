@@ -41,12 +41,13 @@ class Parameters(ChoiceParameters):
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     from nissl.behaviour.choices import select_choices
 
-    choices = select_choices(data, parameters, rewards=True)
+    choices = select_choices(data, parameters, rewards=True, needs="nothing")
+    base = "the stimulus" if choices.trials.stimulus.any() else "bias"
     method = (
-        f"Logistic models of the stimulus, slow drift, and the choices and outcomes of the last "
+        f"Logistic models of {base}, slow drift, and the choices and outcomes of the last "
         f"{counted(parameters.lags, 'trial')}, compared on held-out {choices.over}"
     )
-    return choices.preview("Model choices from the stimulus and trial history", [method])
+    return choices.preview(f"Model choices from {base} and trial history", [method])
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
@@ -54,7 +55,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.behaviour.choices import select_choices
     from nissl.behaviour.history import MODELS, fit_history
 
-    choices = select_choices(data, parameters, rewards=True)
+    choices = select_choices(data, parameters, rewards=True, needs="nothing")
     history = fit_history(choices, parameters.lags)
 
     gain = history.gain.record("history_gain")
@@ -68,11 +69,14 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.save_table(dict(zip((f"bits, {name}" for name in MODELS), history.bits.T, strict=True)), "held_out")
     nissl.save_table({"term": list(weights), "weight": [each.value for each in weights.values()]}, "weights")
 
+    base, stimulus = "bias", ""
+    if "stimulus" in weights:
+        base, stimulus = "the stimulus", f", and the strongest stimulus {evidence(weights['stimulus'])}"
     text = [
-        f"Beyond the stimulus and slow drift, the last {counted(parameters.lags, 'trial')} add {evidence(gain)} "
+        f"Beyond {base} and slow drift, the last {counted(parameters.lags, 'trial')} add {evidence(gain)} "
         f"bits per trial on held-out {choices.over} ({choices.sample_sizes}).",
         f"The previous choice weighs {evidence(weights['choice 1 back'])} log-odds, its outcome "
-        f"{evidence(weights['outcome 1 back'])}, and the strongest stimulus {evidence(weights['stimulus'])}.",
+        f"{evidence(weights['outcome 1 back'])}{stimulus}.",
     ]
     leanings = [
         meanings[weights[f"{kind} 1 back"].value > 0]

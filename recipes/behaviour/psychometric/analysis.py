@@ -103,7 +103,7 @@ def _asked(choices: "Choices", parameters: Parameters) -> Parameters:
     groups = parameters.groups
     if any("|" in each for each in groups):
         groups = choices.selection.names
-    is_single = parameters.analysis in ("equivalence", "reliability", "power")
+    is_single = choices.is_accuracy or parameters.analysis in ("equivalence", "reliability", "power")
     measures = parameters.measures or (["threshold"] if is_single else list(_SHIFTED))
     return parameters.model_copy(update={"where": [], "groups": groups, "measures": measures})
 
@@ -142,14 +142,19 @@ def _report_pooled(choices: "Choices", times: "pd.Series | None", permutations: 
         )
     terms = overall.effects()
     said = {
-        term: evidence(terms[term].record(term)) for term in ("threshold", "bias", "lapse_low", "lapse_high")
+        term: evidence(terms[term].record(term))
+        for term in ("threshold", "bias", "lapse_low", "lapse_high")
+        if term in terms
     }
     for name, fit in zip(names, fits if names[1:] else [], strict=False):
         for term, effect in fit.effects().items():
             effect.record(f"{term} {name}")
+    bias, lapses = "", f"the lapse rate is {number(overall.terms[3])}"
+    if not choices.is_accuracy:
+        bias = f" and the bias {said['bias']}"
+        lapses = f"the lapse rates are {number(overall.terms[2])} and {number(overall.terms[3])}"
     text = (
-        f"Over all trials the threshold is {said['threshold']} and the bias {said['bias']}, "
-        f"in units of {choices.axis}; the lapse rates are {number(overall.terms[2])} and {number(overall.terms[3])}."
+        f"Over all trials the threshold is {said['threshold']}{bias}, in units of {choices.axis}; {lapses}."
     )
     shares, speeds = by_stimulus(choices, trials.choice > 0, "mean"), None
     if times is not None:
@@ -198,7 +203,13 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Choices, pd
     # What a measure is related to, or predicted by, may be an amount rather than groups.
     target = parameters.target if parameters.groups or parameters.analysis == "compare" else ""
     choices = select_choices(
-        data, parameters, target, parameters.groups, further=parameters.design_columns, unit=unit
+        data,
+        parameters,
+        target,
+        parameters.groups,
+        further=parameters.design_columns,
+        unit=unit,
+        needs="strength",
     )
     selection = choices.selection if parameters.groups else choices.selection.without_small(FEWEST_TRIALS)
     times, how = read_reaction_time(choices.source.table, parameters.reaction_time)

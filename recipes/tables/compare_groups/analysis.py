@@ -58,7 +58,7 @@ def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Par
     further = [*parameters.factors, *parameters.predictors]
     if target == _EACH_OTHER or (wide.GROUP in parameters.factors and not target):
         target = wide.GROUP
-    further = [name for name in further if name != target]
+    further = [name for name in further if name not in (target, wide.GROUP)]
     table = parameters.table
     if len(measures) > 1 and target in ("", wide.GROUP):
         found = sources.sources(data, parameters.session, table)
@@ -87,18 +87,21 @@ def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Par
         wide.group_columns(source.table, measures, _USUAL_TARGETS) if needs_groups and not target else []
     )
     are_repeats = parameters.analysis == "reliability" and len(measures) > 1 and not target and not further
-    if is_pair or are_repeats or (target == wide.GROUP and not source.has(target)):
+    is_further = wide.GROUP in parameters.factors and target != wide.GROUP
+    if is_pair or are_repeats or ((target == wide.GROUP or is_further) and not source.has(wide.GROUP)):
         columns = [source.table.column(name) for name in measures]
     pairing: str = "paired" if are_repeats else parameters.pairing
     if pairing == "paired" and not columns:
         source = replace(source, table=wide.paired_by_place(source.table, groups))
     if columns:
-        about = [*further, *parameters.covariates]
+        about = [*further, *parameters.covariates, *([target] if is_further else [])]
         pairing = wide.pairing_of(source.table, columns, pairing, about)
         about += [Condition.parse(each).column for each in parameters.where]
         keep = [source.table.column(name) for name in [*about, parameters.unit] if source.has(name)]
         source = replace(source, table=wide.stacked(source.table, columns, pairing, keep))
-        target, measures, groups = wide.GROUP, [wide.VALUE], groups or columns
+        measures = [wide.VALUE]
+        if not is_further:
+            target, groups = wide.GROUP, groups or columns
     if target or needs_groups:
         target = _target(source, target, measures)
     settled = {"target": target, "measures": measures, "groups": groups, "pairing": pairing}
