@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
+from nissl.recipes.reading import router
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.grammar.rows import keep
-from nissl.recipes.reading.language.vocabulary import plain, stem
+from nissl.recipes.reading.language.vocabulary import plain, stem, stems
 from nissl.recipes.reading.language.words import is_english
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
+from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
 
 _NAMES = (
@@ -29,20 +31,24 @@ _NAMES = (
     "TRACE",
     "NODE",
 )
+_OF_TABLES = (TABLE, RELATING, CLASSIFYING)
+_STRETCHES = ("session", "recording", "half", "run", "block", "minute")
 _COUNTED = ("ROWS", "COL", "LEVEL", "FACTOR", "CROSS", "OPTION")
 _REFERRING = frozenset(map(stem, "fig figure reviewer table panel p alpha ci power aim experiment".split()))  # noqa: SIM905
 
 
-def other_analyses(draft: Draft) -> Iterator[tuple[Item, Recipe]]:
-    """Yield the unread technical words that name another recipe, with that recipe."""
-    for item in draft.sentence.free(UNKNOWN, "CODE"):
-        named = [each for each in catalog.available().values() if plain(item.text) in map(plain, each.asks)]
-        if (
-            named
-            and not any(each.fits(kinds_of(draft.scope.profile)) for each in named)
-            and not is_english(item.text)
-        ):
-            yield item, named[0]
+def other_analyses(draft: Draft) -> Iterator[tuple[str, Recipe]]:
+    """Yield the unread technical phrases that name another recipe, with that recipe."""
+    sentence, kinds = draft.sentence, kinds_of(draft.scope.profile)
+    text = " ".join(each.text for each in sentence.items if not each.is_used and each.symbol == each.plain)
+    unknown = {stem(word) for each in sentence.free(UNKNOWN, "CODE") for word in plain(each.text)}
+    found: dict[str, Recipe] = {}
+    for recipe in sorted(catalog.available().values(), key=lambda each: each.fits(kinds)):
+        for phrase in router.asks_in(text, recipe) if unknown and recipe.name not in _OF_TABLES else ():
+            is_technical = not is_english(phrase) if " " not in phrase else not draft.is_table
+            if is_technical and stems(phrase) & unknown and not (draft.is_table and recipe.fits(kinds)):
+                found[phrase] = recipe
+    yield from found.items()
 
 
 def ask_about_leftovers(draft: Draft) -> None:
@@ -116,6 +122,10 @@ def matters(sentence: Sentence, item: Item) -> bool:
             or item.text == "one"
             or before.symbol == "CROSS"
         )
+    if item.symbol in ("NTH", "ONSET", "END", "FIRST", "LAST") and after.text in _STRETCHES:
+        return True
+    if item.text == "runs" and sentence.beside(item, -1).symbol in (KNOWN, UNKNOWN, "MORE"):
+        return True
     if item.symbol in ("FIRST", "LAST"):
         return after.symbol in ("ROWS", "COL", "NUM", "PERIOD") and before.symbol != ";"
     if item.symbol == "ONLY":

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 from pydantic.fields import FieldInfo
 
 from nissl.errors import InputError
+from nissl.parameters import BANDS
 from nissl.phrases import listed
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
 from nissl.recipes.reading.grammar import design, levels, mentions, recordings, rows, settings, windows
-from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.words import cleaned, cues, keys, name_words, synonyms, words_of
 from nissl.recipes.reading.linking.linker import link
-from nissl.recipes.reading.linking.sentence import KNOWN, Sentence, sentence_of
+from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Sentence, sentence_of
 from nissl.recipes.reading.linking.things import names_in
 from nissl.recipes.reading.questions import Unable, Unclear, choose
 from nissl.recipes.reading.request import RELATING, TABLE, Request, as_design, as_recipe
@@ -136,6 +137,10 @@ def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -
             any(each.is_numeric for each in columns - covariates)
             and len(named) > 1
             and not sentence.has("ONLY", "WITHOUT")
+            and (
+                not sentence.has("ADJUST", "COVARIATE")
+                or all(as_design(each).recipe == TABLE for each in earlier)
+            )
         )
     is_new = all(as_design(each).recipe != name for each in earlier)
     is_full = bool(named) or len(sentence.free("MARKER", "TASK", "RUN")) > 1
@@ -154,21 +159,26 @@ def _steps(text: str, profile: Profile) -> list[str]:
     """Return the parts of a question that each ask for an analysis: after "then", or joined by "and"."""
     words = words_of(text)
     cuts = [(each.start, each.end) for each in words if each.cue == "THEN"]
-    for word in (each for each in words if each.cue == "AND" and not cuts):
-        halves = [_routed(half, profile) for half in (text[: word.start], text[word.end :])]
-        (one, first), (other, second) = (next(iter(each.items())) for each in halves)
-        # A few words after "and" are rather the end of a list.
-        is_list = len(keys(text[word.end :])) < 3 and not text[word.end :].strip().startswith(("a ", "the "))
-        if (
-            one != other
-            and min(first, second) > 0.25
-            and not is_list
-            and not {one, other} & {TABLE, router.CANNOT}
+    sentence = _sentence(text, Scope(profile), {})
+    for item in sentence.free("AND") if not cuts else ():
+        before, after = sentence.beside(item, -1), sentence.beside(item, 1)
+        if after.symbol != after.plain and (
+            before.symbol == after.symbol or len(sentence.onward(item, 1)) < 3
         ):
-            cuts = [(word.start, word.end)]
+            continue  # It joins the names of a list.
+        start, end = item.words[0].start, item.words[-1].end
+        halves = [_routed(half, profile) for half in (text[:start], text[end:])]
+        (one, first), (other, second) = (next(iter(each.items())) for each in halves)
+        if one != other and min(first, second) > 0.15 and not {one, other} & {TABLE, router.CANNOT}:
+            cuts = [(start, end)]
     edges = [0, *(at for cut in cuts for at in cut), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    return [each for each in parts if len(keys(each)) > 0] or [text]
+    parts = [each for each in parts if keys(each)] or [text]
+    # A filter after the last comma holds for every step.
+    _, comma, ending = parts[-1].rpartition(",")
+    if comma and any(each.cue in ("ONLY", "WITHOUT") for each in words_of(ending)):
+        return [*(f"{each},{ending}" for each in parts[:-1]), parts[-1]]
+    return parts
 
 
 def _routed(text: str, profile: Profile) -> dict[str, float]:
@@ -180,37 +190,49 @@ def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Val
     """Return the recipe that the words ask for, or None if they only patch the earlier requests."""
     fitting = {each.name: each for each in router.recipes_for(profile)}
     scores = _routed(text, profile)
-    best, top = next(iter(scores.items()))
-    ranked = [name for name in scores if name in fitting]
-    before = [as_design(each).recipe for each in earlier]
-    if before and all(name in fitting for name in before):
-        is_other = (
-            best not in before
-            and top > (0.3 if best == router.CANNOT else 0.1)
-            and (best != router.CANNOT or len(keys(text)) > 2)
-            and top > max(scores[name] for name in before) + 0.5
-        )
-        if not is_other or (best == TABLE and not is_whole(text, profile, earlier)):
-            return None
-    is_plainly_beyond = top > _PLAIN and top - scores[ranked[0]] > _CLOSE
-    if best == router.CANNOT and (is_plainly_beyond or ranked[0] != TABLE):
-        return _nearest("None of my recipes does that.", [fitting[name] for name in ranked[:3]], pinned)
-    top = scores[ranked[0]]
-    is_unlike = top < (_UNLIKE if ranked[0] == TABLE else _FAINT)
-    if is_unlike and ranked[0] != TABLE:
-        return _nearest(
-            "I am not sure that a recipe of mine does that.", [fitting[name] for name in ranked[:6]], pinned
-        )
-    close = [name for name in ranked if top - scores[name] < _CLOSE or is_unlike][:6]
-    if len(close) > 1 and not is_unlike:
-        # Of recipes that are close, one that has a use for every word beats those that have not.
-        faults = {name: _faults(text, profile, fitting[name]) for name in close}
-        close = [name for name in close if faults[name] == min(faults.values())]
-    return (
-        fitting[close[0]]
-        if len(close) == 1
-        else choose("Which analysis?", {fitting[name].aim: fitting[name] for name in close}, pinned)
+    if (
+        earlier
+        and all(as_design(each).recipe in fitting for each in earlier)
+        and _is_patch(text, profile, earlier)
+    ):
+        return None
+    ranked = [fitting[name] for name in scores if name in fitting]
+    top, beyond = scores[ranked[0].name], scores[router.CANNOT]
+    is_table = ranked[0].name == TABLE
+    if beyond > _PLAIN and beyond - top > (_CLOSE if is_table else 0):
+        return _nearest("None of my recipes does that.", ranked[:3], pinned)
+    if top < _UNLIKE or (not is_table and top < max(_FAINT, beyond)):
+        close = ranked[:6]
+        if _sentence(text, Scope(profile), {}).has(UNKNOWN):
+            return _nearest("I am not sure that a recipe of mine does that.", close, pinned)
+    else:
+        close = [each for each in ranked if top - scores[each.name] < _CLOSE]
+        # A recipe that has a use for every word wins a close call, unless the wording is little like its own.
+        faults = [_faults(text, profile, each) for each in close] if len(close) > 1 else [0]
+        best = [each for each, own in zip(close, faults, strict=True) if own == min(faults)]
+        if len(best) == 1 and (best[0] is close[0] or top > _CLOSE):
+            return best[0]
+    return choose("Which analysis?", {each.aim: each for each in close}, pinned)
+
+
+def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:
+    """Return whether a follow-up stays with the earlier recipes. It does unless it plainly asks for another."""
+    scores, sentence = _routed(text, profile), _sentence(text, Scope(profile), {})
+    (best, top), before = next(iter(scores.items())), [as_design(each).recipe for each in earlier]
+    if best in before or top < max(_PLAIN, *(scores[name] + 0.5 for name in before)):
+        return True
+    if best == router.CANNOT:
+        return top < 0.3 or not (sentence.has(UNKNOWN) or len(keys(text)) > 2)
+    if best == TABLE:
+        return not is_whole(text, profile, earlier)
+    # A band by itself narrows the earlier analysis.
+    is_named = any(each not in BANDS for each in router.asks_in(text, catalog.find(best)))
+    is_asked = (
+        is_named
+        or sentence.has("COMPARE", "PREDICT", "RELATE", "MORE")
+        or (top > 0.6 and not sentence.has("BAND"))
     )
+    return not is_asked or sentence.items[0].symbol in ("from", "using")
 
 
 def _faults(text: str, profile: Profile, recipe: Recipe) -> int:
@@ -320,9 +342,13 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
     settings.read_amounts(draft, reach=4)
     settings.read_bare_amounts(draft)
     settings.read_names(draft, only_cued=False)
-    for item, other in leftovers.other_analyses(draft):
+    for phrase, other in leftovers.other_analyses(draft):
         needs = listed((entry.replace("+", " with ") for entry in other.data), "or")
-        _nearest(f"{quoted(item)} needs {needs}, which {profile.name} does not hold.", [recipe], pinned)
+        if other.fits(profile.kinds):
+            question = f"“{phrase}” is an analysis of its own. Ask for it after “then”, or choose."
+            draft.ask(question, {IGNORE: None})
+        else:
+            _nearest(f"“{phrase}” needs {needs}, which {profile.name} does not hold.", [recipe], pinned)
     rows.ask_about_unknown_rows(draft)
     design.read_design(draft)
     recordings.ask_for_sample_rate(draft)

@@ -10,7 +10,7 @@ from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading.language.classifier import Classifier, examples_in
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, plain, stem, stems
-from nissl.recipes.reading.language.words import cleaned, keys, words_of
+from nissl.recipes.reading.language.words import cleaned, is_english, keys, words_of
 from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
@@ -57,15 +57,21 @@ def measures(wording: str, recipes: Sequence[Recipe]) -> dict[str, float]:
     Beside recordings, a table answers only what names one of its measures and nothing that was recorded.
     """
     scores = _classifier(tuple((each.name, _examples(each)) for each in recipes)).scores(wording)
-    said = f" {' '.join(map(stem, plain(wording)))} "
     for recipe in (each for each in recipes if each.name != TABLE):
-        if any(f" {' '.join(map(stem, plain(each)))} " in said for each in recipe.asks):
-            scores[recipe.name] += _ASKED_FOR * (3 if recipe.is_learned else 1)
+        if phrases := asks_in(wording, recipe):
+            is_technical = any(not is_english(word) for each in phrases for word in plain(each))
+            scores[recipe.name] += _ASKED_FOR * (3 if recipe.is_learned else 2 if is_technical else 1)
     has_recordings = any(_RECORDED.issuperset(each.data) for each in recipes)
-    words = set(said.split())
+    words = stems(wording)
     if TABLE in scores and has_recordings and (stem("somemeasure") not in words or words & _OF_RECORDINGS):
         scores[TABLE] -= _BESIDE_RECORDINGS
     return dict(sorted(scores.items(), key=lambda each: -each[1]))
+
+
+def asks_in(wording: str, recipe: Recipe) -> list[str]:
+    """Return the phrases of a wording that name a recipe."""
+    said = f" {' '.join(map(stem, plain(wording)))} "
+    return [each for each in recipe.asks if f" {' '.join(map(stem, plain(each)))} " in said]
 
 
 def designs(wording: str) -> dict[str, float]:

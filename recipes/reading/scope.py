@@ -80,7 +80,7 @@ class Scope:
         if not is_general and self.kinds & _OF_RECORDINGS:
             return self._merged(people)
         units = self._merged(each.units for each in self.sessions if each.units)
-        times = {each.name for each in self.events}
+        times = {START, STOP, *(each.name for each in self.events)}
         if not is_general and "spikes" in self.kinds:
             rows = [each for each in self._merged(trials) if each.name not in times]
             return [*rows, *(replace(each, is_of_units=True) for each in units)]

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _POOR_FIT = 0.9
 _SAID = {
-    "both": ("and peak", "and peaks", "and alpha peak", "and periodic"),
     "background": (
         "exponent",
         "slope",
@@ -31,22 +30,23 @@ _SAID = {
         "steeper",
         "background",
         "aperiodic part",
-        "only aperiodic",
         "aperiodic only",
-        "only 1/f",
+        "only aperiodic",
         "1/f only",
+        "1/f and",
+        "aperiodic and",
     ),
     "peaks": (
-        "peak frequency",
-        "alpha peak",
-        "peak alpha",
+        "peak",
+        "peaks",
+        "periodic",
         "alpha frequency",
-        "spectral peaks",
         "iaf",
         "paf",
-        "peak power",
         "dominant rhythm",
         "dominant frequency",
+        "alpha peak",
+        "peak alpha",
     ),
 }
 

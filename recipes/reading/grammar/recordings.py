@@ -20,7 +20,7 @@ _USUAL_KHZ = (30, 20, 25, 32, 40)
 _OF_SESSIONS = keys("session animal mouse rat monkey subject fish worm fly recording")
 _CALLED_MARKERS = keys("event marker code trigger label")
 _USUAL_EVENTS = keys("standard nontarget frequent common non")
-_PLACES = {"first": 0, "second": 1, "third": 2, "last": -1, "final": -1}
+_PLACES = {"first": 0, "initi": 0, "second": 1, "third": 2, "last": -1, "final": -1}
 _RESTING = keys("rest eyesclosed eyesopen")
 
 
@@ -128,6 +128,14 @@ def read_bands_and_channels(draft: Draft) -> None:
                 draft.values[name] = every if name == "bands" else []
                 match.use()
     named = [each for each in sentence.items if any(each in own for own in found.values())]
+    for one, other in pairwise(named):
+        gap = sentence.between(one, other)
+        is_ratio = one.symbol == "BAND" and any(each.text == "ratio" for each in sentence.items)
+        is_opposed = [each.symbol for each in gap] == ["VS"] and not draft.has("method")
+        if (one in found["bands"]) == (other in found["bands"]) and (is_ratio or is_opposed):
+            question = f"I cannot set {quoted(one)} against {quoted(other)}. Shall I analyse both?"
+            draft.ask(question, {"Analyse both": None})
+            use(gap)
     turns = [list(run) for _, run in groupby(named, key=lambda each: each in found["bands"])]
     if len(turns) > 2 and len(turns) % 2 == 0:
         pairs = [one + other for one, other in zip(turns[::2], turns[1::2], strict=True)]
@@ -177,6 +185,8 @@ def _channels(draft: Draft) -> dict[Item, list[str]]:
     for item in sentence.free("CODE", UNKNOWN):
         if site := channels.site(item.typed):
             found[item] = [site] if site in present else []
+        elif item.symbol == "CODE" and sentence.beside(item, -1, ["AND"]).symbol == "CHANNEL":
+            found[item] = []
     for match in sentence.find("REGION+"):
         side = sentence.beside(match.items[0], -1)
         words = [*match.items, *([side] if side.keys[:1] in (["left"], ["right"]) else [])]
@@ -228,12 +238,15 @@ def read_conditions(draft: Draft) -> None:
         fitting = [each for each in labels if each.casefold().endswith(end.text) and each not in named.values]
         if len(fitting) == 1 and end.symbol == end.plain and end.text.isalpha() and len(end.text) > 1:
             end.become(Thing(named.symbol.casefold(), fitting[0]))
+    names_column = sentence.has("LEVEL") or any(
+        each.things("column") and each.plain != "ROWS" for each in sentence.items
+    )
     for kind in ("RUN", "TASK"):
         items = sentence.free(kind)
         unwanted = [value for each in items if is_left_out(sentence, each) for value in each.values]
         use(items)
         items = [each for each in items if each.values[0] not in unwanted]
-        is_changing = sentence.has("MORE", "AFFECT") and not (draft.before or sentence.has("LEVEL", "COL"))
+        is_changing = sentence.has("MORE", "AFFECT") and not (draft.before or names_column)
         if draft.has("conditions") and len(sides := _sides(draft, items)) > 1:
             draft.values |= {"conditions": sides, "events": [], "task": ""}
         elif draft.has("conditions") and items and len(signals.tasks) == 2 and kind == "TASK" and is_changing:
@@ -244,7 +257,7 @@ def read_conditions(draft: Draft) -> None:
             )
         elif len(items) > 1:
             draft.variants.append([{"task": each.values[0]} for each in items])
-        elif items:
+        elif items and len(signals.tasks) > 1:
             draft.values["task"] = items[0].values[0]
     if draft.has("events"):
         _read_markers(draft, list(signals.events))

@@ -66,7 +66,9 @@ def read_options(draft: Draft) -> None:
         draft.set_items("models", wanted, unwanted, sentence.has("ADD"), every)
         use(models)
     for match in (
-        sentence.find(f"(?P<noun>ROWS) (?P<ids>NUM to NUM|{listing('NUM')})") if draft.has("units") else ()
+        sentence.find(f"(?P<noun>ROWS) (?P<ids>NUM to NUM|{listing('NUM')}) (?!to)")
+        if draft.has("units")
+        else ()
     ):
         if match["noun"][0].keys[0] in ("unit", "neuron", "cell") and not negation(sentence, match.items[0]):
             ids = [int(each.number) for each in match.of("NUM")]
@@ -291,7 +293,11 @@ def _ask_for_names(draft: Draft, marks: dict[str, Names]) -> None:
             if is_behaviour
             and (
                 set(each.keys) & _BEHAVIOURS
-                or (each.symbol == UNKNOWN and sentence.beside(each, -1).symbol in ("PREDICT", "to", "with"))
+                or any(thing.column and thing.column.is_numeric for thing in each.things("column"))
+                or (
+                    each.symbol == UNKNOWN
+                    and sentence.beside(each, -1, ["ROWS"]).symbol in ("PREDICT", "to", "with")
+                )
             )
         ]
         is_missing = draft.needs(name) and name != "target" and not draft.values.get(name)

@@ -9,8 +9,9 @@ from nissl.errors import InputError
 from nissl.profile import Event
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.negation import negation
-from nissl.recipes.reading.language.words import name_words
+from nissl.recipes.reading.language.words import keys, name_words
 from nissl.recipes.reading.linking.sentence import UNKNOWN, Item, Match, use
+from nissl.recipes.reading.linking.things import Thing
 from nissl.recipes.reading.scope import START, STOP
 from nissl.recipes.settings import Values
 
@@ -71,11 +72,9 @@ class _Windows:
         self.draft, self.sentence, self.events = draft, draft.sentence, draft.scope.events
         self.inner = [each for each in self.events if each.name not in (START, STOP)]
         self.phases: dict[Item, _Phase] = {}
-        for match in self.sentence.find("(?:in|over|of|AND|DURING) (?P<event>w|W) (?!ROWS|COL|LEVEL)"):
-            if match["event"][0].things("event"):
-                match["event"][0].take_as("event")
-        for match in self.sentence.find("(?:NUM|NTH|FIRST|LAST)? (?P<unit>NTH) (?:AFTER|BEFORE|of)"):
-            if (second := match["unit"][0]).text == "second" and not match.of("NUM"):
+        self._find_events()
+        for match in self.sentence.find("NTH (?:AFTER|BEFORE|of)"):
+            if (second := match.items[0]).text == "second":
                 second.symbol, second.plain, second.number, second.unit = "SEC", "SEC", 1, "s"
         for match in self.sentence.find("(?:(?:ONSET|END) of)? EVENT (?:ONSET|END|PERIOD|EVENT)*"):
             item = match.of("EVENT")[0]
@@ -84,6 +83,23 @@ class _Windows:
                 continue
             self.phases[item] = self._phase(item, {each.symbol for each in match.items})
             self.sentence.absorb(item, match.items)
+
+    def _find_events(self) -> None:
+        """Take a word for an event where it stands in an event's place, though it is common or names a column too."""
+        word = "(?P<word>w|W|ROWS|COL)"
+        places = (
+            f"{word} (?=PERIOD|ONSET)",
+            f"(?:in|of|DURING|AFTER|BEFORE|AROUND|UNTIL|INSTEAD) {word} (?!ROWS|COL|LEVEL|w|W)",
+            f"{word} (?=(?:AND|to|,|INSTEAD) EVENT)",
+            f"EVENT (?:ONSET|PERIOD)? (?:AND|to|,) {word} (?!ROWS|ONLY|LEVEL)",
+        )
+        for match in (each for pattern in places for each in self.sentence.find(pattern)):
+            (item,) = match["word"]
+            said = set(item.keys) - {"time", "trial"}
+            is_column = item.symbol == "COL" and not item.links[0].missing
+            named = [Thing("event", each.name) for each in self.inner if said <= keys(each.name)]
+            if said and not is_column and (fitting := item.things("event") or named):
+                item.become(*fitting)
 
     def timed(self) -> Iterator[Values]:
         """Yield the windows that are given in seconds or between events."""
@@ -176,7 +192,8 @@ class _Windows:
             "(?P<both>BEFORE AND)? (?P<side>DURING|in|AFTER|BEFORE|AROUND|VS|at)? EVENT"
         ):
             item = match.items[-1]
-            if item not in self.phases:
+            picks_trials = not match["side"] and self.sentence.beside(item, 1).symbol in ("ONLY", "ROWS")
+            if item not in self.phases or (picks_trials and not self.phases[item].is_period):
                 continue
             is_listed = self.sentence.beside(match.items[0], -1).symbol in ("AND", ",")
             relation = match["side"][0].symbol if match["side"] else relation if is_listed else ""
@@ -324,7 +341,7 @@ def _text(event: Event) -> str:
 
 def _ends(event: Event, said: Sequence[str]) -> bool:
     """Return whether an event is named or described as the end of what these words say."""
-    keys = "|".join(map(re.escape, said)) or "$^"
+    words = "|".join(map(re.escape, said)) or "$^"
     return bool(
-        re.search(rf"\b(end|offset) ({keys})\b|\b({keys}) (period )?(end|off|offset|stop)\b", _text(event))
+        re.search(rf"\b(end|offset) ({words})\b|\b({words}) (period )?(end|off|offset|stop)\b", _text(event))
     )

@@ -161,7 +161,7 @@ def _of_signals(scope: Scope) -> Iterator[Name]:
     )
     for region in (*channels.REGIONS, "midline", "hemisphere"):
         yield Name(Thing("region", region), region, is_spelled=True)
-    for task in signals.tasks if len(signals.tasks) > 1 else ():
+    for task in signals.tasks:
         yield Name(Thing("task", task), task)
         yield from (Name(Thing("task", task), part.rpartition("-")[2], 0.9) for part in task.split()[1:])
     for run in signals.runs:
