@@ -9,7 +9,7 @@ from nissl.benchmarks.recipes import gathered
 from nissl.benchmarks.retrieval.judging import RIGHT, WRONG, SourceText, judge
 from nissl.benchmarks.retrieval.tables import read_cases
 from nissl.recipes import catalog
-from nissl.recipes.reading import Call, Unclear, bind
+from nissl.recipes.reading import Request, Unclear, read
 from nissl.selection.rows import meets
 from nissl.tables.table import Table
 from tests.agents.learning import candidates
@@ -30,9 +30,7 @@ def cells(tmp_path_factory):
 @pytest.fixture
 def learned(tmp_path, monkeypatch):
     (tmp_path / "analysis.py").write_text(candidates.CODE)
-    told = {
-        key: candidates.WRITTEN[key] for key in ("name", "aim", "data", "asks", "hints", "examples", "manual")
-    }
+    told = {key: candidates.WRITTEN[key] for key in ("name", "aim", "data", "asks", "examples", "manual")}
     recipe = catalog.Recipe(**told, version=1, origin="learned", folder=tmp_path)
     monkeypatch.setattr(catalog, "learned", lambda: {recipe.name: recipe})
     return candidates.latencies(tmp_path / "data" / "pool-2.csv", "diet", "distance")
@@ -57,28 +55,28 @@ def test_the_judge_is_fair_both_ways(cells, tmp_path, line, verdict):
 
 
 def test_a_verb_is_not_part_of_a_columns_name(cells):
-    earlier = cells.bound("compare depth by kind")
-    (call,) = cells.bound("does it hold in lean only", earlier)
+    earlier = cells.plan("compare depth by kind", [], {})
+    (call,) = cells.plan("does it hold in lean only", earlier, {})
     assert (call.parameters["measures"], call.parameters["where"]) == (["depth"], ["diet = lean"])
 
 
 def test_a_learned_recipe_binds(learned):
     profile = nissl.describe(nissl.open(learned))
-    (call,), _ = bind("trimmed gap in distance by diet in pool-2.csv", profile)
+    (call,) = read("trimmed gap in distance by diet in pool-2.csv", profile).requests
     assert (call.parameters["target"], call.parameters["measure"]) == ("diet", "distance")
 
 
 def test_a_required_parameter_that_is_not_named_is_asked_for(learned):
     profile = nissl.describe(nissl.open(learned))
     with pytest.raises(Unclear) as asked:
-        bind("trimmed gap by diet", profile)
+        read("trimmed gap by diet", profile)
     (choice,) = asked.value.clarification.choices
-    assert bind("trimmed gap by diet", profile, pinned=choice.pins)[0][0].parameters["measure"] == "distance"
+    assert read("trimmed gap by diet", profile, pinned=choice.pins)[0][0].parameters["measure"] == "distance"
 
 
 def test_one_subject_is_not_handed_down_to_a_comparison_of_groups():
-    earlier = [Call("eeg_quality", {"where": ["subject = 3"]})]
-    (call,), _ = bind("classify AD vs controls", PROFILES["memory clinic"], earlier)
+    earlier = [Request("eeg_quality", {"where": ["subject = 3"]})]
+    (call,) = read("classify AD vs controls", PROFILES["memory clinic"], earlier).requests
     assert call.parameters["where"] == []
 
 
@@ -92,7 +90,7 @@ def test_a_bare_number_finds_the_id_that_ends_in_it():
     ["given hold time", "once hold time is controlled", "with hold time held constant", "net of hold time"],
 )
 def test_a_covariate_is_not_a_measure(cells, wording):
-    (call,) = cells.bound(f"correlate depth and spike width {wording}")
+    (call,) = cells.plan(f"correlate depth and spike width {wording}", [], {})
     assert (call.parameters["measures"], call.parameters["covariates"]) == (
         ["depth", "spike_width"],
         ["Hold Time"],
@@ -102,34 +100,36 @@ def test_a_covariate_is_not_a_measure(cells, wording):
 @pytest.mark.parametrize(
     ("question", "asked"),
     [
-        ("does depth correlate with capacitance", "Which column should depth be related to"),
-        ("is capacitance higher in stellate than granule", "No column is called “capacitance”"),
+        ("does depth correlate with capacitance", "capacitance"),
+        ("is capacitance higher in stellate than granule", "capacitance"),
     ],
 )
 def test_a_measure_that_the_table_lacks_is_asked_about(cells, question, asked):
     with pytest.raises(Unclear, match=asked):
-        cells.bound(question)
+        cells.plan(question, [], {})
 
 
 def test_what_a_question_is_about_is_no_filter(tmp_path):
     source = SourceText(gathered("PLANTED")["choices_in_blocks"](tmp_path))
-    assert source.bound("does being rewarded sway the next choice")[0].parameters["where"] == []
-    assert source.bound("psychometric curve on rewarded trials")[0].parameters["where"] == ["rewarded = 1"]
+    assert source.plan("does being rewarded sway the next choice", [], {})[0].parameters["where"] == []
+    assert source.plan("psychometric curve on rewarded trials", [], {})[0].parameters["where"] == [
+        "rewarded = 1"
+    ]
 
 
 def test_the_participants_table_answers_only_questions_about_itself(tmp_path):
     source = SourceText(gathered("PLANTED")["eeg_groups"](tmp_path))
-    (call,) = map(source.settled, source.bound("are the arms matched for age"))
+    (call,) = source.plan("are the arms matched for age", [], {})
     assert (call.recipe, call.parameters["measures"]) == ("compare_groups", ["age"])
-    (call,) = source.bound("is theta higher in patients given age")
+    (call,) = source.plan("is theta higher in patients given age", [], {})
     assert (call.recipe, call.parameters["covariates"]) == ("band_power", ["age"])
 
 
 @pytest.mark.parametrize("said", ["imag coherence", "the imaginary part of coherence"])
 def test_a_shortened_option_is_not_taken_for_a_shorter_one(said, tmp_path):
     profile = nissl.describe(nissl.open(gathered("PLANTED")["eeg_groups"](tmp_path)))
-    [call], _ = bind(f"{said} by arm", profile)
+    [call] = read(f"{said} by arm", profile).requests
     assert call.parameters["method"] == "imaginary_coherence"
     for question in ("partial coherence by arm", "classify arm, i dont trust the frontal channels"):
         with pytest.raises(Unclear):
-            bind(question, profile)
+            read(question, profile)

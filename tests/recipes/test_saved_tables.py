@@ -8,7 +8,7 @@ import nissl
 from nissl import output
 from nissl.errors import InputError
 from nissl.recipes import catalog
-from nissl.recipes.reading import Unclear, bind
+from nissl.recipes.reading import Unclear, read
 from tests.library.tables.saving import HEADER, LESION, ROWS, SHAM, as_csv, as_xlsx
 
 DIFFERENCE = pytest.approx(mean(LESION) - mean(SHAM))
@@ -24,7 +24,7 @@ def ask(tmp_path, monkeypatch):
 
     def ask(question, file):
         data = nissl.open(file)
-        (call,), _ = bind(question, nissl.describe(data))
+        (call,) = read(question, nissl.describe(data)).requests
         recipe = {}
         exec(catalog.find(call.recipe).source, recipe)
         recipe["run"](data, recipe["Parameters"](**call.parameters))

@@ -9,7 +9,7 @@ import nissl
 from nissl.data.sessions import describe
 from nissl.errors import InputError
 from nissl.recipes.catalog import find
-from nissl.recipes.reading import Unclear, bind
+from nissl.recipes.reading import Unclear, read
 from nissl.stats import SessionScore, across_animals
 from tests.samples import delay_session, phy_folder, spike_trains, trial_table, without_spike_times, write_nwb
 
@@ -45,10 +45,10 @@ def bound(question, profile, reply=None):
     pins = {}
     if reply:
         with pytest.raises(Unclear) as unclear:
-            bind(question, profile)
+            read(question, profile)
         asked = unclear.value.clarification
         pins = asked.choices[asked.match(reply)].pins
-    (call,), unused = bind(question, profile, pinned=pins)
+    (call,), unused, _ = read(question, profile, pinned=pins)
     assert not unused
     return call
 
@@ -127,11 +127,11 @@ def test_words_choose_sessions(profile, words, reply, session):
 
 def test_all_sessions_hold_for_a_follow_up_but_a_psth_asks_which(profile):
     call = bound(f"{QUESTION} across animals", profile)
-    assert bind("correct trials only", profile, [call])[0][0].parameters["session"] == "all"
+    assert read("correct trials only", profile, [call])[0][0].parameters["session"] == "all"
     with pytest.raises(InputError, match="differ in length"):
-        bind("drop the last 5 trials", profile, [call])
+        read("drop the last 5 trials", profile, [call])
     with pytest.raises(Unclear, match="Which one") as unclear:
-        bind("now a psth", profile, [call])
+        read("now a psth", profile, [call])
     assert "All sessions" not in str(unclear.value)
 
 

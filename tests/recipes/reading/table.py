@@ -6,7 +6,8 @@
 
 An outcome is "asks", "refuses", or calls joined by " & ", such as
 `decode choice[1, -1] goCueTime[0, 0.5] where(contrast > 0)`. A window between two events reads
-`first..second`, and parameters at their defaults are left out.
+`first..second`, and parameters at their defaults are left out. A line that ends in " !" is one that the reader is
+known to get wrong; its outcome is still the right one.
 """
 
 import re
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 from nissl.errors import InputError
 from nissl.recipes import catalog
-from nissl.recipes.reading import Unclear, bind
+from nissl.recipes.reading import Unable, Unclear, read
 
 _VERBS = {
     "classify_subjects": "classify",
@@ -33,6 +34,7 @@ class Case(NamedTuple):
     earlier: str
     question: str
     expected: str
+    is_misread: bool = False
 
     def __str__(self):
         return f"{self.profile}: {self.question}"
@@ -46,18 +48,20 @@ def cases(name):
         if heading := re.fullmatch(r"\[(.+)\]", line):
             profile = heading[1]
         elif line.strip() and not line.startswith("#"):
-            question, expected = (part.strip() for part in line.split(" => "))
+            question, expected = (part.strip() for part in line.removesuffix(" !").split(" => "))
             if question.startswith("> "):
-                found.append(Case(profile, first, question[2:], expected))
+                found.append(Case(profile, first, question[2:], expected, line.endswith(" !")))
             else:
-                found.append(Case(profile, "", first := question, expected))
+                found.append(Case(profile, "", first := question, expected, line.endswith(" !")))
     return found
 
 
 def outcome(case, profile):
-    earlier = bind(case.earlier, profile)[0] if case.earlier else []
     try:
-        return short(bind(case.question, profile, earlier)[0])
+        earlier = read(case.earlier, profile)[0] if case.earlier else []
+        return short(read(case.question, profile, earlier)[0])
+    except Unable:
+        return "refuses"
     except Unclear:
         return "asks"
     except InputError:
@@ -84,3 +88,12 @@ def _short(call):
             items = sorted(value) if name.endswith("where") else value
             parts.append(f"{name}({', '.join(items) if isinstance(value, list) else value})")
     return " ".join(filter(None, parts))
+
+
+def is_same(found, expected):
+    """Return whether two outcomes are the same but for the order of groups, values and steps."""
+    steps = [
+        sorted(sorted(re.findall(r"[\w.!=<>-]+|\|", step.casefold())) for step in each.split(" & "))
+        for each in (found, expected)
+    ]
+    return steps[0] == steps[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from nissl.errors import InputError
-from nissl.recipes.reading import Unclear, bind
+from nissl.recipes.reading import Unclear, read
 from tests.recipes.reading.profiles import PROFILES
 
 PAGE = (Path(__file__).parents[3] / "docs" / "asking.md").read_text(encoding="utf-8")
@@ -23,9 +23,9 @@ def profile_for(example):
 
 
 def takes_effect(example, name, question):
-    earlier = bind(question, PROFILES[name])[0] if question else []
+    earlier = read(question, PROFILES[name])[0] if question else []
     try:
-        calls, unused = bind(example, PROFILES[name], earlier)
+        calls, unused, _ = read(example, PROFILES[name], earlier)
     except InputError:
         return False
     return calls != earlier and not unused
@@ -40,5 +40,5 @@ def test_an_example_is_understood_word_for_word(example):
 def test_an_example_is_asked_about_or_refused(row):
     for example in re.findall(r"`(.+?)`", row):
         with pytest.raises(InputError) as raised:
-            bind(example, profile_for(example))
+            read(example, profile_for(example))
         assert isinstance(raised.value, Unclear) == ("| asks" in row)

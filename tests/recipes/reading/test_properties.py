@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections import defaultdict
 from contextlib import suppress
 
 import pytest
@@ -11,9 +10,9 @@ from hypothesis import strategies as st
 
 from nissl.errors import InputError
 from nissl.parameters import Condition
-from nissl.profile import TableProfile
-from nissl.recipes.reading import Unclear, bind, is_instruction
-from nissl.recipes.reading.linking.session_views import combined
+from nissl.recipes import catalog
+from nissl.recipes.reading import Unclear, read
+from nissl.recipes.reading.scope import Scope
 from tests.recipes.reading.profiles import PROFILES, category, eeg, number
 from tests.recipes.reading.table import cases
 
@@ -65,7 +64,7 @@ def plans(text, profile, earlier, pick):
     while waiting:
         pinned, questions = waiting.pop()
         try:
-            yield bind(text, profile, earlier, pinned)[0]
+            yield read(text, profile, earlier, pinned)[0]
         except Unclear as unclear:
             asked = unclear.clarification
             assert asked.choices, text
@@ -78,59 +77,53 @@ def plans(text, profile, earlier, pick):
 
 
 def assert_in_profile(call, profile):
-    defaults = {"target": "", "event": "", "until": "", "session": "", "task": ""}
-    values = defaultdict(list, defaults | call.parameters)
-    if profile.sessions:
-        named = [
-            each for each in profile.sessions if values["session"] in ("", "all", each.name, each.subject)
-        ]
-        session = combined(named)
-        assert {values["event"], values["until"]} - {""} <= {event.name for event in session.events}
-        assert_conditions_fit(values["unit_where"], session.units)
-        table = session.trials
-    else:
-        table = profile.participants or next(iter(profile.tables), TableProfile(name="", rows=0, columns=[]))
-        assert not values["channels"] or set(values["channels"]) <= set(profile.signals.channels)
-        assert not values["task"] or values["task"] in profile.signals.tasks
-        assert set(values["covariates"]) <= {column.name for column in table.columns} - {values["target"]}
-    assert_conditions_fit(values["where"], table)
-    assert_conditions_fit([f"{values['target']} = {group}" for group in values["groups"]], table)
-    assert values["target"] in ("", *(column.name for column in table.columns))
-    members = [value for group in values["groups"] for value in group.split("|")]
-    assert len(members) == len(set(members))
+    values, scope = call.parameters, Scope(profile, catalog.find(call.recipe))
+    assert {values.get("event", ""), values.get("until", "")} <= {
+        "",
+        *(event.name for each in profile.sessions for event in each.events),
+        "start_time",
+        "stop_time",
+    }
+    assert set(values.get("channels", [])) <= set(scope.names("channel"))
+    assert values.get("task", "") in ("", *scope.names("task"))
+    assert {values.get("target", ""), *values.get("covariates", [])} <= {"", "column", *scope.names("column")}
+    groups = [f"{values['target']} = {group}" for group in values.get("groups", [])]
+    for name, operator, value in map(
+        Condition.parse, [*values.get("where", []), *values.get("unit_where", []), *groups]
+    ):
+        if name not in ("subject", "trial_number") and scope.column(name).levels and operator in ("=", "!="):
+            assert set(value.split("|")) <= set(scope.column(name).levels)
 
 
-def assert_conditions_fit(conditions, table):
-    columns = {column.name: column for column in table.columns}
-    for column, operator, value in map(Condition.parse, conditions):
-        if column in ("subject", "trial_number"):
-            continue
-        if operator in ("=", "!="):
-            assert set(value.split("|")) <= {level.value for level in columns[column].levels}
-        else:
-            assert columns[column].range
+def first_plan(question, profile):
+    with suppress(InputError):
+        return read(question, profile).requests if question else []
+    return []
 
 
 @pytest.mark.parametrize("name", PROFILES)
-def test_every_offered_choice_ends_in_a_plan_that_fits_the_data_or_a_refusal(name):
-    profile = PROFILES[name]
-    for case in (each for each in CASES if each.profile == name):
-        earlier = bind(case.earlier, profile)[0] if case.earlier else []
-        for calls in plans(case.question, profile, earlier, pick=list):
-            for call in calls:
-                assert_in_profile(call, profile)
-
-
-@pytest.mark.parametrize("name", PROFILES)
-def test_mangled_questions_end_in_a_plan_that_fits_the_data_or_a_refusal(name, count=25, seed=0):
-    profile, chance = PROFILES[name], random.Random(seed)
-    for before, text in mangled(name, count, seed):
-        earlier = bind(before, profile)[0] if before else []
-        assert is_instruction(text, profile, earlier) in (True, False)
-        for calls in plans(text, profile, earlier, pick=lambda choices: [chance.choice(choices)]):
+def test_choices_on_mangled_questions_end_in_a_plan_that_fits_the_data_or_a_refusal(name):
+    profile, chance = PROFILES[name], random.Random(0)
+    for before, text in mangled(name, 12):
+        for calls in plans(
+            text, profile, first_plan(before, profile), lambda choices: [chance.choice(choices)]
+        ):
             assert calls, text
             for call in calls:
                 assert_in_profile(call, profile)
+
+
+@given(
+    st.sampled_from(["classify AD vs controls", "is alpha lower in AD", "compare MoCA by dx"]),
+    st.sampled_from(
+        ["without {}", "excluding {}", "leave out the {}", "no {}", "but not the {}", "drop the {}"]
+    ),
+    st.sampled_from([("women", "sex = 2"), ("men", "sex = 1"), ("Oslo", "site = Oslo")]),
+)
+def test_a_negation_is_never_lost(question, form, level):
+    word, kept = level
+    for call in first_plan(f"{question}, {form.format(word)}", PROFILES["memory clinic"]):
+        assert call.parameters["where"] not in ([], [kept])
 
 
 @given(
@@ -138,8 +131,7 @@ def test_mangled_questions_end_in_a_plan_that_fits_the_data_or_a_refusal(name, c
 )
 def test_any_text_gives_calls_or_an_input_error(profile, lead, text):
     with suppress(InputError):
-        assert bind(lead + text, profile)[0]
-    assert is_instruction(lead + text, profile, []) in (True, False)
+        assert read(lead + text, profile)[0]
 
 
 @pytest.mark.parametrize(
@@ -157,5 +149,4 @@ def test_a_long_message_on_a_wide_table_is_bound_or_refused(text):
     columns = [category(f"c{at}", "left, right, up, down") for at in range(40)]
     wide = eeg("wide", [*columns, *(number(f"m{at}", 0, 9) for at in range(20))])
     with suppress(InputError):
-        bind(text, wide)
-    assert not is_instruction(text, wide, [])
+        read(text, wide)

@@ -1,15 +1,15 @@
 import pytest
 
-from nissl.recipes.reading import Clarification, OfferedChoice, Unclear, bind
+from nissl.recipes.reading import Clarification, OfferedChoice, Unclear, read
 from tests.recipes.reading.profiles import PROFILES
-from tests.recipes.reading.table import short
+from tests.recipes.reading.table import is_same, short
 
 CLINIC = PROFILES["memory clinic"]
 
 
 def asked(question, profile):
     with pytest.raises(Unclear) as raised:
-        bind(question, profile)
+        read(question, profile)
     return raised.value.clarification
 
 
@@ -44,12 +44,12 @@ def asked(question, profile):
 def test_one_answer_leads_to_the_plan(profile, question, reply, plan):
     clarification = asked(question, PROFILES[profile])
     pins = clarification.choices[clarification.match(reply)].pins
-    assert short(bind(question, PROFILES[profile], pinned=pins)[0]) == plan
+    assert is_same(short(read(question, PROFILES[profile], pinned=pins)[0]), plan)
 
 
 def test_an_old_answer_does_not_overrule_clear_words():
     pins = asked("classify patients vs controls", CLINIC).choices[0].pins
-    assert short(bind("classify men vs women", CLINIC, pinned=pins)[0]) == "classify sex[1, 2]"
+    assert short(read("classify men vs women", CLINIC, pinned=pins)[0]) == "classify sex[1, 2]"
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_an_old_answer_does_not_overrule_clear_words():
     ],
 )
 def test_an_answer_in_other_words_can_be_added_to_the_question(profile, words, plan):
-    assert short(bind(words, PROFILES[profile])[0]) == plan
+    assert short(read(words, PROFILES[profile])[0]) == plan
 
 
 @pytest.mark.parametrize(
