@@ -16,6 +16,7 @@ from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
 from nissl.recipes.reading.grammar import design, levels, mentions, recordings, rows, settings, windows
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
+from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import cleaned, cues, keys, name_words, synonyms, words_of
 from nissl.recipes.reading.linking.linker import link
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Sentence, sentence_of
@@ -81,7 +82,7 @@ def read(
     Raises Unclear with all open questions, Unable for what no recipe does, and InputError for what the data lacks.
     """
     pinned, text = pinned or {}, cleaned(question)
-    if len(text.split()) > MAX_WORDS:
+    if len(plain(text)) > MAX_WORDS:
         raise InputError(
             f"Without a language model I read up to {MAX_WORDS} words. Ask in a sentence or two."
         )
@@ -117,7 +118,7 @@ def read(
 
 def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -> bool:
     """Return whether a message is a question by itself, which takes nothing over from the `earlier` requests."""
-    if not router.recipes_for(profile):
+    if not router.recipes_for(profile) or len(plain(question)) > MAX_WORDS:
         return True
     sentence = _sentence(cleaned(question), Scope(profile), {})
     if any(each.plain in ("INSTEAD", "ADD") or each.text in _POINTING for each in sentence.items):
@@ -160,7 +161,7 @@ def _steps(text: str, profile: Profile) -> list[str]:
     words = words_of(text)
     cuts = [(each.start, each.end) for each in words if each.cue == "THEN"]
     sentence = _sentence(text, Scope(profile), {})
-    for item in sentence.free("AND") if not cuts else ():
+    for item in sentence.free("AND")[:4] if not cuts else ():
         before, after = sentence.beside(item, -1), sentence.beside(item, 1)
         if after.symbol != after.plain and (
             before.symbol == after.symbol or len(sentence.onward(item, 1)) < 3
@@ -260,6 +261,14 @@ def _handed_down(before: Request | None, recipe: Recipe, is_patch: bool) -> Requ
     } - (set(recipe.data) & set(catalog.find(before.recipe).data)):
         # The columns of another kind of data do not describe this one.
         kept = [name for name in kept if name not in ("target", "groups", "where", "covariates")]
+    if (
+        before.recipe != recipe.name
+        and "target" in _fields(recipe)
+        and _fields(recipe)["target"].is_required()
+    ):
+        # Groups cannot be told apart in the one person who was looked at before.
+        where = [each for each in before.parameters.get("where", []) if not each.startswith("subject =")]
+        before = Request(before.recipe, before.parameters | {"where": where})
     return Request(
         recipe.name,
         {

@@ -91,10 +91,8 @@ def test_a_bare_number_finds_the_id_that_ends_in_it():
 )
 def test_a_covariate_is_not_a_measure(cells, wording):
     (call,) = cells.plan(f"correlate depth and spike width {wording}", [], {})
-    assert (call.parameters["measures"], call.parameters["covariates"]) == (
-        ["depth", "spike_width"],
-        ["Hold Time"],
-    )
+    assert sorted([call.parameters["outcome"], *call.parameters["measures"]]) == ["depth", "spike_width"]
+    assert call.parameters["covariates"] == ["Hold Time"]
 
 
 @pytest.mark.parametrize(

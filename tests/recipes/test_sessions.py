@@ -114,10 +114,10 @@ def test_all_sessions_of_an_outline_include_the_pointers(tmp_path):
         ("in all sessions", None, "all"),
         ("across animals", None, "all"),
         ("across all mice", None, "all"),
-        ("", "8", "all"),
+        ("", "1", "all"),
         ("; all", None, "all"),
         ("in all sessions of m01", None, "m01"),
-        ("in m01", "3", "m01"),
+        ("in m01", None, "m01"),
         ("in m02", None, "sub-m02_ses-2.nwb"),
     ],
 )
@@ -128,7 +128,7 @@ def test_words_choose_sessions(profile, words, reply, session):
 def test_all_sessions_hold_for_a_follow_up_but_a_psth_asks_which(profile):
     call = bound(f"{QUESTION} across animals", profile)
     assert read("correct trials only", profile, [call])[0][0].parameters["session"] == "all"
-    with pytest.raises(InputError, match="differ in length"):
+    with pytest.raises(Unclear, match="last 5"):
         read("drop the last 5 trials", profile, [call])
     with pytest.raises(Unclear, match="Which one") as unclear:
         read("now a psth", profile, [call])

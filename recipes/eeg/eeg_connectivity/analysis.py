@@ -29,7 +29,14 @@ _WORDS = {
 }
 _SAID = {
     "wpli": ("wpli", "dwpli", "phase lag index"),
-    "imaginary_coherence": ("imaginary coherence", "imaginary coherency", "imcoh", "icoh"),
+    "imaginary_coherence": (
+        "imaginary coherence",
+        "imaginary coherency",
+        "imag coherence",
+        "imaginary part of coherence",
+        "imcoh",
+        "icoh",
+    ),
     "coherence": ("coherence", "coh"),
     "plv": ("plv", "phase locking value", "phase-locking value"),
     "envelope": ("envelope", "envelopes", "aec", "amplitude coupling"),

@@ -44,8 +44,8 @@ def chosen_scope(draft: Draft) -> Scope:
     use(named)
     every = [
         each
-        for each in sentence.find("(?:ALL|EACH|by|per) of? NUM? ROWS")
-        if each.items[-1].keys[0] in _OF_SESSIONS
+        for each in sentence.find("(?:ALL|EACH|by|per) of? NUM? ROWS|; ALL $")
+        if each.items[-1].keys[0] in {*_OF_SESSIONS, "all"}
     ]
     is_alone = draft.has("unit_where") and not draft.has("factors")
     use(item for each in every for item in each.items if is_alone and len(sessions) > 1)
@@ -158,7 +158,12 @@ def _bands(draft: Draft) -> dict[Item, list[str]]:
         found[match.items[0]] = [f"{match['a'][0].number:g}-{match['b'][0].number:g}"]
     for item in sentence.free("BAND"):
         part, band = sentence.beside(item, -1), item.values[0]
-        if part.text in ("low", "high", "slow", "fast", "upper") and band in BANDS:
+        is_part = part.text in ("low", "high", "slow", "fast", "upper") and band in BANDS
+        if is_part and len(found) == 1 and not next(iter(found.values()))[0].isalpha():
+            # The range that was given says what is meant.
+            use([part, item])
+            continue
+        if is_part:
             # Labs split bands at different frequencies, so the halves are only offered.
             low, high = BANDS[band]
             half = (

@@ -228,6 +228,16 @@ def _terms(scope: Scope) -> list[Name]:
         if " " in each or not cues().longest([each])[0]
     ]
     found = [Name(Thing("term", each), each, 0.93, True) for each in own]
+    # The source's own name, and that of its only subject or session, pick nothing.
+    sessions = scope.profile.sessions if len(scope.profile.sessions) == 1 else []
+    sources = [scope.profile.name, *(name for each in sessions for name in (each.name, each.subject))]
+    sources += [
+        part
+        for each in sources
+        for part in (_stem_of(each), *each.split("_"), *each.split("-"))
+        if re.search(r"\d\D*\d", part) and not part.isdecimal()
+    ]
+    found += [Name(Thing("term", each), each, 0.9, True) for each in sources if re.search(r"[\d.]", each)]
     if recipe := scope.recipe:
         manual = " ".join(
             map(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from nissl.errors import InputError
-from nissl.recipes.reading import Unclear, read
+from nissl.recipes.reading import Unable, Unclear, read
 from tests.recipes.reading.profiles import PROFILES
 
 PAGE = (Path(__file__).parents[3] / "docs" / "asking.md").read_text(encoding="utf-8")
@@ -41,4 +41,5 @@ def test_an_example_is_asked_about_or_refused(row):
     for example in re.findall(r"`(.+?)`", row):
         with pytest.raises(InputError) as raised:
             read(example, profile_for(example))
-        assert isinstance(raised.value, Unclear) == ("| asks" in row)
+        is_asked = isinstance(raised.value, Unclear) and not isinstance(raised.value, Unable)
+        assert is_asked == ("| asks" in row)

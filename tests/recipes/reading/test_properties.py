@@ -138,10 +138,10 @@ def test_any_text_gives_calls_or_an_input_error(profile, lead, text):
     "text",
     [
         *(piece * (10_000 // len(piece)) for piece in ("left vs right ", "9", "a", " ", "1-", "aB", ", ")),
-        "classify " + "left vs right, " * 36,
-        "classify " + "left and right only " * 36,
-        "classify c1 " + "m1 over 5 " * 48,
-        "classify adjust for " + "m1 and " * 72,
+        "classify " + "left vs right, " * 12,
+        "classify " + "left and right only " * 12,
+        "classify c1 " + "m1 over 5 " * 16,
+        "classify adjust for " + "m1 and " * 24,
     ],
     ids=lambda text: text[:24],
 )

@@ -17,9 +17,9 @@ def asked(question, profile):
     ("profile", "question", "reply", "plan"),
     [
         ("memory clinic", "alpha lower in patients?", "2", "power dx[3, 1] bands(alpha)"),
-        ("memory clinic", "classify AD vs FTD", "2", "classify dx[3, 2]"),
+        ("memory clinic", "classify AD vs FTD", "mild cognitive impairment", "classify dx[3, 2]"),
         ("memory clinic", "is low beta lower in AD?", "1", "power dx[3, 1] bands(13-21)"),
-        ("memory clinic", "classify AD vs ctrl in smokers", "yes", "classify dx[3, 1]"),
+        ("memory clinic", "classify AD vs ctrl in smokers", "go on without it", "classify dx[3, 1]"),
         ("bare codes", "classify patients vs controls", "cond", "classify cond"),
         (
             "psychiatry",
@@ -36,7 +36,7 @@ def asked(question, profile):
         (
             "delayed response",
             "decode outcome during the foreperiod",
-            "2",
+            "3",
             "decode outcome delay_start..go_cue",
         ),
     ],

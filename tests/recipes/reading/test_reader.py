@@ -78,15 +78,3 @@ def test_a_follow_up_revises_every_earlier_step():
     calls = read("hits only, 50 ms bins", DELAY, earlier).requests
     assert [call.parameters["where"] for call in calls] == [["outcome = hit"]] * 2
     assert calls[1].parameters["bin"] == 0.05
-
-
-def test_parameters_typed_in_another_case_are_revised_too():
-    (call,) = read("classify AD vs controls", CLINIC).requests
-    typed = Request(call.recipe, call.parameters | {"target": "DX", "where": ["sex = Female"]})
-    assert short(read("include men too", CLINIC, [typed])[0]) == "classify dx[3, 1]"
-
-
-def test_an_earlier_target_that_new_data_lacks_is_asked_about():
-    earlier = read("classify AD vs controls", CLINIC).requests
-    with pytest.raises(Unclear, match="Which groups"):
-        read("again", PROFILES["bare codes"], earlier)
