@@ -1,10 +1,18 @@
 """Questions that need no analysis, and so no plan: what a data set holds, and what the archives have."""
 
-from nissl.agents.inputs import remote
+from functools import partial
+
+from nissl.agents.answering import direct_answers
+from nissl.agents.inputs import deidentification, remote
+from nissl.agents.jobs import launching
+from nissl.agents.jobs.refusals import raise_if_failed
+from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer
 from nissl.phrases import counted, size
 from nissl.profile import Profile
+from nissl.recipes.harness import data_jobs
+from nissl.recipes.harness.queries import Query, Reply
 
 
 def search(words: str) -> Answer:
@@ -26,5 +34,20 @@ def search(words: str) -> Answer:
 
 
 def describe(run: Run, words: str, profile: Profile) -> Answer:
-    """Answer a simple question about what the data holds, with the data's summary."""
-    return Answer(parts=[], remarks=["\n".join(profile.summary())], notes_on_data=profile.warnings)
+    """Return the answer to a simple question about the data."""
+    analysed = [each.answer for each in runs.lineage(run) if each.answer and each.answer.parts]
+    last = analysed[-1] if analysed else None
+    reply = direct_answers.answer(words, profile, partial(_look_up, run), None, last)
+    if not reply:
+        return Answer(parts=[], remarks=["That needs an analysis. Say what to compare, relate or plot."])
+    return Answer(parts=[], remarks=[reply.text], notes_on_data=profile.warnings)
+
+
+def _look_up(run: Run, query: Query) -> Reply:
+    """Return the reply that shipped code computes in the sandbox."""
+    view, scrubber = deidentification.shipped_view(run), deidentification.scrubber(run)
+    with launching.landing(run) as output:
+        script = launching.calling(data_jobs.look_up, query.model_dump_json())
+        raise_if_failed(run, launching.launch(run, view, script, output, trusted=True), output, scrubber)
+        text = (output / data_jobs.REPLY).read_text(encoding="utf-8")
+    return Reply.model_validate_json(scrubber.json(text, keys=False))

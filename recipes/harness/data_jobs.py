@@ -8,8 +8,10 @@ from nissl import privacy
 from nissl.files.mounts import list_files
 from nissl.model_cache import cards, conversion
 from nissl.recipes.harness import refusing
+from nissl.recipes.harness.queries import Query
 
 PROFILE, SURVEY, COPIES, DOCUMENT = "profile.json", "survey.json", "copies.json", "document.txt"
+REPLY = "reply.json"
 
 
 def survey(mounts: list[str], not_names: list[str], is_public: bool) -> None:
@@ -34,6 +36,15 @@ def blank(mounts: list[str]) -> None:
 def profile() -> None:
     with refusing():
         Path(PROFILE).write_text(nissl.describe(nissl.open()).model_dump_json(), encoding="utf-8")
+
+
+def look_up(query: str) -> None:
+    """Write the reply to a Query, which is given as JSON."""
+    from nissl.recipes.harness.counting import reply_to
+
+    with refusing():
+        reply = reply_to(nissl.open(), Query.model_validate_json(query))
+    Path(REPLY).write_text(reply.model_dump_json(), encoding="utf-8")
 
 
 def unpack() -> None:

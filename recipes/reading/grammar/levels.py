@@ -113,6 +113,8 @@ def _read_numbers(draft: Draft) -> None:
 def _level(column: DataColumn, item: Item, must_be_listed: bool) -> str:
     """Return the value that a number stands for: a level that holds it and no other number, or else the number."""
     fitting = [value for value in column.levels if _numbers_in(value) == [item.number]]
+    if not fitting and item.unit == "share":
+        fitting = [value for value in column.levels if _numbers_in(value) == [item.amount]]
     if fitting or column.levels:
         return fitting[0] if len(fitting) == 1 else ""
     is_inside = column.range and column.range[0] <= item.number <= column.range[1]

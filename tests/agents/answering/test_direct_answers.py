@@ -1,0 +1,115 @@
+from functools import partial
+
+import pandas as pd
+import pytest
+
+import nissl
+from nissl.agents import desk
+from nissl.agents.answering import direct_answers
+from nissl.agents.values.answers import Answer, Part
+from nissl.findings import Exclusion, Reported
+from nissl.recipes.harness.counting import reply_to
+from tests.agents.conftest import ASKER, settled
+
+# Mouse, sex, genotype, age, and the amplitude of each of its cells.
+MICE = [
+    ("m1", "F", "WT", 30, [10.5] * 6),
+    ("m2", "F", "WT", 44, [20.5] * 2),
+    ("m3", "M", "WT", 51, [30.5] * 2),
+    ("m4", "M", "WT", 63, [40.5] * 2),
+    ("m5", "F", "KO", 72, [50.5] * 2),
+    ("m6", "M", "KO", 85, [60.5] * 2),
+    ("m7", "M", "KO", 38, [70.5] * 2),
+    ("m8", "M", "KO", 57, [80.5, None]),
+]
+
+
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory):
+    file = tmp_path_factory.mktemp("direct") / "patching.csv"
+    rows = [(*about, value) for *about, values in MICE for value in values]
+    pd.DataFrame(rows, columns=["mouse", "sex", "genotype", "age", "amplitude"]).to_csv(file, index=False)
+    data = nissl.open(file)
+    return partial(direct_answers.answer, profile=nissl.describe(data), look_up=partial(reply_to, data))
+
+
+@pytest.mark.parametrize(
+    ("question", "value"),
+    [
+        ("how many mice?", 8),
+        ("how many rows are there", 20),
+        ("how many females?", 3),
+        ("how many mice are not female", 5),
+        ("how many KO mice are male?", 3),
+        ("how many mice are older than 60", 3),
+        ("how many mice, without the knockouts", 4),
+        ("Do I have wild types in this data?", 4),
+        ("any missing values?", 1),
+        ("mean amplitude", 45.5),
+        ("median age of the males", 57),
+        ("how old is the oldest female?", 72),
+        ("what is the lowest amplitude in KO", 50.5),
+        ("sd of age in KO", pd.Series([72, 85, 38, 57]).std()),
+        ("what proportion of the KO mice are female?", 0.25),
+        ("what proportion of the females are KO?", 1 / 3),
+        ("which genotype has the highest mean amplitude?", 65.5),
+        ("how many rows per mouse", 2),
+    ],
+)
+def test_the_number_is_the_first_finding(ask, question, value):
+    first = ask(question).findings[0]
+    assert (first.value, first.p) == (pytest.approx(value), None)
+
+
+def test_a_mean_of_nested_rows_is_given_both_ways(ask):
+    text = ask("mean amplitude in WT").text
+    assert text.startswith("25.5 is the mean") and "4 mice" in text and "20.5 over their 12 rows" in text
+
+
+def test_groups_and_levels_are_listed(ask):
+    assert ask("how many mice by sex").text.startswith("sex F: 3; sex M: 5.")
+    assert "KO and WT" in ask("which genotypes are there?").text
+
+
+@pytest.mark.parametrize(
+    ("question", "unread"),
+    [
+        ("how many mice died?", "died"),
+        ("how many anxious females", "anxious"),
+        ("mean amplitude on day 3", "3"),
+        ("Do I have rabbits in this data?", "rabbits"),
+        ("mean amplitude in young mice", "young"),
+    ],
+)
+def test_an_unread_restriction_gives_no_number(ask, question, unread):
+    reply = ask(question)
+    assert not reply.findings and unread in reply.text.partition(direct_answers.SUMMARY)[0]
+    assert "20 rows" in reply.text
+
+
+def test_an_overview_is_the_summary_and_an_analysis_is_passed_on(ask):
+    assert ask("what's in this spreadsheet?").text.startswith("Table patching.csv")
+    assert ask("is the mean amplitude correlated with age?") is None
+
+
+def test_a_follow_up_patches_the_query(ask):
+    females = ask("and in females?", earlier=ask("mean age of the KO mice").query)
+    males = ask("what about males", earlier=females.query)
+    assert (females.findings[0].value, males.findings[0].value) == (72, 60)
+    assert ask("and how many?", earlier=males.query).text.startswith("3 mice")
+
+
+def test_who_was_left_out_comes_from_the_last_analysis(ask):
+    result = Reported(exclusions=[Exclusion(count=2, unit="mouse", reason="no value for age")])
+    last = Answer(parts=[Part(number=1, title="Compare", recipe="compare_groups", folder=".", result=result)])
+    assert ask("who was left out and why?", last=last).text == "Left out: 2 mice (no value for age)."
+    assert "No analysis" in ask("which mice did you drop").text
+
+
+def test_a_run_computes_its_answer_in_the_sandbox(tmp_path, working):
+    file = tmp_path / "rats.csv"
+    pd.DataFrame({"diet": ["lean", "fat"] * 6, "weight": [200.5, 310.5, 220.5, 330.5] * 3}).to_csv(
+        file, index=False
+    )
+    run = settled(desk.ask("what is the mean weight of the lean rats?", ASKER, str(file)))
+    assert run.answer.text().startswith("210.5 is the mean of weight") and not run.plan
