@@ -202,7 +202,12 @@ def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Val
     is_table = ranked[0].name == TABLE
     if beyond > _PLAIN and beyond - top > (_CLOSE if is_table else 0):
         return _nearest("None of my recipes does that.", ranked[:3], pinned)
-    if top < _UNLIKE or (not is_table and top < max(_FAINT, beyond)):
+    names_measure = "somemeasure" in router.wording_of(_sentence(text, Scope(profile), {}).items)
+    if (
+        top < _UNLIKE
+        or (top < beyond and not (is_table and names_measure))
+        or (top < _FAINT and not is_table)
+    ):
         close = ranked[:6]
         if _sentence(text, Scope(profile), {}).has(UNKNOWN):
             return _nearest("I am not sure that a recipe of mine does that.", close, pinned)

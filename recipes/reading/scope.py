@@ -173,7 +173,9 @@ class Scope:
                 words = variable.levels if variable else {}
                 levels = {each.value: words.get(each.value) or each.meaning for each in column.levels}
                 own = DataColumn(column.name, "", "", column.description, column.units, levels, column.range)
-                own = replace(own, is_scheduled=column.is_scheduled)
+                # In BIDS these say when things were shown. They are not what was measured.
+                is_timing = table.name.endswith("events.tsv") and column.name in ("onset", "duration")
+                own = replace(own, is_scheduled=column.is_scheduled or is_timing)
                 if variable:
                     own = replace(
                         own, kind=variable.kind, label=variable.label, units=variable.unit or own.units

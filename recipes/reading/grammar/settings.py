@@ -48,6 +48,12 @@ def read_options(draft: Draft) -> None:
         is_single = get_origin(draft.fields[first.name].annotation) is not list
         if is_single and first.name == second.name and len(set(own := said.get(first.name, []))) > 1:
             said[first.name] = [each for each in own if each != second.value]
+    if (
+        len(set(said.get("measures", []))) > 1
+        and sentence.has("RELATE", "VS")
+        and not sentence.has("COL", "LEVEL")
+    ):
+        draft.design = "relate"
     for name, values in said.items():
         distinct = list(dict.fromkeys(values))
         if get_origin(draft.fields[name].annotation) is list:
