@@ -82,6 +82,13 @@ def read_query(
     before = {"where": earlier.where} if earlier else {}
     draft = Draft(recipe, fields, scope, sentence, dict(before), before, {})
     for item in sentence.items:
+        if item.symbol == "COMPARE" and sentence.beside(item, 1).symbol not in (
+            "COL",
+            "ROWS",
+            KNOWN,
+            UNKNOWN,
+        ):
+            return None  # "Different" is harmless only in "how many different doses".
         if set(item.keys) <= HARMLESS and item.plain != "ROWS" and (not item.links or item.links[0].missing):
             item.symbol, item.links = KNOWN, []
         elif (
