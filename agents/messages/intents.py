@@ -75,8 +75,8 @@ def decide(text: str, in_thread: bool = False, attached: str = "", has_data: boo
 
 @cache
 def classifier() -> Classifier:
-    """Return the classifier. The first call imports scikit-learn and fits it."""
-    return Classifier(_examples())
+    """Return the classifier. Its first use on a machine fits it."""
+    return Classifier.of_wordings(_examples())
 
 
 @cache

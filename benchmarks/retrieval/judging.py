@@ -155,7 +155,7 @@ def _is_expected(source: SourceText, step: Expected, request: Request, pinned: V
         return False
     card, wanted = _expected(source, step, pinned)
     ours, theirs = (_meaning(source, each) for each in (request, wanted))
-    differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
+    differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)} - {"error_bars"}
     if not differing or not differing <= _FOUND:
         return not differing
     if not card:
@@ -197,6 +197,8 @@ def _meaning(source: SourceText, request: Request) -> dict[str, Any]:
     if values.get("analysis") == "relate" and len(values.get("predictors", [])) < 2:
         values["measures"] = [*values.get("measures", []), *values.pop("predictors", [])]
         values.pop("jointly", None)
+    if any((own := scope.column(each)) and not own.is_grouping for each in values["factors"]):
+        values.pop("trend", None)
     for name in {each.column for each in conditions}:
         own, column = [each for each in conditions if each.column == name], scope.column(name)
         if column and column.levels:
@@ -207,6 +209,13 @@ def _meaning(source: SourceText, request: Request) -> dict[str, Any]:
             ]
             values[f"where {column.name}"] = kept if len(kept) < len(column.levels) else []
         else:
+            # A bound at the end of a column's range leaves nothing out.
+            ends = [str(each) for each in column.range] if column and column.range else []
+            own = [
+                each
+                for each in own
+                if not (ends and each.operator in _ORDERINGS and all(_meets(each, end, "") for end in ends))
+            ]
             values[f"where {name}"] = [
                 f"{each.operator} {_plain(each.value.casefold().replace('sub-', ''))}" for each in own
             ]

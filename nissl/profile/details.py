@@ -54,7 +54,7 @@ def _session(session: SessionProfile) -> str:
 
 def _columns(table: TableProfile, whose: str, width: int = 0) -> list[str]:
     lines = [_column(each) for each in table.columns]
-    return [f"Columns in {table.name}{whose}", *some(lines, width, "column", most=len(lines))]
+    return [f"Columns in {table.name}{whose}", *some(lines, width, "column", most=100)]
 
 
 def _column(column: Column) -> str:

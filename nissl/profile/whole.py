@@ -94,11 +94,12 @@ class Profile(BaseModel, frozen=True):
         return any(_OF_TRIALS.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", each).casefold()) for each in named)
 
     def for_prompt(self) -> str:
-        """As JSON, with only the first names of traces, nodes and genes."""
+        """As JSON, with only the first columns, and the first names of traces, nodes and genes."""
         short = {
             kind: [each.model_copy(update={"names": each.names[:most]}) for each in getattr(self, kind)]
             for kind, most in (("traces", 300), ("networks", 20), ("expression", 20))
         }
+        short["tables"] = [each.model_copy(update={"columns": each.columns[:100]}) for each in self.tables]
         return self.model_copy(update=short).model_dump_json(exclude_defaults=True)
 
     def summary(self) -> list[str]:

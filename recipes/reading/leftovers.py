@@ -84,16 +84,6 @@ def ask_about_leftovers(draft: Draft) -> None:
                 draft.values[parameter] = [*draft.values.get(parameter, []), value]
             case _:
                 draft.ignored += [each.typed for each in said]
-    if draft.before and draft.values == draft.before and not (draft.variants or draft.open or draft.ignored):
-        if said := [
-            each
-            for each in sentence.free(UNKNOWN, "CODE", "ONLY", "MORE")
-            if each is not sentence.items[0] or each.symbol != UNKNOWN
-        ]:
-            draft.ask(
-                f"I could not place {quoted(*sentence.clause(said[0])[:6])} in this analysis. Say it another way, or choose.",
-                {IGNORE: None},
-            )
     draft.ignored += [
         each.typed for each in sentence.free(UNKNOWN, "CODE") if not is_english(each.text.split()[0])
     ]
@@ -111,6 +101,8 @@ def matters(sentence: Sentence, item: Item) -> bool:
         is_count = not item.unit and (
             after.symbol in _COUNTED or sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol == "ROWS"
         )
+        if after.text.endswith("power") and item.number != 80:
+            return True
         is_reference = any(
             set(each.keys) & _REFERRING
             for each in (sentence.beside(item, -1, ["EQ", "LT", "GT", "of"]), after)
@@ -133,7 +125,8 @@ def matters(sentence: Sentence, item: Item) -> bool:
             item is clause[-1] or after.symbol in (UNKNOWN, "CODE", "ROWS", "in", "for")
         )
     if item.symbol == "VS":
-        return UNKNOWN in (before.symbol, after.symbol) and not any(
+        sides = (before.symbol, sentence.beside(item, 1, ["in", "for", "with"]).symbol)
+        return bool({UNKNOWN, "OTHERS"} & set(sides)) and not any(
             each.is_used and each.symbol == "VS" for each in sentence.items
         )
     if item.symbol == "NO":

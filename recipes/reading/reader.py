@@ -14,7 +14,7 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
-from nissl.recipes.reading.grammar import design, levels, mentions, recordings, rows, settings, windows
+from nissl.recipes.reading.grammar import design, levels, mentions, phrases, recordings, rows, settings, windows
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import cleaned, cues, keys, name_words, synonyms, words_of
@@ -149,7 +149,7 @@ def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -
     return (
         name != router.CANNOT
         and score > _PLAIN
-        and (not earlier or (is_full and not needs_more and (is_new or score > 0.5)))
+        and (not earlier or (is_full and not needs_more and (is_new or score > 0.2)))
     )
 
 
@@ -307,9 +307,9 @@ def _sentence(
     words = words_of(text, own | spelled | router.spellings() | cues().words | synonyms().words)
     described = [profile.name, profile.description, *(each.description for each in scope.sessions)]
     known = (
-        (router.common_words() - rows.CONDITIONS)
+        router.common_words()
         | keys(" ".join(described))
-        | (router.words_for(scope.recipe) if scope.recipe else set())
+        | (router.words_for(scope.recipe) if scope.recipe and scope.recipe.name != TABLE else set())
     )
     sentence = sentence_of(text, words, link(text, words, names, router.common_words()), known)
     mentions.settle_kinds(sentence, earlier)
@@ -346,13 +346,10 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
     windows.read_windows(draft)
     recordings.read_conditions(draft)
     rows.read_glosses(draft)
-    rows.read_unit(draft)
     settings.read_names(draft, only_cued=True)
-    mentions.ask_about_doubts(draft)
     rows.read_bounds(draft)
     levels.join_levels(draft)
     rows.read_ids(draft)
-    rows.read_covariates(draft)
     settings.read_amounts(draft, reach=4)
     settings.read_bare_amounts(draft)
     settings.read_names(draft, only_cued=False)
@@ -363,7 +360,7 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
             draft.ask(question, {IGNORE: None})
         else:
             _nearest(f"“{phrase}” needs {needs}, which {profile.name} does not hold.", [recipe], pinned)
-    rows.ask_about_unknown_rows(draft)
+    phrases.read_roles(draft)
     design.read_design(draft)
     recordings.ask_for_sample_rate(draft)
     leftovers.ask_about_leftovers(draft)
@@ -371,26 +368,31 @@ def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft
 
 
 def _design(draft: Draft) -> str:
-    """Return the design that the wording asks for. Where that is not plain, a follow-up keeps the earlier one."""
+    """Return the design that the wording asks for, among those for which it names enough."""
     sentence, earlier = draft.sentence, draft.before.get("analysis")
     scores = router.designs(router.wording_of(sentence.items))
-    signs = {
+    has_columns, is_verb = draft.is_table or sentence.has("COL"), sentence.has("RELATE", "REGRESS")
+    is_possible = {
+        "unchanged": bool(earlier),
         "compare": sentence.has("COMPARE", "VS", "EFFECT", "CROSS") or not earlier,
-        "relate": sentence.has("RELATE", "REGRESS")
-        or (not earlier and sentence.has("COL") and (draft.is_table or sentence.has("AFFECT", "PREDICT"))),
-        "predict": sentence.has("PREDICT")
-        and (draft.is_table or sentence.has("COL", "LEVEL"))
-        or (draft.is_table and scores["predict"] > _PLAIN_DESIGN),
-        "describe": (draft.is_table or sentence.has("COL"))
-        and (scores["describe"] > _PLAIN_DESIGN or not earlier),
+        "relate": is_verb
+        or (has_columns and not earlier and (draft.is_table or sentence.has("AFFECT", "PREDICT"))),
+        "predict": (has_columns or sentence.has("LEVEL"))
+        and (sentence.has("PREDICT") or scores["predict"] > _PLAIN_DESIGN),
+        "describe": has_columns and (scores["describe"] > _PLAIN or not earlier),
     }
-    fitting = [
-        name for name, score in scores.items() if signs.get(name, score > _PLAIN_DESIGN and draft.is_table)
-    ]
-    if sentence.free("RELATE") and fitting[:1] in (["compare"], ["describe"]) and not sentence.has("COMPARE"):
+    best = next(
+        name
+        for name, score in scores.items()
+        if is_possible.get(name, score > _PLAIN_DESIGN and draft.is_table)
+    )
+    if (
+        sentence.free("RELATE")
+        and best in ("compare", "describe", "unchanged")
+        and not sentence.has("COMPARE")
+    ):
         return "relate"
-    is_kept = earlier and (not fitting or scores[fitting[0]] < _PLAIN - 0.3)
-    return str(earlier if is_kept else fitting[0])
+    return str(earlier if best == "unchanged" else best)
 
 
 def _requests(draft: Draft) -> list[Request]:

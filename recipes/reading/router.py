@@ -12,6 +12,7 @@ from nissl.recipes.reading.language.classifier import Classifier, examples_in
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, plain, stem, stems
 from nissl.recipes.reading.language.words import cleaned, is_english, keys, words_of
 from nissl.recipes.reading.linking.sentence import Item
+from nissl.recipes.reading.linking.things import CONDITIONS
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
 
@@ -84,7 +85,11 @@ def common_words() -> frozenset[str]:
     """Return the keys of the words that questions have whatever their data and recipe."""
     sharing = Counter(key for own in _wordings("measures").values() for key in _keys(own))
     every = [text for own in _wordings("designs").values() for text in own]
-    return frozenset({key for key, count in sharing.items() if count >= _SHARED_BY} | _keys(every))
+    repeated = Counter(word for text in every for word in set(text.casefold().split()))
+    found = {key for key, count in sharing.items() if count >= _SHARED_BY} | _keys(
+        [word for word, count in repeated.items() if count > 2]
+    )
+    return frozenset(found - CONDITIONS - keys(VOCABULARY["data"]["variables"]))
 
 
 def words_for(recipe: Recipe) -> set[str]:
@@ -112,7 +117,12 @@ def _examples(recipe: Recipe) -> tuple[str, ...]:
     if recipe.name == TABLE and not recipe.is_learned:
         return (
             *_wordings("measures")["table"],
-            *(text for own in _wordings("designs").values() for text in own if "somemeasure" in text),
+            *(
+                text
+                for design, own in _wordings("designs").items()
+                for text in own
+                if "somemeasure" in text and design != "unchanged"
+            ),
         )
     written = [] if recipe.is_learned else _wordings("measures").get(recipe.name, [])
     return (
@@ -128,12 +138,12 @@ def _examples(recipe: Recipe) -> tuple[str, ...]:
 
 @lru_cache(maxsize=32)
 def _classifier(examples: tuple[tuple[str, tuple[str, ...]], ...]) -> Classifier:
-    return Classifier(dict(examples) | {CANNOT: _wordings("measures")[CANNOT]})
+    return Classifier.of_wordings(dict(examples) | {CANNOT: _wordings("measures")[CANNOT]})
 
 
 @cache
 def _of_designs() -> Classifier:
-    return Classifier(_wordings("designs"))
+    return Classifier.of_wordings(_wordings("designs"))
 
 
 @cache

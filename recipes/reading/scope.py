@@ -7,7 +7,7 @@ from functools import cached_property
 
 from nissl.profile import Event, Profile, SessionProfile, TableProfile
 from nissl.recipes.catalog import Recipe
-from nissl.study.hints import hint_of
+from nissl.study.hints import Hint, hint_of
 
 START, STOP = "start_time", "stop_time"
 _OF_RECORDINGS = {"eeg", "meg", "ieeg", "events"}
@@ -34,6 +34,11 @@ class DataColumn:
     @property
     def is_id(self) -> bool:
         return self.kind == "id" or (not (self.kind and self.levels) and hint_of(self.name).is_id)
+
+    @property
+    def is_individual(self) -> bool:
+        """Whether its ids are those of animals, people or cells, which are not compared as sites or sessions may be."""
+        return self.is_id and (not self.levels or hint_of(self.name) in (Hint.INDIVIDUAL, Hint.PART))
 
     @property
     def is_numeric(self) -> bool:

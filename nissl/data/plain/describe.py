@@ -33,7 +33,7 @@ from nissl.tables.matching import match
 from nissl.tables.table import Table
 
 MOST_LISTED = 20
-MOST_COLUMNS = 100
+MOST_COLUMNS, _MOST_IN_ONE_TABLE = 100, 1000
 MOST_NAMES = 2000
 _MOST_PANELS = 200
 _MOST_VALUES = 10**8
@@ -159,7 +159,7 @@ def _table(table: Table, is_matrix: bool, warnings: list[str]) -> TableProfile:
     # In a wide table the labels, wherever they stand, matter more than one more measure.
     numeric = {name: kind.kind in "iuf" for name, kind in frame.dtypes.items()}
     labels_first = sorted(numeric, key=numeric.__getitem__)
-    shown = set(labels_first[: 8 if is_matrix else MOST_COLUMNS])
+    shown = set(labels_first[: 8 if is_matrix else _MOST_IN_ONE_TABLE])
     return describe_table(replace(table, frame=frame[[name for name in frame.columns if name in shown]]))
 
 

@@ -9,6 +9,7 @@ from nissl.recipes.reading.grammar.mentions import PLACES
 from nissl.recipes.reading.grammar.negation import is_left_out, negation
 from nissl.recipes.reading.grammar.rows import keep, release
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
+from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.linking.things import Thing, control_of, flag_of
 from nissl.recipes.reading.scope import DataColumn
 from nissl.roles import Names
@@ -20,16 +21,15 @@ _DIVIDING = {"VS", "from", "to", "COMPARE", "MORE", "with", "PREDICT", "INSTEAD"
 class Contrast:
     """Levels of one column as they were said. Each side holds the values that are pooled in it.
 
-    `strength` is 2 where the words set them against each other, 1 where they may, and 0 where they pick rows.
-    They are `is_placed` after a word such as "in" or "among".
+    They are `is_only` after or before "only". One that `acts` is said to have an effect.
     """
 
     column: DataColumn
     items: list[Item]
     sides: list[list[str]]
-    strength: int
+    is_compared: bool
     is_only: bool
-    is_placed: bool
+    acts: bool
 
     @property
     def groups(self) -> list[str]:
@@ -69,9 +69,16 @@ def read_levels(draft: Draft) -> list[Contrast]:
         is_replaced = draft.before.get("target") == column.name and [
             each.symbol for each in negation(sentence, item)
         ] == ["INSTEAD"]
-        (
-            unwanted if not is_replaced and is_left_out(sentence, item) else wanted.setdefault(column, [])
-        ).append(item)
+        is_unwanted = not is_replaced and is_left_out(sentence, item)
+        if (
+            not is_unwanted
+            and not is_replaced
+            and item.role == Role.DROPPED
+            and not sentence.has("NO", "WITHOUT")
+        ):
+            options = {"Leave it out": True, "Use only that": False}
+            is_unwanted = bool(draft.ask(f"What should I do with {quoted(item)}?", options))
+        (unwanted if is_unwanted else wanted.setdefault(column, [])).append(item)
     use(items)
     for item in unwanted:
         for each in wanted.get(item.column, ()):
@@ -109,51 +116,20 @@ def _contrast(draft: Draft, column: DataColumn, items: list[Item]) -> Contrast:
         if len(sides) == 1 and match.items[0] in sentence.onward(items[0], 1):
             sides, divides = [*sides, [each for each in column.levels if each not in sides[0]]], [True]
             match.use()
-    lead = sentence.beside(items[0], -1, ["ROWS", "ALL", "of", "NUM", KNOWN, UNKNOWN, "LEVEL"]).symbol
+    lead = sentence.beside(
+        items[0], -1, ["ROWS", "LEVEL", "to", "it", "of", KNOWN, *PLACES - {"ONLY"}]
+    ).symbol
     after = sentence.beside(items[-1], 1, ["ROWS", "LEVEL", KNOWN, UNKNOWN]).symbol
-    is_only = "ONLY" in (
-        after,
-        sentence.beside(items[0], -1, ["ROWS", "LEVEL", "to", "it", KNOWN, *PLACES - {"ONLY"}]).symbol,
+    is_tagged = any(each.role in (Role.COMPARED, Role.OUTCOME, Role.FACTOR) for each in items)
+    is_only = "ONLY" in (lead, after)
+    is_compared = (len(sides) > 1 and any(divides)) or (is_tagged and (len(sides) > 1 or not is_only))
+    return Contrast(
+        column, items, sides, is_compared, is_only, bool({lead, after} & {"EFFECT", "AFFECT", "CROSS"})
     )
-    if len(sides) > 1:
-        strength = (
-            2
-            if any(divides) or (lead in ("between", "COMPARE", "PREDICT", "by", "over") and not is_only)
-            else int(not is_only)
-        )
-    else:
-        is_subject = (
-            sentence.beside(items[0], 1, [KNOWN, UNKNOWN]).symbol in ("EFFECT", "AFFECT", "CROSS")
-            and lead not in PLACES
-        )
-        strength = int((is_subject or lead in ("EFFECT", "CROSS", "DEPEND")) and not is_only)
-    return Contrast(column, items, sides, strength, is_only, lead in PLACES or is_only)
 
 
 def compares(sentence: Sentence) -> bool:
     return sentence.has("COMPARE", "MORE", "AFFECT", "EFFECT", "PREDICT", "VS")
-
-
-def likeliest(draft: Draft, named: list[Contrast]) -> list[Contrast]:
-    """Return the levels that are compared although no word says so, if the recipe or the wording calls for some."""
-    sentence = draft.sentence
-    wants = draft.needs("target") or draft.is_table or compares(sentence) or "groups" in draft.marked(Names)
-    free = [each for each in named if not each.is_only and (wants or len(each.sides) > 1)]
-
-    def rank(each: Contrast) -> tuple[int, bool, bool]:
-        follows = sentence.beside(each.items[0], -1, ["ROWS", "in", "with", "COL", "LEVEL"]).symbol in (
-            "MORE",
-            "COMPARE",
-            "AFFECT",
-        )
-        return each.strength, follows or not each.is_placed, bool(control_of(each.column))
-
-    best = [each for each in free if rank(each) == max(map(rank, free))]
-    if len(best) > 1:
-        return [
-            draft.ask("Which groups are compared?", {each.column.shown: each for each in best}) or best[0]
-        ]
-    return best
 
 
 def completed(draft: Draft, contrast: Contrast) -> list[str]:
@@ -203,8 +179,8 @@ def set_factors(draft: Draft, columns: list[DataColumn], compared: list[Contrast
 def keep_or_split(draft: Draft, contrast: Contrast) -> None:
     """Apply levels that are not compared: "in males and females" is one analysis in each."""
     is_each = (
-        draft.sentence.has("EACH")
-        or contrast.strength == 2
+        any(each.role == Role.SPLIT for each in contrast.items)
+        or contrast.is_compared
         or set(contrast.values) == set(contrast.column.levels)
     )
     if len(contrast.sides) > 1 and is_each and not draft.sentence.has("POOL"):

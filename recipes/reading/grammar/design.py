@@ -3,59 +3,103 @@
 from collections.abc import Iterable
 
 from nissl.recipes.reading.grammar import contrasts, missing, patches
-from nissl.recipes.reading.grammar.contrasts import Contrast, completed, keep_or_split, likeliest, split
+from nissl.recipes.reading.grammar.contrasts import Contrast, completed, keep_or_split, split
 from nissl.recipes.reading.grammar.draft import Draft
-from nissl.recipes.reading.grammar.roles import EACH, FACTOR, OUTCOME, Said, outcomes_of, read_roles, withdraw
-from nissl.recipes.reading.grammar.rows import keep, release
-from nissl.recipes.reading.linking.sentence import KNOWN, Item, use
+from nissl.recipes.reading.grammar.roles import Said, gathered
+from nissl.recipes.reading.grammar.rows import release
+from nissl.recipes.reading.linking.sentence import use
+from nissl.recipes.reading.linking.things import flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 COLUMNS_AS_GROUPS = "column"
 
 
 def read_design(draft: Draft) -> None:
-    said = read_roles(draft)
+    said = gathered(draft)
     patches.widen(draft, said)
-    for column in [each for each in said.columns(EACH) if each.levels]:
-        if draft.design != "describe" and (
-            draft.before or len({*said.roles, *(each.column for each in said.levels)}) > 1 + draft.is_table
-        ):
-            own = said.contrast_of(column)
-            split(draft, column, own.groups if own else list(column.levels))
-            said.drop(column)
-            if draft.before:
-                withdraw(draft, column, said.items[column])
+    is_against = draft.has("against") and _read_against(draft)
+    compared = _compared(draft, said, is_against)
     if not draft.has("factors"):
-        _read_target(draft, said)
+        _read_target(draft, said, compared)
     elif draft.design == "predict" and draft.is_table:
-        _read_prediction(draft, said)
+        _read_prediction(draft, said, compared)
     else:
-        _read_any_design(draft, said)
+        if (
+            draft.is_table
+            and draft.design in ("compare", "power", "equivalence")
+            and not is_against
+            and _are_groups(draft, said, compared)
+        ):
+            _read_columns_as_groups(draft, said, compared)
+        elif draft.before:
+            patches.apply(draft, said, compared)
+        else:
+            _read_any_design(draft, said, compared)
+        _read_slopes(draft)
+        _read_main_effect(draft)
+        missing.ask_for_slots(draft)
+    use(draft.sentence.free("VS") if said.causes or len(said.outcomes) > 1 else ())
 
 
 def _names(columns: Iterable[DataColumn]) -> list[str]:
     return list(dict.fromkeys(each.name for each in columns))
 
 
-def _read_target(draft: Draft, said: Said) -> None:
-    """Fill the one target of a recipe that has no designs."""
+def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
+    """Return the levels that are compared, and apply the others as filters."""
     values = draft.values
-    named = [each for each in said.levels if not each.column.is_of_units and draft.has("groups")]
-    columns = [each for each in said.roles if not said.contrast_of(each)]
-    opposed = [
-        each for each in named if each.strength == 2 or (each.column in said.roles and len(each.sides) > 1)
+    possible = [
+        each
+        for each in said.levels
+        if draft.has("groups") and (draft.has("factors") or not each.column.is_of_units)
     ]
-    own = [each for each in named if each.column.name == values.get("target")]
-    if own and not columns and opposed in ([], own):
-        patches.regroup(draft, (opposed := own)[0])
-    elif opposed := opposed or ([] if columns or values.get("target") else likeliest(draft, named)):
+    found = [each for each in possible if each.column.name == values.get("target") or each.is_compared]
+    if is_against or draft.design in ("describe", "relate", "reliability") or draft.before:
+        found = [
+            each
+            for each in found
+            if len(each.sides) > 1 or each.column.name == values.get("target") or (draft.before and each.acts)
+        ]
+    has_cause = (
+        found
+        or said.causes
+        or len(said.outcomes) > 1
+        or is_against
+        or any(map(values.get, ("target", "conditions", "predictors")))
+    )
+    needs_one = draft.needs("target") or (
+        draft.is_table and draft.design in ("compare", "predict") and not draft.sentence.has("OPEN")
+    )
+    free = [each for each in possible if not each.is_only]
+    is_counted = any(draft.sentence.find("(?:between|among|by) NUM"))
+    if (
+        needs_one
+        and not (has_cause or is_counted)
+        and len(free) == 1
+        and not (draft.design == "predict" and said.outcomes)
+    ):
+        found = free
+    for each in (own for own in said.levels if own not in found):
+        keep_or_split(draft, each)
+    return sorted(found, key=lambda each: len(each.sides) < 2)
+
+
+def _read_target(draft: Draft, said: Said, compared: list[Contrast]) -> None:
+    """Fill the one target of a recipe that has no designs."""
+    values, columns = draft.values, list(said.causes)
+    opposed = [each for each in compared if len(each.sides) > 1] or compared[: not columns]
+    for each in (own for own in compared if own not in opposed):
+        each.keep(draft)
+    if [each.column.name for each in opposed] == [values.get("target")]:
+        patches.regroup(draft, opposed[0])
+    elif opposed:
         pairs = [
             (each, groups)
             for each in opposed
             for groups in contrasts.pairs_in(draft, each) or [completed(draft, each)]
         ]
         draft.variants.append([{"target": each.column.name, "groups": groups} for each, groups in pairs])
-        for each in opposed:
+        for each in opposed if draft.before else ():
             release(draft, each.column)
     elif len(columns) > 1 and draft.has("covariates") and "spikes" in draft.scope.kinds:
         values["covariates"], columns = _names(columns), []
@@ -63,214 +107,190 @@ def _read_target(draft: Draft, said: Said) -> None:
         values |= {"target": columns.pop(0).name, "groups": []}
     elif draft.needs("target") and not values.get("target"):
         missing.ask_for_target(draft)
-    for each in (own for own in said.levels if own not in opposed):
-        keep_or_split(draft, each)
     for column in columns:
         said.items[column].is_used = False
 
 
-def _read_prediction(draft: Draft, said: Said) -> None:
-    values = draft.values
-    opposed = [each for each in said.levels if each.strength == 2 or each.column.name == values.get("target")]
-    classes = [
-        *said.columns(OUTCOME),
-        *(each for each in said.roles if each.is_grouping and said.roles[each] != FACTOR),
-    ]
-    opposed = opposed[:1] or ([] if classes or values.get("target") else likeliest(draft, said.levels))
-    target = next(iter([*(each.column for each in opposed), *classes]), None)
-    for each in (own for own in said.levels if own not in opposed):
+def _read_prediction(draft: Draft, said: Said, compared: list[Contrast]) -> None:
+    values, named = draft.values, [*said.outcomes, *said.causes]
+    classes = [each for each in named if each.is_grouping and (len(each.levels) < 3 or not each.is_numeric)]
+    outcomes = [each for each in said.outcomes if not (draft.before and not each.is_grouping)]
+    is_swapped = (
+        len(classes) == 1
+        and not any(each.is_grouping for each in outcomes)
+        and not compared
+        and len(named) == 2
+    )
+    target = next(
+        iter([*(each.column for each in compared), *(classes if is_swapped else outcomes), *classes]), None
+    )
+    for each in compared[1:]:
         each.keep(draft)
-    if opposed and target and target.name == values.get("target"):
-        patches.regroup(draft, opposed[0])
+    if compared and compared[0].column.name == values.get("target"):
+        patches.regroup(draft, compared[0])
     elif target:
-        values |= {"target": target.name, "groups": completed(draft, opposed[0]) if opposed else []}
+        values |= {"target": target.name, "groups": completed(draft, compared[0]) if compared else []}
     elif not values.get("target"):
         missing.ask_for_target(draft)
-    features = _names(each for each in said.roles if each != target)
+    features = _names(each for each in named if each != target)
     draft.set_items("measures", features, [], draft.sentence.has("ADD"), [])
     values |= {"analysis": "predict", "factors": [], "predictors": []}
-    use(draft.sentence.free("VS", "ONLY") if features else ())
-
-
-def _read_any_design(draft: Draft, said: Said) -> None:
-    values, sentence, design = draft.values, draft.sentence, draft.design
-    outcomes = outcomes_of(draft, said) if draft.is_table else []
-    causes = [each for each in said.roles if each not in outcomes and not said.contrast_of(each)]
-    amounts = [each for each in causes if not each.is_grouping]
-    is_against = _read_against(draft)
-    is_wide = (
-        draft.is_table
-        and design == "compare"
-        and not is_against
-        and _are_groups(draft, said, [*outcomes, *amounts])
-    )
-    compared = _compared(
-        draft,
-        said,
-        has_cause=bool(causes) or is_against or is_wide or len(outcomes) > 1 and design == "relate",
-    )
-    if is_wide:
-        for each in compared:
-            groups = completed(draft, each)
-            if len(groups) < len(each.column.levels):
-                keep(draft, each.column, "=", "|".join(groups))
-        factors = _names(
-            [*(each.column for each in compared), *(each for each in causes if each not in amounts)]
-        )
-        values |= {
-            "analysis": design,
-            "measures": _names([*outcomes, *amounts]),
-            "target": COLUMNS_AS_GROUPS,
-            "groups": [],
-        }
-        values["factors"] = factors or (
-            values.get("factors", []) if draft.before.get("target") == COLUMNS_AS_GROUPS else []
-        )
-        use(sentence.free("VS"))
-    elif draft.before:
-        patches.apply(draft, said, outcomes, causes, compared)
-    elif (
-        amounts
-        and design != "describe"
-        or (design == "relate" and (any(each.is_numeric for each in causes) or not (compared or causes)))
-    ):
-        _relate(draft, said, outcomes, causes, compared)
-    else:
-        values |= {"analysis": "compare" if design == "relate" else design} | (
-            {"measures": _names(outcomes)} if outcomes else {}
-        )
-        contrasts.set_factors(draft, causes, compared)
-    _read_slopes(draft)
-    _read_main_effect(draft)
-    missing.ask_for_slots(draft)
-
-
-def _compared(draft: Draft, said: Said, has_cause: bool) -> list[Contrast]:
-    """Return the levels that are compared, and apply the others as filters."""
-    sentence, values = draft.sentence, draft.values
-    may_compare = not sentence.has("EACH", "POOL") and draft.design != "relate"
-    found = [
-        each
-        for each in said.levels
-        if each.strength == 2
-        or each.column.name == values.get("target")
-        or (each.strength and may_compare and (len(each.sides) > 1 or not draft.before))
-    ]
-    has_cause = (
-        has_cause or bool(found) or any(values.get(name) for name in ("target", "conditions", "predictors"))
-    )
-    if not has_cause and draft.design in ("compare", "equivalence", "power") and not sentence.has("OPEN"):
-        is_changed = sentence.has("MORE", "AFFECT") if values.get("events") else contrasts.compares(sentence)
-        found = likeliest(draft, said.levels) if draft.is_table or is_changed else []
-    for each in (own for own in said.levels if own not in found):
-        keep_or_split(draft, each)
-    return sorted(found, key=lambda each: -each.strength)
+    use(draft.sentence.free("ONLY") if features else ())
 
 
 def _read_against(draft: Draft) -> bool:
     """Read the value against which a mean is tested. A share is put on the scale of its column."""
-    pattern = "(?:VS|COMPARE (?:from|to|with)|GT|LT|over|under|EQ) (?:w|W|ROWS|of|,|SHARE){0,4} (?:NUM|SEC|HZ) (?!ROWS|CROSS)"
+    sentence = draft.sentence
+    pattern = "(?:VS|COMPARE (?:from|to|with)|GT|LT|over|under|EQ) (?:w|W|ROWS|of|is|,|SHARE){0,5} (?:NUM|SEC|HZ) (?!ROWS|CROSS|COL|_)"
     for match in (
-        draft.sentence.find(pattern)
-        if draft.design in ("compare", "equivalence", "power", "describe")
-        else ()
+        sentence.find(pattern) if draft.design in ("compare", "equivalence", "power", "describe") else ()
     ):
-        columns = [thing.column for item in draft.sentence.items for thing in item.things("column")]
+        columns = [
+            thing.column for item in sentence.items for thing in item.things("column") if item.role == "o"
+        ]
         number = match.items[-1]
-        is_share = number.unit == "share" and any(
-            each and each.range and each.range[1] <= 1 and not each.levels for each in columns
+        is_share = number.unit == "share" and all(
+            each and each.range and each.range[1] <= 1 for each in columns
         )
-        if not {"p", "alpha"} & set(draft.sentence.beside(match.items[0], -1).keys):
+        if not {"p", "alpha"} & set(sentence.beside(match.items[0], -1).keys):
             draft.values["against"] = number.amount if is_share else number.number
             draft.design = "compare" if draft.design == "describe" else draft.design
             match.use()
     return draft.values.get("against") is not None
 
 
-def _are_groups(draft: Draft, said: Said, numbers: list[DataColumn]) -> bool:
+def _are_groups(draft: Draft, said: Said, compared: list[Contrast]) -> bool:
     """Return whether columns of numbers are set against each other, as the groups of a wide table are."""
-    sentence, ranges = draft.sentence, [each.range for each in numbers if each.range]
-    if len(ranges) < 2 or any(each not in said.items for each in numbers):
-        return False
+    sentence, numbers = draft.sentence, [each for each in (*said.outcomes, *said.causes) if _is_measure(each)]
+    ranges = [each.range for each in numbers if each.range]
     widths = [high - low for low, high in ranges]
-    if max(widths) > 8 * min(widths) or max(low for low, _ in ranges) - min(high for _, high in ranges) > sum(
-        widths
+    if (
+        len(ranges) < 2
+        or sentence.has("RELATE", "REGRESS")
+        or max(low for low, _ in ranges) - min(high for _, high in ranges) > sum(widths)
     ):
         return False
-    items: list[Item] = sorted({said.items[each] for each in numbers}, key=sentence.items.index)
-    lead = sentence.beside(items[0], -1, ["of", KNOWN, "ALL", "NUM"]).symbol
+    items = sorted({said.items[each] for each in numbers}, key=sentence.items.index)
     gap = {each.symbol for each in sentence.between(items[0], items[-1])}
-    is_alone = len(numbers) == len(said.roles) and not any(each.strength for each in said.levels)
-    is_paired = draft.values.get("pairing") == "paired" or any(
+    is_outcome = all(each in said.outcomes for each in numbers)
+    is_paired = any(
         each.things("option")[0].value == "paired" for each in sentence.items if each.symbol == "OPTION"
     )
-    if len(items) == 1:
-        is_changing = sentence.has("CROSS", "FACTOR", "WAYS", "BEFORE", "AFTER", "AFFECT") or bool(
-            sentence.free("VS")
-        )
-        return (is_alone and not draft.before) or is_paired or is_changing
-    is_opposed = "VS" in gap or "to" in gap or "from" in gap or lead in ("between", "by", "over")
-    is_listed = len({id(said.lists[each]) for each in numbers}) == 1
-    return is_opposed or (is_listed and (is_paired or (is_alone and not draft.before)))
+    if max(widths) > (20 if is_outcome else 4) * min(widths) or not (is_outcome or "VS" in gap or is_paired):
+        return False
+    is_alone = not (compared or draft.before) and all(each in numbers for each in said.causes)
+    if compared and len(items) == 1 and len(numbers) > 6:
+        return False
+    is_changing = sentence.has("CROSS", "FACTOR", "WAYS", "BEFORE") or bool(sentence.free("VS"))
+    is_opposed = gap & {"VS", "to", "from"} or sentence.beside(items[0], -1).symbol == "between"
+    return bool(is_alone or is_paired or is_opposed or (is_changing and len(items) == 1))
+
+
+def _is_measure(column: DataColumn) -> bool:
+    return (
+        column.is_numeric and not column.is_scheduled and not flag_of(column)[0] and column.kind != "category"
+    )
+
+
+def _read_columns_as_groups(draft: Draft, said: Said, compared: list[Contrast]) -> None:
+    for each in compared:
+        each.sides = [side.split("|") for side in completed(draft, each)]
+        each.keep(draft)
+    named = [*said.outcomes, *said.causes]
+    factors = _names(
+        [*(each.column for each in compared), *(each for each in named if not _is_measure(each))]
+    )
+    is_kept = draft.before.get("target") == COLUMNS_AS_GROUPS and not factors
+    draft.values |= {"analysis": draft.design, "measures": _names(filter(_is_measure, named)), "groups": []}
+    draft.values |= {"target": COLUMNS_AS_GROUPS} | ({} if is_kept else {"factors": factors})
+
+
+def _read_any_design(draft: Draft, said: Said, compared: list[Contrast]) -> None:
+    values, sentence, outcomes, causes = draft.values, draft.sentence, said.outcomes, said.causes
+    if (
+        len(outcomes) == len(causes) == 1
+        and not outcomes[0].is_numeric
+        and not flag_of(outcomes[0])[0]
+        and _is_measure(causes[0])
+    ):
+        outcomes, causes = causes, outcomes
+    pair = [each for each in said.items if each in (*outcomes, *causes) and _is_measure(each)]
+    if len(pair) == 2 and any(sentence.find("RELATE (?:between|of)", with_used=True)):
+        # In "the relation between X and Y" it is Y that is explained.
+        outcomes, causes = pair[1:], [pair[0], *(each for each in causes if each not in pair)]
+    elif draft.design == "relate" and len(outcomes) == 2 and not any(map(_is_measure, causes)):
+        outcomes, causes = outcomes[:1], [outcomes[1], *causes]
+    amounts = [each for each in causes if not each.is_grouping]
+    if draft.design == "relate" and not amounts:
+        amounts = [
+            each
+            for each in causes
+            if each.is_numeric
+            and (each.kind != "category" and len(each.levels) != 2 or sentence.has("REGRESS"))
+        ]
+    groups = [each for each in causes if each not in amounts]
+    values |= {"analysis": draft.design} | ({"measures": _names(outcomes)} if outcomes else {})
+    is_listed = bool(amounts and groups) and _are_listed(draft, said, causes)
+    is_moderated = sentence.has("CROSS") or (
+        sentence.has("COMPARE", "MORE", "DEPEND", "SAME") and not is_listed
+    )
+    if draft.design == "describe" or not (amounts or (draft.design == "relate" and not (groups or compared))):
+        values["analysis"] = "compare" if draft.design == "relate" else draft.design
+        contrasts.set_factors(draft, causes, compared)
+    elif (compared or groups) and len(amounts) == 1 and is_moderated:
+        values |= {"analysis": "compare", "trend": True}
+        contrasts.set_factors(draft, [*groups, *amounts], compared)
+    elif draft.design not in ("relate", "predict") and (compared or causes[0] in groups):
+        values["covariates"] = [*values.get("covariates", []), *_names(amounts)]
+        contrasts.set_factors(draft, groups, compared)
+    else:
+        _relate(draft, outcomes, causes if is_listed else amounts, [] if is_listed else groups, compared)
+
+
+def _are_listed(draft: Draft, said: Said, columns: list[DataColumn]) -> bool:
+    items = sorted((said.items[each] for each in columns), key=draft.sentence.items.index)
+    between = draft.sentence.between(items[0], items[-1])
+    return all(each.symbol in ("COL", "AND", ",", "PLUS", "w", "W", "ROWS", "AFTER") for each in between)
 
 
 def _relate(
-    draft: Draft, said: Said, outcomes: list[DataColumn], causes: list[DataColumn], compared: list[Contrast]
+    draft: Draft,
+    outcomes: list[DataColumn],
+    predictors: list[DataColumn],
+    groups: list[DataColumn],
+    compared: list[Contrast],
 ) -> None:
-    """Fill a correlation or a regression. Beside groups, an amount is a slope that may differ, or a covariate."""
-    sentence, values = draft.sentence, draft.values
-    use(sentence.free("VS"))
-    if not causes and len(outcomes) == 2:
-        outcomes, causes = outcomes[:1], outcomes[1:]
-    amounts = [each for each in causes if not each.is_grouping] or [
-        each for each in causes if each.is_numeric
-    ]
-    groups = [each for each in causes if each not in amounts]
-    is_joint = bool(values.get("jointly")) or not sentence.has("RELATE") or sentence.has("REGRESS")
-    is_listed = bool(groups) and said.lists[groups[0]] is said.lists.get(amounts[0])
-    values |= {"measures": _names(outcomes)} if draft.is_table else {}
-    if (
-        (compared or groups)
-        and len(amounts) == 1
-        and sentence.has("CROSS", "COMPARE", "MORE", "DEPEND")
-        and (not is_listed or sentence.has("CROSS"))
-    ):
-        values |= {"analysis": "compare", "trend": True}
-        contrasts.set_factors(draft, [*groups, *amounts], compared)
-    elif draft.design not in ("relate", "predict") and (compared or (groups and causes[0] in groups)):
-        values |= {"analysis": draft.design, "covariates": [*values.get("covariates", []), *_names(amounts)]}
-        contrasts.set_factors(draft, groups, compared)
-    else:
-        for each in compared:
-            split(draft, each.column, completed(draft, each))
-        for column in [each for each in groups if each.levels and not is_listed and not is_joint]:
-            split(draft, column, list(column.levels))
-            causes.remove(column)
-        values |= {
-            "analysis": "predict" if draft.design == "predict" else "relate",
-            "predictors": _names(causes),
-        }
-        values |= {"jointly": is_joint and len(causes) > 1} if draft.is_table else {}
-        if len(outcomes) > 1 and values["jointly"]:
-            draft.variants.append([{"measures": [each.name]} for each in outcomes])
+    """Fill a correlation or a regression, once in each group if there are groups."""
+    values, sentence = draft.values, draft.sentence
+    for each in compared:
+        split(draft, each.column, completed(draft, each))
+    for column in groups:
+        split(draft, column, list(column.levels))
+    values |= {
+        "analysis": "predict" if draft.design == "predict" else "relate",
+        "predictors": _names(predictors),
+    }
+    is_joint = bool(values.get("jointly")) or not sentence.has("RELATE", "VS") or sentence.has("REGRESS")
+    values |= {"jointly": is_joint and len(predictors) > 1} if draft.is_table else {}
+    if len(outcomes) > 1 and values["jointly"]:
+        draft.variants.append([{"measures": [each.name]} for each in outcomes])
 
 
 def _read_slopes(draft: Draft) -> None:
     """Fit a trend where something changes faster or more steeply. There is none without a factor of numbers."""
-    factors = [
-        draft.scope.column(each)
-        for each in (draft.values.get("target", ""), *draft.values.get("factors", []))
-    ]
-    is_pace = any(each.text in ("faster", "slower", "steeper", "flatter") for each in draft.sentence.items)
-    is_sloped = draft.values.get("trend") or (is_pace and draft.sentence.has("AFFECT") and len(factors) > 1)
+    values, sentence = draft.values, draft.sentence
+    factors = [draft.scope.column(each) for each in (values.get("target", ""), *values.get("factors", []))]
+    is_pace = any(each.text in ("faster", "slower", "steeper", "flatter") for each in sentence.items)
+    is_sloped = values.get("trend") or (is_pace and sentence.has("AFFECT") and len(factors) > 1)
     has_numbers = (
-        any(each and each.is_numeric for each in factors) or draft.values.get("target") == COLUMNS_AS_GROUPS
+        any(each and each.is_numeric for each in factors) or values.get("target") == COLUMNS_AS_GROUPS
     )
-    if is_sloped and not has_numbers and draft.is_table and draft.values.get("analysis") == "compare":
+    values["trend"] = bool(
+        is_sloped and (has_numbers or draft.is_table) and values.get("analysis") == "compare"
+    )
+    values["across"] = bool(values.get("across")) and values.get("analysis") == "relate"
+    if values["trend"] and not has_numbers and not sentence.has("OPEN"):
         missing.ask_for_course(draft)
-    draft.values["trend"] = bool(
-        is_sloped and (has_numbers or draft.is_table) and draft.values.get("analysis") == "compare"
-    )
 
 
 def _read_main_effect(draft: Draft) -> None:

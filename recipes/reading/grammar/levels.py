@@ -3,8 +3,8 @@
 import re
 
 from nissl.recipes.reading.grammar.draft import Draft
-from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS, PLACES
-from nissl.recipes.reading.linking.sentence import KNOWN, Item, Sentence
+from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS
+from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.linking.things import Thing, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
@@ -31,36 +31,25 @@ def join_levels(draft: Draft) -> None:
                 level.is_negated = bool(match.of("NE", "NO"))
                 sentence.absorb(level, match.items)
     for item in sentence.free("COL"):
-        (yes, no), before = flag_of(item.column), sentence.beside(item, -1)
-        if yes and before.symbol == "NO" and sentence.beside(item, 1).symbol not in ("COVARIATE", "FACTOR"):
+        (yes, no), before, after = (
+            flag_of(item.column),
+            sentence.beside(item, -1),
+            sentence.beside(item, 1, ["is"]),
+        )
+        state = {"on": yes, "yes": yes, "off": no, "no": no}.get(after.text, "")
+        is_closed = sentence.beside(after, 1).symbol not in ("COL", "w", "W", "LEVEL")
+        if yes and before.symbol == "NO" and after.symbol not in ("COVARIATE", "FACTOR"):
             item.become(Thing("level", no, item.column))
             sentence.absorb(item, [before])
-        elif yes and _picks_rows(sentence, item):
-            item.become(Thing("level", yes, item.column))
+        elif state and is_closed:
+            item.become(Thing("level", state, item.column))
+            sentence.absorb(item, [after])
+            for match in sentence.find("LEVEL (?:VS|AND) (?:on|W|w)"):
+                if match.items[0] is item and match.items[-1].text in ("on", "off"):
+                    match.items[-1].become(Thing("level", no if state == yes else yes, item.column))
 
 
 _ORDINALS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4}
-
-
-def _picks_rows(sentence: Sentence, item: Item) -> bool:
-    """Return whether a yes-or-no column stands for its yes, as in "smokers only" and not in "a difference in relapse"."""
-    before, after = sentence.beside(item, -1), sentence.beside(item, 1)
-    if sum(each.column == item.column for each in sentence.free("COL", "LEVEL")) > 1:
-        return any(each.symbol == "NO" for each in sentence.items) or bool(sentence.free("LEVEL"))
-    if sentence.beside(item, -1, ["in", "of"]).symbol in (
-        "COMPARE",
-        "MORE",
-        "AFFECT",
-        "SHARE",
-        "BOTH",
-        "by",
-        "EFFECT",
-    ):
-        return False
-    is_described = after.symbol == "ROWS" and after.keys[0] not in ("group", "condit")
-    is_described |= before.symbol == "with" and sentence.beside(before, -1).symbol == "ROWS"
-    is_kept = before.symbol in PLACES - {"on", "from", "with", "for"} | {"WITHOUT"}
-    return is_kept or is_described or sentence.beside(item, 1, ["ROWS", KNOWN]).symbol == "ONLY"
 
 
 def _read_numbers(draft: Draft) -> None:
@@ -80,9 +69,19 @@ def _read_numbers(draft: Draft) -> None:
             sentence.beside(found[0], -1).symbol in _BOUNDING | {"VS"}
             or (found[0].typed.isalpha() and found[0].number > 0)
         )
+        is_count |= sentence.beside(match.items[0], -1).symbol in _BOUNDING - {"to"} | {
+            "UNTIL"
+        } or sentence.beside(match.items[0], -1, ["to"]).text in ("out", "up")
         if not is_count and all(levels := [_level(name.column, each, is_loose) for each in found]):
             for each, level in zip(found, levels, strict=True):
                 each.become(Thing("level", level, name.column))
+    for match in sentence.find("(?P<name>COL|LEVEL) (?P<n>NUM)"):
+        # In "DBS03" the letters are no name.
+        (name,), (number,) = match["name"], match["n"]
+        if name.words[-1].end == number.words[0].start:
+            name.links, name.symbol, name.plain = [], "CODE", "CODE"
+            sentence.absorb(name, [number])
+            name.typed = name.typed.replace(" ", "")
     for match in sentence.find(_NUMBERS):
         found = [each for each in match.items if each.is_number]
         fitting = [
@@ -98,7 +97,8 @@ def _read_numbers(draft: Draft) -> None:
         ]
         before, after = sentence.beside(found[0], -1), sentence.beside(found[-1], 1)
         is_bound = (
-            before.symbol in _BOUNDING | {"ROWS", "VS", "from"}
+            before.symbol in _BOUNDING | {"VS", "from"}
+            or (before.symbol == "ROWS" and not draft.before)
             or after.plain in _BOUNDING | {"ROWS"}
             or after.symbol == "COL"
         )

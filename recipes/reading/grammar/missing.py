@@ -1,11 +1,13 @@
 """Asks for the slots that a design needs and that no word filled."""
 
 from nissl.errors import InputError
-from nissl.recipes.reading.grammar import mentions
 from nissl.recipes.reading.grammar.contrasts import compares
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.linking.sentence import UNKNOWN, Item, use
-from nissl.recipes.reading.linking.things import Thing, flag_of, is_vague
+from nissl.recipes.reading.grammar.phrases import columns_like, resolve
+from nissl.recipes.reading.language.vocabulary import VOCABULARY
+from nissl.recipes.reading.language.words import keys
+from nissl.recipes.reading.linking.sentence import UNKNOWN, use
+from nissl.recipes.reading.linking.things import flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GROUPS = ("group", "arm", "cohort", "condit")
@@ -19,14 +21,25 @@ def ask_for_slots(draft: Draft) -> None:
     wants_all = draft.is_table and any(
         each.text in ("matrix", "anything", "everything")
         or (each.text in ("which", "what") and sentence.beside(each, 1).symbol != "is")
-        or (each.symbol in ("ALL", "OTHERS") and sentence.beside(each, 1, ["of"]).symbol != "ROWS")
+        or (each.text in ("all", "every", "other") and sentence.beside(each, 1, ["of"]).symbol != "ROWS")
         for each in sentence.items
     )
     if draft.is_table and not values.get("measures") and not wants_all and not draft.before:
         numbers = [each for each in _free(draft) if each.is_numeric and not each.is_scheduled]
         amounts = [each for each in numbers if not each.is_grouping] or numbers
-        likely = [each for each in amounts if each.kind == "duration"] if _is_of_survival(draft) else []
-        if len(likely or amounts) == 1 and (likely or not _unknown(draft) or is_vague(amounts[0])):
+        likely = (
+            [each for each in amounts if each.kind in ("duration", "time") or len(amounts) == 1]
+            if _is_of_survival(draft)
+            else []
+        )
+        linked = [
+            link.thing.column
+            for each in sentence.items
+            for link in each.links
+            if link.score > 1 and not each.is_used
+        ]
+        likely = likely or [each for each in amounts if each in linked and not sentence.free(UNKNOWN)]
+        if len(likely or amounts) == 1 and (likely or not sentence.free(UNKNOWN)):
             values["measures"] = [(likely or amounts)[0].name]
         else:
             others = [
@@ -35,7 +48,7 @@ def ask_for_slots(draft: Draft) -> None:
                 if each.is_numeric or flag_of(each)[0] or 1 < len(each.levels) < 7
             ]
             values["measures"] = _asked(
-                draft, "Which column is the outcome?", list(dict.fromkeys([*amounts, *others]))
+                draft, "Which column is the outcome?", list(dict.fromkeys([*likely, *amounts, *others]))
             )
     if (
         analysis == "relate"
@@ -81,31 +94,25 @@ def ask_for_slots(draft: Draft) -> None:
 
 
 def ask_for_target(draft: Draft) -> None:
-    """Ask which column holds the groups, unless one alone can, or a word hints at one."""
+    """Ask which column holds the groups, unless one alone can, or a word or a count hints at one."""
     sentence, columns = draft.sentence, _groupings(draft)
     if not columns:
         raise InputError(f"{draft.scope.profile.name} has no column that divides it into groups.")
-    hinted = {
-        own.column for item in sentence.items if not item.is_used for own in item.things("column")
-    } & set(columns)
-    unknown = [each for each in sentence.free(UNKNOWN, "CODE") if _is_opposed(draft, each)]
-    plain = [each for each in columns if not each.is_numeric] if not unknown else []
+    linked = {own.column for item in sentence.items if not item.is_used for own in item.things("column")}
+    counts = [each.items[0].number for each in sentence.find("NUM (?:ROWS|w|W)")]
+    says_groups = any(each.keys[0] in _GROUPS for each in sentence.free("ROWS"))
+    fitting = [each for each in columns if each in linked] or [
+        each for each in columns if len(each.levels) in counts
+    ]
+    fitting = fitting or [
+        each for each in columns if not each.is_numeric and (says_groups or len(columns) == 1)
+    ]
     if not sentence.has("OPEN"):
-        lead = f"I find no {quoted(*unknown[:3])} in this data. " if unknown else ""
-        chosen = (
-            hinted.pop()
-            if len(hinted) == 1
-            else plain[0]
-            if len(plain) == 1
-            and any(each.keys[0] in _GROUPS for each in sentence.free("ROWS"))
-            or len(columns) == 1 == len(plain)
-            else None
-        )
-        chosen = chosen or draft.ask(
-            f"{lead}Which column holds the groups?", {each.shown: each for each in columns}
-        )
+        options = {each.shown: each for each in (*fitting, *columns)}
+        is_plain = len(fitting) == 1 and not sentence.free("VS")
+        chosen = fitting[0] if is_plain else draft.ask("Which column holds the groups?", options)
         draft.values |= {"target": (chosen or columns[0]).name, "groups": []}
-        use([*unknown, *sentence.free("VS")])
+        use([*sentence.free("VS"), *(each.items[0] for each in sentence.find("NUM (?:ROWS|w|W)"))])
 
 
 def ask_for_course(draft: Draft) -> None:
@@ -128,7 +135,7 @@ def ask_for_course(draft: Draft) -> None:
 def _free(draft: Draft) -> list[DataColumn]:
     lists = ("factors", "predictors", "covariates", "measures")
     taken = {draft.values.get("target"), *(name for role in lists for name in draft.values.get(role, []))}
-    return [each for each in draft.scope.columns if each.name not in taken and not each.is_id]
+    return [each for each in draft.scope.columns if each.name not in taken and not each.is_individual]
 
 
 def _groupings(draft: Draft) -> list[DataColumn]:
@@ -140,31 +147,20 @@ def _groupings(draft: Draft) -> list[DataColumn]:
 
 
 def _is_of_survival(draft: Draft) -> bool:
-    return any(
-        each.keys[0] in ("surviv", "kaplan", "cox", "hazard", "log", "logrank", "censor", "km")
-        for each in draft.sentence.items
-    )
-
-
-def _is_opposed(draft: Draft, item: Item) -> bool:
-    before, after = draft.sentence.beside(item, -1), draft.sentence.beside(item, 1, ["ROWS"])
-    return before.symbol in ("VS", "by", "between", "PREDICT", "AND") or after.symbol in ("VS", "AND")
-
-
-def _unknown(draft: Draft) -> list[Item]:
-    """Return the first run of unknown words that describes nothing else, and so may be the name of a column."""
-    runs = [each.items for each in draft.sentence.find("(?:W|CODE)+ (?!W|CODE|LEVEL|ROWS|COL)")]
-    return max(runs, key=lambda own: any(each.links for each in own), default=[])
+    return any(keys(VOCABULARY["methods"]["survival"]) & set(each.keys) for each in draft.sentence.items)
 
 
 def _asked(draft: Draft, question: str, columns: list[DataColumn]) -> list[str]:
+    """Return the column that is chosen. Unknown words may be the asker's name for it."""
     if not columns:
         raise InputError(f"{draft.scope.profile.name} has no column of numbers for that.")
-    use(unknown := _unknown(draft))
-    options = dict(list(mentions.columns_like(draft, unknown[0] if unknown else None, columns).items())[:99])
-    lead = f"I find no {quoted(*unknown)} in this data. " if unknown else ""
-    chosen: list[Thing] = (
-        draft.ask(lead + question, options | ({"All of them": []} if draft.is_table else {})) or []
+    unknown = [each for each in draft.sentence.free(UNKNOWN) if not each.text.endswith(("ed", "ing", "ly"))]
+    if len(unknown) != 1:
+        options = {each.shown: [each.name] for each in columns[:99]}
+        return draft.ask(question, options | ({"All of them": []} if draft.is_table else {})) or []
+    item = unknown[0]
+    resolve(
+        draft, item, f"I find no {quoted(item)} in this data. {question}", columns_like(draft, item, columns)
     )
-    mentions.learn(draft, " ".join(each.typed for each in unknown), chosen if unknown else [])
-    return [each.name for each in chosen]
+    item.is_used = True
+    return item.values if item.symbol == "COL" else []

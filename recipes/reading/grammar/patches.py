@@ -16,7 +16,12 @@ def widen(draft: Draft, said: Said) -> None:
     """Read "include the men", "all three groups", "everyone" and "pool them"."""
     sentence, values = draft.sentence, draft.values
     for each in said.levels if draft.before else ():
-        if draft.is_added(each.items[0]) and each.strength < 2 and not each.is_only and _let_in(draft, each):
+        if (
+            draft.is_added(each.items[0])
+            and not each.is_compared
+            and not each.is_only
+            and _let_in(draft, each)
+        ):
             said.drop(each.column)
     for match in (
         sentence.find("(?:ALL|POOL) of? NUM? (?:ROWS|COL|it|w(?=,|;|$))?", with_used=True)
@@ -44,7 +49,7 @@ def widen(draft: Draft, said: Said) -> None:
             release(draft, column)
         else:
             continue
-        said.drop(column or DataColumn(""))
+        said.drop(column)
         match.use()
 
 
@@ -89,10 +94,14 @@ def regroup(draft: Draft, contrast: Contrast) -> None:
     draft.values["groups"] = groups
 
 
-def apply(
-    draft: Draft, said: Said, outcomes: list[DataColumn], causes: list[DataColumn], compared: list[Contrast]
-) -> None:
-    values, sentence, design = draft.values, draft.sentence, draft.design
+def apply(draft: Draft, said: Said, compared: list[Contrast]) -> None:
+    values, sentence, design, outcomes, causes = (
+        draft.values,
+        draft.sentence,
+        draft.design,
+        said.outcomes,
+        said.causes,
+    )
     adds = sentence.has("ADD", "CROSS", "FACTOR", "DEPEND") and not any(
         "instead" in each.keys for each in sentence.items
     )
@@ -101,11 +110,7 @@ def apply(
     if design == "relate":
         is_new = values.get("analysis") != "relate"
         values |= {"target": "", "groups": [], "factors": [], "trend": False} if is_new else {}
-        if (
-            len(outcomes) == 1
-            and not causes
-            and (is_new or (not said.roles[outcomes[0]] and _is_predictor(draft, said.items[outcomes[0]])))
-        ):
+        if len(outcomes) == 1 and not causes and (is_new or _is_predictor(draft, said.items[outcomes[0]])):
             outcomes, causes = [], outcomes
         for each in compared:
             split(draft, each.column, completed(draft, each))
@@ -126,7 +131,6 @@ def apply(
         "measures", [each.name for each in outcomes], [], sentence.has("ADD") and design != "relate", []
     )
     values["analysis"] = design
-    use(sentence.free("VS") if causes or outcomes else ())
 
 
 def _apply_to_factors(draft: Draft, causes: list[DataColumn], compared: list[Contrast], adds: bool) -> None:
@@ -137,7 +141,7 @@ def _apply_to_factors(draft: Draft, causes: list[DataColumn], compared: list[Con
         if (
             each.column.name == values.get("target")
             and len(each.sides) == 1
-            and each.is_placed
+            and not each.is_compared
             and values.get("factors")
         ):
             withdraw(draft, each.column, each.items[0])

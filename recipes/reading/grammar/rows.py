@@ -1,18 +1,12 @@
-"""Which rows are kept, and what is adjusted for."""
-
-from collections.abc import Iterator
-from itertools import groupby
+"""Which rows are kept: bounds on numbers, and individuals by their ids."""
 
 from nissl.errors import InputError
 from nissl.parameters import Condition
-from nissl.recipes.reading.grammar import mentions
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.mentions import NUMBER, PLACES
 from nissl.recipes.reading.grammar.negation import is_left_out, negation
-from nissl.recipes.reading.language.vocabulary import VOCABULARY
-from nissl.recipes.reading.language.words import is_english, keys
+from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Match, listing, use
-from nissl.recipes.reading.linking.things import Thing, control_of
 from nissl.recipes.reading.scope import DataColumn
 from nissl.study.hints import Hint, hint_of
 
@@ -31,7 +25,6 @@ _OPPOSITE = {">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "!=", "!=": "="}
 _LESS = keys(
     "less lower fewer smaller shorter younger earlier lighter thinner narrower weaker faster shallower"
 )
-CONDITIONS = keys(VOCABULARY["data"]["conditions"])
 _AGE, _SUBJECT = keys("age old older young younger"), DataColumn("subject", "id")
 _BOUND = (
     f"(?:between|from)? (?P<low>{NUMBER}) (?P<join>to|UNTIL|AND) (?P<high>{NUMBER})",
@@ -86,6 +79,9 @@ def read_bounds(draft: Draft) -> None:
             is_range and match.of("AND") and not match.of("between")
         ):
             continue
+        is_opposed = match.of("VS") and match.of("VS")[0].text != "than"
+        if is_opposed or (match.of("over") and numbers[0].typed.isalpha()):
+            continue
         column, naming = _bounded(draft, match, last)
         if not column:
             continue
@@ -120,6 +116,8 @@ def _bounded(draft: Draft, match: Match, last: DataColumn | None) -> tuple[DataC
     for item in (*match.items, *([after, before] if is_timing else [before, after])):
         columns = [each.column for each in item.things("column") if each.column and each.column.range]
         columns = [each for each in columns if not (match.of("VS") and (each.is_id or item.plain == "ROWS"))]
+        if columns and match.of("EQ", "NE") and columns[0].levels:
+            return None, []
         if columns and not item.is_used and (len(columns) == 1 or item.symbol == "COL"):
             return columns[0], [item]
     if last and sentence.beside(match.items[0], -1).symbol in ("AND", ","):
@@ -243,159 +241,3 @@ def read_ids(draft: Draft) -> None:
         is_unwanted = is_left_out(sentence, codes[0]) or is_left_out(sentence, codes[-1])
         if column:
             keep(draft, column, "!=" if is_unwanted else "=", "|".join(values))
-
-
-def read_covariates(draft: Draft) -> None:
-    sentence, entry = (
-        draft.sentence,
-        "(?:w|W|ROWS|of|AFFECT|COMPARE|FIRST|BEFORE){0,3} (?:COL|W|w|ROWS) (?:w|W|ROWS)?",
-    )
-    forms = (
-        "(?P<list>COL (?:(?:, COL)* ,? AND (?:w|W)? COL)?|W|ROWS w?(?= as)) (?:is|w|W|ADD|,)* as? w? (?P<cue>COVARIATE) (?!COL|of|is)",
-        f"(?P<cue>ADJUST|COVARIATE (?:of|is|,)?) it? (?P<list>{entry} (?:(?:, {entry})* ,? AND {entry}|(?:, COL)+ (?=,|;|$))?)?",
-        "(?P<list>COL) (?P<cue>COVARIATE)",
-    )
-    for match in (each for form in forms for each in sentence.find(form)) if draft.has("covariates") else ():
-        cue, words = match["cue"][0], negation(sentence, match.items[0])
-        named = list(_covariates(draft, match))
-        if not named and not words and cue.symbol == "ADJUST":
-            named = [each for each in sentence.onward(cue, -1) if each.symbol == "COL" and not each.is_used][
-                :1
-            ]
-        if named or words:
-            use([cue, *named, *words])
-            names = [thing.name for each in named if each.symbol == "COL" for thing in each.things("column")]
-            is_replaced = any(each.plain == "INSTEAD" or "instead" in each.keys for each in sentence.items)
-            earlier = [] if is_replaced and not words else draft.values.get("covariates", [])
-            kept = [each for each in earlier if names and each not in names] if words else [*earlier, *names]
-            draft.values["covariates"] = list(dict.fromkeys(kept))
-
-
-def _covariates(draft: Draft, match: Match) -> Iterator[Item]:
-    """Yield one item for each entry of a list of covariates, and ask about those that name no column."""
-    listed = [each for each in match.items if each in match["list"] or each.symbol in (",", "AND")]
-    for is_comma, own in groupby(listed, key=lambda each: each.symbol in (",", "AND")):
-        entry = list(own)
-        linked = sorted(
-            (each for each in entry if each.things("column")), key=lambda each: each.symbol != "COL"
-        )
-        unknown = [each for each in entry if each.symbol == UNKNOWN]
-        if linked and (linked[0].symbol == "COL" or len(linked[0].things("column")) == 1):
-            linked[0].take_as("column")
-            use(unknown)
-            yield linked[0]
-        elif not is_comma and (
-            first := next(iter([*linked, *unknown]), entry[0] if match.of("ADJUST", "as") else None)
-        ):
-            draft.sentence.absorb(first, entry)
-            question = f"I find no {quoted(first)} in this data. Which column is it?"
-            mentions.resolve(draft, first, question, mentions.columns_like(draft, first))
-            yield first
-
-
-def read_unit(draft: Draft) -> None:
-    """Read the unit of inference. Of several random effects the engine needs none, since it finds how they nest."""
-    forms = (
-        "(?P<id>COL|ROWS) (?:is|w)* (?:as w?)? UNIT (?!for|of|by|per|COL|ROWS)",
-        "UNIT (?:for|of|by|per|on|is|EACH|,)* (?P<id>COL|ROWS)",
-    )
-    for match in (each for form in (*forms, "NUM (?P<id>COL) (?=,)") for each in draft.sentence.find(form)):
-        columns = [each.column for each in match["id"][0].things("column") if each.column]
-        if not match.of("UNIT") and match.items[0].typed != "1":
-            continue
-        name = next((each for each in ("unit", "replicate", "animal") if draft.has(each)), "")
-        if name and len(columns) == 1 and not match["id"][0].links[0].score < 1.2:
-            draft.values[name] = columns[0].name
-        match.use()
-
-
-def ask_about_unknown_rows(draft: Draft) -> None:
-    """Ask which rows a word means that stands where a level would, and that names nothing in the data."""
-    sentence = draft.sentence
-    taken = {each.column for each in sentence.free("LEVEL")}
-    for match in sentence.find("(?:W|CODE)+"):
-        first, last = match.items[0], match.items[-1]
-        before, after = sentence.beside(first, -1, ["ALL", "NO"]), sentence.beside(last, 1)
-        lead = sentence.beside(first, -1, ["ROWS", "with", "of", KNOWN])
-        is_demanded = (
-            lead.symbol in ("ONLY", "WITHOUT") or sentence.beside(last, 1, ["ROWS"]).symbol == "ONLY"
-        )
-        is_demanded |= (
-            "VS" in (before.symbol, after.symbol)
-            and sentence.has("LEVEL")
-            and len(taken) == len(sentence.free("LEVEL"))
-        )
-        is_placed = (
-            before.text != "since"
-            and before.symbol in ("between", "in", "among", "within", "DURING", "AFTER", "under", "at")
-            and after.symbol != "COL"
-        )
-        is_placed |= (
-            after.symbol == "LEVEL"
-            or (after.symbol == "ROWS" and after.keys[0] not in ("level", "type", "class"))
-            or (
-                before.symbol == "with"
-                and lead is not before
-                and sentence.beside(before, -1).symbol == "ROWS"
-            )
-        )
-        is_demanded |= any(key in CONDITIONS for each in match.items for key in each.keys) and (
-            is_placed or before.symbol == "for"
-        )
-        is_placed |= after.symbol == "COL" and last.keys[0] in CONDITIONS
-        is_demanded |= (
-            after.symbol == "ROWS"
-            and (first.symbol == "CODE" or not is_english(last.text.split()[-1]))
-            and sentence.has("VS", "MORE")
-        )
-        could_be = [
-            each for each in draft.scope.columns if each.levels and not each.is_id and each not in taken
-        ]
-        if (
-            (is_demanded or (is_placed and could_be))
-            and draft.has("where")
-            and not _names_a_measure(draft, match)
-        ):
-            sentence.absorb(first, match.items)
-            hinted = [each.thing for each in first.links if each.thing.kind == "level"]
-            sides = [
-                sentence.beside(each, step, ["ROWS"])
-                for step in (-1, 1)
-                if (each := sentence.beside(first, step, ["ROWS"])).symbol in ("VS", "AND")
-            ]
-            others = [
-                Thing("level", value, each.column)
-                for each in sides
-                if each.symbol == "LEVEL"
-                for value in each.column.levels
-                if value not in each.values
-            ]
-            # What is set against the control of two groups is the other one.
-            hinted = (
-                others
-                if len(others) == 1
-                and others[0].column
-                and control_of(others[0].column) not in ("", others[0].name)
-                else hinted
-            )
-            if len(hinted) == 1:
-                first.become(*hinted)
-            else:
-                question = f"I find no {quoted(first)} in this data. Which rows do you mean?"
-                mentions.resolve(draft, first, question, mentions.levels_like(draft, first))
-
-
-def _names_a_measure(draft: Draft, match: Match) -> bool:
-    """Return whether unknown words are rather the outcome, as in "a difference in cortisol"."""
-    sentence = draft.sentence
-    lacks_one = (
-        "tables" in draft.recipe.data
-        and not draft.before
-        and not any(each.column.is_numeric for each in sentence.free("COL"))
-    )
-    is_led = sentence.beside(match.items[0], -1, ["in", "of"]).symbol in ("COMPARE", "AFFECT", "MORE")
-    return (
-        lacks_one
-        and (is_led or bool(match.items[0].things("column")))
-        and sentence.beside(match.items[-1], 1).symbol != "ROWS"
-    )

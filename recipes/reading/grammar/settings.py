@@ -58,6 +58,8 @@ def read_options(draft: Draft) -> None:
         distinct = list(dict.fromkeys(values))
         if get_origin(draft.fields[name].annotation) is list:
             draft.set_items(name, list(map(str, distinct)), [], sentence.has("ADD"), [])
+        elif name == "ranks":
+            draft.values[name] = any(distinct)
         elif len(distinct) == 1 or "both" in str(draft.fields[name].annotation):
             draft.values[name] = distinct[0] if len(distinct) == 1 else "both"
         elif name != "pairing":

@@ -16,6 +16,7 @@ SMALL, SILENT = frozenset(VOCABULARY["small"].split()), frozenset(VOCABULARY["si
 _NUMERALS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NUMBERS = {word: float(at) for at, word in enumerate(_NUMERALS)} | {"twenty": 20.0, "half": 0.5}
 _PLAINER = str.maketrans("\u2013\u2014\u2212\u2019\u00a0", "---' ")
+_ADVERBS = frozenset(VOCABULARY["adverbs"].split())
 _ABBREVIATED = frozenset({"vs", "v", "g", "e", "excl", "incl", "approx", "fig", "no"})
 _SHORTEST_SLIP, _SHORTEST_WITH_TWO_SLIPS = 4, 9
 
@@ -116,6 +117,8 @@ def _tokens(text: str, known: Collection[str]) -> list[Word]:
         elif typed == "-" and not before.strip() and not after.strip():
             said = ","
         else:
+            continue
+        if said in _ADVERBS:
             continue
         if said != "to" or not found or found[-1].text != "to":
             found.append(Word(said, said, start, end, number=number))

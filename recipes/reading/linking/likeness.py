@@ -70,7 +70,7 @@ def _abbreviation(short: str, said: Sequence[Word]) -> float:
         return (
             0.4
             if len(texts) > 1
-            and len(short) < 6
+            and 3 < len(short) < 6
             and short.endswith("".join(each[0] for each in texts))
             and not is_word
             else 0
@@ -80,11 +80,11 @@ def _abbreviation(short: str, said: Sequence[Word]) -> float:
         for text in map(_letters, texts)
     )
     if len(texts) > 1 and re.fullmatch(beginnings, short):
-        return _RELATED if is_word or len(short) < 3 else _SHORTENED
+        return _RELATED if is_word else _SHORTENED
     skeleton = "".join(
         text[0] + "".join(f"{letter}?" for letter in text[1:16]) for text in map(_letters, texts)
     )
-    is_loose = len(texts) == 1 and (is_word or len(short) == 2)
+    is_loose = len(texts) == 1 and (is_word or len(short) == 2 or texts[0].endswith(("ed", "ing")))
     return _RELATED if not is_loose and re.fullmatch(skeleton, short) else 0
 
 

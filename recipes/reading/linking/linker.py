@@ -188,7 +188,10 @@ def _partial(
         if len(sure) > 1
         else not missing and len(left) + 1 < len(parts_of(name.text, name.shared))
     )
-    is_described = name.weight < 1 and len(sure) < 2 and name.thing.kind == "column" and bool(missing)
+    is_lettered = missing and all(own < 1 for _, own in matched) and len(matched) > 1
+    is_described = (
+        is_lettered or name.weight < 1 and len(sure) < 2 and name.thing.kind == "column" and bool(missing)
+    )
     score = (sum(own for _, own in matched) + 0.5 * cover) * name.weight
     lacks_beginning = 0 in left and left[0][1] == 1 and name.weight == 1
     return Link(

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, Phrasebook, phrases
 from nissl.recipes.reading.language.words import SILENT, SMALL, Word
 from nissl.recipes.reading.linking.linker import Link
+from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.linking.things import FILES, Thing
 from nissl.recipes.reading.scope import DataColumn
 
@@ -37,6 +38,8 @@ class Item:
     is_used: bool = False
     is_negated: bool = False
     is_several: bool = False
+    is_doubtful: bool = False
+    role: Role = Role.NONE
 
     @property
     def text(self) -> str:
@@ -183,6 +186,10 @@ def sentence_of(
         item = Item(
             "", _plain(words[at:stop], known), "", (), [each for each in links if not each.is_weak] or links
         )
+        # The data's own word comes before a method of that name, but not its abbreviation of several words.
+        item.links = [
+            each for each in item.links if (each.thing.kind == "method") == (stop > at + 1)
+        ] or item.links
         is_named = bool(links) and not item.links[0].is_weak
         if first.number is not None and not is_named:
             length, unit = _units().longest([each.text for each in words[at + 1 : at + 4]])

@@ -21,6 +21,7 @@ from nissl.roles import Options
 FILES = ("table", "traces", "network", "expression", "array")
 LISTED = ("gene", "trace", "node")
 _DATA = VOCABULARY["data"]
+CONDITIONS = keys(_DATA["conditions"])
 _CONTROLS = keys(_DATA["controls"])
 
 
@@ -123,7 +124,7 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
             yield Name(level, value, shared=frozenset.intersection(*spelled.values()))
         yield from (
             Name(level, words),
-            Name(level, re.sub(r"\W", "", value) if re.fullmatch(r"\w(\W\w)+", value) else ""),
+            Name(level, re.sub(r"\W", "", value) if re.fullmatch(r"[A-Za-z](\W[A-Za-z])+", value) else ""),
         )
         if control and value != control and not flag_of(column)[0]:
             yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())

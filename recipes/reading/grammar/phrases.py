@@ -1,0 +1,285 @@
+"""Gives each phrase its role, and links those that have a role but no name in the data. What stays in doubt is asked."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from rapidfuzz import fuzz
+
+from nissl.recipes.reading.grammar.casting import OF_LEVELS, cast
+from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
+from nissl.recipes.reading.language.words import SMALL
+from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
+from nissl.recipes.reading.linking.tagger import Role, Token, roles_of, token_of
+from nissl.recipes.reading.linking.things import CONDITIONS, Thing, control_of, flag_of
+from nissl.recipes.reading.scope import DataColumn
+from nissl.study.facts import Fact
+
+# By how much of the tagger's margin a word that names nothing must lead to have a role. A common word needs more.
+_LEADS = {UNKNOWN: -0.1, "CODE": -0.1, KNOWN: 0.35}
+_NAMELESS = {KNOWN, UNKNOWN, "CODE"}
+
+
+def read_roles(draft: Draft) -> None:
+    """Link the words that stand where a name would, and then give every name its role."""
+    sentence = draft.sentence
+    for item, margins in _margins(draft).items():
+        best = next(each for each in margins if each != Role.NONE)
+        lead = margins[best] - margins[Role.NONE]
+        is_whole = (
+            bool(item.links) and not item.links[0].missing and not item.is_number and item.text not in SMALL
+        )
+        is_led = [each.symbol for each in sentence.onward(item, -1)[:2]] in (["of", "EFFECT"], ["of", "MAIN"])
+        lead += is_led and sentence.beside(item, 1).symbol not in ("COL", "LEVEL")
+        is_condition = item.symbol == UNKNOWN and item.keys[-1] in CONDITIONS
+        if item.symbol in ("COL", "LEVEL") or lead > _LEADS.get(item.symbol, 9) or (is_whole and lead > -0.3):
+            item.role = best
+        elif is_condition or (is_whole and item.symbol == UNKNOWN and len(item.words) > 1):
+            item.role = Role.KEPT if is_condition or item.things("level") else best
+    for is_phrase, items in [(key, list(own)) for key, own in groupby(sentence.items, key=_is_in_phrase)]:
+        if is_phrase:
+            _link_phrase(draft, items)
+    if draft.before and not any(
+        each.is_used or each.symbol not in (each.plain, "OPEN") for each in sentence.items
+    ):
+        _ask_for_change(draft)
+    cast(draft, {item: own for item, own in _margins(draft).items() if item.symbol in ("COL", "LEVEL")})
+    for item in sentence.free("COL", "LEVEL"):
+        _ask_which(draft, item)
+
+
+def _ask_for_change(draft: Draft) -> None:
+    """Ask what a follow-up names, in which nothing was read."""
+    sentence = draft.sentence
+    said = sentence.free(UNKNOWN, "CODE") or [each for each in sentence.items if each.links]
+    if (
+        said
+        and draft.has("where")
+        and not sentence.has("ALL", "POOL", "OPEN", "CROSS", "MAIN")
+        and draft.design == draft.before.get("analysis", draft.design)
+    ):
+        item = said[-1]
+        if len(item.links) == 1 and not item.links[0].missing and item.links[0].thing.column:
+            item.take_as(item.links[0].thing.kind)
+            return
+        columns = draft.scope.columns
+        levels = [
+            Thing("level", value, column)
+            for column in columns
+            if not column.is_numeric or len(column.levels) < 4
+            for value in column.levels
+        ]
+        options = dict(list(columns_like(draft, item, columns).items())[:50]) | {
+            _label(each): [each] for each in levels
+        }
+        resolve(draft, item, f"I find no {quoted(item)} in this data. Which do you mean?", options)
+
+
+def _margins(draft: Draft) -> dict[Item, dict[Role, float]]:
+    """Return the tagger's margins for each unused item, which are those of its last word."""
+    tokens = [(item, token) for item in draft.sentence.items for token in _tokens(item)]
+    margins = roles_of([token for _, token in tokens], is_follow_up=bool(draft.before))
+    return {item: own for (item, _), own in zip(tokens, margins, strict=True) if not item.is_used}
+
+
+def _is_in_phrase(item: Item) -> bool:
+    return not item.is_used and (item.role != Role.NONE or item.symbol == UNKNOWN)
+
+
+def _tokens(item: Item) -> list[Token]:
+    if item.symbol == "LEVEL":
+        return [Token("L", column=item.column.name)]
+    if item.symbol != "COL":
+        return list(filter(None, map(token_of, item.words[:1] if item.is_number else item.words)))
+    column = item.column
+    is_scored = column.is_numeric and not column.is_scheduled and column.kind not in ("time", "category")
+    is_amount = not column.is_grouping or is_scored
+    return [Token("I" if column.is_individual else "B" if flag_of(column)[0] else "M" if is_amount else "F")]
+
+
+def _link_phrase(draft: Draft, items: list[Item]) -> None:
+    """Make one item of a run of words: the name among them, or the thing that they are like, or the one chosen."""
+    sentence = draft.sentence
+    named = [each for each in items if each.symbol in ("COL", "LEVEL")]
+    loose = [each for each in items if each not in named]
+    if named:
+        # In "old females" and "KO vs WT seizures" a word beside a name is a name of its own.
+        is_beside_level = all(each.symbol == "LEVEL" for each in named)
+        apart = [
+            each
+            for each in loose
+            if _is_apart(draft, each, is_beside_level and items.index(each) > items.index(named[-1]))
+        ]
+        named[0].is_doubtful = (
+            named[0].symbol == "COL" and named[0].links[0].lacks_beginning and items[0].symbol == UNKNOWN
+        )
+        sentence.absorb(named[0], [each for each in loose if each not in apart])
+        for is_apart, own in [(key, list(own)) for key, own in groupby(items, key=apart.__contains__)]:
+            if is_apart:
+                _link_phrase(draft, own)
+        return
+    role = next((each.role for each in reversed(loose) if each.role != Role.NONE), Role.NONE)
+    kind = "level" if role in OF_LEVELS else "column"
+    links = [link for each in loose for link in each.links if link.thing.kind == kind]
+    links = links or [
+        link
+        for each in loose
+        for link in each.links
+        if link.thing.column and not link.missing and link.score > 1
+    ]
+    best = [each for each in links if each.score > max(own.score for own in links) - 0.2]
+    is_unknown = any(each.symbol in (UNKNOWN, "CODE") and not each.links for each in loose)
+    is_rare, item = any(each.symbol in (UNKNOWN, "CODE") for each in loose), loose[-1]
+    if role == Role.NONE:
+        return
+    sentence.absorb(item, loose)
+    item.links, item.role = best, role
+    is_like = bool(best) and (not best[0].missing or (best[0].score > 1 and not is_unknown))
+    if is_like and len({each.thing.column for each in best}) == 1:
+        item.take_as(best[0].thing.kind)
+    elif item.symbol in _NAMELESS and _must_be_named(draft, item, is_rare):
+        _ask_for_name(draft, item, role)
+    else:
+        item.role = Role.NONE
+
+
+def _is_apart(draft: Draft, item: Item, follows_level: bool) -> bool:
+    if item.keys[-1] in CONDITIONS or (item.things("level") and not item.links[0].missing):
+        taken = {each.column for each in draft.sentence.items if each.symbol in ("COL", "LEVEL")}
+        free = [
+            each for each in draft.scope.columns if each.is_grouping and not each.is_id and each not in taken
+        ]
+        item.role = item.role if item.role in OF_LEVELS else Role.KEPT
+        return any(each.kind == "time" or each.is_scheduled or item.keys != ["baselin"] for each in free)
+    return follows_level and item.role not in OF_LEVELS
+
+
+def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
+    """Return whether a phrase that names nothing could change the analysis."""
+    sentence, role = draft.sentence, item.role
+    if role in (Role.UNIT, Role.BOUNDED) or not (draft.has("where") or draft.has("target")):
+        return False
+    is_open = any(
+        each.text in ("which", "what", "all") for each in sentence.onward(item, -1)[:2]
+    ) or item.text in ("which", "what")
+    has_one = any(each.role == role and each.symbol in ("COL", "LEVEL") for each in sentence.items)
+    is_listed = any(
+        sentence.beside(item, step, ["ROWS"]).symbol in ("AND", "VS", "CROSS") for step in (-1, 1)
+    )
+    if role == Role.OUTCOME:
+        # A recipe's own measure is no column, and an outcome may be described once and named once.
+        has_amount = any(each.symbol == "COL" and not each.column.is_grouping for each in sentence.items)
+        is_needed = (is_listed and has_one) or not (has_one or (has_amount and draft.design != "relate"))
+        return not is_open and (is_needed if draft.is_table and not draft.before else is_rare)
+    is_of_features = role == Role.FACTOR and draft.design == "predict" and not has_one
+    has_levels = any(each.levels for each in draft.scope.columns)
+    return (
+        not is_of_features
+        and (has_levels or role not in OF_LEVELS)
+        and (
+            is_rare
+            or role == Role.COVARIATE
+            or (
+                draft.is_table
+                and (is_listed or not has_one or sentence.beside(item, -1, ["of"]).symbol == "EFFECT")
+            )
+        )
+    )
+
+
+def _ask_for_name(draft: Draft, item: Item, role: Role) -> None:
+    sentence, lead = draft.sentence, f"I find no {quoted(item)} in this data."
+    if role not in OF_LEVELS:
+        columns = sorted(
+            draft.scope.columns, key=lambda each: (each.is_id, each.is_grouping == (role == Role.OUTCOME))
+        )
+        resolve(draft, item, f"{lead} Which column is it?", columns_like(draft, item, columns))
+        return
+    sides = [each for each in sentence.items if each is not item and each.role == Role.COMPARED == role]
+    others = [
+        Thing("level", value, each.column)
+        for each in sides
+        if each.symbol == "LEVEL" and len(sides) == 1
+        for value in each.column.levels
+        if value not in each.values
+    ]
+    if len(others) == 1 and others[0].column and control_of(others[0].column) not in ("", others[0].name):
+        # What is set against the control of two groups is the other one.
+        item.become(*others)
+    elif sides and not any(each.symbol in ("LEVEL", "COL") for each in sides) and not item.is_used:
+        # Neither side is known, so one choice of a column settles both.
+        use([*sides, *sentence.free("VS")])
+        item.typed, item.role = f"{item.typed}” or “{sides[-1].typed}", Role.FACTOR
+        groupings = [each for each in draft.scope.columns if each.levels and not each.is_individual]
+        question = f"I find no {quoted(item)} in this data. Which column holds these groups?"
+        resolve(draft, item, question, columns_like(draft, item, groupings), learns=False)
+    elif not item.is_used:
+        hinted = {
+            each.thing.column for each in (*item.links, *(link for side in sides for link in side.links))
+        }
+        columns = sorted(
+            draft.scope.columns, key=lambda each: (each not in hinted, each.is_id, len(each.levels))
+        )
+        levels = [Thing("level", value, column) for column in columns for value in column.levels]
+        resolve(draft, item, f"{lead} Which rows do you mean?", {_label(each): [each] for each in levels})
+
+
+def _ask_which(draft: Draft, item: Item) -> None:
+    """Ask which column is meant where several fit, or where half a name follows a word that does not fit."""
+    if item.symbol == "COL" and item.role in (Role.COVARIATE, Role.OUTCOME) or draft.design == "relate":
+        # Of age and its bins, the amount is meant.
+        item.links = [
+            each for each in item.links if each.thing.column and not each.thing.column.is_grouping
+        ] or item.links
+    columns = list(dict.fromkeys(each.thing.column for each in item.links))
+    is_several = item.is_several or (
+        item.symbol == "COL" and draft.sentence.beside(item, -1).plain in ("ALL", "NUM")
+    )
+    if item.is_doubtful or (len(columns) > 1 and not is_several and item.role != Role.NONE):
+        fitting = [[each.thing for each in item.links if each.thing.column == column] for column in columns]
+        options = {_label(own[0]): own for own in fitting}
+        if item.symbol == "COL":
+            options |= {"All of these": [own[0] for own in fitting]} if len(fitting) > 1 else {}
+            options |= columns_like(draft, item, draft.scope.columns)
+        resolve(draft, item, f"Which do you mean by {quoted(item)}?", options)
+
+
+def resolve(
+    draft: Draft, item: Item, question: str, options: dict[str, list[Thing]], learns: bool = True
+) -> None:
+    """Make an item what the asker says that it is. Until then it holds its place, as an open slot."""
+    chosen = draft.ask(question, dict(list(options.items())[:99]) | {IGNORE: []})
+    if not chosen:
+        item.symbol, item.is_used = "OPEN" if chosen is None else KNOWN, True
+        draft.ignored += [] if chosen is None else [item.typed]
+        return
+    item.become(*chosen)
+    item.is_several = len(chosen) > 1
+    if learns and len(chosen) == 1 and (column := chosen[0].column) and len(item.typed.split()) < 5:
+        # The asker's words become those of a column or level that has none, so that nobody is asked again.
+        key, known = (
+            ("label", column.label)
+            if item.symbol == "COL"
+            else (chosen[0].name, column.levels[chosen[0].name])
+        )
+        draft.learned += [] if known or "." in key else [Fact(key=f"{column.name}.{key}", value=item.typed)]
+
+
+def columns_like(draft: Draft, item: Item | None, columns: Iterable[DataColumn]) -> dict[str, list[Thing]]:
+    """Return columns as choices, those most like an item's words first."""
+    linked = [each.thing.column for each in item.links] if item else []
+
+    def rank(column: DataColumn) -> tuple[bool, bool]:
+        return column not in linked, not item or fuzz.WRatio(
+            item.typed.casefold(), column.shown.casefold()
+        ) < 60
+
+    return {each.shown: [Thing("column", each.name, each)] for each in sorted(columns, key=rank)}
+
+
+def _label(thing: Thing) -> str:
+    assert thing.column
+    return (
+        f"{thing.column.shown}: {thing.column.level(thing.name)}"
+        if thing.kind == "level"
+        else thing.column.shown
+    )
