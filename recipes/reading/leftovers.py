@@ -99,7 +99,10 @@ def matters(sentence: Sentence, item: Item) -> bool:
         return not is_repeated and not (item.symbol == "COL" and item.column.is_id)
     if item.is_number:
         is_count = not item.unit and (
-            after.symbol in _COUNTED or sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol == "ROWS"
+            after.symbol in _COUNTED
+            or sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol == "ROWS"
+            or item.typed.isalpha()
+            and after.symbol in (KNOWN, UNKNOWN)
         )
         if after.text.endswith("power") and item.number != 80:
             return True
@@ -119,7 +122,7 @@ def matters(sentence: Sentence, item: Item) -> bool:
     if item.text == "runs" and sentence.beside(item, -1).symbol in (KNOWN, UNKNOWN, "MORE"):
         return True
     if item.symbol in ("FIRST", "LAST"):
-        return after.symbol in ("ROWS", "COL", "NUM", "PERIOD") and before.symbol != ";"
+        return after.symbol in ("ROWS", "COL", "NUM", "PERIOD") and before.symbol not in (";", "to")
     if item.symbol == "ONLY":
         return not any(each.is_used for each in clause) and (
             item is clause[-1] or after.symbol in (UNKNOWN, "CODE", "ROWS", "in", "for")
@@ -132,7 +135,15 @@ def matters(sentence: Sentence, item: Item) -> bool:
     if item.symbol == "NO":
         return after.symbol in (UNKNOWN, "CODE", "ROWS", "COVARIATE", "DURING", "in", "with") or after.is_used
     if item.symbol in (UNKNOWN, "CODE"):
-        return after.symbol in _NAMES and before.symbol == "," and sentence.beside(after, 1).symbol == ";"
+        is_method = before.symbol in ("with", "using") and not is_english(item.text.split()[0])
+        return (
+            is_method
+            or after.symbol in _NAMES
+            and before.symbol == ","
+            and sentence.beside(after, 1).symbol == ";"
+        )
+    if item.symbol == "COVARIATE":
+        return item.text.startswith(("cov", "block"))
     return item.symbol in ("WITHOUT", "ADJUST", "BOTH") or (
         item.symbol == "EACH" and item.text == "separately"
     )

@@ -14,7 +14,16 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
-from nissl.recipes.reading.grammar import design, levels, mentions, phrases, recordings, rows, settings, windows
+from nissl.recipes.reading.grammar import (
+    design,
+    levels,
+    mentions,
+    phrases,
+    recordings,
+    rows,
+    settings,
+    windows,
+)
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import cleaned, cues, keys, name_words, synonyms, words_of
@@ -386,10 +395,12 @@ def _design(draft: Draft) -> str:
         for name, score in scores.items()
         if is_possible.get(name, score > _PLAIN_DESIGN and draft.is_table)
     )
-    if (
-        sentence.free("RELATE")
-        and best in ("compare", "describe", "unchanged")
-        and not sentence.has("COMPARE")
+    is_regression = any("regress" in each.text or "model" in each.text for each in sentence.items)
+    is_related = sentence.free("RELATE") or (
+        is_regression and sentence.has("REGRESS") and not sentence.has("CROSS")
+    )
+    if (is_related and best in ("compare", "describe", "unchanged") and not sentence.has("COMPARE")) or (
+        is_regression and best == "predict" and not any("classif" in each.text for each in sentence.items)
     ):
         return "relate"
     return str(earlier if best == "unchanged" else best)

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item
 from nissl.recipes.reading.linking.tagger import Role
-from nissl.recipes.reading.linking.things import control_of, flag_of
+from nissl.recipes.reading.linking.things import CONDITIONS, control_of, flag_of
 
 OF_LEVELS = (Role.COMPARED, Role.KEPT, Role.DROPPED)
 _OF_COLUMNS = (Role.OUTCOME, Role.FACTOR, Role.COVARIATE, Role.SPLIT, Role.UNIT, Role.DROPPED, Role.NONE)
@@ -61,29 +61,32 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
     """Return the roles that a name can have, the likeliest first, by its margins, its kind and the cues."""
     sentence, column, is_level = draft.sentence, item.column, item.symbol == "LEVEL"
     possible = (*OF_LEVELS, Role.OUTCOME, Role.SPLIT) if is_level else _OF_COLUMNS
-    found = {role: margins[role] for role in (*possible, *(OF_LEVELS if flag_of(column)[0] else ()))}
+    found = {
+        role: margins[role]
+        for role in (*possible, *(OF_LEVELS if flag_of(column)[0] or item.keys[-1] in CONDITIONS else ()))
+    }
     lead = sentence.beside(item, -1, ["COL", "AND", "of", "for", "EACH", KNOWN, UNKNOWN])
-    after = sentence.beside(item, 1, ["COL", "AND", ",", "is", "as", "ADD", KNOWN])
-    is_named_as = any(each.symbol == "as" for each in sentence.between(item, after)) if after.typed else False
+    after = sentence.beside(item, 1, ["COL", "AND", ",", "is", "as", "ADD", KNOWN, UNKNOWN])
+    is_named_as = bool(after.typed) and any(each.symbol == "as" for each in sentence.between(item, after))
     for role in found.keys() & _SIGNS.keys():
         is_cued = lead.symbol == _SIGNS[role][0] or (is_named_as and after.symbol in _SIGNS[role])
         found[role] += 1 if is_cued else 0 if sentence.has(*_SIGNS[role]) else -1.5
+    if Role.KEPT in found and "ONLY" in (
+        sentence.beside(item, step, ["ROWS", "to", "in"]).symbol for step in (-1, 1)
+    ):
+        found[Role.KEPT] += 1
     is_share = sentence.has("SHARE") or draft.design == "predict"
     if is_level:
-        is_led = sentence.beside(item, -1, ["of", "LEVEL", "AND", KNOWN]).symbol == "SHARE"
-        found[Role.OUTCOME] += (
-            1 if is_led else -0.5 if is_share or sentence.has("MORE") and len(column.levels) == 2 else -2.5
-        )
+        is_led = sentence.beside(item, -1, ["of", "to", "LEVEL", "AND", KNOWN]).symbol == "SHARE"
+        may_be = is_share or (sentence.has("MORE") and len(column.levels) == 2)
+        found[Role.OUTCOME] += 1.5 if is_led else -0.5 if may_be else -2.5
     elif not column.is_id:
         is_repeated = any(
-            each is not item and each.links and each.column == column
-            for each in sentence.free("COL", "LEVEL")
+            each is not item and each.column == column for each in sentence.free("COL", "LEVEL")
         )
-        found[Role.NONE] -= 0 if is_repeated or item.links[0].missing else 2
-        found[Role.FACTOR] -= 0.7 if draft.design in ("compare", "describe") and not column.is_grouping else 0
-        found[Role.OUTCOME] -= (
-            0.5 if draft.design != "predict" and not column.is_numeric or column.is_scheduled else 0
-        )
+        found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
+        found[Role.FACTOR] -= 0.7 * (draft.design in ("compare", "describe") and not column.is_grouping)
+        found[Role.OUTCOME] -= 0.7 * (column.is_scheduled or not (column.is_numeric or is_share))
     return dict(sorted(found.items(), key=lambda each: -each[1]))
 
 
@@ -110,6 +113,11 @@ def _oddness(draft: Draft, casting: Casting) -> float:
         is_filter = len(causes) > 1 and item.column.is_numeric and not flag_of(item.column)[0]
         is_adjective = draft.sentence.beside(item, 1).symbol == "ROWS" or item.words[-1].cue == "ROWS"
         oddness += 1.2 * is_unopposed + (0.3 + 0.5 * is_adjective) * (len(causes) > 1) + is_filter
+    for role in (Role.COVARIATE, Role.UNIT):
+        is_unmet = draft.sentence.free(*_SIGNS[role]) and not (
+            having[role] or having[Role.DROPPED] or role in unlinked
+        )
+        oddness += bool(is_unmet) * (1.5 if role == Role.COVARIATE else 0.3)
     if draft.is_table and not draft.before:
         is_classed = draft.design == "predict" and compared
         oddness += 0 if outcomes or is_classed else 0.5 if Role.OUTCOME in unlinked else 1.5

@@ -38,6 +38,13 @@ def read_design(draft: Draft) -> None:
         _read_slopes(draft)
         _read_main_effect(draft)
         missing.ask_for_slots(draft)
+    # In "with dementia than without" the last word is the other side.
+    use(
+        item
+        for each in draft.sentence.find("(?:VS|AND) (?:ROWS|w|in){0,2} (?:WITHOUT|NO) (?=,|;|$)")
+        for item in each.items
+        if said.causes or compared
+    )
     use(draft.sentence.free("VS") if said.causes or len(said.outcomes) > 1 else ())
 
 
@@ -249,8 +256,10 @@ def _read_any_design(draft: Draft, said: Said, compared: list[Contrast]) -> None
 
 def _are_listed(draft: Draft, said: Said, columns: list[DataColumn]) -> bool:
     items = sorted((said.items[each] for each in columns), key=draft.sentence.items.index)
-    between = draft.sentence.between(items[0], items[-1])
-    return all(each.symbol in ("COL", "AND", ",", "PLUS", "w", "W", "ROWS", "AFTER") for each in between)
+    between = {each.symbol for each in draft.sentence.between(items[0], items[-1])}
+    return between.isdisjoint(
+        {"by", "per", "between", "for", "in", "COMPARE", "DEPEND", "SAME", "MORE", "is", ";"}
+    )
 
 
 def _relate(
@@ -289,7 +298,11 @@ def _read_slopes(draft: Draft) -> None:
         is_sloped and (has_numbers or draft.is_table) and values.get("analysis") == "compare"
     )
     values["across"] = bool(values.get("across")) and values.get("analysis") == "relate"
-    if values["trend"] and not has_numbers and not sentence.has("OPEN"):
+    is_course = (
+        draft.is_table and sentence.free("COURSE") and values.get("analysis") in ("compare", "describe")
+    )
+    is_survival = missing.is_of_survival(draft)
+    if (values["trend"] or (is_course and not is_survival)) and not has_numbers and not sentence.has("OPEN"):
         missing.ask_for_course(draft)
 
 

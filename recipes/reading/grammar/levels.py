@@ -41,6 +41,9 @@ def join_levels(draft: Draft) -> None:
         if yes and before.symbol == "NO" and after.symbol not in ("COVARIATE", "FACTOR"):
             item.become(Thing("level", no, item.column))
             sentence.absorb(item, [before])
+        elif before.symbol == "NO" and item.column.range and item.column.range[0] == 0:
+            item.become(Thing("level", "0", item.column))
+            sentence.absorb(item, [before])
         elif state and is_closed:
             item.become(Thing("level", state, item.column))
             sentence.absorb(item, [after])

@@ -103,7 +103,14 @@ def _kind(sentence: Sentence, item: Item) -> str:
     )
     is_placed = before.plain in _LEADING and after.symbol not in ("COL", "LEVEL")
     is_valued = after.plain in OPERATORS or (after.plain == "NUM" and item.plain in (KNOWN, "ROWS", "PERIOD"))
-    return "column" if is_whole and (is_placed or is_valued) else ""
+    is_group = (
+        item.plain == "ROWS" and "LEVEL" not in (before.symbol, after.symbol) and before.symbol != "COL"
+    )
+    is_group &= any(
+        each.column and 0 < len(each.column.levels) <= 12 and not each.column.is_individual
+        for each in item.things("column")
+    )
+    return "column" if is_whole and (is_placed or is_valued or is_group) else ""
 
 
 def _has_support(sentence: Sentence, item: Item) -> bool:

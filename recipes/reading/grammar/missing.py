@@ -29,7 +29,7 @@ def ask_for_slots(draft: Draft) -> None:
         amounts = [each for each in numbers if not each.is_grouping] or numbers
         likely = (
             [each for each in amounts if each.kind in ("duration", "time") or len(amounts) == 1]
-            if _is_of_survival(draft)
+            if is_of_survival(draft)
             else []
         )
         linked = [
@@ -116,16 +116,18 @@ def ask_for_target(draft: Draft) -> None:
 
 
 def ask_for_course(draft: Draft) -> None:
-    """Add the factor over which a slope is fitted."""
+    """Add the factor over which a curve or a slope runs."""
     columns = [
         each for each in _free(draft) if each.is_numeric and (each.is_scheduled or each.kind == "time")
     ]
+    if not columns and not draft.values["trend"]:
+        return
     if not columns:
         raise InputError("A trend needs a column of numbers to run over, such as days or doses. Name one.")
     chosen = (
         columns[0]
         if len(columns) == 1
-        else draft.ask("Over which column is the slope?", {each.shown: each for each in columns})
+        else draft.ask("Over which column does it run?", {each.shown: each for each in columns})
     )
     role = "factors" if draft.values.get("target") else "target"
     name = (chosen or columns[0]).name
@@ -146,7 +148,7 @@ def _groupings(draft: Draft) -> list[DataColumn]:
     ]
 
 
-def _is_of_survival(draft: Draft) -> bool:
+def is_of_survival(draft: Draft) -> bool:
     return any(keys(VOCABULARY["methods"]["survival"]) & set(each.keys) for each in draft.sentence.items)
 
 

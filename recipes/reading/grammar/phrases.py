@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 
 from nissl.recipes.reading.grammar.casting import OF_LEVELS, cast
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
-from nissl.recipes.reading.language.words import SMALL
+from nissl.recipes.reading.language.words import SMALL, keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role, Token, roles_of, token_of
 from nissl.recipes.reading.linking.things import CONDITIONS, Thing, control_of, flag_of
@@ -45,6 +45,12 @@ def read_roles(draft: Draft) -> None:
     cast(draft, {item: own for item, own in _margins(draft).items() if item.symbol in ("COL", "LEVEL")})
     for item in sentence.free("COL", "LEVEL"):
         _ask_which(draft, item)
+    for item in sentence.free("COL"):
+        # "Women only" names a value, which the codes of a column called sex do not show.
+        is_hinted = item.links[0].score < 1.2 or not flag_of(item.column)[0]
+        if item.role in (Role.KEPT, Role.DROPPED) and is_hinted and item.keys[-1] in CONDITIONS:
+            levels = [Thing("level", each, item.column) for each in item.column.levels]
+            resolve(draft, item, f"Which rows are {quoted(item)}?", {_label(each): [each] for each in levels})
 
 
 def _ask_for_change(draft: Draft) -> None:
@@ -133,7 +139,10 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
         return
     sentence.absorb(item, loose)
     item.links, item.role = best, role
-    is_like = bool(best) and (not best[0].missing or (best[0].score > 1 and not is_unknown))
+    is_like = bool(best) and (
+        not best[0].missing
+        or (best[0].score > 1 and is_rare and not is_unknown and not item.text.endswith("ed"))
+    )
     if is_like and len({each.thing.column for each in best}) == 1:
         item.take_as(best[0].thing.kind)
     elif item.symbol in _NAMELESS and _must_be_named(draft, item, is_rare):
@@ -231,6 +240,13 @@ def _ask_which(draft: Draft, item: Item) -> None:
             each for each in item.links if each.thing.column and not each.thing.column.is_grouping
         ] or item.links
     columns = list(dict.fromkeys(each.thing.column for each in item.links))
+    if (
+        item.symbol == "COL"
+        and (after := draft.sentence.beside(item, 1, ["at", "of", "in"])).symbol == UNKNOWN
+    ):
+        # "Age at entry" may be the longer name of two.
+        longer = [each for each in draft.scope.columns if keys(item.column.name) < keys(each.name)]
+        item.is_doubtful |= bool(longer) and not after.text.endswith(("ed", "s"))
     is_several = item.is_several or (
         item.symbol == "COL" and draft.sentence.beside(item, -1).plain in ("ALL", "NUM")
     )

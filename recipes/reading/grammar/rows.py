@@ -59,7 +59,9 @@ def release(draft: Draft, column: DataColumn | None) -> None:
 
 def read_glosses(draft: Draft) -> None:
     """Pass over clauses that only say what a code means, as "status 1 is relapse". They pick no rows."""
-    for match in draft.sentence.find("(?:,|;|AND) COL? (?:EQ|is)? NUM (?:is|EQ) (?:W|w){1,3} (?=,|;|AND|$)"):
+    for match in draft.sentence.find(
+        "(?:,|;|AND) (?:COL|ROWS)? (?:EQ|is)? NUM (?:is|EQ|MEANS) (?:W|w|COL){1,3} (?=,|;|AND|$)"
+    ):
         if not draft.has("events"):
             match.use()
 
@@ -80,7 +82,8 @@ def read_bounds(draft: Draft) -> None:
         ):
             continue
         is_opposed = match.of("VS") and match.of("VS")[0].text != "than"
-        if is_opposed or (match.of("over") and numbers[0].typed.isalpha()):
+        is_rate = numbers[-1].unit == "share" and sentence.beside(match.items[-1], 1).symbol == "of"
+        if is_opposed or is_rate or (match.of("over") and numbers[0].typed.isalpha()):
             continue
         column, naming = _bounded(draft, match, last)
         if not column:

@@ -104,7 +104,7 @@ def _tokens(text: str, known: Collection[str]) -> list[Word]:
             number = None if before.isalpha() or before == "_" else float(typed.replace(",", ""))
             said = typed.replace(",", "") if "." in typed else str(int(typed.replace(",", "")[:18]))
         elif typed != "'s" and plain(typed):
-            is_code = typed.isupper() or after.isdecimal()
+            is_code = typed.isupper() or before.isalnum() or after.isalnum() or "_" in (before, after)
             said = _mended(plain(typed)[0], known) if number is None and not is_code else plain(typed)[0]
         elif typed in "-." and found and found[-1].number is not None and _leads_on(text[end:], typed):
             said = "to"

@@ -75,10 +75,13 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     options += [
         keys(each.name) for each in scope.columns if "target" in fields and not each.is_id and keys(each.name)
     ]
+    engine = phrases(VOCABULARY["methods"]["engine"])
     found += [
         each
         for each in _terms(scope)
-        if each.thing.kind == "method" or not any(own < keys(each.text) for own in options)
+        if each.thing.kind == "method"
+        or each.text in engine
+        or not any(own < keys(each.text) for own in options)
     ]
     if "models" in fields:
         found += [Name(Thing("model", name), name, is_spelled=True) for name in CARDS]
@@ -110,13 +113,16 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
     yield Name(whole, column.name.casefold() if re.search(r"[A-Z]{2}[a-z]", column.name) else "", 0.99)
     spelled = {value: keys(f"{value} {words}") for value, words in column.levels.items()}
     control = control_of(column)
-    for topic, pair in _DATA["pairs"].items():
-        initials = {word[0]: word for word in pair.split()}
-        if spelled and {value.casefold() for value in spelled} - set("oun") <= initials.keys():
-            for value in spelled:
-                yield Name(Thing("level", value, column), initials.get(value.casefold(), ""))
-            yield Name(whole, topic, 0.9)
-        elif any(own & keys(pair) for own in spelled.values()):
+    yes, no = flag_of(column)
+    for topic, pair in ((topic, pair.split()) for topic, pair in _DATA["pairs"]):
+        meanings = {value: word for word in pair for value in spelled if value.casefold() == word[0]}
+        if yes and keys(column.name) < keys(" ".join(pair)):
+            # A yes-or-no column called "male" holds both sexes.
+            meanings = {yes if keys(word) == keys(column.name) else no: word for word in pair}
+        elif {value.casefold() for value in spelled if value not in meanings} - set("oun"):
+            meanings = {}
+        yield from (Name(Thing("level", value, column), word, 1.1) for value, word in meanings.items())
+        if meanings or any(own & keys(" ".join(pair)) for own in spelled.values()):
             yield Name(whole, topic, 0.9)
     for value, words in column.levels.items():
         level = Thing("level", value, column)
@@ -128,7 +134,6 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
         )
         if control and value != control and not flag_of(column)[0]:
             yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())
-    yes, no = flag_of(column)
     if yes and len(own := name_words(column.name)) <= 2:
         yield Name(Thing("level", no, column), f"un{own[-1].text}", 0.9)
 
