@@ -96,7 +96,8 @@ def read_query(
         ):
             item.take_as("level")  # As in "with the laser on".
     asked, first = _read_statistic(draft)
-    if sentence.free(*_OF_ANALYSES) or "significan" in question.casefold():
+    depends = any(keys(each.text) & keys("depend vary differ") for each in sentence.free("DEPEND"))
+    if sentence.free(*_OF_ANALYSES) or depends or "significan" in question.casefold():
         return None
     query: dict[str, Any] = earlier.model_dump() if earlier else {}
     if earlier and asked and {asked, earlier.statistic} - {*_AVERAGES, *_EXTREMES, "range"}:
