@@ -15,7 +15,7 @@ from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, Phrasebook, phrases
 from nissl.recipes.reading.language.words import cleaned, keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
-from nissl.recipes.reading.linking.things import Thing, flag_of
+from nissl.recipes.reading.linking.things import CONDITIONS, Thing, flag_of
 from nissl.recipes.reading.request import TABLE
 from nissl.recipes.reading.scope import DataColumn, Scope
 from nissl.study.hints import Hint, hint_of
@@ -104,7 +104,7 @@ def read_query(
         query = {"by": earlier.by}  # What was counted is not what is averaged.
     if asked in ("count", "share") or not (asked or earlier):
         query |= _read_counted(draft, asked)
-    mentions.ask_about_doubts(draft)
+    _settle_names(draft)
     rows.read_bounds(draft)
     levels.join_levels(draft)
     rows.read_ids(draft)
@@ -139,6 +139,17 @@ def read_query(
         raise Unread(f"I could not tell of which column you want the {statistic}.")
     query |= {"by": list(dict.fromkeys(by)) or query.get("by", []), "statistic": statistic or "count"}
     return Query(**query), ignored
+
+
+def _settle_names(draft: Draft) -> None:
+    """Take a word that is a level's whole name for that level. Raises Unread if a name fits several columns."""
+    for item in draft.sentence.free(KNOWN, UNKNOWN):
+        if item.things("level") and not item.things("column") and not item.links[0].missing:
+            item.take_as("level")
+    for item in draft.sentence.free("COL", "LEVEL"):
+        columns = list(dict.fromkeys(each.thing.column.shown for each in item.links if each.thing.column))
+        if len(columns) > 1 and not item.is_several:
+            raise Unread(f"{quoted(item)} could be in {listed(columns, 'or', 5)}.")
 
 
 def _read_statistic(draft: Draft) -> tuple[str, str]:
@@ -277,7 +288,8 @@ def _take_share(draft: Draft, where: list[str], named: list[contrasts.Contrast])
     among = [
         each.column.name
         for each in named
-        if each.is_placed or any(own.symbol == "is" for own in sentence.onward(each.items[0], 1))
+        if sentence.beside(each.items[0], -1).symbol in mentions.PLACES
+        or any(own.symbol == "is" for own in sentence.onward(each.items[0], 1))
     ]
     having = (
         where if len(where) == 1 else [each for each in where if Condition.parse(each).column not in among]
@@ -323,9 +335,13 @@ def _require_all_read(draft: Draft) -> list[str]:
             )
         elif leftovers.matters(sentence, item) and item.symbol not in (KNOWN, UNKNOWN):
             is_harmless = False
-        is_modifier = (
-            item.symbol in (KNOWN, UNKNOWN) and not said & rows.CONDITIONS and not item.things("level")
-        )
+        elif item.plain in (KNOWN, UNKNOWN) and after.plain == "ROWS" and before.symbol in _JOINING - {";"}:
+            is_harmless = is_harmless and item.text in (
+                "which",
+                "what",
+                "how many",
+            )  # Not in "of test trials".
+        is_modifier = item.symbol in (KNOWN, UNKNOWN) and not said & CONDITIONS and not item.things("level")
         is_of_a_name = after.is_used and (
             after.symbol == "COL" or (after.symbol == "LEVEL" and after.plain in _JOINING)
         )

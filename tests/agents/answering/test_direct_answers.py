@@ -75,6 +75,7 @@ def test_groups_and_levels_are_listed(ask):
     ("question", "unread"),
     [
         ("how many mice died?", "died"),
+        ("mean age of the test mice", "test"),
         ("how many anxious females", "anxious"),
         ("mean amplitude on day 3", "3"),
         ("Do I have rabbits in this data?", "rabbits"),
