@@ -133,7 +133,11 @@ def matters(sentence: Sentence, item: Item) -> bool:
             each.is_used and each.symbol == "VS" for each in sentence.items
         )
     if item.symbol == "NO":
-        return after.symbol in (UNKNOWN, "CODE", "ROWS", "COVARIATE", "DURING", "in", "with") or after.is_used
+        return (
+            after.symbol in (UNKNOWN, "CODE", "ROWS", "COVARIATE", "DURING", "in", "with")
+            or after.is_used
+            or (before.symbol == "LEVEL" and after.symbol == "on")
+        )
     if item.symbol in (UNKNOWN, "CODE"):
         is_method = before.symbol in ("with", "using") and not is_english(item.text.split()[0])
         return (

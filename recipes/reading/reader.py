@@ -179,7 +179,10 @@ def _steps(text: str, profile: Profile) -> list[str]:
         start, end = item.words[0].start, item.words[-1].end
         halves = [_routed(half, profile) for half in (text[:start], text[end:])]
         (one, first), (other, second) = (next(iter(each.items())) for each in halves)
-        if one != other and min(first, second) > 0.15 and not {one, other} & {TABLE, router.CANNOT}:
+        if one == other or min(first, second) < 0.15 or {one, other} & {TABLE, router.CANNOT}:
+            continue
+        has_verb = any(each.plain in ("COMPARE", "PREDICT", "RELATE") for each in sentence.onward(item, 1))
+        if has_verb or router.asks_in(text[end:], catalog.find(other)):
             cuts = [(start, end)]
     edges = [0, *(at for cut in cuts for at in cut), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -244,7 +247,7 @@ def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:
     is_named = any(each not in BANDS for each in router.asks_in(text, catalog.find(best)))
     is_asked = (
         is_named
-        or sentence.has("COMPARE", "PREDICT", "RELATE", "MORE")
+        or (top > 0.1 and sentence.has("COMPARE", "PREDICT", "RELATE", "MORE"))
         or (top > 0.6 and not sentence.has("BAND"))
     )
     return not is_asked or sentence.items[0].symbol in ("from", "using")

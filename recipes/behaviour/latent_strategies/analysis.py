@@ -23,7 +23,7 @@ class Parameters(ChoiceParameters):
     states: Annotated[int, Amount(("states", "state", "strategies", "k"))] = Field(
         0, ge=0, le=6, description="The number of states (chosen on held-out data if 0)"
     )
-    most_states: Annotated[int, Amount(("up to", "at most", "max states"))] = Field(
+    most_states: Annotated[int, Amount(("up to", "at most", "no more than", "max states"))] = Field(
         4, ge=2, le=6, description="The most states to try"
     )
     folds: Folds = 3

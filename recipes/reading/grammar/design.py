@@ -95,8 +95,22 @@ def _read_target(draft: Draft, said: Said, compared: list[Contrast]) -> None:
     """Fill the one target of a recipe that has no designs."""
     values, columns = draft.values, list(said.causes)
     opposed = [each for each in compared if len(each.sides) > 1] or compared[: not columns]
+    # Beside "A vs B", levels that are only listed say in which rows.
+    divided = [
+        each
+        for each in opposed
+        if any(own.symbol == "VS" for own in draft.sentence.between(each.items[0], each.items[-1]))
+    ]
+    opposed = divided or opposed
     for each in (own for own in compared if own not in opposed):
-        each.keep(draft)
+        keep_or_split(draft, each)
+    is_split = (
+        draft.needs("target")
+        and values.get("target")
+        and any(each.text == "split by" for each in draft.sentence.items)
+    )
+    if is_split and columns and columns[0].levels:
+        contrasts.split(draft, columns[0], list(columns.pop(0).levels))
     if [each.column.name for each in opposed] == [values.get("target")]:
         patches.regroup(draft, opposed[0])
     elif opposed:

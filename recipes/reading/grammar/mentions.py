@@ -77,6 +77,18 @@ def _kind(sentence: Sentence, item: Item) -> str:
     has_other_marker = any(each is not item and each.things("marker") for each in sentence.items)
     if item.things("marker") and (has_other_marker or not is_weak):
         return "marker"
+    is_expressed = any(
+        each.text in ("expression", "express", "expresses") for each in (*before.words[-1:], *after.words[:1])
+    )
+    if item.things("gene") and is_expressed and not is_weak:
+        return "gene"
+    is_group_of_people = (
+        item.keys == ["patient"]
+        and before.symbol != "LEVEL"
+        and (before.plain == "in" or after.plain == "ONLY")
+    )
+    if item.things("level") and is_group_of_people and not item.links[0].missing:
+        return "level"
     is_small = item.text in SMALL and after.plain not in (",", ";", "VS", "AND", "ROWS", "ONLY")
     if (
         item.things("level")

@@ -34,8 +34,14 @@ def widen(draft: Draft, said: Said) -> None:
         ):
             continue
         column = next(
-            (each.column for each in noun.things("column") if each.column and not each.column.is_id), None
+            (
+                each.thing.column
+                for each in noun.links
+                if each.thing.kind == "column" and not (each.missing and noun.plain == "ROWS")
+            ),
+            None,
         )
+        column = None if column and column.is_individual else column
         is_of_groups = noun.keys[0] in ("group", "condit", "level", "class", "type") or bool(match.of("NUM"))
         if pools and not column and not draft.needs("target") and not draft.is_table:
             values |= {"target": "", "groups": []}

@@ -159,6 +159,17 @@ def _is_apart(draft: Draft, item: Item, follows_level: bool) -> bool:
         ]
         item.role = item.role if item.role in OF_LEVELS else Role.KEPT
         return any(each.kind == "time" or each.is_scheduled or item.keys != ["baselin"] for each in free)
+    # After a comma it may be a verb that keeps or drops, as in ", nix the men".
+    is_order = (
+        draft.sentence.beside(item, -1).symbol == "," and draft.sentence.beside(item, 1).symbol == "LEVEL"
+    )
+    if (
+        is_order
+        and item.symbol == UNKNOWN
+        and draft.sentence.beside(item, 1).words[0].start > item.words[-1].end + 1
+    ):
+        item.role = Role.KEPT
+        return True
     return follows_level and item.role not in OF_LEVELS
 
 
@@ -187,6 +198,12 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
         and (
             is_rare
             or role == Role.COVARIATE
+            or (
+                role == Role.FACTOR
+                and not has_one
+                and draft.has("factors")
+                and sentence.beside(item, -1).text == "by"
+            )
             or (
                 draft.is_table
                 and (is_listed or not has_one or sentence.beside(item, -1, ["of"]).symbol == "EFFECT")

@@ -9,7 +9,7 @@ from nissl.parameters import ALL_SESSIONS, BANDS, SEVERAL_SESSIONS
 from nissl.phrases import counted, listed
 from nissl.profile import SessionProfile
 from nissl.recipes.reading import questions
-from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.grammar.negation import is_left_out
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, listing, use
@@ -131,7 +131,9 @@ def read_bands_and_channels(draft: Draft) -> None:
     for one, other in pairwise(named):
         gap = sentence.between(one, other)
         is_ratio = one.symbol == "BAND" and any(each.text == "ratio" for each in sentence.items)
-        is_opposed = [each.symbol for each in gap] == ["VS"] and not draft.has("method")
+        is_opposed = [each.symbol for each in gap if each.symbol not in ("MORE", "is", "in", "at")] == [
+            "VS"
+        ] and not draft.has("method")
         if (one in found["bands"]) == (other in found["bands"]) and (is_ratio or is_opposed):
             question = f"I cannot set {quoted(one)} against {quoted(other)}. Shall I analyse both?"
             draft.ask(question, {"Analyse both": None})
@@ -192,6 +194,9 @@ def _channels(draft: Draft) -> dict[Item, list[str]]:
             found[item] = [site] if site in present else []
         elif item.symbol == "CODE" and sentence.beside(item, -1, ["AND"]).symbol == "CHANNEL":
             found[item] = []
+    for match in sentence.find(". (?:VS|AND) . REGION"):
+        if {match.items[0].text, match.items[2].text} == {"left", "right"}:
+            match.items[0].become(Thing("region", match.items[0].text))
     for match in sentence.find("REGION+"):
         side = sentence.beside(match.items[0], -1)
         words = [*match.items, *([side] if side.keys[:1] in (["left"], ["right"]) else [])]
@@ -267,6 +272,8 @@ def read_conditions(draft: Draft) -> None:
     if draft.has("events"):
         _read_markers(draft, list(signals.events))
     is_open = not any(draft.values.get(name) for name in ("task", "conditions", "events"))
+    for match in sentence.take("BEFORE (?:AND|VS) AFTER W") if is_open and draft.has("conditions") else ():
+        draft.ask(f"I find no recordings from {quoted(*match.items)}.", {IGNORE: None})
     if (
         is_open
         and len(signals.tasks) > 1

@@ -86,7 +86,8 @@ def read_bounds(draft: Draft) -> None:
         if is_opposed or is_rate or (match.of("over") and numbers[0].typed.isalpha()):
             continue
         column, naming = _bounded(draft, match, last)
-        if not column:
+        are_levels = column and all(each.text in column.levels for each in numbers) and match.of("AND")
+        if not column or (are_levels and naming == [sentence.beside(match.items[-1], 1)]):
             continue
         head = min([*match.items, *naming], key=sentence.items.index)
         use([*match.items, *naming])

@@ -13,7 +13,7 @@ from nissl.recipes.reading.linking.likeness import SURE, likeness
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, listing, symbol_of, use
 from nissl.recipes.reading.linking.things import FILES, LISTED
 from nissl.recipes.reading.scope import DataColumn
-from nissl.roles import Amount, Names
+from nissl.roles import Amount, Names, Options
 
 _LINKING = {"of", "is", "at", "to", "as", "with", "for", KNOWN, *OPERATORS, "over", "under", "ONLY"}
 # These have rules of their own.
@@ -54,12 +54,17 @@ def read_options(draft: Draft) -> None:
         and not sentence.has("COL", "LEVEL")
     ):
         draft.design = "relate"
+    marks = draft.marked(Options)
     for name, values in said.items():
         distinct = list(dict.fromkeys(values))
         if get_origin(draft.fields[name].annotation) is list:
             draft.set_items(name, list(map(str, distinct)), [], sentence.has("ADD"), [])
         elif name == "ranks":
             draft.values[name] = any(distinct)
+        elif (
+            len(distinct) > 1 and sentence.has("POOL", "PLUS") and name in marks and "all" in marks[name].said
+        ):
+            draft.values[name] = "all"
         elif len(distinct) == 1 or "both" in str(draft.fields[name].annotation):
             draft.values[name] = distinct[0] if len(distinct) == 1 else "both"
         elif name != "pairing":
@@ -113,7 +118,11 @@ def read_amounts(draft: Draft, reach: int) -> None:
     draft.values |= {name: own[0] for name, own in given.items()}
     for name in (each for each in marks if each not in given and each in _CAN_BE_OFF):
         for cue in cued(draft, marks[name].cues):
-            if not cue[0].is_used and is_left_out(sentence, cue[0]):
+            if (
+                not cue[0].is_used
+                and sentence.beside(cue[0], -1).text != "remove"
+                and is_left_out(sentence, cue[0])
+            ):
                 draft.values[name] = 0
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from nissl.errors import InputError
 from nissl.profile import Event
-from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.grammar.negation import negation
 from nissl.recipes.reading.language.words import keys, name_words
 from nissl.recipes.reading.linking.sentence import UNKNOWN, Item, Match, use
@@ -35,6 +35,8 @@ def read_windows(draft: Draft) -> None:
     if not (draft.has("event") or (draft.has("start") and draft.has("stop"))):
         return
     reader = _Windows(draft)
+    for match in draft.sentence.take("(?:AFTER|BEFORE) LEVEL") if "spikes" in draft.scope.kinds else ():
+        draft.ask(f"I cannot pick trials by their neighbours, as in {quoted(*match.items)}.", {IGNORE: None})
     found = list(reader.timed())
     if draft.has("event"):
         found += reader.named(has_times=bool(found))

@@ -94,6 +94,13 @@ def _spelled(text: str, words: Sequence[Word], names: Sequence[Name]) -> Iterato
             forms = (typed, by_keys, typed.removesuffix("s") if len(typed) > 3 else typed)
             for name in dict.fromkeys(name for form in forms for name in index.get(form, ())):
                 is_verbatim = text[said[0].start : said[-1].end] == name.text
+                if (
+                    typed == "a"
+                    and not is_verbatim
+                    and name.thing.column
+                    and name.thing.column.levels.get(name.text)
+                ):
+                    continue  # It is the article.
                 is_marked = (
                     is_verbatim
                     and not name.text.islower()
@@ -152,10 +159,11 @@ def _word_by_word(
             else:
                 break
     initials = "".join(word[0] for each, _ in parts for word in each.text.split())
+    # A letter stands for any word that begins with it, unless the data or the field says what it means.
+    levels = name.thing.column.levels if name.thing.column and name.thing.kind == "level" else {}
+    is_bare = bool(levels) and not any(levels.values()) and not {"m", "f"} <= set(map(str.casefold, levels))
     for at, word in enumerate(words if name.weight == 1 else ()):
-        is_letter = (
-            name.thing.kind == "level" and name.text.casefold() == word.text[0] and word.key not in common
-        )
+        is_letter = is_bare and name.text.casefold() == word.text[0] and word.key not in common
         if (
             word.is_content
             and not word.cue

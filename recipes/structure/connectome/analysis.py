@@ -18,14 +18,13 @@ if TYPE_CHECKING:
     from nissl.structure.wiring import Wiring
 
 _MOST_REWIRED_EDGES = 10_000_000
-_BOTH = ("chemical and electrical together", "electrical and chemical together")
 _TYPES = Options(
     {
         "chemical": ("chemical", "chem"),
         "electrical": ("electrical", "gap junction", "gap junctions", "gj"),
         "excitatory": ("excitatory",),
         "inhibitory": ("inhibitory",),
-        "all": ("all edges", "all connections", "all synapses", "both types", "pooled", *_BOTH),
+        "all": ("all edges", "all connections", "all synapses", "both types"),
     }
 )
 _ANNOTATED = Options({True: ("neurons only", "only neurons", "between neurons", "annotated", "no muscles")})
