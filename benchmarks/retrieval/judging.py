@@ -90,6 +90,9 @@ def judge(case: Case, source: SourceText) -> tuple[str, str]:
     """Return the verdict, and what happened. A follow-up patches the request that its first question should give."""
     stops = {plan[0].recipe for plan in case.accepted}
     earlier = _earlier(case, source)
+    if case.earlier and not earlier:
+        # The thread's question is still open, and the reply is added to it.
+        case = case._replace(question=f"{case.earlier.question}; {case.question}")
     earlier = [] if earlier and reading.is_whole(case.question, source.profile, earlier) else earlier
     try:
         plan = source.plan(case.question, earlier, {})

@@ -391,7 +391,7 @@ def _design(draft: Draft) -> str:
         or (has_columns and not earlier and (draft.is_table or sentence.has("AFFECT", "PREDICT"))),
         "predict": (has_columns or sentence.has("LEVEL"))
         and (sentence.has("PREDICT") or scores["predict"] > _PLAIN_DESIGN),
-        "describe": has_columns and (scores["describe"] > _PLAIN or not earlier),
+        "describe": has_columns and scores["describe"] > (_PLAIN if earlier else _FAINT),
     }
     best = next(
         name

@@ -33,7 +33,10 @@ class DataColumn:
 
     @property
     def is_id(self) -> bool:
-        return self.kind == "id" or (not (self.kind and self.levels) and hint_of(self.name).is_id)
+        is_occasion = hint_of(self.name) in (Hint.OCCASION, Hint.TRIAL) and self.range is not None
+        return (self.kind == "id" and not is_occasion) or (
+            not (self.kind and self.levels) and hint_of(self.name).is_id
+        )
 
     @property
     def is_individual(self) -> bool:

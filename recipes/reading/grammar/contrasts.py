@@ -121,7 +121,8 @@ def _contrast(draft: Draft, column: DataColumn, items: list[Item]) -> Contrast:
     ).symbol
     after = sentence.beside(items[-1], 1, ["ROWS", "LEVEL", KNOWN, UNKNOWN]).symbol
     is_tagged = any(each.role in (Role.COMPARED, Role.OUTCOME, Role.FACTOR) for each in items)
-    is_only = "ONLY" in (lead, after)
+    # In "impaired women and control women" the word that is said twice picks rows.
+    is_only = "ONLY" in (lead, after) or (len(items) > 1 and len(sides) == 1)
     is_compared = (len(sides) > 1 and any(divides)) or (is_tagged and (len(sides) > 1 or not is_only))
     return Contrast(
         column, items, sides, is_compared, is_only, bool({lead, after} & {"EFFECT", "AFFECT", "CROSS"})

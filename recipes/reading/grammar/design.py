@@ -61,7 +61,8 @@ def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
         if draft.has("groups") and (draft.has("factors") or not each.column.is_of_units)
     ]
     found = [each for each in possible if each.column.name == values.get("target") or each.is_compared]
-    if is_against or draft.design in ("describe", "relate", "reliability") or draft.before:
+    is_related = draft.design == "relate" and (said.causes or len(said.outcomes) > 1 or not draft.is_table)
+    if is_against or is_related or draft.design in ("describe", "reliability") or draft.before:
         found = [
             each
             for each in found
@@ -202,9 +203,10 @@ def _are_groups(draft: Draft, said: Said, compared: list[Contrast]) -> bool:
     is_alone = not (compared or draft.before) and all(each in numbers for each in said.causes)
     if compared and len(items) == 1 and len(numbers) > 6:
         return False
-    is_changing = sentence.has("CROSS", "FACTOR", "WAYS", "BEFORE") or bool(sentence.free("VS"))
+    is_within = sentence.has("CROSS", "FACTOR", "WAYS") and len(said.causes) + len(compared) < 2
+    is_changing = is_within or sentence.has("BEFORE") or bool(sentence.free("VS"))
     is_opposed = gap & {"VS", "to", "from"} or sentence.beside(items[0], -1).symbol == "between"
-    return bool(is_alone or is_paired or is_opposed or (is_changing and len(items) == 1))
+    return bool(is_alone or is_paired or is_opposed or is_within or (is_changing and len(items) == 1))
 
 
 def _is_measure(column: DataColumn) -> bool:

@@ -74,7 +74,7 @@ def _read_numbers(draft: Draft) -> None:
         )
         is_count |= sentence.beside(match.items[0], -1).symbol in _BOUNDING - {"to"} | {
             "UNTIL"
-        } or sentence.beside(match.items[0], -1, ["to"]).text in ("out", "up")
+        } or sentence.beside(match.items[0], -1).text in ("out to", "up to")
         if not is_count and all(levels := [_level(name.column, each, is_loose) for each in found]):
             for each, level in zip(found, levels, strict=True):
                 each.become(Thing("level", level, name.column))

@@ -26,6 +26,10 @@ def settle_kinds(sentence: Sentence, earlier: Iterable[str] = ()) -> None:
     for item in sentence.free("LEVEL"):
         _narrow_levels(sentence, item)
     _read_parentheses(sentence)
+    for match in sentence.find("(?P<name>COL) (?:at|of|AFTER ONSET of) (?P<rest>COL)"):
+        if match["rest"][0].links[0].missing and match["name"][0].column.is_numeric:
+            # In "age at death" half of another name only says which age.
+            sentence.absorb(match["name"][0], match.items)
     for match in sentence.find("COL COL+"):
         _join_phrase(sentence, match.items)
 
@@ -167,7 +171,9 @@ def _narrow_levels(sentence: Sentence, item: Item) -> None:
 
 def _read_parentheses(sentence: Sentence) -> None:
     """Let the data's own names in a parenthesis stand for the words before it, as in "girls (Male = 0)"."""
-    for match in sentence.find(", (?:COL|LEVEL) (?:COL|LEVEL|NUM|EQ|VS|AND|,)*? ,", with_used=True):
+    for match in sentence.find(
+        ", (?:COL|LEVEL) (?:COL|LEVEL|NUM|EQ|LE|GE|LT|GT|VS|AND|,)*? ,", with_used=True
+    ):
         opening = match.items[0]
         closing = next((each for each in sentence.onward(opening, 1) if each.typed == ")"), None)
         if opening.typed != "(" or closing is None or match.items[1].links[0].missing:
@@ -180,7 +186,10 @@ def _read_parentheses(sentence: Sentence) -> None:
             is_loose = each.symbol in ("COL", "LEVEL") and (
                 each.links[0].missing or each.links[0].score < 1.45
             )
-            if each.symbol in (KNOWN, UNKNOWN, "CODE") or (is_loose and match.items[1].symbol == "COL"):
+            is_bound = not is_list and any(own.symbol in OPERATORS for own in inside)
+            if each.symbol in (KNOWN, UNKNOWN, "CODE", *(("NUM", "FIRST", "LAST") if is_bound else ())) or (
+                is_loose and match.items[1].symbol == "COL"
+            ):
                 glossed.append(each)
             elif each.symbol not in passed:
                 break

@@ -116,7 +116,9 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
             if _is_apart(draft, each, is_beside_level and items.index(each) > items.index(named[-1]))
         ]
         named[0].is_doubtful = (
-            named[0].symbol == "COL" and named[0].links[0].lacks_beginning and items[0].symbol == UNKNOWN
+            named[0].symbol == "COL"
+            and items[0].symbol == UNKNOWN
+            and (named[0].links[0].lacks_beginning or _has_rival(draft, named[0]))
         )
         sentence.absorb(named[0], [each for each in loose if each not in apart])
         for is_apart, own in [(key, list(own)) for key, own in groupby(items, key=apart.__contains__)]:
@@ -142,6 +144,9 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
     is_like = bool(best) and (
         not best[0].missing
         or (best[0].score > 1 and is_rare and not is_unknown and not item.text.endswith("ed"))
+    )
+    is_like &= (
+        item.plain != "ROWS" or item.text.endswith("s") or role == Role.COMPARED or not item.things("level")
     )
     if is_like and len({each.thing.column for each in best}) == 1:
         item.take_as(best[0].thing.kind)
@@ -249,6 +254,12 @@ def _ask_for_name(draft: Draft, item: Item, role: Role) -> None:
         resolve(draft, item, f"{lead} Which rows do you mean?", {_label(each): [each] for each in levels})
 
 
+def _has_rival(draft: Draft, item: Item) -> bool:
+    """Return whether another column of numbers has all the words of this one's name, and more."""
+    others = [each for each in draft.scope.columns if each.is_numeric and item.column.is_numeric]
+    return any(keys(item.column.name) < keys(each.name) for each in others)
+
+
 def _ask_which(draft: Draft, item: Item) -> None:
     """Ask which column is meant where several fit, or where half a name follows a word that does not fit."""
     if item.symbol == "COL" and item.role in (Role.COVARIATE, Role.OUTCOME) or draft.design == "relate":
@@ -262,8 +273,7 @@ def _ask_which(draft: Draft, item: Item) -> None:
         and (after := draft.sentence.beside(item, 1, ["at", "of", "in"])).symbol == UNKNOWN
     ):
         # "Age at entry" may be the longer name of two.
-        longer = [each for each in draft.scope.columns if keys(item.column.name) < keys(each.name)]
-        item.is_doubtful |= bool(longer) and not after.text.endswith(("ed", "s"))
+        item.is_doubtful |= _has_rival(draft, item) and not after.text.endswith(("ed", "s"))
     is_several = item.is_several or (
         item.symbol == "COL" and draft.sentence.beside(item, -1).plain in ("ALL", "NUM")
     )

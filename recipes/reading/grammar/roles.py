@@ -9,7 +9,7 @@ from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.negation import is_left_out
 from nissl.recipes.reading.linking.sentence import Item, use
 from nissl.recipes.reading.linking.tagger import Role
-from nissl.recipes.reading.linking.things import Thing, flag_of
+from nissl.recipes.reading.linking.things import CONDITIONS, Thing, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _MOST_SPLITS = 12
@@ -34,7 +34,9 @@ def gathered(draft: Draft) -> Said:
     leveled = [each.column for each in sentence.free("LEVEL") if each.role != Role.COMPARED]
     for item in sentence.free("COL", "LEVEL"):
         yes, _ = flag_of(item.column)
-        if (
+        if item.symbol == "COL" and item.keys[-1] in CONDITIONS and item.role == Role.COMPARED:
+            item.role = Role.FACTOR
+        elif (
             item.symbol == "COL"
             and yes
             and item.role in OF_LEVELS

@@ -27,7 +27,7 @@ _LESS = keys(
 )
 _AGE, _SUBJECT = keys("age old older young younger"), DataColumn("subject", "id")
 _BOUND = (
-    f"(?:between|from)? (?P<low>{NUMBER}) (?P<join>to|UNTIL|AND) (?P<high>{NUMBER})",
+    f"(?:between|from)? (?P<named>COL(?= {NUMBER} AND))? (?P<low>{NUMBER}) (?P<join>to|UNTIL|AND) (?P<high>{NUMBER})",
     f"from? (?P<n>{NUMBER}) (?:W|w)? (?P<sign>UPWARD|DOWNWARD)",
     f"(?P<sign>GT|LT|GE|LE|EQ|NE|over|under|AFTER|BEFORE|UNTIL|(?:MORE|COL|W|w) VS) (?P<name>COL)? of? (?P<n>{NUMBER})",
 )
@@ -78,12 +78,12 @@ def read_bounds(draft: Draft) -> None:
     ):
         numbers, is_range = [each for each in match.items if each.is_number], "low" in match
         if any(each.is_used for each in match.items) or (
-            is_range and match.of("AND") and not match.of("between")
+            is_range and match.of("AND") and not _is_span(draft, match)
         ):
             continue
         is_opposed = match.of("VS") and match.of("VS")[0].text != "than"
         is_rate = numbers[-1].unit == "share" and sentence.beside(match.items[-1], 1).symbol == "of"
-        if is_opposed or is_rate or (match.of("over") and numbers[0].typed.isalpha()):
+        if is_opposed or is_rate or (match.of("over") and (numbers[0].typed.isalpha() or match.of("COL"))):
             continue
         column, naming = _bounded(draft, match, last)
         are_levels = column and all(each.text in column.levels for each in numbers) and match.of("AND")
@@ -105,6 +105,12 @@ def read_bounds(draft: Draft) -> None:
         signs = [">=", "<="] if is_range else [_sign(match["sign"])]
         for sign, value in zip(signs, values, strict=True):
             keep(draft, column, _OPPOSITE[sign] if is_unwanted else sign, value)
+
+
+def _is_span(draft: Draft, match: Match) -> bool:
+    """Return whether "between 4 and 7" is a range. "Between day 4 and 7" is a comparison, unless there is another."""
+    has_contrast = len(draft.sentence.free("LEVEL")) > 1
+    return bool(match.of("between")) and (has_contrast or not match["named"])
 
 
 def _sign(items: list[Item]) -> str:
@@ -136,7 +142,9 @@ def _bounded(draft: Draft, match: Match, last: DataColumn | None) -> tuple[DataC
     ]
     ages = [each for each in draft.scope.columns if each.range and "age" in keys(f"{each.name} {each.label}")]
     is_plain = (
-        not numbers[-1].unit and match.items[0].symbol in ("over", "under", "NUM") and after.symbol != "ROWS"
+        (not numbers[-1].unit or numbers[-1].typed.endswith("0s"))
+        and match.items[0].symbol in ("over", "under", "NUM")
+        and after.symbol != "ROWS"
     )
     if len(ages) == 1 and (said & (_AGE | {"year", "yo"}) or (is_plain and ages[0] in inside)):
         return ages[0], [each for each in (before, after) if set(each.keys) & (_AGE | {"year"})]

@@ -143,6 +143,7 @@ def _mended(word: str, known: Collection[str]) -> str:
         return word
     slips = 2 if len(word) >= _SHORTEST_WITH_TWO_SLIPS else 1
     near = process.extract(word, known, scorer=OSA.distance, score_cutoff=slips, limit=None)
+    near = [each for each in near if each[1] < 2 or abs(len(each[0]) - len(word)) < 2]
     # Of several, the one with the same letters and the same beginning is the likeliest.
     ranked = sorted(
         near, key=lambda each: (each[1], sorted(each[0]) != sorted(word), each[0][0] != word[0], each[0])

@@ -15,7 +15,7 @@ SURE = 0.75
 _SHORTENED, _RELATED = 0.8, 0.6
 _UNITS = {word for own in VOCABULARY["units"].values() for said in own for word in phrases(said)}
 _MINOR = set(map(stem, {*_UNITS, *VOCABULARY["data"]["minor"].split()}))
-_IN_ABBREVIATIONS = {"", "ROWS", "ALL", "BEFORE", "AFTER", "FIRST", "LAST", "SHARE", "AFFECT", "PERIOD"}
+_IN_ABBREVIATIONS = {"", "ALL", "BEFORE", "AFTER", "FIRST", "LAST", "SHARE", "AFFECT", "PERIOD"}
 
 
 @lru_cache(maxsize=16384)
@@ -40,6 +40,12 @@ def likeness(said: Sequence[Word], word: Word) -> float:
     if len(said) > 1 or " " in first.text:
         return _abbreviation(word.text, said) or (
             _SHORTENED if len(said) == 1 and word.text in first.text.split() and not first.cue else 0
+        )
+    if len(word.text) == 1:
+        return (
+            _RELATED
+            if first.text[0] == word.text and first.cue in _IN_ABBREVIATIONS and len(first.text) > 3
+            else 0
         )
     short, long = sorted((first.text, word.text), key=len)
     if not first.cue or first.cue == "ROWS":

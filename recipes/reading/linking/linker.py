@@ -137,7 +137,11 @@ def _word_by_word(
         while at < min(start + _LONGEST, len(words)):
             if fitting := [each for each in starting.get(at, ()) if -each[2] in left]:
                 own, length, place = max(fitting, key=lambda each: (each[0] == 1, each[0] * each[1], each[2]))
-                if not matched and not words[at].is_content and place:
+                # A letter stands for a word only at the beginning of a name, as in "p_tau".
+                is_letter = own < 1 and len(parts[-place][0].text) == 1
+                if (not matched and not words[at].is_content and place) or (
+                    is_letter and (matched or place or len(parts) < 2)
+                ):
                     break
                 del left[-place]
                 matched += [(each, own) for each in words[at : at + length] if each.is_content or length == 1]
@@ -185,28 +189,24 @@ def _partial(
     left: dict[int, tuple[Word, float]],
     common: Collection[str],
 ) -> Link:
-    cover = 1 - sum(weight for _, weight in left.values()) / sum(
-        weight for _, weight in parts_of(name.text, name.shared)
-    )
+    """Return the link of the `matched` words, of whose name the parts in `left` were not said."""
+    parts = parts_of(name.text, name.shared)
+    cover = 1 - sum(weight for _, weight in left.values()) / sum(weight for _, weight in parts)
     missing = frozenset(part.key for part, weight in left.values() if weight == 1)
     sure = [word for word, own in matched if own >= SURE and word.is_content and word.text[0].isalpha()]
-    telling = [word for word in sure if not word.cue and (not missing or word.key not in common)]
-    is_pair = len(matched) > 1 and (
-        cover >= 0.5
-        if len(sure) > 1
-        else not missing and len(left) + 1 < len(parts_of(name.text, name.shared))
+    is_all_said = all(len(part.text) < 3 for part, _ in left.values()) and not missing
+    is_telling = any(not word.cue and (is_all_said or word.key not in common) for word in sure)
+    if len(sure) > 1:
+        is_telling |= cover >= 0.5
+    elif len(matched) > 1:
+        is_telling |= not missing and len(parts) - len(left) > 1
+    # One word of a description or of a level's long name is a hint, as are initials of a part of a name.
+    is_loose = (
+        name.weight < 0.9 and name.thing.kind == "column" or name.thing.kind == "level" and cover < 0.45
     )
-    is_lettered = missing and all(own < 1 for _, own in matched) and len(matched) > 1
-    is_described = (
-        is_lettered or name.weight < 1 and len(sure) < 2 and name.thing.kind == "column" and bool(missing)
+    is_hint = bool(missing) and (
+        (is_loose and len(sure) < 2) or (len(matched) > 1 and all(own < 1 for _, own in matched))
     )
     score = (sum(own for _, own in matched) + 0.5 * cover) * name.weight
     lacks_beginning = 0 in left and left[0][1] == 1 and name.weight == 1
-    return Link(
-        span,
-        name.thing,
-        score,
-        not (telling or is_pair) or is_described or cover < 0.09,
-        missing,
-        lacks_beginning,
-    )
+    return Link(span, name.thing, score, not is_telling or is_hint or cover < 0.09, missing, lacks_beginning)
