@@ -80,6 +80,8 @@ def reply(run_id: str, text: str, origin: Requester, source: str = "", addressed
     decision = intents.decide(text, True, source, has_data=bool(threads.subject(latest).source))
     run = threads.subject(latest, bool(decision.teaching))
     entitled = run.may_be_decided_by(origin.asker)
+    if query := None if source else threads.patched_query(latest, decision, text):
+        decision = Decision("describe", is_clear=True)
     if not (addressed or (entitled and threads.is_for_nissl(run, decision, text, source))):
         return None
     decision = _as_applicable(decision, run, text)
@@ -113,6 +115,7 @@ def reply(run_id: str, text: str, origin: Requester, source: str = "", addressed
     else:
         base_source = run.source if run.plan else run.brief.base_source
         brief = _following(decision, text, threads.chosen_steps(run) or run.brief.base, base_source)
+    brief = brief.model_copy(update={"query": query})
     question = run.question if decision.intent == "again" else text or run.question
     return _open(origin, question=question, source=source, brief=brief, parent_id=run.id)
 

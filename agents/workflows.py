@@ -15,7 +15,7 @@ from dbos import DBOS
 from nissl.agents import learning, report
 from nissl.agents.answering import concluding, errands, lookups
 from nissl.agents.execution import follow_ups, scheduling
-from nissl.agents.inputs import data_changes, deidentification, remote, run_folder
+from nissl.agents.inputs import data_changes, deidentification, profiling, remote, run_folder
 from nissl.agents.llm.budget import Paused
 from nissl.agents.messages import threads
 from nissl.agents.operations import outages
@@ -104,6 +104,11 @@ def look_at_data(run: Run) -> bool:
     if brief.intent not in ("describe", "state"):
         return True
     found = lookups.describe(run, brief.words, profile) if brief.intent == "describe" else Answer(parts=[])
+    if not found:
+        data_changes.keep(run, data_changes.checksums(run))
+        brief = threads.completed(brief.model_copy(update={"intent": "analyse"}), profile)
+        _update(run, brief=brief, profile=profiling.profile(run))
+        return True
     noted = [f"Noted for this data: {'; '.join(brief.confirmed)}."] if brief.confirmed else []
     _finish(run, found.model_copy(update={"remarks": [*noted, *found.remarks]}))
     return False

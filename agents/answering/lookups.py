@@ -33,14 +33,20 @@ def search(words: str) -> Answer:
     return Answer(parts=[], remarks=["\n".join(lines), " ".join([closing, *found.notes])])
 
 
-def describe(run: Run, words: str, profile: Profile) -> Answer:
-    """Return the answer to a simple question about the data."""
+def describe(run: Run, words: str, profile: Profile) -> Answer | None:
+    """Return the answer to a simple question about the data, or None if the words ask for an analysis."""
     analysed = [each.answer for each in runs.lineage(run) if each.answer and each.answer.parts]
     last = analysed[-1] if analysed else None
-    reply = direct_answers.answer(words, profile, partial(_look_up, run), None, last)
+    reply = direct_answers.answer(words, profile, partial(_look_up, run), run.brief.query, last)
     if not reply:
-        return Answer(parts=[], remarks=["That needs an analysis. Say what to compare, relate or plot."])
-    return Answer(parts=[], remarks=[reply.text], notes_on_data=profile.warnings)
+        return None
+    return Answer(
+        parts=[],
+        remarks=[reply.text],
+        looked_up=reply.findings,
+        query=reply.query,
+        notes_on_data=profile.warnings,
+    )
 
 
 def _look_up(run: Run, query: Query) -> Reply:

@@ -1,6 +1,8 @@
 """How a message stands to its thread: which run it is about, what it keeps, and whether it is meant for Nissl."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from nissl.agents.messages import fact_statements, mentions, teaching_requests
 from nissl.agents.messages.intents import Decision
@@ -11,7 +13,9 @@ from nissl.agents.values.plans import Brief, Step
 from nissl.errors import InputError
 from nissl.profile import Profile
 from nissl.recipes import reading
+from nissl.recipes.harness.queries import Query
 from nissl.recipes.reading.questions import Unable, Unclear
+from nissl.recipes.reading.simple_questions import read_query
 
 MAX_QUESTION = 10_000
 # People ask each other why, how long, and for the methods, too.
@@ -47,6 +51,23 @@ def completed(brief: Brief, profile: Profile) -> Brief:
     is_change = brief.intent == "analyse" and brief.base and not is_whole(words)
     intent = "change" if is_change else brief.intent
     return brief.model_copy(update={"words": words, "unanswered": "", "intent": intent})
+
+
+def patched_query(latest: Run, decision: Decision, text: str) -> Query | None:
+    """Return the query of the direct answer just given, if a message such as "and in females?" only patches it."""
+    query = latest.answer.query if latest.answer else None
+    if not (query and latest.profile and decision.intent in ("analyse", "describe")):
+        return None
+    is_going_on = re.match(r"(?i)\W*(ok\W+)?(and|what about|how about)\b|.*\bof (them|those)\b", text)
+    # With no such words, a fragment is about the thread's analysis if there is one.
+    is_fragment = decision.intent == "analyse" and not chosen_steps(subject(latest))
+    if not (is_going_on or is_fragment) or (
+        decision.intent == "analyse" and reading.is_whole(text, latest.profile)
+    ):
+        return None
+    with suppress(InputError):
+        return query if read_query(text, latest.profile, query) else None
+    return None
 
 
 def joined(*texts: str) -> str:

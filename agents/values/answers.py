@@ -12,6 +12,7 @@ from nissl.agents.values.plans import steps_named
 from nissl.errors import InputError
 from nissl.findings import Finding, Reported
 from nissl.phrases import left_out, summed_up
+from nissl.recipes.harness.queries import Query
 
 Fault = Literal["input", "other"]
 
@@ -97,6 +98,9 @@ class Answer(BaseModel):
     # A file changed while the steps ran, so their results belong to no known version of the data.
     is_of_changing_data: bool = False
     remarks: list[str] = []
+    # The numbers of a direct answer, which test nothing, and the query that a follow-up patches.
+    looked_up: list[Finding] = []
+    query: Query | None = None
     warnings: list[str] = []
     notes_on_data: list[str] = []
     # What an errand hands over, relative to NISSL_HOME; and the runs that it has deleted.
@@ -113,7 +117,8 @@ class Answer(BaseModel):
     def reported(self) -> list[dict[str, object]]:
         """Return the findings for programs, each with what qualifies it beyond its own step."""
         corrected = {(test.step, test.name): {"p_corrected": test.corrected} for test in self.family}
-        return [
+        looked_up = [each.model_dump(mode="json", exclude_none=True) for each in self.looked_up]
+        return looked_up or [
             finding.model_dump(mode="json", exclude_none=True)
             | corrected.get((part.number, finding.name), {})
             | ({"unverified": True} if part.objections else {})

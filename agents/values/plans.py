@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from nissl.agents.values.lessons import Lesson, Teaching
 from nissl.phrases import listed
+from nissl.recipes.harness.queries import Query
 from nissl.study.facts import Fact
 
 Intent = Literal[
@@ -147,5 +148,7 @@ class Brief(BaseModel, frozen=True):
     stating: list[Fact] = []
     # The facts that the message told in words, said back with what they changed.
     confirmed: list[str] = []
+    # The direct answer's query that the words patch.
+    query: Query | None = None
     teaching: Teaching | None = None
     errands: list[Errand] = []

@@ -6,6 +6,7 @@ import pytest
 import nissl
 from nissl.agents import desk
 from nissl.agents.answering import direct_answers
+from nissl.agents.messages import intents
 from nissl.agents.values.answers import Answer, Part
 from nissl.findings import Exclusion, Reported
 from nissl.recipes.harness.counting import reply_to
@@ -114,3 +115,17 @@ def test_a_run_computes_its_answer_in_the_sandbox(tmp_path, working):
     )
     run = settled(desk.ask("what is the mean weight of the lean rats?", ASKER, str(file)))
     assert run.answer.text().startswith("210.5 is the mean of weight") and not run.plan
+    assert run.answer.reported() == [{"name": "mean", "value": 210.5, "n": 6}] and not run.findings
+
+    patched = settled(desk.reply(run.id, "and in the fat ones?", ASKER))
+    assert patched.answer.reported()[0]["value"] == 320.5
+    assert settled(desk.reply(patched.id, "compare weight by diet", ASKER)).plan
+
+
+def test_a_question_that_turns_out_to_be_an_analysis_gets_a_plan(tmp_path, working, monkeypatch):
+    file = tmp_path / "rats.csv"
+    pd.DataFrame({"diet": ["lean", "fat"] * 6, "weight": [200.5 + 3 * at for at in range(12)]}).to_csv(
+        file, index=False
+    )
+    monkeypatch.setattr(intents, "decide", lambda *_, **__: intents.Decision("describe"))
+    assert settled(desk.ask("does the mean weight differ by diet?", ASKER, str(file))).plan
