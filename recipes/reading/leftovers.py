@@ -55,7 +55,7 @@ def ask_about_leftovers(draft: Draft) -> None:
     """Ask about each word that could change the analysis, with what it could mean. The rest are only reported."""
     sentence = draft.sentence
     for item in [each for each in sentence.items if not each.is_used]:
-        if item.is_used or not matters(sentence, item):
+        if item.is_used or not (matters(sentence, item) or _is_unread_contrast(draft, item)):
             continue
         said = [item]
         while (
@@ -89,6 +89,14 @@ def ask_about_leftovers(draft: Draft) -> None:
     ]
 
 
+def _is_unread_contrast(draft: Draft, item: Item) -> bool:
+    """Return whether a "vs" sets words against each other that name nothing, where a recipe could compare groups."""
+    sides = [draft.sentence.beside(item, step) for step in (-1, 1)]
+    has_groups = draft.has("factors") and not draft.has("choice")
+    is_unread = all(each.symbol in (KNOWN, UNKNOWN) and not each.is_used for each in sides)
+    return item.text in ("vs", "versus") and is_unread and has_groups and not draft.values.get("target")
+
+
 def matters(sentence: Sentence, item: Item) -> bool:
     before, after = sentence.beside(item, -1), sentence.beside(item, 1, ["of"])
     clause = sentence.clause(item)
@@ -117,7 +125,11 @@ def matters(sentence: Sentence, item: Item) -> bool:
             or item.text == "one"
             or before.symbol == "CROSS"
         )
-    if item.symbol in ("NTH", "ONSET", "END", "FIRST", "LAST") and after.text in _STRETCHES:
+    if (
+        item.symbol in ("NTH", "ONSET", "END", "FIRST", "LAST")
+        and after.text in _STRETCHES
+        and (before.symbol != ";" or len(clause) < 3 or sentence.has("ONLY"))
+    ):
         return True
     if item.text == "runs" and sentence.beside(item, -1).symbol in (KNOWN, UNKNOWN, "MORE"):
         return True

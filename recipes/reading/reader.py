@@ -181,8 +181,7 @@ def _steps(text: str, profile: Profile) -> list[str]:
         (one, first), (other, second) = (next(iter(each.items())) for each in halves)
         if one == other or min(first, second) < 0.15 or {one, other} & {TABLE, router.CANNOT}:
             continue
-        has_verb = any(each.plain in ("COMPARE", "PREDICT", "RELATE") for each in sentence.onward(item, 1))
-        if has_verb or router.asks_in(text[end:], catalog.find(other)):
+        if _asks_for(text[:start], one) and _asks_for(text[end:], other):
             cuts = [(start, end)]
     edges = [0, *(at for cut in cuts for at in cut), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -192,6 +191,12 @@ def _steps(text: str, profile: Profile) -> list[str]:
     if comma and any(each.cue in ("ONLY", "WITHOUT") for each in words_of(ending)):
         return [*(f"{each},{ending}" for each in parts[:-1]), parts[-1]]
     return parts
+
+
+def _asks_for(text: str, recipe: str) -> bool:
+    """Return whether words have a verb of analysis or a recipe's phrase. A band by itself only narrows an analysis."""
+    has_verb = any(each.cue in ("COMPARE", "PREDICT", "RELATE") for each in words_of(text))
+    return has_verb or any(each not in BANDS for each in router.asks_in(text, catalog.find(recipe)))
 
 
 def _routed(text: str, profile: Profile) -> dict[str, float]:
@@ -218,7 +223,7 @@ def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Val
     if (
         top < _UNLIKE
         or (top < beyond and not (is_table and names_measure))
-        or (top < _FAINT and not is_table)
+        or (top < max(_FAINT, beyond + 2 * _CLOSE) and not is_table)
     ):
         close = ranked[:6]
         if _sentence(text, Scope(profile), {}).has(UNKNOWN):
@@ -243,13 +248,8 @@ def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:
         return top < 0.3 or not (sentence.has(UNKNOWN) or len(keys(text)) > 2)
     if best == TABLE:
         return not is_whole(text, profile, earlier)
-    # A band by itself narrows the earlier analysis.
-    is_named = any(each not in BANDS for each in router.asks_in(text, catalog.find(best)))
-    is_asked = (
-        is_named
-        or (top > 0.1 and sentence.has("COMPARE", "PREDICT", "RELATE", "MORE"))
-        or (top > 0.6 and not sentence.has("BAND"))
-    )
+    is_plain = top > 0.6 and not sentence.has("BAND", "NUM", "WITHOUT", "NO")
+    is_asked = is_plain or _asks_for(text, best) or (top > 0.1 and sentence.has("MORE"))
     return not is_asked or sentence.items[0].symbol in ("from", "using")
 
 
@@ -418,12 +418,11 @@ def _requests(draft: Draft) -> list[Request]:
         values: dict[str, Any] = dict(draft.values)
         for name, value in (each for pick in picks for each in pick.items()):
             values[name.lstrip("+")] = [*values.get(name[1:], []), value] if name[0] == "+" else value
-        if "measures" in draft.marked(Options) and not any(values.get(name) for name in _OF_A_DESIGN):
-            # With nothing to compare by, the recipe reports all its measures.
-            values |= (
-                {"measures": [], "analysis": "compare"}
-                if values.get("analysis") in ("compare", "describe") and values.get("against") is None
-                else {}
+        has_design = any(map(values.get, _OF_A_DESIGN)) or values.get("against") is not None
+        if not (draft.is_table or has_design) and values.get("analysis") in ("compare", "describe"):
+            # With nothing to compare by, a recipe reports all its measures.
+            values |= {"analysis": "compare"} | (
+                {"measures": []} if "measures" in draft.marked(Options) else {}
             )
         target = draft.scope.column(values.get("target", ""))
         request = Request(draft.recipe.name, values)

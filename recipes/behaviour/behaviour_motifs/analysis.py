@@ -40,9 +40,9 @@ class Parameters(RecordingsParameters):
     columns: Annotated[list[str], Names("column", "numbers", cues=("from", "using", "on"))] = Field(
         [], description="The columns of pose, angles or speed"
     )
-    motifs: Annotated[int, Amount(("motifs", "clusters", "types", "bout types", "syllables", "k"))] = Field(
-        0, ge=0, le=20, description="The number of motifs; 0 lets the silhouette choose"
-    )
+    motifs: Annotated[
+        int, Amount(("motifs", "clusters", "types", "bout types", "classes", "kinds", "syllables", "k"))
+    ] = Field(0, ge=0, le=20, description="The number of motifs; 0 lets the silhouette choose")
     window: Annotated[float, Amount(("window", "windows", "chunks", "segments"), "s")] = Field(
         0, ge=0, le=3600, description="Cut into windows of this many seconds, instead of at pauses"
     )

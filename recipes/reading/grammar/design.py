@@ -10,6 +10,7 @@ from nissl.recipes.reading.grammar.rows import release
 from nissl.recipes.reading.linking.sentence import use
 from nissl.recipes.reading.linking.things import flag_of
 from nissl.recipes.reading.scope import DataColumn
+from nissl.roles import Names
 
 COLUMNS_AS_GROUPS = "column"
 
@@ -78,6 +79,11 @@ def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
     needs_one = draft.needs("target") or (
         draft.is_table and draft.design in ("compare", "predict") and not draft.sentence.has("OPEN")
     )
+    if not draft.is_table and not draft.before and not values.get("events"):
+        # "Delta is higher in FTD" and "markers of basket cells" set a level against others.
+        needs_one |= "groups" in draft.marked(Names) or (
+            draft.design == "compare" and draft.sentence.has("MORE")
+        )
     free = [each for each in possible if not each.is_only]
     is_counted = any(draft.sentence.find("(?:between|among|by) NUM"))
     if (
@@ -124,7 +130,7 @@ def _read_target(draft: Draft, said: Said, compared: list[Contrast]) -> None:
         for each in opposed if draft.before else ():
             release(draft, each.column)
     elif len(columns) > 1 and draft.has("covariates") and "spikes" in draft.scope.kinds:
-        values["covariates"], columns = _names(columns), []
+        values["covariates"], columns = [*_names(columns), *values.get("covariates", [])], []
     elif columns:
         values |= {"target": columns.pop(0).name, "groups": []}
     elif draft.needs("target") and not values.get("target"):

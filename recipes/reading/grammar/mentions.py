@@ -81,16 +81,20 @@ def _kind(sentence: Sentence, item: Item) -> str:
     has_other_marker = any(each is not item and each.things("marker") for each in sentence.items)
     if item.things("marker") and (has_other_marker or not is_weak):
         return "marker"
-    is_expressed = any(
-        each.text in ("expression", "express", "expresses") for each in (*before.words[-1:], *after.words[:1])
-    )
-    if item.things("gene") and is_expressed and not is_weak:
+    is_expressed = before.text.endswith(("express", "expresses")) or after.text.startswith("expression")
+    partners = [sentence.beside(item, step, ["AND", ","]) for step in (-1, 1)]
+    is_listed = any(each.symbol == "GENE" and not each.things("level") for each in partners)
+    if item.things("gene") and (is_expressed or (is_listed and after.plain != "ROWS")) and not is_weak:
         return "gene"
-    is_group_of_people = (
+    is_placed = before.plain == "in" or after.plain == "ONLY" or after.text in ("have", "show")
+    is_group_of_people = item.keys == ["patient"] and before.symbol != "LEVEL" and is_placed
+    if (
         item.keys == ["patient"]
-        and before.symbol != "LEVEL"
-        and (before.plain == "in" or after.plain == "ONLY")
-    )
+        and is_weak
+        and before.symbol == "LEVEL"
+        and {each.column for each in item.things("level")} == {before.column}
+    ):
+        return ""  # "AD patients" names no second group.
     if item.things("level") and is_group_of_people and not item.links[0].missing:
         return "level"
     is_small = item.text in SMALL and after.plain not in (",", ";", "VS", "AND", "ROWS", "ONLY")

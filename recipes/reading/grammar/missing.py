@@ -98,7 +98,12 @@ def ask_for_target(draft: Draft) -> None:
     sentence, columns = draft.sentence, _groupings(draft)
     if not columns:
         raise InputError(f"{draft.scope.profile.name} has no column that divides it into groups.")
-    linked = {own.column for item in sentence.items if not item.is_used for own in item.things("column")}
+    linked = {
+        own.column
+        for item in sentence.items
+        if not item.is_used and item.text != "trial"
+        for own in item.things("column")
+    }
     counts = [each.items[0].number for each in sentence.find("NUM (?:ROWS|w|W)")]
     says_groups = any(each.keys[0] in _GROUPS for each in sentence.free("ROWS"))
     fitting = [each for each in columns if each in linked] or [

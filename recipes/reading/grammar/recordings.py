@@ -241,13 +241,17 @@ def read_conditions(draft: Draft) -> None:
         if match.items[1].text == "run" and signals.runs and place < len(signals.runs):
             match.items[1].become(Thing("run", signals.runs[place]))
             sentence.absorb(match.items[1], match.items)
-    for match in sentence.find("(?P<named>TASK|MARKER) (?:VS|AND|to) (?P<end>.)"):
-        # In "eyes open vs closed" the second name shares its beginning with the first.
-        (named,), (end,) = match["named"], match["end"]
-        labels = signals.tasks if named.symbol == "TASK" else signals.events
-        fitting = [each for each in labels if each.casefold().endswith(end.text) and each not in named.values]
-        if len(fitting) == 1 and end.symbol == end.plain and end.text.isalpha() and len(end.text) > 1:
-            end.become(Thing(named.symbol.casefold(), fitting[0]))
+    for match in sentence.find(". (?:VS|AND|to) (?=.)"):
+        # In "eyes open vs closed" a name goes by its last word.
+        ends = [match.items[0], sentence.beside(match.items[1], 1)]
+        for kind, labels in (("task", signals.tasks), ("marker", signals.events)):
+            fitting = [
+                end.values if end.symbol == kind.upper() else [each for each in labels if _ends_in(each, end)]
+                for end in ends
+            ]
+            for end, own in zip(ends, fitting, strict=True):
+                if end.symbol == end.plain and [len(each) for each in fitting] == [1, 1]:
+                    end.become(Thing(kind, own[0]))
     names_column = sentence.has("LEVEL") or any(
         each.things("column") and each.plain != "ROWS" for each in sentence.items
     )
@@ -323,18 +327,22 @@ def _read_markers(draft: Draft, labels: list[str]) -> None:
     if sides := _sides(draft, wanted):
         is_reversed = usual == wanted[:1] and len(sides) == 2 and not sentence.has("VS")
         earlier = draft.before.get("events", [])
-        is_one_of_two = (
-            len(sides) == 1 and len(earlier) == 2 and not sentence.has("ONLY") and sides[0] not in earlier
-        )
-        draft.values["events"] = (
-            [sides[0], earlier[1]] if is_one_of_two else sides[::-1] if is_reversed else sides
-        )
+        if len(sides) == 1 and not sentence.has("ONLY"):
+            # One event is set against the earlier other one, or the only other if the analysis needs two.
+            needs_two = draft.values.get("component") or not draft.has("factors")
+            others = earlier[::-1] if len(earlier) == 2 else labels if len(labels) == 2 and needs_two else []
+            sides += [each for each in others if each != sides[0]][:1]
+        draft.values["events"] = sides[::-1] if is_reversed else sides
     use(items)
     if draft.values.get("events") or len(labels) == 2:
         # The recipe sets the rare event against the usual one, whatever the asker calls them.
         for match in sentence.find(f"NO? (?:W|w) ROWS? (?:VS|from|AND) NO? {listing('W|w')}"):
             if {key for each in match.items for key in each.keys} & _USUAL_EVENTS:
                 match.use()
+
+
+def _ends_in(label: str, item: Item) -> bool:
+    return item.text.isalpha() and len(item.text) > 1 and label.casefold().endswith(item.text)
 
 
 def _numbered(labels: list[str], item: Item) -> list[str]:

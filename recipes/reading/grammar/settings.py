@@ -96,6 +96,7 @@ def read_amounts(draft: Draft, reach: int) -> None:
     found = [
         (distance, -len(cue), at, name, number, cue)
         for name, mark in marks.items()
+        if draft.values.get(name) == draft.before.get(name) or name in draft.pinned.get(draft.recipe.name, {})
         for cue in cued(draft, mark.cues)
         for at, number in enumerate(sentence.free("NUM", "SEC", "HZ"))
         if _fits(number, mark) and (distance := _distance(draft, number, cue)) <= reach
@@ -197,7 +198,7 @@ def cued(draft: Draft, cues: tuple[str, ...]) -> Iterator[list[Item]]:
                 # The phrase that names the analysis may end in a cue, as "4 brain states" does.
                 said = (
                     said[-len(wanted) :]
-                    if stop == start + 1 and not first.is_number and first.symbol == first.plain
+                    if stop == start + 1 and not first.is_number and first.symbol in (first.plain, "OPTION")
                     else said
                 )
                 if len(said) == len(wanted) and all(

@@ -37,6 +37,16 @@ def read_windows(draft: Draft) -> None:
     reader = _Windows(draft)
     for match in draft.sentence.take("(?:AFTER|BEFORE) LEVEL") if "spikes" in draft.scope.kinds else ():
         draft.ask(f"I cannot pick trials by their neighbours, as in {quoted(*match.items)}.", {IGNORE: None})
+    if (
+        draft.has("events")
+        and "spikes" in draft.scope.kinds
+        and any(each.keys == ["kernel"] for each in draft.sentence.items)
+    ):
+        # The events of a list each get a kernel, and none is the window's.
+        for match in draft.sentence.take("EVENT (?:,? AND? EVENT)+"):
+            draft.values["events"] = [
+                reader.phases.pop(each).first.name for each in match.of("EVENT") if each in reader.phases
+            ]
     found = list(reader.timed())
     if draft.has("event"):
         found += reader.named(has_times=bool(found))

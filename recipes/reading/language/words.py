@@ -14,7 +14,13 @@ from nissl.recipes.reading.language.vocabulary import TOKEN, VOCABULARY, Phraseb
 
 SMALL, SILENT = frozenset(VOCABULARY["small"].split()), frozenset(VOCABULARY["silent"].split())
 _NUMERALS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_NUMBERS = {word: float(at) for at, word in enumerate(_NUMERALS)} | {"twenty": 20.0, "half": 0.5}
+_NUMBERS = {word: float(at) for at, word in enumerate(_NUMERALS)} | {
+    "fifteen": 15.0,
+    "twenty": 20.0,
+    "thirty": 30.0,
+    "fifty": 50.0,
+    "half": 0.5,
+}
 _PLAINER = str.maketrans("\u2013\u2014\u2212\u2019\u00a0", "---' ")
 _ADVERBS = frozenset(VOCABULARY["adverbs"].split())
 _ABBREVIATED = frozenset({"vs", "v", "g", "e", "excl", "incl", "approx", "fig", "no"})

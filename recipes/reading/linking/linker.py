@@ -152,8 +152,18 @@ def _word_by_word(
                 is_telling = sum(weight == 1 for _, weight in left.values()) < sum(
                     weight == 1 for _, weight in parts
                 )
+                # Ordinary words that begin with the letters of a short code do not spell it out.
+                is_chance = (
+                    len(name.text) < 3
+                    and at - start > 1
+                    and own < 1
+                    and (
+                        any(each.text in SILENT for each in words[start:at])
+                        or all(each.key in common for each in words[start:at])
+                    )
+                )
                 if (
-                    not is_open
+                    not (is_open or is_chance)
                     and any(each.is_content for each, _ in matched)
                     and (is_telling or len(words[start].text) > 3 and own == 1)
                 ):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Parameters(Course):
-    width: Annotated[FiniteFloat, Amount(("wide", "width", "sliding", "windows"), "s")] = Field(
+    width: Annotated[FiniteFloat, Amount(("wide", "width", "sliding", "window"), "s")] = Field(
         0,
         ge=0,
         description="Length of the sliding window in seconds (two bins if 0); it moves one bin at a time",

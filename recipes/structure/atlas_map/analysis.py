@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from nissl.structure.placing import Placed
 
 _SPACES = Options(
-    {"voxels": ("voxel indices", "voxel coordinates"), "um": ("in microns", "in um"), "mm": ("in mm",)}
+    {
+        "voxels": ("voxel indices", "voxel coordinates", "are voxels", "in voxels"),
+        "um": ("in microns", "in um"),
+        "mm": ("in mm",),
+    }
 )
 
 
