@@ -38,6 +38,6 @@ class LabelChoice(TargetChoice):
     bouts: Annotated[
         bool, Options({True: ("bout", "bouts", "bout type", "bout types", "swim types", "motif", "motifs")})
     ] = Field(False, description="Use types of bout, found as behaviour_motifs finds them, as the target")
-    motifs: Annotated[int, Amount(("motifs", "bout types", "types"))] = Field(
+    motifs: Annotated[int, Amount(("motifs", "bout types", "types", "classes", "kinds"))] = Field(
         0, ge=0, le=20, description="The number of bout types; 0 lets the silhouette choose"
     )

@@ -131,6 +131,10 @@ def matters(sentence: Sentence, item: Item) -> bool:
         and (before.symbol != ";" or len(clause) < 3 or sentence.has("ONLY"))
     ):
         return True
+    if item.symbol == "UNTIL":
+        return before.symbol == after.symbol and after.symbol in ("LEVEL", "CHANNEL")
+    if item.text == "minute" and before.symbol in ("LE", "VS", "NUM", ","):
+        return True
     if item.text == "runs" and sentence.beside(item, -1).symbol in (KNOWN, UNKNOWN, "MORE"):
         return True
     if item.symbol in ("FIRST", "LAST"):

@@ -39,7 +39,6 @@ _SAID = {
     "peaks": (
         "peak",
         "peaks",
-        "periodic",
         "alpha frequency",
         "iaf",
         "paf",

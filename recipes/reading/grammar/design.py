@@ -101,6 +101,11 @@ def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
 def _read_target(draft: Draft, said: Said, compared: list[Contrast]) -> None:
     """Fill the one target of a recipe that has no designs."""
     values, columns = draft.values, list(said.causes)
+    if getattr(draft.marked(Names).get("target"), "kind", "") == "trace" and (
+        values.get("target") or values.get("bouts")
+    ):
+        # Beside the behaviour, a column of labels only says how the cells are shown.
+        columns = [each for each in columns if each.is_numeric]
     opposed = [each for each in compared if len(each.sides) > 1] or compared[: not columns]
     # Beside "A vs B", levels that are only listed say in which rows.
     divided = [

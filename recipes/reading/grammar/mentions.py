@@ -81,7 +81,9 @@ def _kind(sentence: Sentence, item: Item) -> str:
     has_other_marker = any(each is not item and each.things("marker") for each in sentence.items)
     if item.things("marker") and (has_other_marker or not is_weak):
         return "marker"
-    is_expressed = before.text.endswith(("express", "expresses")) or after.text.startswith("expression")
+    is_expressed = before.text.endswith(("express", "expresses")) or after.text.startswith(
+        ("expression", "expressed")
+    )
     partners = [sentence.beside(item, step, ["AND", ","]) for step in (-1, 1)]
     is_listed = any(each.symbol == "GENE" and not each.things("level") for each in partners)
     if item.things("gene") and (is_expressed or (is_listed and after.plain != "ROWS")) and not is_weak:

@@ -115,7 +115,9 @@ def read_amounts(draft: Draft, reach: int) -> None:
                 if sentence.beside(number, -1).symbol in _LINKING - {KNOWN}
                 else []
             )
-            use([number, *cue, *near, *(sentence.between(*ends) if number is not cue[0] else ())])
+            # "3 bout types" also asks for bout types.
+            cue = [each for each in cue if not any(own.value is True for own in each.things("option"))]
+            use([number, *cue, *near, *(sentence.between(*ends) if ends[0] is not ends[1] else ())])
     draft.values |= {name: own[0] for name, own in given.items()}
     for name in (each for each in marks if each not in given and each in _CAN_BE_OFF):
         for cue in cued(draft, marks[name].cues):

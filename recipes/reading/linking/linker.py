@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from nissl.recipes.reading.language.words import SILENT, SMALL, Word, cleaned, is_english, words_of
+from nissl.recipes.reading.language.words import SILENT, SMALL, Word, cleaned, is_english, keys, words_of
 from nissl.recipes.reading.linking.likeness import SURE, likeness, parts_of, squeezed
 from nissl.recipes.reading.linking.things import Name, Thing
 
@@ -152,16 +152,7 @@ def _word_by_word(
                 is_telling = sum(weight == 1 for _, weight in left.values()) < sum(
                     weight == 1 for _, weight in parts
                 )
-                # Ordinary words that begin with the letters of a short code do not spell it out.
-                is_chance = (
-                    len(name.text) < 3
-                    and at - start > 1
-                    and own < 1
-                    and (
-                        any(each.text in SILENT for each in words[start:at])
-                        or all(each.key in common for each in words[start:at])
-                    )
-                )
+                is_chance = _is_chance(name, words[start:at], matched, common)
                 if (
                     not (is_open or is_chance)
                     and any(each.is_content for each, _ in matched)
@@ -175,7 +166,9 @@ def _word_by_word(
     initials = "".join(word[0] for each, _ in parts for word in each.text.split())
     # A letter stands for any word that begins with it, unless the data or the field says what it means.
     levels = name.thing.column.levels if name.thing.column and name.thing.kind == "level" else {}
-    is_bare = bool(levels) and not any(levels.values()) and not {"m", "f"} <= set(map(str.casefold, levels))
+    is_bare = (
+        0 < len(levels) < 5 and not any(levels.values()) and not {"m", "f"} <= set(map(str.casefold, levels))
+    )
     for at, word in enumerate(words if name.weight == 1 else ()):
         is_letter = is_bare and name.text.casefold() == word.text[0] and word.key not in common
         if (
@@ -190,6 +183,18 @@ def _word_by_word(
                 0.9 if is_letter else 1.2,
                 len(initials) < 3 or is_english(initials),
             )
+
+
+def _is_chance(
+    name: Name, said: Sequence[Word], matched: list[tuple[Word, float]], common: Collection[str]
+) -> bool:
+    """Return whether several words are like a name only by chance."""
+    if len(said) < 2 or not matched or matched[0][1] == 1:
+        return False
+    if name.thing.kind == "column" and said[0].key in keys("male female"):
+        return True  # "Female mice" is a level, and not the column of the mice's sex.
+    is_ordinary = any(each.text in SILENT for each in said) or all(each.key in common for each in said)
+    return len(name.text) < 3 and is_ordinary
 
 
 def _partial(

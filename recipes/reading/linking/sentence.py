@@ -206,8 +206,9 @@ def sentence_of(
         item.words, item.typed = words[at:stop], text[first.start : words[stop - 1].end]
         if is_named and item.links[0].thing.kind == "term":
             item.plain = next((each.cue for each in item.words if each.cue in _VERBS), KNOWN)
+            hidden = ("term", "level") if len(item.words) > 1 else ("term",)
             item.links, is_named = (
-                [replace(each, is_weak=True) for each in item.links if each.thing.kind != "term"],
+                [replace(each, is_weak=True) for each in item.links if each.thing.kind not in hidden],
                 False,
             )
         item.symbol = symbol_of(item.links[0].thing.kind) if is_named else item.plain

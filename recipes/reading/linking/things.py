@@ -72,17 +72,14 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     found += [*_of_sessions(scope), *_of_signals(scope), *_of_options(fields)]
     # A phrase that names the analysis must not hide an option or a column inside it, as "dendritic length" would.
     options = [keys(each.text) for each in found if each.thing.kind == "option"]
-    options += [
-        keys(each.name) for each in scope.columns if "target" in fields and not each.is_id and keys(each.name)
-    ]
+    columns = [keys(each.name) for each in scope.columns if "target" in fields and not each.is_id]
     engine = phrases(VOCABULARY["methods"]["engine"])
-    found += [
-        each
-        for each in _terms(scope)
-        if each.thing.kind == "method"
-        or each.text in engine
-        or not any(own < keys(each.text) for own in options)
-    ]
+    for term in _terms(scope):
+        is_name = len(term.text.split()) < 3 and not term.text.startswith(("across", "over", "with"))
+        inside = options if is_name else [*options, *filter(None, columns)]
+        is_method = term.thing.kind == "method" or term.text in engine
+        if is_method or not any(own < keys(term.text) for own in inside):
+            found.append(term)
     if "models" in fields:
         found += [Name(Thing("model", name), name, is_spelled=True) for name in CARDS]
     return [each for each in found if each.text]
