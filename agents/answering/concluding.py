@@ -15,6 +15,8 @@ from nissl.errors import NisslError
 from nissl.findings import ALPHA
 from nissl.phrases import counted, evidence, listed, number, p_value
 from nissl.profile import Profile
+from nissl.recipes import catalog
+from nissl.recipes.imports import method_changes
 
 _MOST_MOVED, _FEW_WARNINGS = 6, 3
 
@@ -128,8 +130,21 @@ def _compare_rerun(run: Run, answer: Answer, earlier: Answer) -> None:
         answer.warnings.insert(
             0,
             f"The numbers differ from run {run.parent_id}: {'; '.join(_moved_numbers(earlier, answer))}. "
-            "Its data, parameters and seed were used with the methods of this version of Nissl.",
+            + " ".join(_why_moved(run)),
         )
+
+
+def _why_moved(run: Run) -> list[str]:
+    """Return what stayed the same in a rerun, and the changes of method since the run that it repeats."""
+    assert run.plan and run.parent_id
+    then = run_folder.read_manifest(runs.get(run.parent_id).folder).methods_revision
+    reasons = ["Its data, parameters and seed were used with the methods of this version of Nissl."]
+    for step in run.plan.steps:
+        if not catalog.is_shipped_name(step.recipe, step.version):
+            reasons += method_changes.since(then, step.script)
+        elif then < method_changes.REVISION:
+            reasons.append("The changelog lists what has changed, under “Defaults that change results”.")
+    return list(dict.fromkeys(reasons))
 
 
 def _moved_numbers(earlier: Answer, answer: Answer) -> list[str]:

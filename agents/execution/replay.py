@@ -21,6 +21,7 @@ from nissl.phrases import evidence
 from nissl.privacy.outputs import copy_unguarded
 from nissl.profile import Profile
 from nissl.recipes import catalog
+from nissl.recipes.imports import method_changes
 from nissl.recipes.imports.upgrading import once_shipped
 
 
@@ -50,6 +51,7 @@ class Replay:
         self.folder.mkdir(exist_ok=True)
         self.results: dict[int, Reported] = {}
         self._source, self._seed, self._simulated = str(Path(data).absolute()), seed, simulated
+        self._own_code: dict[int, str] = {}
         self._facts = stated_facts.parse(facts, by="")
         self._trust = trust and bool(sandbox.isolation_problem())
 
@@ -83,6 +85,7 @@ class Replay:
             outcome = step_code.run_code(run, planned, code, view, output, trusted=bool(shipped))
         if outcome.status != "ok":
             raise NisslError(f"Step {step} failed. {outcome.message}\n{outcome.output[-4000:]}")
+        self._own_code[step] = "" if shipped else code
         self.results[step] = result = read_result(output)
         if result.statement and recipe:
             print(result.statement.verdict, result.statement.text)
@@ -92,14 +95,16 @@ class Replay:
 
     def compare(self, recorded: dict[int, list[dict[str, Any]]]) -> None:
         """Raise unless every recorded finding was found again."""
-        differences = []
+        differences, reasons = [], []
         for step, findings in recorded.items():
             again = {each.name: each for each in self.results.get(step, Reported()).findings}
             for before in map(Finding.model_validate, findings):
                 now = again.get(before.name)
                 if now is None or not all(map(_close, _numbers(before), _numbers(now))):
                     differences.append(f"Step {step}: recorded {before}; now {now or 'missing'}")
+                    reasons += method_changes.since(0, self._own_code.get(step, ""))
         if differences:
+            differences += [f"Since the first release, {reason}" for reason in dict.fromkeys(reasons)]
             raise AssertionError("\n".join(["The numbers differ from the recorded ones.", *differences]))
         print(f"Every number is the same as recorded. Findings compared: {sum(map(len, recorded.values()))}.")
 

@@ -21,6 +21,7 @@ from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Step
 from nissl.errors import InputError
 from nissl.recipes import catalog
+from nissl.recipes.imports import method_changes
 from nissl.recipes.imports.upgrading import upgraded
 
 FORMAT = 1
@@ -42,6 +43,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     inputs: dict[str, str]
     notes: list[str] = []
+    methods_revision: int = 0
 
 
 def begin(run: Run, inputs: dict[str, str], notes: list[str]) -> None:
@@ -57,6 +59,7 @@ def begin(run: Run, inputs: dict[str, str], notes: list[str]) -> None:
         versions={"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
         inputs=with_shown_names(run, inputs),
         notes=notes,
+        methods_revision=method_changes.REVISION,
     )
     write(run.folder / "question.txt", run.question + "\n")
     for name, content in (("plan", run.plan), ("profile", run.profile), ("run", manifest)):

@@ -3,10 +3,12 @@
 import json
 import re
 import tarfile
+import textwrap
 
 import nbformat
 import pandas as pd
 import pytest
+from scipy import stats
 
 from nissl.agents import desk, worker
 from nissl.agents.store import runs
@@ -23,6 +25,7 @@ from tests.standins.slack.blocks import check_message, check_view, texts
 from tests.upgrade.relocating import ARCHIVE, PLACEHOLDER, relocate
 
 FINISHED = ("table", "traces", "code", "follow_up")
+WHY = "nissl.stats.compare_groups now gives Welch's own p"
 
 
 class Old:
@@ -109,12 +112,17 @@ def test_the_labs_recipe_imports_documented_names_and_its_file_is_kept(old):
 
 
 @pytest.mark.slow
-def test_a_rerun_of_model_written_code_gives_the_same_numbers(old):
+def test_a_rerun_of_model_written_code_says_that_only_p_moved_and_why(old):
     script = old["code"].answer.parts[0].location / "analysis.py"
     script.write_text("from nissl.selection import Selection\n" + script.read_text())
     again = command("rerun", old["code"].id, "--json")
-    assert again["findings"] == old.printed["code"]["findings"]
-    assert "Every number is the same" in again["answer"]
+    (before,), (now,) = old.printed["code"]["findings"], again["findings"]
+    assert now | {"p": before["p"]} == before and before["p"] == pytest.approx(1 / 1001)
+    latencies = pd.read_csv(old.mice).query("latency < 60").groupby("strain").latency
+    welch = stats.ttest_ind(*(each for _, each in latencies), equal_var=False)
+    assert now["p"] == pytest.approx(welch.pvalue, rel=1e-6, abs=0)
+    assert "latency gap " in again["warnings"][0] and WHY in again["warnings"][0]
+    assert "Every number is the same" in command("rerun", again["run"], "--json")["answer"]
 
 
 @pytest.mark.slow
@@ -152,11 +160,14 @@ def test_an_old_notebook_runs_after_the_changelogs_step(old, name, tmp_path):
     cell.source = "import shutil; from pathlib import Path; from nissl import Replay, unzip"
     if name == "table":
         notebook.cells[-1].source = "print(replay.results[1].findings[0].value)"
+    else:
+        comparison = textwrap.indent(notebook.cells[-1].source, "    ")
+        notebook.cells[-1].source = f"try:\n{comparison}\nexcept AssertionError as error:\n    print(error)"
     last = executed(notebook, tmp_path)[-1].text
     if name == "table":
         assert float(last) == pytest.approx(old.printed[name]["findings"][0]["value"])
     else:
-        assert last.startswith("Every number is the same")
+        assert last.startswith("The numbers differ") and "latency_gap" in last and WHY in last
 
 
 @pytest.mark.slow
