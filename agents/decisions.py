@@ -139,7 +139,7 @@ def brief_with_choice(run: Run, *picked: int) -> Brief:
             # An analysis that was offered takes the place of the request, and of its other questions.
             pins = dict(chosen.pins)
             words, steps = pins.pop("words", ""), pins.pop("steps", [])
-            return Brief(words=words, base=steps, pinned=pins, notes=brief.notes)
+            return Brief(words=words, base=steps, pinned=pins, notes=brief.notes, is_from_menu=bool(steps))
         words = brief.words if chosen.pins else f"{brief.words}; {chosen.label}"
         brief = brief.model_copy(update={"words": words, "pinned": brief.pinned | chosen.pins})
     return brief

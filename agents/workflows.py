@@ -19,7 +19,7 @@ from nissl.agents.inputs import data_changes, deidentification, profiling, remot
 from nissl.agents.llm.budget import Paused
 from nissl.agents.messages import threads
 from nissl.agents.operations import outages
-from nissl.agents.planning import drafting, told_facts
+from nissl.agents.planning import drafting, menu_choices, told_facts
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ENDED, Run, Status
 from nissl.agents.store.waiting import Stopped
@@ -119,7 +119,8 @@ def propose_plan(run: Run) -> None:
     if run.status != Status.PLANNING:
         return
     brief = run.brief
-    plan = learning.draft(run) if run.brief.teaching else data_changes.stamped(run, drafting.draft(run))
+    draft = menu_choices.draft if menu_choices.is_chosen(run) else drafting.draft
+    plan = learning.draft(run) if run.brief.teaching else data_changes.stamped(run, draft(run))
     if run.brief.facts != brief.facts:
         # The answer to a preview's question about a column is a fact, under which the steps must run.
         _update(run, brief=brief.model_copy(update={"facts": run.brief.facts}))

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from nissl.agents.inputs import sources
 from nissl.agents.jobs import launching
+from nissl.agents.messages import intents
 from nissl.agents.store import database
 from nissl.agents.store.records import Run
 from nissl.errors import NisslError
 from nissl.recipes import catalog
+from nissl.recipes.reading import router
+from nissl.recipes.reading.linking import tagger
 
 _FOR_THE_REPORT = ("nbformat", "typst", "PIL.PngImagePlugin")
 
@@ -23,6 +26,13 @@ def start_sandbox(data: str) -> None:
             database.engine()
             run = Run.for_a_look(str(path))
             launching.prepare(run, sources.originals(run))
+
+
+def fit_classifiers() -> None:
+    """Load the classifiers that read a message, or fit them if this machine has not yet."""
+    intents.classifier()
+    router.designs("")
+    tagger.roles_of([tagger.Token("M")], is_follow_up=False)
 
 
 def load_libraries() -> None:

@@ -8,12 +8,17 @@ from nissl.recipes.slots import asking
 
 def offer(profile: Profile) -> InputError:
     """Return the question that offers every analysis that fits. The slots of the chosen one are asked next."""
-    choices = []
+    if not (offered := choices(profile)):
+        return InputError("No recipe fits this data. With ANTHROPIC_API_KEY set, I look further.")
+    question = "Here is what I can do with this data. Which shall it be?"
+    return Unclear(Clarification(question=question, choices=offered))
+
+
+def choices(profile: Profile) -> list[OfferedChoice]:
+    """Return a choice for each analysis that fits, leaving room for one more."""
+    found = []
     for label, (recipe, start) in asking.analyses(profile).items():
         values, pins = asking.stored(recipe, start)
         steps = [{"recipe": recipe.name, "parameters": values}]
-        choices.append(OfferedChoice(label=label, pins=pins | {"steps": steps}))
-    if not choices:
-        return InputError("No recipe fits this data. With ANTHROPIC_API_KEY set, I look further.")
-    question = "Here is what I can do with this data. Which shall it be?"
-    return Unclear(Clarification(question=question, choices=choices[:MAX_CHOICES]))
+        found.append(OfferedChoice(label=label, pins=pins | {"steps": steps}))
+    return found[: MAX_CHOICES - 1]

@@ -139,6 +139,7 @@ class Brief(BaseModel, frozen=True):
     base: list[Step] = []
     # The data that the base was planned for, if it was planned at all.
     base_source: str = ""
+    is_from_menu: bool = False
     # Answers, by their question. While a plan is made, also the values that each recipe starts from, by its name.
     pinned: dict[str, Any] = {}
     # Paths of papers or notes named on the command line.

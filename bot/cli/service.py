@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack
 
 from nissl.agents import worker
-from nissl.agents.operations import health, logs, retention
+from nissl.agents.operations import health, logs, retention, warming
 from nissl.agents.store import disk
 
 # Docker kills a container ten seconds after it asks it to stop.
@@ -24,6 +24,8 @@ def serve(slack: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     threading.Thread(target=_leave_in_time, args=(stop,), name="deadline", daemon=True).start()
+    # Before any message can arrive, since Slack waits only three seconds for its acknowledgement.
+    warming.fit_classifiers()
     with ExitStack() as running, ExitStack() as door:
         # The door closes first: once the worker's lock is free, its steps must not outlive it for long.
         if slack:
