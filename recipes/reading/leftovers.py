@@ -33,6 +33,7 @@ _NAMES = (
 )
 _OF_TABLES = (TABLE, RELATING, CLASSIFYING)
 _STRETCHES = ("session", "recording", "half", "run", "block", "minute")
+_RECORDED = stems("band channel neuron unit trial")
 _COUNTED = ("ROWS", "COL", "LEVEL", "FACTOR", "CROSS", "OPTION")
 _REFERRING = frozenset(map(stem, "fig figure reviewer table panel p alpha ci power aim experiment".split()))  # noqa: SIM905
 
@@ -55,7 +56,9 @@ def ask_about_leftovers(draft: Draft) -> None:
     """Ask about each word that could change the analysis, with what it could mean. The rest are only reported."""
     sentence = draft.sentence
     for item in [each for each in sentence.items if not each.is_used]:
-        if item.is_used or not (matters(sentence, item) or _is_unread_contrast(draft, item)):
+        if item.is_used or not (
+            matters(sentence, item) or _is_unread_contrast(draft, item) or _picks_a_part(draft, item)
+        ):
             continue
         said = [item]
         while (
@@ -95,6 +98,17 @@ def _is_unread_contrast(draft: Draft, item: Item) -> bool:
     has_groups = draft.has("factors") and not draft.has("choice")
     is_unread = all(each.symbol in (KNOWN, UNKNOWN) and not each.is_used for each in sides)
     return item.text in ("vs", "versus") and is_unread and has_groups and not draft.values.get("target")
+
+
+def _picks_a_part(draft: Draft, item: Item) -> bool:
+    """Return whether words ask for some of what was recorded, as "with one channel" and "for each band" do."""
+    before, noun = draft.sentence.beside(item, -1), draft.sentence.beside(item, 1, ["of", "FIRST", "LAST"])
+    noun = draft.sentence.beside(noun, 1) if noun.text == "best" else noun
+    if draft.is_table or noun.is_used or not set(noun.keys) & _RECORDED:
+        return False
+    if item.symbol == "EACH" or item.text == "which":
+        return draft.needs("target") and noun.keys[0] in ("band", "channel")
+    return (item.is_number and before.symbol in ("with", "from", "using")) or item.text == "next"
 
 
 def matters(sentence: Sentence, item: Item) -> bool:

@@ -177,6 +177,8 @@ def _steps(text: str, profile: Profile) -> list[str]:
         ):
             continue  # It joins the names of a list.
         start, end = item.words[0].start, item.words[-1].end
+        if text[end:].split()[:1] in (["its"], ["their"]):
+            continue
         halves = [_routed(half, profile) for half in (text[:start], text[end:])]
         (one, first), (other, second) = (next(iter(each.items())) for each in halves)
         if one == other or min(first, second) < 0.15 or {one, other} & {TABLE, router.CANNOT}:

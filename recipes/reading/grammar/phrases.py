@@ -277,7 +277,32 @@ def _ask_which(draft: Draft, item: Item) -> None:
     is_several = item.is_several or (
         item.symbol == "COL" and draft.sentence.beside(item, -1).plain in ("ALL", "NUM")
     )
-    if item.is_doubtful or (len(columns) > 1 and not is_several and item.role != Role.NONE):
+    # "Lick direction" is not the column of early licks.
+    is_half = item.symbol == "COL" and item.links[0].lacks_beginning and not draft.is_table
+    item.is_doubtful |= (
+        is_half
+        and draft.sentence.beside(item, 1).symbol in (KNOWN, UNKNOWN)
+        and bool(draft.sentence.beside(item, 1).things("column"))
+    )
+    # Nor is "dementia" surely the frontotemporal kind, where there are others.
+    is_kind = (
+        item.symbol == "LEVEL"
+        and len(item.links) == 1
+        and item.links[0].lacks_beginning
+        and not draft.is_table
+    )
+    if (
+        is_kind
+        and len(item.column.levels) > 2
+        and not item.links[0].is_weak
+        and (control := control_of(item.column)) not in item.values
+    ):
+        others = [Thing("level", each, item.column) for each in item.column.levels if each != control]
+        options = {_label(item.links[0].thing): [item.links[0].thing]} | (
+            {"All but the controls": others} if control else {}
+        )
+        resolve(draft, item, f"Which do you mean by {quoted(item)}?", options, learns=False)
+    elif item.is_doubtful or (len(columns) > 1 and not is_several and item.role != Role.NONE):
         fitting = [[each.thing for each in item.links if each.thing.column == column] for column in columns]
         options = {_label(own[0]): own for own in fitting}
         if item.symbol == "COL":

@@ -193,6 +193,8 @@ def _is_chance(
         return False
     if name.thing.kind == "column" and said[0].key in keys("male female"):
         return True  # "Female mice" is a level, and not the column of the mice's sex.
+    if name.thing.kind == "level" and not name.text.isupper() and matched[0][1] < SURE:
+        return True
     is_ordinary = any(each.text in SILENT for each in said) or all(each.key in common for each in said)
     return len(name.text) < 3 and is_ordinary
 
