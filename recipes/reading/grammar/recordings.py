@@ -188,6 +188,16 @@ def _bands(draft: Draft) -> dict[Item, list[str]]:
 def _channels(draft: Draft) -> dict[Item, list[str]]:
     """Return the channels of each place. Words that describe one place, as "left frontal", narrow each other."""
     sentence, present = draft.sentence, draft.scope.names("channel")
+    for item in sentence.free("CHANNEL", "CODE") if draft.has("component") else ():
+        # P3 is the component, unless it stands where an electrode would.
+        before, after = sentence.beside(item, -1), sentence.beside(item, 1, ["AND"])
+        is_site = before.text in ("at", "on", "and", "channel", "electrode") or "CHANNEL" in (
+            sentence.beside(item, -1, [","]).symbol,
+            after.symbol,
+        )
+        if item.typed.upper() == "P3" and not (is_site or draft.before or draft.values.get("component")):
+            draft.values["component"] = "P300"
+            use([item])
     found = {each: each.values for each in sentence.free("CHANNEL")}
     for item in sentence.free("CODE", UNKNOWN):
         if site := channels.site(item.typed):
