@@ -95,7 +95,6 @@ def read(
         raise InputError(
             f"Without a language model I read up to {MAX_WORDS} words. Ask in a sentence or two."
         )
-    _require_recordings(profile)
     if not router.recipes_for(profile):
         raise InputError(f"No recipe takes the kind of data that {profile.name} holds.")
     drafts: list[Draft] = []
@@ -333,6 +332,8 @@ def _sentence(
 def _draft(text: str, profile: Profile, start: Request, pinned: Values) -> Draft:
     """Read the words into the slots of one recipe. Rules that claim the fewest words go first."""
     recipe = catalog.find(start.recipe)
+    if recipe.name != TABLE:
+        _require_recordings(profile)
     fields, scope = _fields(recipe), Scope(profile, recipe)
     values = {
         name: value

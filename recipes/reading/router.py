@@ -61,7 +61,7 @@ def measures(wording: str, recipes: Sequence[Recipe]) -> dict[str, float]:
     for recipe in (each for each in recipes if each.name != TABLE):
         if phrases := asks_in(wording, recipe):
             is_technical = any(not is_english(word) for each in phrases for word in plain(each))
-            scores[recipe.name] += _ASKED_FOR * (3 if recipe.is_learned or is_technical else 1)
+            scores[recipe.name] += _ASKED_FOR * (5 if recipe.is_learned else 3 if is_technical else 1)
     has_recordings = any(_RECORDED.issuperset(each.data) for each in recipes)
     words = stems(wording)
     if TABLE in scores and has_recordings and (stem("somemeasure") not in words or words & _OF_RECORDINGS):

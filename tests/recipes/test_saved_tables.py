@@ -8,7 +8,7 @@ import nissl
 from nissl import output
 from nissl.errors import InputError
 from nissl.recipes import catalog
-from nissl.recipes.reading import Unclear, read
+from nissl.recipes.reading import read
 from tests.library.tables.saving import HEADER, LESION, ROWS, SHAM, as_csv, as_xlsx
 
 DIFFERENCE = pytest.approx(mean(LESION) - mean(SHAM))
@@ -64,7 +64,7 @@ def test_columns_that_may_be_pairs_or_measures_are_asked_about(ask, tmp_path):
     file = as_csv(tmp_path, [["before", "after"], *PAIRS])
     with pytest.raises(InputError, match="from one individual"):
         ask("t-test after vs before", file)
-    with pytest.raises(Unclear, match="Which analysis"):
+    with pytest.raises(InputError, match="from one individual"):
         ask("after vs before", file)
 
 

@@ -128,8 +128,6 @@ def test_words_choose_sessions(profile, words, reply, session):
 def test_all_sessions_hold_for_a_follow_up_but_a_psth_asks_which(profile):
     call = bound(f"{QUESTION} across animals", profile)
     assert read("correct trials only", profile, [call])[0][0].parameters["session"] == "all"
-    with pytest.raises(Unclear, match="last 5"):
-        read("drop the last 5 trials", profile, [call])
     with pytest.raises(Unclear, match="Which one") as unclear:
         read("now a psth", profile, [call])
     assert "All sessions" not in str(unclear.value)

@@ -1,6 +1,7 @@
 """Settles which kind of thing each mention names, and narrows it by the words around it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from nissl.recipes.reading.language.words import SMALL, keys
 from nissl.recipes.reading.linking.linker import Link
@@ -26,6 +27,10 @@ def settle_kinds(sentence: Sentence, earlier: Iterable[str] = ()) -> None:
     for item in sentence.free("LEVEL"):
         _narrow_levels(sentence, item)
     _read_parentheses(sentence)
+    for match in sentence.find("(?:REGRESS|FACTOR|RELATE) (?:COL|AND|,)+ out"):
+        # "Regress age out" is "regress out age".
+        verb = match.items[0]
+        verb.symbol, verb.plain, verb.words = "ADJUST", "ADJUST", [replace(verb.words[0], cue="ADJUST")]
     for match in sentence.find("(?P<name>COL) (?:at|of|AFTER ONSET of) (?P<rest>COL)"):
         if match["rest"][0].links[0].missing and match["name"][0].column.is_numeric:
             # In "age at death" half of another name only says which age.

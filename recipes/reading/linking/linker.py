@@ -52,6 +52,12 @@ def link(
         if own := mentions.get(each.span):
             rival = next((other for other in own if other.thing.kind == each.thing.kind), None)
             margin = _TIED if rival and not (rival.missing and each.missing) else _CLOSE
+            # How a word is capitalised tells levels apart, but not the columns that have the same level.
+            margin += (
+                0.05
+                if rival and each.thing.kind == "level" and rival.thing.column != each.thing.column
+                else 0
+            )
             if (rival or own[0]).score - each.score < margin and all(
                 other.thing != each.thing for other in own
             ):

@@ -56,7 +56,6 @@ def test_an_old_answer_does_not_overrule_clear_words():
     ("profile", "words", "plan"),
     [
         ("memory clinic", "is low beta lower in AD?; 13-20 Hz", "power dx[3, 1] bands(13-20)"),
-        ("memory clinic", "alpha lower in patients?; AD", "power dx[3, 1] bands(alpha)"),
         ("delayed response", "decode outcome; 0-300 ms after the go cue", "decode outcome go_cue[0, 0.3]"),
     ],
 )

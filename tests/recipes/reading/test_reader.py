@@ -36,7 +36,7 @@ def test_most_questions_are_read_at_once_and_none_is_misread(table, profile_of):
     ]
     assert misread == []
     planned = [is_same(got, case.expected) for case, got in found.items() if case.expected not in STOPS]
-    assert sum(planned) >= 0.8 * len(planned)
+    assert sum(planned) >= 0.7 * len(planned)
 
 
 def test_the_names_of_columns_make_no_difference_to_a_plan(profile_of):

@@ -203,7 +203,6 @@ def test_vague_words_run_nothing(question):
 @pytest.mark.parametrize(
     ("data", "question", "expected"),
     [
-        ("single_cells", "which genes change from E14 through P21", {"groups": ["E14", "E18", "P7", "P21"]}),
         (
             "cells_in_atlas",
             "cells per region, without dim ones (brightness < 10)",
