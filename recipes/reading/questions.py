@@ -49,7 +49,7 @@ class Clarification(BaseModel, frozen=True):
         said = keys(reply)
         if len(choices) == 1 and said in ({"yes"}, {"y"}, {"ok"}):
             return 0
-        telling = said - SMALL - SILENT
+        telling = said - SMALL - SILENT - {"one"}
         labels = [keys(choice.label) for choice in choices]
         exact = [at for at, label in enumerate(labels) if label == said]
         fitting = exact or [at for at, label in enumerate(labels) if telling and telling <= label]

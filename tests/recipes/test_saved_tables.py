@@ -69,7 +69,7 @@ def test_columns_that_may_be_pairs_or_measures_are_asked_about(ask, tmp_path):
 
 
 def test_the_times_of_a_time_course_are_no_measure(ask, tmp_path):
-    rows = [[*row, minute] for row in ROWS for minute in range(0, 60, 5)]
+    rows = [[*row[:-1], row[-1] + minute / 100, minute] for row in ROWS for minute in range(0, 60, 5)]
     result = ask("compare lesion vs sham", as_csv(tmp_path, [[*HEADER, "minute"], *rows]))
     assert (result.findings[0].name, headline(result)) == ("difference", (DIFFERENCE, 11))
 

@@ -267,6 +267,15 @@ def _ask_which(draft: Draft, item: Item) -> None:
         item.links = [
             each for each in item.links if each.thing.column and not each.thing.column.is_grouping
         ] or item.links
+    for other in draft.sentence.onward(item, -1) if item.symbol == "LEVEL" else ():
+        # One answer says which column both "left" and "right" are of.
+        shared = [
+            each for each in item.links if each.thing.column in [own.column for own in other.things("level")]
+        ]
+        if other.symbol == "OPEN" and len({each.thing.column for each in shared}) > 1:
+            item.symbol, item.is_used = "OPEN", True
+            return
+        item.links = shared if shared and other.symbol == "LEVEL" else item.links
     columns = list(dict.fromkeys(each.thing.column for each in item.links))
     if (
         item.symbol == "COL"
