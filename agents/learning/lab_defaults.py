@@ -118,7 +118,7 @@ def _readings(run: Run, step: Step, default: Default, change: Values) -> Iterato
     calls = [reading.Request(step.recipe, step.parameters)]
     try:
         for words in default.words:
-            calls, unused, _ = reading.read(words, run.profile, calls)
+            calls, unused, *_ = reading.read(words, run.profile, calls)
             if unused:
                 return
     except InputError:

@@ -22,6 +22,7 @@ from nissl.recipes import reading
 from nissl.recipes.reading import Clarification, OfferedChoice, Unclear
 
 _UNUSED = "These words of the question had no effect on the analysis"
+_TAKEN = "I took"
 
 
 def locate(run: Run) -> tuple[str, Brief]:
@@ -80,7 +81,7 @@ def draft(run: Run) -> Plan:
     elif not brief.words.strip(" ;") and brief.base:
         # The same steps still leave the same words unheeded.
         warnings = earlier.warnings if earlier and earlier.steps == brief.base else []
-        unheeded = [text for text in warnings if text.startswith(_UNUSED)]
+        unheeded = [text for text in warnings if text.startswith((_UNUSED, _TAKEN))]
         plan = Plan(steps=[_previewed(run, step) for step in brief.base], warnings=unheeded)
     elif run.uses_model:
         plan = planner.propose(run, earlier)
@@ -108,7 +109,7 @@ def _previewed(run: Run, step: Step) -> Step:
 def _from_recipes(run: Run) -> Plan:
     assert run.profile
     base = threads.calls(run.brief.base) if run.brief.intent == "change" else []
-    calls, unused, learned = reading.read(
+    calls, unused, taken, learned = reading.read(
         teaching_requests.without_rule(run.brief.words), run.profile, base, run.brief.pinned
     )
     same_data = (parent := runs.parent(run)) and data_changes.is_as_planned_for(parent, run)
@@ -120,7 +121,8 @@ def _from_recipes(run: Run) -> Plan:
     # The words that a choice gave a meaning are facts, so that nobody is asked about them again.
     stated_facts.remember(run, [fact.model_copy(update={"by": run.asker}) for fact in learned])
     steps = [previews.previewed(run, Step(recipe=call.recipe, parameters=call.parameters)) for call in calls]
-    return Plan(steps=steps, warnings=[f"{_UNUSED}: {', '.join(unused)}."] if unused else [])
+    warnings = [f"{lead} {'; '.join(own)}." for lead, own in ((_TAKEN, taken), (f"{_UNUSED}:", unused)) if own]
+    return Plan(steps=steps, warnings=warnings)
 
 
 def _changed_facts(run: Run) -> list[str]:

@@ -4,12 +4,15 @@ import runpy
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 import nissl
 from nissl import extras
+from nissl.agents.answering import direct_answers
 from nissl.benchmarks.retrieval.tables import Case, Expected
+from nissl.benchmarks.retrieval.telling import direct_answer, tells
 from nissl.errors import InputError
 from nissl.findings import Preview
 from nissl.parameters import Condition
@@ -18,6 +21,8 @@ from nissl.recipes.reading import Request, Unable, Unclear
 from nissl.recipes.reading.request import as_design
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, as_text, checked, from_text
+from nissl.study.facts import Fact
+from nissl.study.variables import Variable
 
 VERDICTS = RIGHT, CHOSEN, STUCK, WRONG = (
     "right at once",
@@ -51,6 +56,7 @@ _FOUND |= {
     "task",
     "measures",
 }
+_SHORT_MENU, _MOST_TRIED = 8, 40
 _ORDERINGS = {"<": float.__lt__, "<=": float.__le__, ">": float.__gt__, ">=": float.__ge__}
 
 
@@ -58,6 +64,7 @@ class SourceText:
     def __init__(self, path: Path) -> None:
         self.data = nissl.open(path)
         self.profile = nissl.describe(self.data)
+        self.answers: Values = {}
         self._previews: dict[str, Preview | InputError] = {}
 
     def previewed(self, request: Request, pinned: Values) -> tuple[Preview | None, Request]:
@@ -75,6 +82,22 @@ class SourceText:
         requests = reading.read(question, self.profile, earlier, pinned).requests
         return [self.previewed(each, pinned)[1] for each in requests]
 
+    def remember(self, question: str, earlier: Sequence[Request], pins: Values) -> None:
+        """Keep what a choice taught: the asker's word for a column or level, or the unit, the pairing or the censoring."""
+        try:
+            reading.read(question, self.profile, earlier, self.answers)
+            self.answers |= pins
+        except Unclear:
+            tables = self.profile.study.tables
+            for fact in reading.read(question, self.profile, earlier, self.answers | pins).learned:
+                tables = [
+                    each.model_copy(update={"variables": [_told(own, fact) for own in each.variables]})
+                    for each in tables
+                ]
+            self.profile = self.profile.model_copy(
+                update={"study": self.profile.study.model_copy(update={"tables": tables})}
+            )
+
     def _preview(self, name: str, values: Values) -> Preview:
         if (key := f"{name} {values}") not in self._previews:
             try:
@@ -86,52 +109,91 @@ class SourceText:
         return found
 
 
+def _told(variable: Variable, fact: Fact) -> Variable:
+    name, _, part = fact.key.rpartition(".")
+    update = {"label": fact.value} if part == "label" else {"levels": variable.levels | {part: fact.value}}
+    return variable.model_copy(update=update) if name == variable.name else variable
+
+
 def judge(case: Case, source: SourceText) -> tuple[str, str]:
-    """Return the verdict, and what happened. A follow-up patches the request that its first question should give."""
+    """Return the verdict, and what happened. A follow-up patches the request that its first question should give.
+
+    Where one choice leads to the right plan, `source` remembers it as Nissl would, for the questions that follow.
+    """
     stops = {plan[0].recipe for plan in case.accepted}
+    if (told := direct_answer(case.question, source.data, source.profile, bool(case.earlier))) is not None:
+        answer = told.partition(direct_answers.SUMMARY)[0]
+        is_right = any(
+            tells(answer, each[0].settings["text"]) for each in case.accepted if each[0].recipe == "tells"
+        )
+        is_open = direct_answers.SUMMARY in told
+        return RIGHT if is_right or (is_open and "refuses" in stops) else STUCK if is_open else WRONG, answer[
+            :200
+        ]
     earlier = _earlier(case, source)
-    if case.earlier and not earlier:
+    if case.earlier and not earlier and case.earlier.accepted[0][0].recipe != "tells":
         # The thread's question is still open, and the reply is added to it.
         case = case._replace(question=f"{case.earlier.question}; {case.question}")
     earlier = [] if earlier and reading.is_whole(case.question, source.profile, earlier) else earlier
     try:
-        plan = source.plan(case.question, earlier, {})
+        plan = source.plan(case.question, earlier, source.answers)
     except InputError as error:
         happened = " ".join(str(error).split())[:200]
         is_refusal = isinstance(error, Unable) or not isinstance(error, Unclear)
-        is_refusal |= "refuses" in stops and "I find no" in str(error)
-        if ("refuses" if is_refusal else "asks") in stops:
-            return RIGHT, happened
-        # Where Nissl cannot do it, a question that names what it lacks is no answer, but it misleads nobody.
-        is_reached = "refuses" in stops or any(
-            _is_accepted(case, source, *each) for each in _chosen(case, source, earlier, error)
+        if "refuses" in stops or ("asks" in stops and not is_refusal):
+            # Where Nissl cannot do it, a question that does not name what it lacks is no answer, but misleads nobody.
+            return RIGHT if is_refusal or "asks" in stops or "I find no" in happened else CHOSEN, happened
+        pins = next(
+            (each for each in _choices(case, error) if _leads_there(case, source, earlier, each)), None
         )
-        return CHOSEN if is_reached else STUCK, happened
-    return RIGHT if _is_accepted(case, source, plan, {}) else WRONG, " & ".join(map(shown, plan))
+        if pins:
+            source.remember(case.question, earlier, pins)
+        return CHOSEN if pins else STUCK, happened
+    if _is_accepted(case, source, plan, source.answers):
+        return RIGHT, ""
+    if plan == earlier:
+        # A run then says that the follow-up changes nothing.
+        return RIGHT if "refuses" in stops else STUCK, "No change"
+    return WRONG, " & ".join(map(shown, plan))
 
 
 def _earlier(case: Case, source: SourceText) -> list[Request]:
+    if not case.earlier:
+        return []
     with suppress(InputError):
-        plan = source.plan(case.earlier.question, [], {}) if case.earlier else []
-        if not case.earlier or _is_accepted(case.earlier, source, plan, {}):
+        plan = source.plan(case.earlier.question, _earlier(case.earlier, source), source.answers)
+        if _is_accepted(case.earlier, source, plan, source.answers):
             return plan
-    wanted = (
-        next((each for each in case.earlier.accepted if each[0].recipe in catalog.shipped()), [])
-        if case.earlier
-        else []
-    )
-    return [_expected(source, each, {})[1] for each in wanted]
+    wanted = next((each for each in case.earlier.accepted if each[0].recipe in catalog.shipped()), [])
+    return [_expected(source, each, source.answers)[1] for each in wanted]
 
 
-def _chosen(
-    case: Case, source: SourceText, earlier: list[Request], error: InputError
-) -> Iterator[tuple[list[Request], Values]]:
-    """Yield the plan that each choice leads to, where one choice is all that it takes."""
-    for choice in (
-        error.clarification.choices if isinstance(error, Unclear) and not error.clarification.further else ()
-    ):
-        with suppress(InputError):
-            yield source.plan(case.question, earlier, choice.pins), choice.pins
+def _choices(case: Case, error: InputError) -> Iterator[Values]:
+    """Yield the ways to answer all that was asked at once. Of a long menu, only entries that the label has are tried."""
+    if not isinstance(error, Unclear):
+        return
+    said = " ".join(
+        text for plan in case.accepted for step in plan for text in step.settings.values()
+    ).casefold()
+    menus = [
+        [
+            each.pins
+            for each in asked.choices
+            if len(asked.choices) < _SHORT_MENU
+            or each is asked.choices[-1]
+            or each.label.rpartition(": ")[2].casefold() in said
+        ]
+        for asked in (error.clarification, *error.clarification.further)
+    ]
+    for picks in islice(product(*menus), _MOST_TRIED):
+        yield {name: value for each in picks for name, value in each.items()}
+
+
+def _leads_there(case: Case, source: SourceText, earlier: list[Request], pins: Values) -> bool:
+    with suppress(InputError):
+        pins = source.answers | pins
+        return _is_accepted(case, source, source.plan(case.question, earlier, pins), pins)
+    return False
 
 
 def _is_accepted(case: Case, source: SourceText, plan: list[Request], pinned: Values) -> bool:

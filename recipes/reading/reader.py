@@ -74,11 +74,12 @@ _STUDIED = (
 class Reading(NamedTuple):
     """`ignored` are the technical words that had no effect, and those that the asker chose to go on without.
 
-    `learned` has the asker's words for columns and levels, as their choices showed them.
+    `taken` says what was made of words that are not the data's own. `learned` has the asker's words for columns and levels, as their choices showed them.
     """
 
     requests: list[Request]
     ignored: list[str]
+    taken: list[str]
     learned: list[Fact]
 
 
@@ -121,7 +122,12 @@ def read(
         raise Unclear(asked[0].model_copy(update={"further": asked[1:]}))
     distinct = [each for at, each in enumerate(requests) if each not in requests[:at]]
     ignored = list(dict.fromkeys(word for each in drafts for word in each.ignored))
-    return Reading(distinct, ignored, [fact for each in drafts for fact in each.learned])
+    return Reading(
+        distinct,
+        ignored,
+        [own for each in drafts for own in each.taken],
+        [fact for each in drafts for fact in each.learned],
+    )
 
 
 def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -> bool:

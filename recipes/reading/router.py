@@ -34,11 +34,11 @@ _OF_RECORDINGS = stems(VOCABULARY["data"]["recorded"])
 
 def recipes_for(profile: Profile) -> list[Recipe]:
     """Return the recipes that take this data. One stands for all that put a table's columns through a design."""
-    kinds, of_designs = kinds_of(profile), (RELATING, CLASSIFYING)
+    kinds, own, of_designs = kinds_of(profile), profile.kinds, (RELATING, CLASSIFYING)
     fitting = [
         each for each in catalog.available().values() if each.is_learned or each.name not in of_designs
     ]
-    return [each for each in fitting if each.fits(kinds if each.name == TABLE else profile.kinds)]
+    return [each for each in fitting if each.fits(kinds if each.name == TABLE else own)]
 
 
 def wording_of(items: Sequence[Item]) -> str:
@@ -89,7 +89,11 @@ def common_words() -> frozenset[str]:
     found = {key for key, count in sharing.items() if count >= _SHARED_BY} | _keys(
         [word for word, count in repeated.items() if count > 2]
     )
-    return frozenset(found - CONDITIONS - keys(VOCABULARY["data"]["variables"]))
+    return frozenset(
+        (found | keys(VOCABULARY["simple"]["words"]["harmless"]))
+        - CONDITIONS
+        - keys(VOCABULARY["data"]["variables"])
+    )
 
 
 def words_for(recipe: Recipe) -> set[str]:

@@ -70,7 +70,7 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
     is_named_as = bool(after.typed) and any(each.symbol == "as" for each in sentence.between(item, after))
     for role in found.keys() & _SIGNS.keys():
         is_cued = lead.symbol == _SIGNS[role][0] or (is_named_as and after.symbol in _SIGNS[role])
-        found[role] += 1 if is_cued else 0 if sentence.has(*_SIGNS[role]) else -1.5
+        found[role] += 2.5 if is_cued else 0 if sentence.has(*_SIGNS[role]) else -1.5
     if Role.KEPT in found and "ONLY" in (
         sentence.beside(item, step, ["ROWS", "to", "in"]).symbol for step in (-1, 1)
     ):
@@ -86,6 +86,9 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
         )
         found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
         found[Role.FACTOR] -= 0.7 * (draft.design in ("compare", "describe") and not column.is_grouping)
+        if draft.before and not column.is_grouping:
+            # In a follow-up an amount takes the outcome's place in a comparison, and is added to a regression.
+            found[Role.FACTOR] += 1.5 * sentence.has("ADD") if draft.design == "relate" else -1.5
         found[Role.OUTCOME] -= 0.7 * (column.is_scheduled or not (column.is_numeric or is_share))
     return dict(sorted(found.items(), key=lambda each: -each[1]))
 

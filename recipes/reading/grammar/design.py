@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from nissl.errors import InputError
 from nissl.recipes.reading.grammar import contrasts, missing, patches
 from nissl.recipes.reading.grammar.contrasts import Contrast, completed, keep_or_split, split
 from nissl.recipes.reading.grammar.draft import Draft
@@ -17,6 +18,8 @@ COLUMNS_AS_GROUPS = "column"
 
 def read_design(draft: Draft) -> None:
     said = gathered(draft)
+    if len(said.outcomes) == 2 and any("ratio" in each.keys for each in draft.sentence.free("SHARE")):
+        raise InputError("I do not form the ratio of two columns. Add it as a column, or ask about each.")
     patches.widen(draft, said)
     is_against = draft.has("against") and _read_against(draft)
     compared = _compared(draft, said, is_against)
@@ -209,7 +212,10 @@ def _are_groups(draft: Draft, said: Said, compared: list[Contrast]) -> bool:
     is_paired = any(
         each.things("option")[0].value == "paired" for each in sentence.items if each.symbol == "OPTION"
     )
-    if max(widths) > (20 if is_outcome else 4) * min(widths) or not (is_outcome or "VS" in gap or is_paired):
+    is_one_scale = max(widths) < 2 * min(widths) and max(low for low, _ in ranges) < min(
+        high for _, high in ranges
+    )
+    if not (max(widths) < 20 * min(widths) if is_outcome or is_paired else is_one_scale and "VS" in gap):
         return False
     is_alone = not (compared or draft.before) and all(each in numbers for each in said.causes)
     if compared and len(items) == 1 and len(numbers) > 6:
@@ -265,8 +271,10 @@ def _read_any_design(draft: Draft, said: Said, compared: list[Contrast]) -> None
     groups = [each for each in causes if each not in amounts]
     values |= {"analysis": draft.design} | ({"measures": _names(outcomes)} if outcomes else {})
     is_listed = bool(amounts and groups) and _are_listed(draft, said, causes)
-    is_moderated = sentence.has("CROSS") or (
-        sentence.has("COMPARE", "MORE", "DEPEND", "SAME") and not is_listed
+    is_moderated = (
+        sentence.has("CROSS")
+        or values.get("trend")
+        or (sentence.has("COMPARE", "MORE", "DEPEND", "SAME") and not is_listed)
     )
     if draft.design == "describe" or not (amounts or (draft.design == "relate" and not (groups or compared))):
         values["analysis"] = "compare" if draft.design == "relate" else draft.design

@@ -38,6 +38,7 @@ class Draft:
     variants: list[list[Values]] = field(default_factory=list)
     open: list[Clarification] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
+    taken: list[str] = field(default_factory=list)
     learned: list[Fact] = field(default_factory=list)
 
     @property

@@ -4,6 +4,7 @@ import re
 
 from nissl.recipes.reading.grammar.draft import Draft
 from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS
+from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.linking.things import Thing, flag_of
 from nissl.recipes.reading.scope import DataColumn
@@ -24,6 +25,10 @@ def join_levels(draft: Draft) -> None:
                 each.become(Thing("level", values[min(place, len(values) - 1)], columns[0]))
             match["of"][0].take_as("column")
     _read_numbers(draft)
+    times = [each for each in draft.scope.columns if each.is_numeric and "time" in keys(each.name)]
+    for item in (each for each in sentence.free("COURSE") if "time" in each.text and draft.is_table):
+        if len(times := [each for each in times if keys(each.name) == {"time"}] or times) == 1:
+            item.become(Thing("column", times[0].name, times[0]))
     for pattern in ("COL (?:EQ|NE|is NO?|of)? LEVEL", "LEVEL of? COL"):
         for match in sentence.find(pattern):
             (name,), (level,) = match.of("COL"), match.of("LEVEL")
@@ -108,7 +113,12 @@ def _read_numbers(draft: Draft) -> None:
         is_level = (
             match.of("VS") or found[-1].unit or before.symbol in ("at", "between") or (draft.before and named)
         )
-        if is_level and not is_bound and len(columns := named or fitting) == 1:
+        if (
+            is_level
+            and not is_bound
+            and not (found[0].typed.isalpha() and len(found) == 1)
+            and len(columns := named or fitting) == 1
+        ):
             for each in found:
                 each.become(Thing("level", _level(columns[0], each, True), columns[0]))
 

@@ -104,6 +104,8 @@ def _kind(sentence: Sentence, item: Item) -> str:
         return ""  # "AD patients" names no second group.
     if item.things("level") and is_group_of_people and not item.links[0].missing:
         return "level"
+    if item.things("column") and after.plain in ("EQ", "NE"):
+        return "column"
     is_small = item.text in SMALL and after.plain not in (",", ";", "VS", "AND", "ROWS", "ONLY")
     if (
         item.things("level")
@@ -174,6 +176,13 @@ def _narrow_levels(sentence: Sentence, item: Item) -> None:
 
     best = max(map(support, item.links))
     item.links = [each for each in item.links if support(each) == best]
+    # "Concussed" is not the level "no concussion", but "without concussion" is.
+    negated = [each for each in item.links if each.missing & {"no", "non", "not", "without"}]
+    if 0 < len(negated) < len(item.links):
+        before = sentence.beside(item, -1)
+        is_negated = before.symbol == "NO" or before.text == "without"
+        item.links = [each for each in item.links if (each in negated) == is_negated]
+        sentence.absorb(item, [before] if is_negated else [])
     if len(item.links) > 1 and item.values == list(item.column.levels):
         # A word that all levels have stands for their column, if for anything.
         item.links = [Link(range(0), Thing("column", item.column.name, item.column), 1.3, is_weak=True)]

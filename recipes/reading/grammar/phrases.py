@@ -5,9 +5,10 @@ from itertools import groupby
 
 from rapidfuzz import fuzz
 
+from nissl.phrases import listed
 from nissl.recipes.reading.grammar.casting import OF_LEVELS, cast
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
-from nissl.recipes.reading.language.words import SMALL, keys
+from nissl.recipes.reading.language.words import SMALL, keys, words_of
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role, Token, roles_of, token_of
 from nissl.recipes.reading.linking.things import CONDITIONS, Thing, control_of, flag_of
@@ -45,6 +46,8 @@ def read_roles(draft: Draft) -> None:
     cast(draft, {item: own for item, own in _margins(draft).items() if item.symbol in ("COL", "LEVEL")})
     for item in sentence.free("COL", "LEVEL"):
         _ask_which(draft, item)
+        if not item.is_used and not item.column.is_id and not _is_verbatim(item):
+            draft.taken.append(f"{quoted(item)} as {listed(_label(each.thing) for each in item.links)}")
     for item in sentence.free("COL"):
         # "Women only" names a value, which the codes of a column called sex do not show.
         is_hinted = item.links[0].score < 1.2 or not flag_of(item.column)[0]
@@ -94,6 +97,8 @@ def _is_in_phrase(item: Item) -> bool:
 def _tokens(item: Item) -> list[Token]:
     if item.symbol == "LEVEL":
         return [Token("L", column=item.column.name)]
+    if item.plain == "COURSE" and item.symbol == "COL":
+        return [Token("over", "over"), Token("F")]
     if item.symbol != "COL":
         return list(filter(None, map(token_of, item.words[:1] if item.is_number else item.words)))
     column = item.column
@@ -192,8 +197,11 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
     )
     if role == Role.OUTCOME:
         # A recipe's own measure is no column, and an outcome may be described once and named once.
+        is_subject = sentence.beside(item, 1, [KNOWN, "COURSE"]).symbol == "is"
         has_amount = any(each.symbol == "COL" and not each.column.is_grouping for each in sentence.items)
-        is_needed = (is_listed and has_one) or not (has_one or (has_amount and draft.design != "relate"))
+        is_needed = (is_listed and has_one) or not (
+            has_one or (has_amount and draft.design != "relate" and not is_subject)
+        )
         return not is_open and (is_needed if draft.is_table and not draft.before else is_rare)
     is_of_features = role == Role.FACTOR and draft.design == "predict" and not has_one
     has_levels = any(each.levels for each in draft.scope.columns)
@@ -252,6 +260,14 @@ def _ask_for_name(draft: Draft, item: Item, role: Role) -> None:
         )
         levels = [Thing("level", value, column) for column in columns for value in column.levels]
         resolve(draft, item, f"{lead} Which rows do you mean?", {_label(each): [each] for each in levels})
+
+
+def _is_verbatim(item: Item) -> bool:
+    """Return whether a mention has the words of its name and no others, but for a noun of rows or its column's name."""
+    thing, column = item.links[0].thing, item.column
+    own = keys(f"{thing.name} {column.name} {column.label} {column.levels.get(thing.name, '')}")
+    said = {each.key for each in words_of(item.typed) if each.is_content and not each.cue}
+    return said <= own and not item.links[0].missing or not item.links[0].span
 
 
 def _has_rival(draft: Draft, item: Item) -> bool:

@@ -61,6 +61,8 @@ def gathered(draft: Draft) -> Said:
         if any(each.role == Role.COVARIATE for each in sentence.items)
         else ()
     )
+    if draft.has("covariates") and sentence.take("(?:WITHOUT|NO) w? (?:COVARIATE|ADJUST) (?!COL|_)"):
+        draft.values["covariates"] = []
     said.causes = [each for each in dict.fromkeys(said.causes) if each not in said.outcomes]
     said.outcomes = list(dict.fromkeys(said.outcomes))
     return said

@@ -72,6 +72,7 @@ def read_bounds(draft: Draft) -> None:
     for match in sentence.find("(?P<end>FIRST|LAST) (?P<n>NUM) (?P<of>COL|ROWS)"):
         _read_stretch(draft, match)
     last: DataColumn | None = None
+    is_unwanted = False
     for match in sorted(
         (each for form in _BOUND for each in sentence.find(form)),
         key=lambda own: sentence.items.index(own.items[0]),
@@ -91,8 +92,11 @@ def read_bounds(draft: Draft) -> None:
             continue
         head = min([*match.items, *naming], key=sentence.items.index)
         use([*match.items, *naming])
+        is_joined = sentence.beside(head, -1).symbol == "AND" and sentence.beside(head, -1, ["AND"]).is_used
         is_unwanted, values, last = (
-            is_left_out(sentence, head),
+            is_left_out(sentence, head)
+            or is_left_out(sentence, match.items[-1])
+            or (is_joined and is_unwanted),
             [_in_units(column, each, numbers[-1]) for each in numbers],
             column,
         )

@@ -61,6 +61,9 @@ def words_of(text: str, known: Collection[str] = (), has_cues: bool = True) -> l
         length, first = max(same, cued, 1), tokens[at]
         whole = " ".join(said[at : at + length])
         key = stem(key) if key and same == length else "_".join(map(stem, said[at : at + length]))
+        key = (
+            f"{first.number:g}" if length == 1 and first.number is not None and first.text.isalpha() else key
+        )
         cue = cue if cue and cued == length else ""
         end = tokens[at + length - 1].end
         found.append(Word(whole, key, first.start, end, cue, first.number if length == 1 else None))

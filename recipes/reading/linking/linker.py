@@ -143,10 +143,11 @@ def _word_by_word(
         while at < min(start + _LONGEST, len(words)):
             if fitting := [each for each in starting.get(at, ()) if -each[2] in left]:
                 own, length, place = max(fitting, key=lambda each: (each[0] == 1, each[0] * each[1], each[2]))
-                # A letter stands for a word only at the beginning of a name, as in "p_tau".
+                # A letter stands for a word only at the beginning of a name, as in "p_tau", or after a number.
+                is_unit = bool(matched) and matched[-1][0].key.isdecimal()
                 is_letter = own < 1 and len(parts[-place][0].text) == 1
                 if (not matched and not words[at].is_content and place) or (
-                    is_letter and (matched or place or len(parts) < 2)
+                    is_letter and not is_unit and (matched or place or len(parts) < 2)
                 ):
                     break
                 del left[-place]
