@@ -21,8 +21,6 @@ from nissl.recipes.reading import Request, Unable, Unclear
 from nissl.recipes.reading.request import as_design
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, as_text, checked, from_text
-from nissl.study.facts import Fact
-from nissl.study.variables import Variable
 
 VERDICTS = RIGHT, CHOSEN, STUCK, WRONG = (
     "right at once",
@@ -83,20 +81,10 @@ class SourceText:
         return [self.previewed(each, pinned)[1] for each in requests]
 
     def remember(self, question: str, earlier: Sequence[Request], pins: Values) -> None:
-        """Keep what a choice taught: the asker's word for a column or level, or the unit, the pairing or the censoring."""
-        try:
+        """Keep an answer about the study, such as its unit, as Nissl does. One about a question's words is not kept."""
+        with suppress(Unclear):
             reading.read(question, self.profile, earlier, self.answers)
             self.answers |= pins
-        except Unclear:
-            tables = self.profile.study.tables
-            for fact in reading.read(question, self.profile, earlier, self.answers | pins).learned:
-                tables = [
-                    each.model_copy(update={"variables": [_told(own, fact) for own in each.variables]})
-                    for each in tables
-                ]
-            self.profile = self.profile.model_copy(
-                update={"study": self.profile.study.model_copy(update={"tables": tables})}
-            )
 
     def _preview(self, name: str, values: Values) -> Preview:
         if (key := f"{name} {values}") not in self._previews:
@@ -107,12 +95,6 @@ class SourceText:
         if isinstance(found := self._previews[key], InputError):
             raise found
         return found
-
-
-def _told(variable: Variable, fact: Fact) -> Variable:
-    name, _, part = fact.key.rpartition(".")
-    update = {"label": fact.value} if part == "label" else {"levels": variable.levels | {part: fact.value}}
-    return variable.model_copy(update=update) if name == variable.name else variable
 
 
 def judge(case: Case, source: SourceText) -> tuple[str, str]:

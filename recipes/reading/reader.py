@@ -35,52 +35,27 @@ from nissl.recipes.reading.request import RELATING, TABLE, Request, as_design, a
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values, checked
 from nissl.roles import Options
-from nissl.study.facts import Fact
 
 MAX_WORDS, MAX_REQUESTS = 150, 12
 # In the router's margins: a recipe this far behind the best is offered beside it, and one above _PLAIN was asked for.
 _CLOSE, _PLAIN, _FAINT, _UNLIKE, _PLAIN_DESIGN = 0.12, -0.1, -0.35, -0.6, 0.25
 _OF_A_DESIGN = ("target", "factors", "predictors")
 # What is studied carries over from one recipe to the next. How it is analysed does not.
-_STUDIED = (
-    *(
-        "target",
-        "groups",
-        "where",
-        "unit_where",
-        "covariates",
-        "session",
-        "intervals",
-        "sample_rate",
-        "task",
-        "runs",
-    ),
-    *(
-        "event",
-        "start",
-        "until",
-        "stop",
-        "table",
-        "traces",
-        "network",
-        "expression",
-        "events",
-        "conditions",
-        "rate",
-    ),
+_STUDIED = frozenset(
+    "target groups where unit_where covariates session intervals sample_rate task runs event start until stop "  # noqa: SIM905
+    "table traces network expression events conditions rate".split()
 )
 
 
 class Reading(NamedTuple):
     """`ignored` are the technical words that had no effect, and those that the asker chose to go on without.
 
-    `taken` says what was made of words that are not the data's own. `learned` has the asker's words for columns and levels, as their choices showed them.
+    `taken` says what was made of words that are not the data's own.
     """
 
     requests: list[Request]
     ignored: list[str]
     taken: list[str]
-    learned: list[Fact]
 
 
 def read(
@@ -126,7 +101,6 @@ def read(
         distinct,
         ignored,
         [own for each in drafts for own in each.taken],
-        [fact for each in drafts for fact in each.learned],
     )
 
 

@@ -85,11 +85,13 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
             each is not item and each.column == column for each in sentence.free("COL", "LEVEL")
         )
         found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
-        found[Role.FACTOR] -= 0.7 * (draft.design in ("compare", "describe") and not column.is_grouping)
+        if draft.design in ("compare", "describe") and not column.is_grouping:
+            found[Role.FACTOR] -= 0.7
         if draft.before and not column.is_grouping:
             # In a follow-up an amount takes the outcome's place in a comparison, and is added to a regression.
-            found[Role.FACTOR] += 1.5 * sentence.has("ADD") if draft.design == "relate" else -1.5
-        found[Role.OUTCOME] -= 0.7 * (column.is_scheduled or not (column.is_numeric or is_share))
+            found[Role.FACTOR] += -1.5 if draft.design != "relate" else 1.5 if sentence.has("ADD") else 0
+        if column.is_scheduled or not (column.is_numeric or is_share):
+            found[Role.OUTCOME] -= 0.7
     return dict(sorted(found.items(), key=lambda each: -each[1]))
 
 
@@ -115,12 +117,15 @@ def _oddness(draft: Draft, casting: Casting) -> float:
         )
         is_filter = len(causes) > 1 and item.column.is_numeric and not flag_of(item.column)[0]
         is_adjective = draft.sentence.beside(item, 1).symbol == "ROWS" or item.words[-1].cue == "ROWS"
-        oddness += 1.2 * is_unopposed + (0.3 + 0.5 * is_adjective) * (len(causes) > 1) + is_filter
+        oddness += (1.2 if is_unopposed else 0) + (1 if is_filter else 0)
+        if len(causes) > 1:
+            oddness += 0.8 if is_adjective else 0.3
     for role in (Role.COVARIATE, Role.UNIT):
         is_unmet = draft.sentence.free(*_SIGNS[role]) and not (
             having[role] or having[Role.DROPPED] or role in unlinked
         )
-        oddness += bool(is_unmet) * (1.5 if role == Role.COVARIATE else 0.3)
+        if is_unmet:
+            oddness += 1.5 if role == Role.COVARIATE else 0.3
     if draft.is_table and not draft.before:
         is_classed = draft.design == "predict" and compared
         oddness += 0 if outcomes or is_classed else 0.5 if Role.OUTCOME in unlinked else 1.5
@@ -142,4 +147,4 @@ def _scatter(draft: Draft, outcomes: Sequence[Item]) -> float:
     """Return how little several outcomes look like a list of like things."""
     is_mixed = len({each.column.is_grouping for each in outcomes}) > 1
     gaps = [{each.symbol for each in draft.sentence.between(*pair)} for pair in pairwise(outcomes)]
-    return 0.8 * is_mixed + 0.5 * sum(not gap <= _IN_A_LIST for gap in gaps)
+    return (0.8 if is_mixed else 0) + 0.5 * sum(not gap <= _IN_A_LIST for gap in gaps)

@@ -13,7 +13,6 @@ from nissl.recipes.reading.questions import Clarification, Unclear
 from nissl.recipes.reading.request import TABLE
 from nissl.recipes.reading.scope import Scope
 from nissl.recipes.settings import Values
-from nissl.study.facts import Fact
 
 T = TypeVar("T")
 M = TypeVar("M")
@@ -39,7 +38,6 @@ class Draft:
     open: list[Clarification] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     taken: list[str] = field(default_factory=list)
-    learned: list[Fact] = field(default_factory=list)
 
     @property
     def is_table(self) -> bool:

@@ -12,6 +12,7 @@ OPERATORS = {"GT", "LT", "GE", "LE", "EQ", "NE"}
 NUMBER = "(?:NUM|SEC|HZ)"
 PLACES = {"in", "for", "among", "within", "at", "on", "with", "from", "DURING", "AFTER", "under", "ONLY"}
 _BEFORE_AN_EVENT = {"AFTER", "BEFORE", "DURING", "AROUND", "UNTIL", "at"}
+_NEGATING = {"no", "non", "not", "without"}
 _LEADING = {"by", "between", "over", "per", "DEPEND", "EACH", "FIRST", "LAST", "NTH"}
 
 
@@ -177,7 +178,7 @@ def _narrow_levels(sentence: Sentence, item: Item) -> None:
     best = max(map(support, item.links))
     item.links = [each for each in item.links if support(each) == best]
     # "Concussed" is not the level "no concussion", but "without concussion" is.
-    negated = [each for each in item.links if each.missing & {"no", "non", "not", "without"}]
+    negated = [each for each in item.links if (keys(each.thing.name) - set(item.keys)) & _NEGATING]
     if 0 < len(negated) < len(item.links):
         before = sentence.beside(item, -1)
         is_negated = before.symbol == "NO" or before.text == "without"

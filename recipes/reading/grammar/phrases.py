@@ -13,7 +13,6 @@ from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role, Token, roles_of, token_of
 from nissl.recipes.reading.linking.things import CONDITIONS, Thing, control_of, flag_of
 from nissl.recipes.reading.scope import DataColumn
-from nissl.study.facts import Fact
 
 # By how much of the tagger's margin a word that names nothing must lead to have a role. A common word needs more.
 _LEADS = {UNKNOWN: -0.1, "CODE": -0.1, KNOWN: 0.35}
@@ -250,7 +249,7 @@ def _ask_for_name(draft: Draft, item: Item, role: Role) -> None:
         item.typed, item.role = f"{item.typed}” or “{sides[-1].typed}", Role.FACTOR
         groupings = [each for each in draft.scope.columns if each.levels and not each.is_individual]
         question = f"I find no {quoted(item)} in this data. Which column holds these groups?"
-        resolve(draft, item, question, columns_like(draft, item, groupings), learns=False)
+        resolve(draft, item, question, columns_like(draft, item, groupings))
     elif not item.is_used:
         hinted = {
             each.thing.column for each in (*item.links, *(link for side in sides for link in side.links))
@@ -326,7 +325,7 @@ def _ask_which(draft: Draft, item: Item) -> None:
         options = {_label(item.links[0].thing): [item.links[0].thing]} | (
             {"All but the controls": others} if control else {}
         )
-        resolve(draft, item, f"Which do you mean by {quoted(item)}?", options, learns=False)
+        resolve(draft, item, f"Which do you mean by {quoted(item)}?", options)
     elif item.is_doubtful or (len(columns) > 1 and not is_several and item.role != Role.NONE):
         fitting = [[each.thing for each in item.links if each.thing.column == column] for column in columns]
         options = {_label(own[0]): own for own in fitting}
@@ -336,9 +335,7 @@ def _ask_which(draft: Draft, item: Item) -> None:
         resolve(draft, item, f"Which do you mean by {quoted(item)}?", options)
 
 
-def resolve(
-    draft: Draft, item: Item, question: str, options: dict[str, list[Thing]], learns: bool = True
-) -> None:
+def resolve(draft: Draft, item: Item, question: str, options: dict[str, list[Thing]]) -> None:
     """Make an item what the asker says that it is. Until then it holds its place, as an open slot."""
     chosen = draft.ask(question, dict(list(options.items())[:99]) | {IGNORE: []})
     if not chosen:
@@ -347,14 +344,6 @@ def resolve(
         return
     item.become(*chosen)
     item.is_several = len(chosen) > 1
-    if learns and len(chosen) == 1 and (column := chosen[0].column) and len(item.typed.split()) < 5:
-        # The asker's words become those of a column or level that has none, so that nobody is asked again.
-        key, known = (
-            ("label", column.label)
-            if item.symbol == "COL"
-            else (chosen[0].name, column.levels[chosen[0].name])
-        )
-        draft.learned += [] if known or "." in key else [Fact(key=f"{column.name}.{key}", value=item.typed)]
 
 
 def columns_like(draft: Draft, item: Item | None, columns: Iterable[DataColumn]) -> dict[str, list[Thing]]:

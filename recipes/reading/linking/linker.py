@@ -146,8 +146,11 @@ def _word_by_word(
                 # A letter stands for a word only at the beginning of a name, as in "p_tau", or after a number.
                 is_unit = bool(matched) and matched[-1][0].key.isdecimal()
                 is_letter = own < 1 and len(parts[-place][0].text) == 1
-                if (not matched and not words[at].is_content and place) or (
-                    is_letter and not is_unit and (matched or place or len(parts) < 2)
+                is_counting = not matched and words[at].number is not None and words[at].text.isalpha()
+                if (
+                    is_counting
+                    or (not matched and not words[at].is_content and place)
+                    or (is_letter and not is_unit and (matched or place or len(parts) < 2))
                 ):
                     break
                 del left[-place]

@@ -200,11 +200,6 @@ def _stem_of(file: str) -> str:
     return re.sub(r"\.[A-Za-z]\w{1,4}\b(\.gz)?", " ", PurePosixPath(file).name).strip()
 
 
-def is_vague(column: DataColumn) -> bool:
-    """Return whether a column's name says nothing of what it measures."""
-    return keys(column.name) <= set(map(stem, _DATA["vague"].split()))
-
-
 def _also_called(event: Event) -> list[str]:
     """Return the field's other names for an event, as "go cue" for the start of the response period."""
     said = keys(f"{event.name} {event.description}")
