@@ -229,7 +229,7 @@ def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:
         return top < 0.3 or not (sentence.has(UNKNOWN) or len(keys(text)) > 2)
     if best == TABLE:
         return not is_whole(text, profile, earlier)
-    is_plain = top > 0.6 and not sentence.has("BAND", "NUM", "WITHOUT", "NO")
+    is_plain = top > 0.6 and not sentence.has("BAND", "NUM", "WITHOUT", "NO", "ONLY")
     is_asked = is_plain or _asks_for(text, best) or (top > 0.1 and sentence.has("MORE"))
     return not is_asked or sentence.items[0].symbol in ("from", "using")
 

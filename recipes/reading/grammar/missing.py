@@ -39,7 +39,18 @@ def ask_for_slots(draft: Draft) -> None:
             if link.score > 1 and not each.is_used
         ]
         likely = likely or [each for each in amounts if each in linked and not sentence.free(UNKNOWN)]
-        if len(likely or amounts) == 1 and (likely or not sentence.free(UNKNOWN)):
+        texts = [
+            each.column.name
+            for each in sentence.items
+            if each.symbol == "COL" and not (each.column.levels or each.column.range or each.column.is_id)
+        ]
+        if texts and not numbers:
+            # The preview says which cells keep the column from being numbers.
+            values |= {
+                "measures": texts[:1],
+                "factors": [each for each in values.get("factors", []) if each != texts[0]],
+            }
+        elif len(likely or amounts) == 1 and (likely or not sentence.free(UNKNOWN)):
             values["measures"] = [(likely or amounts)[0].name]
         else:
             others = [

@@ -213,7 +213,7 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
             or (
                 role == Role.FACTOR
                 and not has_one
-                and draft.has("factors")
+                and (draft.has("factors") or "spikes" in draft.scope.kinds)
                 and sentence.beside(item, -1).text == "by"
             )
             or (

@@ -275,6 +275,10 @@ def _says(draft: Draft, word: str) -> bool:
 def _read_trial_columns(draft: Draft) -> None:
     """Read the columns of the choice, the stimulus, the outcome and the reaction time, which are no conditions."""
     sentence = draft.sentence
+    for item in sentence.free("LEVEL") if draft.has("lags") else ():
+        # What happened on an earlier trial is a regressor, and picks no trials.
+        following = {key for each in sentence.onward(item, 1)[:3] for key in each.keys}
+        item.is_used = bool(following & keys("previous last earlier past"))
     for item in sentence.free("COL"):
         column, before = item.column, sentence.beside(item, -1)
         said = keys(f"{item.typed} {column.name} {before.typed}")

@@ -100,9 +100,9 @@ class _Windows:
         """Take a word for an event where it stands in an event's place, though it is common or names a column too."""
         word = "(?P<word>w|W|ROWS|COL)"
         places = (
-            f"{word} (?=PERIOD|ONSET)",
+            f"{word} (?=PERIOD|ONSET|AROUND (?:,|;|$))",
             f"(?:in|of|DURING|AFTER|BEFORE|AROUND|UNTIL|INSTEAD) {word} (?!ROWS|COL|LEVEL|w|W)",
-            f"{word} (?=(?:AND|to|,|INSTEAD) EVENT)",
+            f"{word} (?=(?:AND|to|,|INSTEAD|UNTIL) EVENT)",
             f"EVENT (?:ONSET|PERIOD)? (?:AND|to|,) {word} (?!ROWS|ONLY|LEVEL)",
         )
         for match in (each for pattern in places for each in self.sentence.find(pattern)):
