@@ -114,8 +114,7 @@ def _may_split(draft: Draft, column: DataColumn) -> bool:
     others = [
         each
         for each in draft.sentence.items
-        if each.role in (Role.FACTOR, Role.COMPARED) and each.column != column
-        if each.links
+        if each.role in (Role.FACTOR, Role.COMPARED) and each.links and each.links[0].thing.column != column
     ]
     is_asked = any(each.text in ("separately", "individually") for each in draft.sentence.items)
     has_design = bool(others or draft.before) or draft.design == "relate" or not draft.has("factors")

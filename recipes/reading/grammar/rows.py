@@ -179,7 +179,8 @@ def _in_units(column: DataColumn, number: Item, last: Item) -> str:
 def _read_stretch(draft: Draft, match: Match) -> None:
     (noun,), count, is_first = match["of"], match["n"][0].number, match["end"][0].symbol == "FIRST"
     sizes = {each.trials.rows for each in draft.scope.sessions if each.trials}
-    column = next((each.column for each in noun.things("column") if each.column and each.column.range), None)
+    named = [each.thing.column for each in noun.links if noun.symbol == "COL" or not each.missing]
+    column = next((each for each in named if each and each.range), None)
     if noun.keys == ["trial"] and "spikes" in draft.scope.kinds and (is_first or len(sizes) == 1):
         column, edge = DataColumn("trial_number"), count if is_first else sizes.pop() - count
     elif column and column.range and not column.is_grouping:
