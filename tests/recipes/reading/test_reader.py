@@ -5,7 +5,7 @@ import pytest
 import nissl
 from nissl.errors import InputError
 from nissl.recipes import catalog
-from nissl.recipes.reading import Request, Unable, Unclear, read
+from nissl.recipes.reading import Unable, Unclear, read
 from tests.recipes.reading.profiles import PROFILES, renamed
 from tests.recipes.reading.recodings import RECODINGS, recoded
 from tests.recipes.reading.table import cases, is_same, outcome, short
