@@ -38,10 +38,8 @@ def read(
 ) -> Signals:
     """Read a recording on the host, which several threads can do at once."""
     raw, notes = recording.load_with_notes()
-    rate, samples = (
-        float(raw.info["sfreq"]),
-        raw.get_data(picks=[raw.ch_names.index(each) for each in channels]),
-    )
+    rate = float(raw.info["sfreq"])
+    samples = raw.get_data(picks=[raw.ch_names.index(each) for each in channels])
     good = cleaning.good_channels(raw, channels, samples)
     bad = tuple(name for name, usable in zip(channels, good, strict=True) if not usable)
     mixing = _interpolation(tuple(channels), bad)[:, good] if bad else np.eye(len(channels))

@@ -65,10 +65,8 @@ def first_admitted(
 
 def admit(run: Run, candidate: Candidate, precedent: Precedent | None = None, attempt: int = 0) -> Plan:
     """Return the plan to keep it, with today's names for what it imports. Raises InputError if a check fails."""
-    code, simulation = (
-        upgraded(candidate.code, "analysis.py"),
-        upgraded(candidate.simulation, "simulation.py"),
-    )
+    code = upgraded(candidate.code, "analysis.py")
+    simulation = upgraded(candidate.simulation, "simulation.py")
     candidate = candidate.model_copy(update={"code": code, "simulation": simulation})
     _read_through(candidate)
     if precedent:

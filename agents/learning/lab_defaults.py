@@ -95,9 +95,9 @@ def applied(run: Run, step: Step) -> Step:
         whose = f"{'This data set' if default.source else 'The lab'}'s default {key} of {since}"
         for values in _readings(run, step, default, change):
             try:
-                before, step = (
-                    step,
-                    previews.previewed(run, step.model_copy(update={"parameters": checked(recipe, values)})),
+                before = step
+                step = previews.previewed(
+                    run, step.model_copy(update={"parameters": checked(recipe, values)})
                 )
             except InputError:
                 continue

@@ -99,10 +99,8 @@ class Trial:
             node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)
         ]
         mentioned += [node.attr for node in nodes if isinstance(node, ast.Attribute)]
-        prelude, data = (
-            launching.calling(admitting.rename, mentioned),
-            "data whose columns are renamed, so a name is built into it",
-        )
+        prelude = launching.calling(admitting.rename, mentioned)
+        data = "data whose columns are renamed, so a name is built into it"
         if not agree(self.analyse(view, arguments, data, prelude).findings[0], result.findings[0], TOLERANCE):
             raise InputError(f"It gives another result on {data}.")
         return "It gives the same result when the columns that it uses are renamed"

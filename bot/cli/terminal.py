@@ -57,10 +57,8 @@ def run_recipe(name: str, data: str, assignments: list[str], as_json: bool) -> i
         for field, value in from_text(recipe, {key.strip(): text}).items():
             earlier = values.get(field)
             values[field] = earlier + value if isinstance(earlier, list) else value
-    step, source = (
-        Step(recipe=recipe.name, parameters=checked(recipe, values, by_name=True)),
-        named_source(data),
-    )
+    step = Step(recipe=recipe.name, parameters=checked(recipe, values, by_name=True))
+    source = named_source(data)
     question = " ".join([recipe.name, *assignments])
     return _attend(
         lambda origin: desk.ask(question, origin, source, [step], False), True, as_json, (question, source)

@@ -43,10 +43,8 @@ def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None) -> np.ndarr
 
     def cost(terms: np.ndarray) -> tuple[float, np.ndarray]:
         p, z = np.clip(curve(terms, x), 1e-9, 1 - 1e-9), (x - terms[0]) / terms[1]
-        steep, rise = (
-            (1 - terms[2:].sum()) * np.exp(-(z**2)) / np.sqrt(np.pi) / terms[1],
-            (1 + special.erf(z)) / 2,
-        )
+        steep = (1 - terms[2:].sum()) * np.exp(-(z**2)) / np.sqrt(np.pi) / terms[1]
+        rise = (1 + special.erf(z)) / 2
         slopes = np.array([-steep, -steep * z, 1 - rise, -rise]) @ ((total - highs) / (1 - p) - highs / p)
         return float(-(highs @ np.log(p) + (total - highs) @ np.log1p(-p))), slopes
 
@@ -114,10 +112,8 @@ def shifts(
     for first, second in pairs:
         a, b, kept = fits[first], fits[second], np.isin(selection.labels, (first, second))
         trials = choices.trials[kept].assign(later=selection.labels[kept] == second)
-        obstacle, drift = (
-            _obstacle(trials, min(a.parts, b.parts)),
-            _drift_p(trials, permutations),
-        )
+        obstacle = _obstacle(trials, min(a.parts, b.parts))
+        drift = _drift_p(trials, permutations)
         if choices.unit == "stretch" and drift[0] is None:
             obstacle = obstacle or "the conditions come in a few long blocks, which cannot be told from drift"
         n = choices.n if choices.unit == "stretch" else trials[choices.unit].nunique()

@@ -46,10 +46,8 @@ def infer(model: Model, data: Sequences, places: tuple[np.ndarray, np.ndarray]) 
     """Return each trial's state probabilities and log-likelihood given the past, and the expected transitions."""
     shape = (places[0].max() + 1, places[1].max() + 1, len(model.initial))
     emitted, real = np.ones(shape), np.zeros((*shape[:2], 1))
-    emitted[places], real[places] = (
-        np.exp(log_likelihood(data.design @ model.weights.T, data.high[:, None])),
-        1,
-    )
+    emitted[places] = np.exp(log_likelihood(data.design @ model.weights.T, data.high[:, None]))
+    real[places] = 1
     forward, backward, scale = np.empty(shape), np.ones(shape), np.empty_like(real)
     expected = model.initial
     for step in range(shape[0]):

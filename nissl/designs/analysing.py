@@ -99,11 +99,9 @@ def _with_outcomes(measured: Measured, prepared: Prepared) -> Measured:
 
 def results_of(measured: Measured, prepared: Prepared, parameters: DesignParameters) -> list[Result]:
     """Return a result for each outcome, corrected as one family, the strongest first."""
-    design, parameters, measured = (
-        prepared.design,
-        with_roles(parameters),
-        _with_outcomes(measured, prepared),
-    )
+    design = prepared.design
+    parameters = with_roles(parameters)
+    measured = _with_outcomes(measured, prepared)
     if parameters.analysis == "describe":
         return [
             other_outcomes.describe(design, each) or means.describe(design, each)

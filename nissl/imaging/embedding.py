@@ -134,10 +134,8 @@ def judge(embedding: Floats, guide: Guide, seed: int | None = None) -> Embedding
     predictions = _predicted(rows[train], guide.values[train], rows[test], guide)
     if guide.epochs:
         value, null = _recall(truth, predictions), sequence_null(truth, seed=seed)
-        others, sizes = (
-            [_recall(truth[each], predictions) for each in null.orders],
-            np.unique_counts(truth).counts,
-        )
+        others = [_recall(truth[each], predictions) for each in null.orders]
+        sizes = np.unique_counts(truth).counts
         interval = share_interval(value, len(sizes) ** 2 / np.sum(1 / sizes))
         lead = value - float(np.mean(others)) if others else np.nan
         return EmbeddingScore(value, interval, null.p(value, others), 1 / len(sizes), len(test), lead)

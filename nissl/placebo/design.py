@@ -87,10 +87,8 @@ def design(stack: Stack, target: str, unit: str | None, only: list[str]) -> Exch
         text += "" if slow else ", and permuted within each"
     elif slow and categorical and len(levels) >= 5 * count(blocks := _blocks(strata, levels)):
         units = np.where(kept, blocks[units], -1)
-        levels, strata = (
-            levels[np.unique(blocks, return_index=True)[1]],
-            [pd.unique(blocks[s]) for s in strata],
-        )
+        levels = levels[np.unique(blocks, return_index=True)[1]]
+        strata = [pd.unique(blocks[s]) for s in strata]
         among = f"{len(levels):,} blocks of equal values"
         text = f"permuted among {among}{inside}"
     elif slow and len(levels) >= _SHORTEST_SERIES:

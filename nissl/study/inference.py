@@ -48,10 +48,8 @@ def design_of(
     'line (between 6 tag IDs); 5 rows a tag ID'
     """
     table = measured.table
-    outcomes, covariates = (
-        [table.column(each) for each in outcomes],
-        [table.column(each) for each in covariates],
-    )
+    outcomes = [table.column(each) for each in outcomes]
+    covariates = [table.column(each) for each in covariates]
     slopes = [table.column(each) for each in amounts]
     names = list(dict.fromkeys([*map(table.column, factors), *slopes]))
     used = [*outcomes, *names, *covariates]

@@ -185,10 +185,8 @@ def _censored_value(table: Table, name: str, event: str) -> str:
     """Return the value of `event` whose durations pile up where watching stopped, while the others' spread."""
     durations, labels = table.frame[name], table.labels(event)
     for value in labels.dropna().unique():
-        cut, rest = (
-            durations[labels == value].dropna(),
-            durations[labels.notna() & (labels != value)].dropna(),
-        )
+        cut = durations[labels == value].dropna()
+        rest = durations[labels.notna() & (labels != value)].dropna()
         is_piled = len(cut) >= 3 and cut.nunique() <= min(3, len(cut) / 3) and cut.max() >= rest.max()
         if is_piled and rest.nunique() >= max(4, min(len(rest) / 3, 20)) and rest.isin(cut).mean() < 0.15:
             return str(value)

@@ -50,11 +50,9 @@ def slots_of(recipe: Recipe, values: Mapping[str, Any], profile: Profile) -> lis
 
 
 def _slot(scope: Scope, recipe: Recipe, name: str, values: Values) -> Slot | None:
-    field, design, chosen = (
-        recipe.parameters.model_fields[name],
-        design_of(recipe, values),
-        _items(values[name]),
-    )
+    field = recipe.parameters.model_fields[name]
+    design = design_of(recipe, values)
+    chosen = _items(values[name])
     said = wording(recipe, name, design)
     is_default = not field.is_required() and chosen == _items(field.default)
     offered, follows = _menu(scope, name, field, said, values)
@@ -142,10 +140,8 @@ def _rows(recipe: Recipe, values: Mapping[str, Any], profile: Profile) -> dict[s
         words = f"the usual one, from {event}" if event else "the usual one"
     else:
         words = f"{start} to {stop} from {event or 'the event'}"
-    chosen, is_default = (
-        [str(each.chosen) for each in parts.values()],
-        all(e.is_default for e in parts.values()),
-    )
+    chosen = [str(each.chosen) for each in parts.values()]
+    is_default = all(e.is_default for e in parts.values())
     rows["start"] = Slot("start", "Window", words, chosen, {}, is_default=is_default)
     return {name: slot for name, slot in rows.items() if name == "start" or name not in parts}
 

@@ -150,10 +150,8 @@ def _too_few(design: Design, means: pd.DataFrame) -> str:
     for factor in design.factors:
         if len(factor.levels) == 2 and means.groupby(factor.name)[UNIT].nunique().min() < FEWEST_UNITS:
             return f"a test needs at least {counted(FEWEST_UNITS, design.unit)} in each group"
-    between, units = (
-        [each.name for each in design.factors if each.levels and not each.is_within],
-        means[UNIT].nunique(),
-    )
+    between = [each.name for each in design.factors if each.levels and not each.is_within]
+    units = means[UNIT].nunique()
     cells = means.groupby(between).ngroups if between else 1
     return f"a test needs more than {counted(units, design.unit)}" if units - cells < FEWEST_UNITS - 1 else ""
 

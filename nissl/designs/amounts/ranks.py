@@ -89,12 +89,10 @@ def _pair(factor: Factor, table: pd.DataFrame, pair: tuple[str, str]) -> Estimat
             raise InputError(
                 f"A rank test needs pairs, and nothing was measured in both {pair[0]} and {pair[1]}."
             )
-        n, (value, interval, test, size) = len(changes), _signed_ranks(changes)
+        n, value, interval, test, size = len(changes), _signed_ranks(changes)
     else:
-        n, (value, interval, test, size) = (
-            len(first) + len(second),
-            _rank_sum(first.to_numpy(), second.to_numpy()),
-        )
+        n = len(first) + len(second)
+        value, interval, test, size = _rank_sum(first.to_numpy(), second.to_numpy())
     return Estimate(
         "contrast", "difference", (factor.name,), value, n, interval, pair, test=test, effect_size=size
     )
@@ -150,11 +148,9 @@ def _omnibus(factor: Factor, table: pd.DataFrame) -> Estimate:
         )
     samples = [rows[level].dropna() for level in factor.levels]
     if factor.is_within:
-        found, names, most = (
-            stats.friedmanchisquare(*samples),
-            ("Friedman test", "χ²", "Kendall's W"),
-            len(rows) * degrees,
-        )
+        found = stats.friedmanchisquare(*samples)
+        names = ("Friedman test", "χ²", "Kendall's W")
+        most = len(rows) * degrees
         least = 0.0
     else:
         found, names, most = stats.kruskal(*samples), ("Kruskal–Wallis test", "H", "ε²"), len(rows) - 1

@@ -29,16 +29,12 @@ def serial_estimates(design: Design, outcome: str, permutations: int) -> list[Es
             null = sequence_null(labels, count)
             covariates = rows[[each.name for each in design.covariates]]
             (difference,) = compare_groups(values, labels, null=null, covariates=covariates)
-            value, spread = (
-                difference.value,
-                np.sqrt(np.mean([values[labels == each].var(ddof=1) for each in (0, 1)])),
-            )
+            value = difference.value
+            spread = np.sqrt(np.mean([values[labels == each].var(ddof=1) for each in (0, 1)]))
             if difference.p is not None:
                 method = f"{null.name} test that allows for drift"
-                interval, test = (
-                    difference.interval,
-                    Test(method, "t", difference.t, (), difference.p, 1 / (count + 1)),
-                )
+                interval = difference.interval
+                test = Test(method, "t", difference.t, (), difference.p, 1 / (count + 1))
                 size = EffectSize("d", value / spread) if spread else None
         found.append(
             Estimate(

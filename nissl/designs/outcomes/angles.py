@@ -88,10 +88,8 @@ def _one_sample(angles: np.ndarray, against: float | None) -> Estimate:
     def rayleigh(length: float) -> float:
         return float(min(1, np.exp(np.sqrt(1 + 4 * n + 4 * n**2 * (1 - length**2)) - (1 + 2 * n))))
 
-    interval, size = (
-        _interval(direction, _variance_of_direction(angles), n - 1),
-        EffectSize("resultant length", length),
-    )
+    interval = _interval(direction, _variance_of_direction(angles), n - 1)
+    size = EffectSize("resultant length", length)
     test = Test("Rayleigh test", "z", n * length**2, (), rayleigh(length), rayleigh(1))
     if against is None:
         return Estimate("effect", "mean direction", (), direction, n, interval, test=test, effect_size=size)
@@ -186,10 +184,8 @@ def _paired(means: pd.DataFrame, factor: Factor) -> Estimate:
     # Each unit's turn is set against its mirror image, so that a preferred direction of its own costs nothing.
     turns = first - second
     mean = _resultant(turns)
-    gap, interval = (
-        float(np.angle(mean)),
-        _interval(float(np.angle(mean)), _variance_of_direction(turns), n - 1),
-    )
+    gap = float(np.angle(mean))
+    interval = _interval(gap, _variance_of_direction(turns), n - 1)
     if interval and mean.real > 0:
         t = stats.ttest_1samp(np.sin(turns), 0) if np.ptp(np.sin(turns)) > 1e-9 else None
         test = (

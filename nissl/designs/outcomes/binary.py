@@ -87,10 +87,8 @@ def _mcnemar(pair: pd.DataFrame, name: str) -> Estimate:
     p = float(stats.binomtest(more, more + fewer).pvalue) if more + fewer else 1.0
     # Bonett and Price's interval.
     up, down = (more + 1) / (n + 2), (fewer + 1) / (n + 2)
-    half, gap = (
-        stats.norm.ppf(0.975) * math.sqrt((up + down - (up - down) ** 2) / (n + 2)),
-        (more - fewer) / n,
-    )
+    half = stats.norm.ppf(0.975) * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
+    gap = (more - fewer) / n
     interval = max(-1.0, min(gap, up - down - half)), min(1.0, max(gap, up - down + half))
     size = EffectSize("odds ratio", more / fewer) if more and fewer else None
     test = Test("McNemar's exact test", "", more, (), p, min(1.0, 2 * 0.5**n))

@@ -110,10 +110,8 @@ def with_score_tests(design: Design, y: np.ndarray, estimates: list[Estimate]) -
         with quietly():
             fitted = GLM(y, np.c_[full[:, 0], model.without(estimate.terms)], families.Binomial()).fit().mu
         score, information = full.T @ (y - fitted), (full.T * fitted * (1 - fitted)) @ full
-        chi, count = (
-            float(score @ np.linalg.pinv(information, 1e-9) @ score),
-            len(model.terms[estimate.terms]),
-        )
+        chi = float(score @ np.linalg.pinv(information, 1e-9) @ score)
+        count = len(model.terms[estimate.terms])
         test = Test("logistic regression, score test", "χ²", chi, (count,), float(stats.chi2.sf(chi, count)))
         found.append(replace(estimate, test=test, value=chi if count > 1 else estimate.value))
     return found

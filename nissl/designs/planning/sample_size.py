@@ -45,10 +45,8 @@ def sample_size(
     reach = (
         f"{fewest:,} to {most:,}" if most < _MOST_UNITS else "any number, since they also fit no difference"
     )
-    terms, quantity = (
-        tuple(each.name for each in design.factors),
-        "n_per_group" if groups == 2 else "n_needed",
-    )
+    terms = tuple(each.name for each in design.factors)
+    quantity = "n_per_group" if groups == 2 else "n_needed"
     interval = (fewest, most) if most < _MOST_UNITS else None
     estimates = [
         Estimate(

@@ -208,10 +208,8 @@ def _plot_lines(
             axes.plot(ends, np.polyval(np.polyfit(spots, own[name], 1), ends), color=ink, label=label)
         elif len(own):
             cells = own[name].groupby(spots)
-            at, (mean, low, high) = (
-                sorted(spots.unique()),
-                np.array([mean_with_bars(each, result.error_bars) for _, each in cells]).T,
-            )
+            at = sorted(spots.unique())
+            mean, low, high = np.array([mean_with_bars(each, result.error_bars) for _, each in cells]).T
             if is_dense and is_joined:
                 axes.plot(at, mean, color=ink, label=label)
                 axes.fill_between(at, low, high, color=ink, alpha=0.2, linewidth=0)

@@ -99,10 +99,8 @@ def _verdict(result: Result) -> str:
         term = term_of(result.design, first)
         yes, no = f"There is an effect of {term}.", f"No evidence of a main effect of {term}."
     elif not first.terms:
-        yes, no = (
-            f"It differs from {first.neutral:g}.",
-            f"No evidence that it differs from {first.neutral:g}.",
-        )
+        yes = f"It differs from {first.neutral:g}."
+        no = f"No evidence that it differs from {first.neutral:g}."
     else:
         yes, no = "The groups differ.", "No evidence of a difference."
     if first.at and not first.terms:

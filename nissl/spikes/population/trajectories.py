@@ -83,9 +83,7 @@ def separation(activity: Floats, labels: Labels, null: Null) -> Floats:
 def excursion(activity: Floats, permutations: int) -> Floats:
     """Return the squared distance of one path from its centre, like `separation`. The null flips whole trials."""
     trials, _, units = activity.shape
-    flips, centred = (
-        sign_flips(trials, permutations, generator(40)),
-        activity - activity.mean(axis=1, keepdims=True),
-    )
+    flips = sign_flips(trials, permutations, generator(40))
+    centred = activity - activity.mean(axis=1, keepdims=True)
     columns = [((flips @ each) ** 2).sum(axis=1) - (each**2).sum() for each in centred.swapaxes(0, 1)]
     return np.asarray(np.column_stack(columns) / (trials * (trials - 1) * units))

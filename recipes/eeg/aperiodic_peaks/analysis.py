@@ -157,10 +157,8 @@ def _outcomes(cohort: "Cohort", parameters: Parameters) -> list[Variable]:
 
 def _range(cohort: "Cohort", parameters: Parameters) -> tuple[float, float]:
     # Close to the Nyquist limit, the amplifier's filter bends the spectrum.
-    low, high = (
-        parameters.fit_from,
-        min(parameters.fit_to, cohort.top if cohort.top == 45 else 0.8 * cohort.top),
-    )
+    low = parameters.fit_from
+    high = min(parameters.fit_to, cohort.top if cohort.top == 45 else 0.8 * cohort.top)
     if high - low < 10:
         raise InputError(f"The fit needs a range of at least 10 Hz, and {low:g} to {high:g} Hz is less.")
     outside = [band for band, edges in cohort.bands.items() if edges[1] <= low or edges[0] >= high]

@@ -66,10 +66,8 @@ def _measure(
     study, spectra = select_study(data, parameters).spectra()
     absolute = np.nanmean(spectra.band_power(relative=False), axis=1)
     if parameters.measure == "relative":
-        power, scale = (
-            np.nanmean(spectra.band_power(relative=True), axis=1),
-            f"a share of 1–{study.cohort.top:g} Hz",
-        )
+        power = np.nanmean(spectra.band_power(relative=True), axis=1)
+        scale = f"a share of 1–{study.cohort.top:g} Hz"
     else:
         power, scale = 10 * np.log10(absolute), f"in dB re 1 {study.cohort.sensor.squared}"
     method = f"Power is {scale}, averaged over {study.cohort.sites}"

@@ -142,10 +142,8 @@ def _report(study: _Study, tests: "pd.DataFrame", scope: str, named: bool) -> st
         nissl.record(f"genes_related{scope}", count, p=tests["q"].min(), n=study.n)
         opening = f"{count:,} of {counted(len(tests), 'gene')} pass a false discovery rate of 5%, and "
     for row in (tests if named else tests.head(10)).itertuples():
-        gene, test = (
-            study.cells.genes[row.Index],
-            {} if study.doubt else {"interval": (row.low, row.high), "p": row.q},
-        )
+        gene = study.cells.genes[row.Index]
+        test = {} if study.doubt else {"interval": (row.low, row.high), "p": row.q}
         finding = nissl.record(f"correlation{scope} {gene}", row.r, n=study.n, **test)
         parts.append(f"{evidence(finding, 'FDR')} for {gene}")
     which = "Spearman's r" if named else "the strongest Spearman's r"
