@@ -8,7 +8,7 @@ from typing import Any
 
 from nissl import sandbox
 from nissl.agents.analyses import step_code
-from nissl.agents.execution import model_search
+from nissl.agents.execution import model_search, scheduling
 from nissl.agents.inputs import deidentification, stated_facts
 from nissl.agents.jobs import launching
 from nissl.agents.store import runs, workspace
@@ -18,7 +18,6 @@ from nissl.errors import InputError, NisslError, SetupError
 from nissl.findings import Finding, Reported
 from nissl.output import read_result
 from nissl.phrases import evidence
-from nissl.privacy.outputs import copy_unguarded
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.imports import method_changes
@@ -77,7 +76,9 @@ class Replay:
         planned = Step(recipe=shipped or ("recipe" if recipe else ""), parameters=parameters)
         with self._working() as run:
             if not shipped:
-                view = self._with_inputs(run, step)
+                outputs = {each: self.folder / f"step-{each}" for each in self.results if each < step}
+                view = deidentification.blanked_view(run, as_files=self._trust)
+                view, _ = scheduling.with_outputs(view, outputs, workspace.made(run))
             elif model_search.is_steered(planned):
                 view = model_search.with_stored_features(run, step, planned)
             else:
@@ -110,29 +111,17 @@ class Replay:
 
     @contextmanager
     def _working(self) -> Iterator[Run]:
-        """Lend a run that is never stored. Its workspace holds the identifiers, so it lasts for one step."""
-        run = Run.for_a_look(self._source)
-        run.decisions = {1: True}
-        run.brief = Brief(facts=self._facts)
-        run.seed, run.profile = self._seed, Profile(kind="", name="", simulated=self._simulated)
+        """Lend a run for one step."""
         try:
-            with launching.vouching(self._trust):
+            with workspace.looking_at(self._source) as run, launching.vouching(self._trust):
+                run.decisions, run.brief = {1: True}, Brief(facts=self._facts)
+                run.seed, run.profile = self._seed, Profile(kind="", name="", simulated=self._simulated)
                 yield run
         except SetupError as error:
             advice = (
                 " Or read the code, and pass trust=True to Replay." if sandbox.isolation_problem() else ""
             )
             raise SetupError(f"{error}{advice}") from None
-        finally:
-            workspace.clear(run)
-
-    def _with_inputs(self, run: Run, step: int) -> launching.DataView:
-        view = deidentification.blanked_view(run, as_files=self._trust)
-        inputs = {each: workspace.made(run) / f"step-{each}" for each in self.results if each < step}
-        for each, folder in inputs.items():
-            copy_unguarded(self.folder / f"step-{each}", folder)
-        variables = tuple((f"NISSL_STEP_{each}", str(folder)) for each, folder in inputs.items())
-        return view._replace(mounts=(*view.mounts, *inputs.values()), env=variables)
 
 
 def _numbers(finding: Finding) -> list[float | None]:

@@ -73,15 +73,22 @@ def _part(run: Run, number: int, step: Step) -> Part:
 
 def _with_inputs(run: Run, number: int, step: Step) -> tuple[DataView, dict[int, list[str]]]:
     """Return the blanked data with the outputs of the steps that this one needs, and the names of those files."""
-    folders = {}
     for earlier in step.needs:
         if not run.decisions.get(earlier) or result(run, earlier).failure:
             raise NisslError(
                 f"It needs step {earlier}, which {'failed' if run.decisions.get(earlier) else 'was skipped'}."
             )
-        folders[earlier] = workspace.made(run) / f"inputs-{number}" / f"step-{earlier}"
-        copy_unguarded(result(run, earlier).location / "output", folders[earlier])
-    view = deidentification.blanked_view(run)
+    outputs = {earlier: result(run, earlier).location / "output" for earlier in step.needs}
+    return with_outputs(deidentification.blanked_view(run), outputs, workspace.made(run) / f"inputs-{number}")
+
+
+def with_outputs(
+    view: DataView, outputs: dict[int, Path], into: Path
+) -> tuple[DataView, dict[int, list[str]]]:
+    """Return the view with copies of earlier steps' outputs, which are made in `into`, and their tables' names."""
+    folders = {earlier: into / f"step-{earlier}" for earlier in outputs}
+    for earlier, folder in folders.items():
+        copy_unguarded(outputs[earlier], folder)
     variables = tuple((f"NISSL_STEP_{earlier}", str(folder)) for earlier, folder in folders.items())
     files = {
         earlier: [_described(file) for file in sorted(folder.glob("*.csv"))[:20]]

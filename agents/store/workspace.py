@@ -75,3 +75,13 @@ def clear_ended() -> None:
     ended = rows(select(Run).where(col(Run.id).in_(present), col(Run.status).in_(ENDED)))
     for run in ended:
         clear(run)
+
+
+@contextmanager
+def looking_at(source: str) -> Iterator[Run]:
+    """Yield a run that is never stored. Its workspace holds the identifiers, so it is cleared afterwards."""
+    run = Run.for_a_look(source)
+    try:
+        yield run
+    finally:
+        clear(run)

@@ -50,11 +50,8 @@ def unconfirmed_channels() -> set[str]:
 
 
 def show_profile(source: str, as_json: bool) -> None:
-    run = Run.for_a_look(named_source(source))
-    try:
+    with workspace.looking_at(named_source(source)) as run:
         profile = profiling.profile_with_facts(run)
-    finally:
-        workspace.clear(run)
     if as_json:
         print(profile.model_dump_json(indent=2))
     else:
@@ -64,12 +61,9 @@ def show_profile(source: str, as_json: bool) -> None:
 
 def show_study(source: str, stating: list[str], as_json: bool) -> None:
     """Print what Nissl takes the data to mean, after remembering the facts given as KEY=VALUE."""
-    run = Run.for_a_look(named_source(source))
-    run.brief = Brief(stating=stated_facts.parse(stating, getpass.getuser()))
-    try:
+    with workspace.looking_at(named_source(source)) as run:
+        run.brief = Brief(stating=stated_facts.parse(stating, getpass.getuser()))
         profile = profiling.profile_with_facts(run, is_stored=False)
-    finally:
-        workspace.clear(run)
     if as_json:
         print(profile.study.model_dump_json(indent=2))
     else:
@@ -78,12 +72,9 @@ def show_study(source: str, stating: list[str], as_json: bool) -> None:
 
 
 def show_pseudonyms(source: str) -> None:
-    run = Run.for_a_look(named_source(source))
-    try:
+    with workspace.looking_at(named_source(source)) as run:
         profiling.profile(run)
         key = deidentification.scrubber(run).key
-    finally:
-        workspace.clear(run)
     lines = [f"{pseudonym}\t{name}" for pseudonym, name in key.items()]
     results.print(harmless("\n".join(lines)) or "Nobody in this data needs a pseudonym.")
     if key:

@@ -1,7 +1,5 @@
 """Figures of two-alternative choices."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,11 +8,11 @@ from matplotlib.ticker import LogLocator
 
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.curves import PsychometricFit, curve
-from nissl.behaviour.effects import Effect, mean_effect
+from nissl.behaviour.effects import mean_effect
 from nissl.behaviour.history import MODELS, HistoryFit
 from nissl.behaviour.strategies import INPUTS, Strategies
+from nissl.designs.reporting.panels import plot_estimates
 from nissl.figures import colour, legend_below, panels, wrapped
-from nissl.figures.style import clipped
 from nissl.stats import mean_interval
 
 _MOST_POINTS = 13
@@ -64,11 +62,11 @@ def curves_figure(
 def history_figure(history: HistoryFit, over: str) -> Figure:
     figure, (weights, models) = panels(2, height=3.8, width=8.5)
     past = {name: effect for name, effect in history.weights.items() if name != "stimulus"}
-    _plot_effects(weights, list(past), list(past.values()))
+    plot_estimates(weights, list(past), list(past.values()))
     weights.set_xlabel("Weight (log-odds)")
     gains = (history.bits[:, 1:] - history.bits[:, :1]).T
     models.plot(gains, np.arange(len(gains)), color="0.8", linewidth=0.7)
-    _plot_effects(models, MODELS[1:], [mean_effect(each) for each in gains])
+    plot_estimates(models, MODELS[1:], [mean_effect(each) for each in gains])
     base = "stimulus" if "stimulus" in history.weights else "bias"
     models.set(xlabel=f"Held-out gain over the {base}\nalone (bits per trial)", title=f"Grey: {over}")
     return figure
@@ -76,7 +74,7 @@ def history_figure(history: HistoryFit, over: str) -> Figure:
 
 def strategies_figure(found: Strategies, sessions: np.ndarray) -> Figure:
     figure, (gains, weights, course) = panels(3)
-    _plot_effects(gains, [str(count) for count in found.gains], list(found.gains.values()))
+    plot_estimates(gains, [str(count) for count in found.gains], list(found.gains.values()))
     gains.set(xlabel="Held-out gain (bits per trial)", ylabel="States")
     longest = found.posterior[sessions == np.bincount(sessions).argmax()][:1000]
     for state, own in enumerate(found.model.weights):
@@ -91,13 +89,3 @@ def strategies_figure(found: Strategies, sessions: np.ndarray) -> Figure:
     )
     legend_below(figure, weights)
     return figure
-
-
-def _plot_effects(axes: Axes, names: Sequence[str], effects: Sequence[Effect]) -> None:
-    """Draw a line for each estimate with its interval, from the top."""
-    for at, effect in enumerate(effects):
-        axes.plot(effect.interval or [effect.value] * 2, [at, at], color=colour(0))
-        axes.plot(effect.value, at, "o", color=colour(0))
-    axes.axvline(0, color="0.4", linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(names)), [wrapped(clipped(name, 44), 24) for name in names], fontsize=8)
-    axes.set_ylim(len(names) - 0.5, -0.5)

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from nissl import output
 from nissl.data.dataset import Dataset
 from nissl.data.sessions.nwb.session import Session
+from nissl.designs.parameters import DesignParameters
 from nissl.errors import InputError
-from nissl.findings import Preview
+from nissl.findings import Preview, Statement
 from nissl.parameters import ALL_SESSIONS, Condition
 from nissl.phrases import listed
 from nissl.roles import only
 from nissl.study.hints import named_as_individuals
+from nissl.study.measured import Measured
 from nissl.tables.matching import id_columns, match
 from nissl.tables.table import Table
 
@@ -27,6 +30,14 @@ class Source:
 
     def has(self, column: str) -> bool:
         return column.strip().casefold() in {name.casefold() for name in self.table.frame.columns}
+
+    def analyse(self, asked: DesignParameters, measured: Measured | None = None) -> Statement:
+        """Note what was joined, and return the answer for the table or for a measure of it."""
+        from nissl.designs import analysing
+
+        for note in self.notes:
+            output.note(f"{note}.")
+        return analysing.analyse(measured or Measured(self.table), asked)
 
     def preview(self, title: str, unit: str, details: Sequence[str], **settled: object) -> Preview:
         part = "intervals" if self.table.name == "trials" else "units"

@@ -105,15 +105,11 @@ def as_measured(
 
 
 def preview_people(
-    people: Table,
-    conditions: Sequence[str],
-    outcomes: Sequence[Variable],
-    asked: PeopleParameters,
-    as_change: bool,
+    people: Table, conditions: Sequence[str], outcomes: Sequence[Variable], asked: PeopleParameters
 ) -> Preview:
     """Return the engine's plan before any signal is read. Noise stands in for the values, which do not shape it."""
     noise = np.random.default_rng(0).normal(size=(len(conditions), len(people.frame), len(outcomes)))
-    measured = as_measured(people, conditions, outcomes, noise, as_change=as_change)
+    measured = as_measured(people, conditions, outcomes, noise, as_change=wants_change(asked, conditions))
     return analysing.preview(measured, _design(measured, asked))
 
 

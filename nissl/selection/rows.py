@@ -96,6 +96,10 @@ class Selection:
         who = pd.DataFrame({self.unit: self.group.index, "group": names})
         return pd.concat([who, pd.DataFrame(values, columns=columns)], axis=1)
 
+    def save_scores(self, scores: ArrayLike) -> None:
+        """Save a classifier's score of each unit for each group."""
+        output.save_table(self.table_of(scores, [f"score for {name}" for name in self.names]), "scores")
+
     def sized_names(self) -> list[str]:
         """Such as "patients (36 people)", "controls (29)"."""
         sizes = [counted(self.sizes[0], self.unit), *(f"{size:,}" for size in self.sizes[1:])]

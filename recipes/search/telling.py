@@ -71,9 +71,7 @@ def report(study: SearchStudy, asked: Searching) -> Statement:
     figures.plot_confusion(mistakes, scored.decoding.confusion, study.groups.names)
     figures.plot_null(null, scored.decoding)
     output.save_figure(figure, "search")
-    output.save_table(
-        tested.table_of(scored.scores, [f"score for {name}" for name in tested.names]), "scores"
-    )
+    tested.save_scores(scored.scores)
     return statement.model_copy(update={"text": " ".join(filter(None, text))})
 
 

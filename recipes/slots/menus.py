@@ -90,9 +90,8 @@ def card_lines(recipe: Recipe, values: Mapping[str, Any], profile: Profile) -> t
     """Return "Label: value" for the slots that are set, and for those at their defaults."""
     rows = _rows(recipe, values, profile).values()
     shown = [(f"{slot.label}: {slot.words}", slot.is_default) for slot in rows if slot.is_on_card]
-    return [text for text, is_default in shown if not is_default], [
-        text for text, is_default in shown if is_default
-    ]
+    chosen = [text for text, is_default in shown if not is_default]
+    return chosen, [text for text, is_default in shown if is_default]
 
 
 def changes(recipe: Recipe, old: Mapping[str, Any], new: Mapping[str, Any], profile: Profile) -> list[str]:

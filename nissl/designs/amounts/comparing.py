@@ -47,7 +47,10 @@ def compare(
     """
     if len(design.factors) > _MOST_FACTORS:
         raise InputError(f"A design can have {_MOST_FACTORS} factors. Make the others covariates.")
-    design = _with_values(design, outcome, needs_groups=against is None)
+    design = replace(design, frame=rows_with(design, outcome.name))
+    design = with_present_levels(design, outcome, needs_groups=against is None)
+    if design.frame.empty:
+        raise InputError(f"{outcome.shown} has no values.")
     design, shared = _between_where_few_repeat(design if trend else with_time_points(design))
     unshared: list[str] = []
     if against is None and not trend:
@@ -88,12 +91,11 @@ def compare(
     )
 
 
-def _with_values(design: Design, outcome: Variable, needs_groups: bool) -> Design:
-    """Return the design of the rows in which this outcome has a value."""
-    rows = rows_with(design, outcome.name)
+def with_present_levels(design: Design, outcome: Variable, needs_groups: bool = True) -> Design:
+    """Return the design with only the levels that its rows have. Unless `needs_groups`, a lone level is no factor."""
     factors = []
     for factor in design.factors:
-        present = set(rows[factor.name])
+        present = set(design.frame[factor.name])
         if len(present) == 1 and not needs_groups:
             continue
         if len(present) < 2:
@@ -101,9 +103,7 @@ def _with_values(design: Design, outcome: Variable, needs_groups: bool) -> Desig
                 f"{outcome.shown} does not have values at two levels of {factor.variable.shown}."
             )
         factors.append(replace(factor, levels=[level for level in factor.levels if level in present]))
-    if rows.empty:
-        raise InputError(f"{outcome.shown} has no values.")
-    return replace(design, frame=rows, factors=factors)
+    return replace(design, factors=factors)
 
 
 def _between_where_few_repeat(design: Design) -> tuple[Design, int]:

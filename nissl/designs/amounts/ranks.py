@@ -89,7 +89,7 @@ def _pair(factor: Factor, table: pd.DataFrame, pair: tuple[str, str]) -> Estimat
             raise InputError(
                 f"A rank test needs pairs, and nothing was measured in both {pair[0]} and {pair[1]}."
             )
-        n, value, interval, test, size = len(changes), _signed_ranks(changes)
+        n, (value, interval, test, size) = len(changes), _signed_ranks(changes)
     else:
         n = len(first) + len(second)
         value, interval, test, size = _rank_sum(first.to_numpy(), second.to_numpy())

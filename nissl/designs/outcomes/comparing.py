@@ -53,14 +53,7 @@ def compare(
     design = _with_slopes(design) if trend else design
     needed = [name for name in (outcome.name, outcome.event) if name]
     design = _without_repeats(replace(design, frame=design.frame.dropna(subset=needed)), needed)
-    factors = []
-    for factor in design.factors:
-        if len(present := set(design.frame[factor.name])) < 2:
-            raise InputError(
-                f"{outcome.shown} does not have values at two levels of {factor.variable.shown}."
-            )
-        factors.append(replace(factor, levels=[level for level in factor.levels if level in present]))
-    design = replace(design, factors=factors)
+    design = amounts.with_present_levels(design, outcome)
     if outcome.kind == "angle":
         result = compare_angles(design, outcome, against)
     elif outcome.kind == "duration" and outcome.event:

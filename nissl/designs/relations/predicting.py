@@ -12,16 +12,10 @@ from nissl.designs.result import Estimate, Result, Test
 from nissl.errors import InputError
 from nissl.findings import Exclusion
 from nissl.phrases import counted, listed
-from nissl.stats import (
-    MIN_PER_CLASS,
-    cross_validate,
-    cross_validate_series,
-    decode,
-    sequence_null,
-    shuffled_null,
-)
+from nissl.stats import MIN_PER_CLASS, decode, sequence_null, shuffled_null
 from nissl.stats.prediction.confounds import separates
 from nissl.stats.prediction.duplicates import refuse_duplicates
+from nissl.stats.prediction.validation import Validation, cross_validate, cross_validate_series
 from nissl.study.design import Design
 
 PREDICTED = "(predicted)"
@@ -136,15 +130,7 @@ def _classify(
     labels = design.frame[factor.name].map(factor.levels.index).to_numpy(int)
     if design.groupings:
         model = _after_scaling(LogisticRegression(class_weight="balanced", tol=1e-3, max_iter=1000))
-        found = cross_validate(
-            model,
-            features,
-            labels,
-            units=design.units,
-            covariates=covariates,
-            permutations=permutations,
-            folds=folds,
-        )
+        found = _by_unit(model, design, features, labels, folds, permutations)
         score, interval, p, method = found.value, found.interval, found.p, "permutation"
         # As in the score, a unit counts once in each of its classes.
         calls = pd.DataFrame(np.eye(len(factor.levels))[found.predictions])
@@ -159,18 +145,8 @@ def _classify(
         confusion = decoded.confusion
     terms, chance, sizes = (factor.name,), 1 / len(factor.levels), design.units.groupby(labels).nunique()
     test = None if p is None else Test(f"{method} test", "", score, (), p, 1 / (permutations + 1))
-    estimates = [
-        Estimate(
-            "score",
-            "balanced_accuracy",
-            terms,
-            score,
-            design.units.nunique(),
-            interval,
-            neutral=chance,
-            test=test,
-        )
-    ]
+    n = design.units.nunique()
+    estimates = [Estimate("score", "balanced_accuracy", terms, score, n, interval, neutral=chance, test=test)]
     for at, level in enumerate(factor.levels):
         estimates.append(
             Estimate("summary", "recall", terms, confusion[at, at], sizes[at], at={factor.name: level})
@@ -189,20 +165,22 @@ def _regress(
         found = cross_validate_series(model, features, target, covariates=covariates, folds=max(folds, 3))
         method = "shift test"
     else:
-        found = cross_validate(
-            model,
-            features,
-            target,
-            units=design.units,
-            covariates=covariates,
-            permutations=permutations,
-            folds=folds,
-        )
+        found = _by_unit(model, design, features, target, folds, permutations)
         method = "permutation test"
     test = None if found.p is None else Test(method, "", found.value, (), found.p)
     estimate = Estimate("score", "r2", (name,), found.value, found.n, found.interval, test=test)
     return [estimate], pd.DataFrame(
         {name: target, PREDICTED: found.predictions}, index=design.units.to_numpy()
+    )
+
+
+def _by_unit(
+    model: object, design: Design, features: pd.DataFrame, target: np.ndarray, folds: int, permutations: int
+) -> Validation:
+    """Return the model's score with whole units held out."""
+    units, covariates = design.units, covariate_columns(design)
+    return cross_validate(
+        model, features, target, units=units, covariates=covariates, permutations=permutations, folds=folds
     )
 
 

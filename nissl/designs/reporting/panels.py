@@ -1,6 +1,7 @@
 """Panels for relations, predictions, plans, and outcomes that are no amounts."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from nissl.designs.outcomes.angles import period_of
 from nissl.designs.outcomes.survival import ENDED, kaplan_meier
 from nissl.designs.reporting.wording import level_name
-from nissl.designs.result import Estimate, Result
+from nissl.designs.result import Interval, Result
 from nissl.figures.style import clipped, colour, wrapped
 from nissl.stats.intervals import share_interval
 from nissl.study.variables import Variable
@@ -19,8 +20,15 @@ def axis_label(variable: Variable, suffix: str = "") -> str:
     return wrapped((f"{variable.shown} ({variable.unit})" if variable.unit else variable.shown) + suffix, 34)
 
 
+class _Drawable(Protocol):
+    @property
+    def value(self) -> float: ...
+    @property
+    def interval(self) -> Interval | None: ...
+
+
 def plot_estimates(
-    axes: Axes, names: Sequence[str], estimates: Sequence[Estimate], neutral: float = 0
+    axes: Axes, names: Sequence[str], estimates: Sequence[_Drawable], neutral: float = 0
 ) -> None:
     """Draw each estimate with its interval, from the top."""
     for at, estimate in enumerate(estimates):

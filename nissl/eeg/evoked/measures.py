@@ -58,10 +58,7 @@ def preview_people(
     asked: EventComparison,
 ) -> Preview:
     """Return the events' plan card with the engine's title and design."""
-    as_change = per_person.wants_change(asked, conditions)
-    plan = per_person.preview_people(
-        people_of(design, list(design.people)), conditions, outcomes, asked, as_change
-    )
+    plan = per_person.preview_people(people_of(design, list(design.people)), conditions, outcomes, asked)
     details = [*plan.details, *card.details]
     return card.model_copy(update={"title": plan.title, "unit": plan.unit, "details": details})
 

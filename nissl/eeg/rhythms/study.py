@@ -70,8 +70,7 @@ class RestingStudy:
     ) -> Preview:
         """Return the plan card for measuring `what` in this study."""
         if self.asked.between or len(self.cohort.people.labels) >= FEWEST_UNITS:
-            as_change = per_person.wants_change(self.asked, self.conditions)
-            plan = per_person.preview_people(self._people(), self.conditions, outcomes, self.asked, as_change)
+            plan = per_person.preview_people(self._people(), self.conditions, outcomes, self.asked)
             title, unit = plan.title, plan.unit
             design = [line for line in plan.details if not line.startswith(("Adjusted", "The groups also"))]
         else:

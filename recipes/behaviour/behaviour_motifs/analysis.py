@@ -167,19 +167,13 @@ def _report(found: "Motifs", recordings: int, parameters: Parameters) -> Stateme
 
 def _figure(found: "Motifs", continuum: float, unit: str) -> "Figure":
     from nissl.behaviour.motifs import turned
+    from nissl.figures.style import marker
 
     figure, (space, shapes, choice) = nissl.figures.panels(3)
     for motif, own in found.bouts.groupby("motif"):
         colour, points = nissl.figures.colour(motif - 1), found.embedding[own.index]
-        space.scatter(
-            points[:, 0],
-            points[:, 1],
-            9,
-            colour,
-            marker="o^sDv"[(motif - 1) % 5],
-            alpha=0.7,
-            label=f"Motif {motif}",
-        )
+        x, y = points[:, 0], points[:, 1]
+        space.scatter(x, y, 9, colour, marker=marker(motif - 1), alpha=0.7, label=f"Motif {motif}")
         for at in own.index[np.argsort(np.linalg.norm(points - points.mean(axis=0), axis=1))[:4]]:
             shape = found.shapes[at][:, 0] * (turned(found.shapes[at]) if found.mirrored else 1)
             shapes.plot(np.linspace(0, own.loc[at, "duration"], len(shape)), shape, color=colour, lw=0.8)

@@ -57,7 +57,5 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.figures.plot_null(null, decoding)
     nissl.figures.legend_below(figure, spectrum)
     nissl.save_figure(figure, "classification")
-    nissl.save_table(
-        people.table_of(decoding.scores, [f"score for {name}" for name in people.names]), "scores"
-    )
+    people.save_scores(decoding.scores)
     return statement

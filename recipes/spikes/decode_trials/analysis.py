@@ -50,9 +50,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.figures.plot_held_out(held_out, decoding, trials.labels, trials.names)
     nissl.figures.plot_null(against_null, decoding)
     nissl.save_figure(figure, "decoding")
-    nissl.save_table(
-        trials.table_of(decoding.scores, [f"score for {name}" for name in trials.names]), "scores"
-    )
+    trials.save_scores(decoding.scores)
     return statement
 
 

@@ -82,13 +82,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
-    from nissl.designs import analysing
-    from nissl.study.measured import Measured
-
     source, asked = _settle(data, parameters)
-    for note in source.notes:
-        nissl.note(f"{note}.")
-    return analysing.analyse(Measured(source.table), asked)
+    return source.analyse(asked)
 
 
 def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, DesignParameters]":

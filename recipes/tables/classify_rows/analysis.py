@@ -36,12 +36,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
-    from nissl.designs import analysing
-
     source, measured, asked = _settle(data, parameters)
-    for note in source.notes:
-        nissl.note(f"{note}.")
-    return analysing.analyse(measured, asked)
+    return source.analyse(asked, measured)
 
 
 def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Measured, DesignParameters]":

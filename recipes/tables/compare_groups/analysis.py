@@ -40,13 +40,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
-    from nissl.designs import analysing
-    from nissl.study.measured import Measured
-
     source, settled = _settle(data, parameters)
-    for note in source.notes:
-        nissl.note(f"{note}.")
-    return analysing.analyse(Measured(source.table), settled)
+    return source.analyse(settled)
 
 
 def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Parameters]":
