@@ -1,0 +1,166 @@
+"""Questions about a table's own columns give the design that they ask for."""
+
+import re
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nissl
+from nissl.recipes import catalog
+from nissl.recipes.reading import Unable, Unclear, is_whole, read
+
+PAGE = (Path(__file__).parents[3] / "docs" / "asking.md").read_text(encoding="utf-8")
+BY_GENOTYPE = {"measures": ["latency"], "target": "genotype"}
+IN_THE_MANUAL = {
+    "is latency longer in KO than WT?": [BY_GENOTYPE | {"groups": ["KO", "WT"]}],
+    "two-way ANOVA of latency by genotype and treatment": [BY_GENOTYPE | {"factors": ["treatment"]}],
+    "does the drug increase latency more in KO than in WT?": [
+        BY_GENOTYPE | {"groups": ["KO", "WT"], "factors": ["treatment"]}
+    ],
+    "does latency fall faster over days in WT than in KO?": [
+        BY_GENOTYPE | {"groups": ["WT", "KO"], "factors": ["day"], "trend": True}
+    ],
+    "compare latency by genotype, adjusting for weight": [BY_GENOTYPE | {"covariates": ["weight"]}],
+    "is weight related to latency?": [{"outcome": "weight", "measures": ["latency"]}],
+    "explain latency from weight and age": [
+        {"outcome": "latency", "measures": ["weight", "age"], "jointly": True}
+    ],
+    "compare latency by genotype, separately for each sex": [
+        BY_GENOTYPE | {"where": [f"sex = {each}"]} for each in "FM"
+    ],
+    "is latency different from 30?": [{"measures": ["latency"], "against": 30}],
+    "plot the mean and SEM of latency over days": [
+        {"measures": ["latency"], "target": "day", "analysis": "describe", "error_bars": "sem"}
+    ],
+    "can weight and latency predict genotype?": [{"target": "genotype", "features": ["weight", "latency"]}],
+}
+
+
+def profile_of(table, folder):
+    table.to_csv(folder / "table.csv", index=False)
+    return nissl.describe(nissl.open(folder / "table.csv"))
+
+
+@pytest.fixture(scope="module")
+def maze(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    cells = list(product(["KO", "WT"], ["drug", "vehicle"], "FM", range(3)))
+    mice = pd.DataFrame(cells, columns=["genotype", "treatment", "sex", "mouse"])
+    mice = mice.assign(mouse=[f"m{at}" for at in mice.index], weight=rng.normal(25, 2, len(mice)).round(1))
+    mice["age"] = rng.uniform(60, 120, len(mice)).round(1)
+    rows = mice.merge(pd.DataFrame({"day": range(1, 6)}), how="cross")
+    return profile_of(rows.assign(latency=rng.normal(30, 5, len(rows))), tmp_path_factory.mktemp("maze"))
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(
+        {
+            "schedule": rng.choice(["C/S", "S/C"], 80),
+            "arm": rng.choice(["placebo", "low dose", "high dose"], 80),
+            "history": rng.choice(["no injury", "injury"], 80),
+            "weekly_coffee_intake": rng.gamma(4, 3, 80),
+            "Recall quality": rng.normal(50, 9, 80),
+            "f2": rng.normal(0, 1, 80),
+        }
+    )
+    return profile_of(table, tmp_path_factory.mktemp("survey"))
+
+
+def said(requests):
+    """Return each request's parameters, less those at their defaults."""
+    return [
+        {
+            name: value
+            for name, value in each.parameters.items()
+            if value != catalog.find(each.recipe).parameters.model_fields[name].default
+        }
+        for each in requests
+    ]
+
+
+@pytest.mark.parametrize("question", re.findall(r"`(.+?)`", PAGE.split("## Tables")[1].split("## ")[0]))
+def test_an_example_of_the_manual_gives_its_design(maze, question):
+    assert said(read(question, maze).requests) == IN_THE_MANUAL[question]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("compare recall by arm, C/S only", {"target": "arm", "where": ["schedule = C/S"]}),
+        ("compare recall between the two schedules", {"target": "schedule"}),
+        ("is recall worse with high dose than placebo?", {"target": "arm", "groups": ["high dose", "placebo"]}),
+        (
+            "recall by schedule, without the low dose",
+            {"target": "schedule", "where": ["arm != low dose"]},
+        ),
+        (
+            "compare recall by arm where coffee intake is above 10",
+            {"target": "arm", "where": ["weekly_coffee_intake > 10"]},
+        ),
+    ],
+)
+def test_part_of_a_name_is_enough_and_no_filter_is_lost(survey, question, expected):
+    assert said(read(question, survey).requests) == [{"measures": ["Recall quality"]} | expected]
+
+
+def test_a_name_that_was_taken_loosely_is_said_back(survey):
+    assert read("does coffee intake differ by arm?", survey).taken == [
+        "“coffee intake” as weekly_coffee_intake"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("females only", {"where": ["sex = F"]}),
+        ("also adjust for age", {"covariates": ["age"]}),
+        ("same for weight", {"measures": ["weight"]}),
+        ("add treatment as a factor", {"factors": ["treatment"]}),
+        ("use a rank test", {"ranks": True}),
+    ],
+)
+def test_a_follow_up_changes_only_what_it_names(maze, change, expected):
+    earlier = read("compare latency by genotype", maze).requests
+    assert not is_whole(change, maze, earlier)
+    assert said(read(change, maze, earlier).requests) == [BY_GENOTYPE | expected]
+
+
+def test_a_whole_question_inherits_nothing(maze):
+    earlier = read("compare latency by genotype, females only", maze).requests
+    assert is_whole("does weight differ by treatment?", maze, earlier)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "compare latency by genotype in the lesioned mice",
+        "compare grooming by genotype",
+        "compare latency by genotype, adjusting for handedness",
+        "compare latency in hets vs WT",
+    ],
+)
+def test_a_name_that_the_data_lacks_stops_the_run_with_a_way_on(maze, question):
+    with pytest.raises(Unclear) as raised:
+        read(question, maze)
+    assert len(raised.value.clarification.choices) > 1
+
+
+def test_all_that_is_open_is_asked_at_once_and_one_answer_to_each_gives_the_plan(maze):
+    question = "compare grooming by genotype, adjusting for handedness"
+    with pytest.raises(Unclear) as raised:
+        read(question, maze)
+    asked = raised.value.clarification
+    pins = {
+        name: value for at in asked.picks("latency, age") for name, value in asked.all_choices[at].pins.items()
+    }
+    assert said(read(question, maze, pinned=pins).requests) == [BY_GENOTYPE | {"covariates": ["age"]}]
+
+
+def test_a_method_that_nissl_lacks_is_not_swapped_for_another(maze):
+    with pytest.raises(Unable, match="Bayesian"):
+        read("compare latency by genotype with a Bayesian model", maze)
