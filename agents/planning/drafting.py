@@ -109,7 +109,7 @@ def _previewed(run: Run, step: Step) -> Step:
 def _from_recipes(run: Run) -> Plan:
     assert run.profile
     base = threads.calls(run.brief.base) if run.brief.intent == "change" else []
-    calls, unused, taken, learned = reading.read(
+    calls, unused, taken = reading.read(
         teaching_requests.without_rule(run.brief.words), run.profile, base, run.brief.pinned
     )
     same_data = (parent := runs.parent(run)) and data_changes.is_as_planned_for(parent, run)
