@@ -118,8 +118,6 @@ def _from_recipes(run: Run) -> Plan:
             "That changes nothing in the last analysis. Without a language model I can change groups, filters, "
             "windows, bands, channels and covariates, or run another recipe."
         )
-    # The words that a choice gave a meaning are facts, so that nobody is asked about them again.
-    stated_facts.remember(run, [fact.model_copy(update={"by": run.asker}) for fact in learned])
     steps = [previews.previewed(run, Step(recipe=call.recipe, parameters=call.parameters)) for call in calls]
     warnings = [f"{lead} {'; '.join(own)}." for lead, own in ((_TAKEN, taken), (f"{_UNUSED}:", unused)) if own]
     return Plan(steps=steps, warnings=warnings)

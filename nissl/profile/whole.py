@@ -54,6 +54,7 @@ class Profile(BaseModel, frozen=True):
     traces: list[TracesProfile] = []
     networks: list[NetworkProfile] = []
     morphologies: list[MorphologyProfile] = []
+    neuron_folders: list[str] = []
     expression: list[ExpressionProfile] = []
     arrays: list[ArrayProfile] = []
     study: Study = Study()

@@ -13,6 +13,7 @@ from nissl.recipes.reading.grammar.rows import keep
 from nissl.recipes.reading.language.vocabulary import plain, stem, stems
 from nissl.recipes.reading.language.words import is_english
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
+from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
 
@@ -57,7 +58,10 @@ def ask_about_leftovers(draft: Draft) -> None:
     sentence = draft.sentence
     for item in [each for each in sentence.items if not each.is_used]:
         if item.is_used or not (
-            matters(sentence, item) or _is_unread_contrast(draft, item) or _picks_a_part(draft, item)
+            matters(sentence, item)
+            or _ends_a_list(draft, item)
+            or _is_unread_contrast(draft, item)
+            or _picks_a_part(draft, item)
         ):
             continue
         said = [item]
@@ -90,6 +94,17 @@ def ask_about_leftovers(draft: Draft) -> None:
     draft.ignored += [
         each.typed for each in sentence.free(UNKNOWN, "CODE") if not is_english(each.text.split()[0])
     ]
+
+
+def _ends_a_list(draft: Draft, item: Item) -> bool:
+    """Return whether words that name nothing follow the predictors or covariates after an "and"."""
+    return any(
+        match.items[2] is item
+        and match.items[0].role in (Role.FACTOR, Role.COVARIATE)
+        and not any(each.is_used for each in match.items[2:])
+        for match in draft.sentence.find("COL AND (?:SHARE|w|W) (?:of|w|W)+ W (?=;|$)", with_used=True)
+        if match.of("of")
+    )
 
 
 def _is_unread_contrast(draft: Draft, item: Item) -> bool:

@@ -200,14 +200,23 @@ def _recipe(text: str, profile: Profile, earlier: Sequence[Request], pinned: Val
     is_table = ranked[0].name == TABLE
     if beyond > _PLAIN and beyond - top > (_CLOSE if is_table else 0):
         return _nearest("None of my recipes does that.", ranked[:3], pinned)
-    names_measure = "somemeasure" in router.wording_of(_sentence(text, Scope(profile), {}).items)
+    sentence = _sentence(text, Scope(profile), {})
+    names_measure = "somemeasure" in router.wording_of(sentence.items)
+    is_only_tables = profile.kinds == {"tables"} and sentence.has("COL", "LEVEL")
+    if (
+        is_table
+        and is_only_tables
+        and top > beyond - _CLOSE
+        and not any(router.asks_in(text, each) for each in ranked[1:])
+    ):
+        return ranked[0]
     if (
         top < _UNLIKE
         or (top < beyond and not (is_table and names_measure))
         or (top < max(_FAINT, beyond + 2 * _CLOSE) and not is_table)
     ):
         close = ranked[:6]
-        if _sentence(text, Scope(profile), {}).has(UNKNOWN):
+        if sentence.has(UNKNOWN):
             return _nearest("I am not sure that a recipe of mine does that.", close, pinned)
     else:
         close = [each for each in ranked if top - scores[each.name] < _CLOSE]

@@ -102,6 +102,8 @@ class Scope:
             key=lambda each: each.name not in attached,
         )
         rows = self._merged([*plain, *people, *trials])
+        if len(folders := profile.neuron_folders) > 1 and "morphologies" in self.kinds:
+            rows.append(DataColumn("folder", "category", levels=dict.fromkeys(folders, "")))
         if not self.recipe and "spikes" in self.kinds:
             rows = [each for each in rows if each.name not in times]
         return [

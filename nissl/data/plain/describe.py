@@ -78,6 +78,7 @@ def describe_plain(data: Dataset, unreadable: list[str], warnings: list[str]) ->
         traces=_described(data.traces, _traces, unreadable, warnings),
         networks=_described(data.networks, _network, unreadable, warnings),
         morphologies=morphologies[:MOST_LISTED],
+        neuron_folders=sorted({each.file.parent.name for each in data.morphologies})[:MOST_LISTED],
         expression=_described(data.expression, _expression, unreadable, warnings),
         arrays=[
             ArrayProfile(name=each.name, shape=each.shape, dtype="text" if each.is_text else each.dtype.name)

@@ -147,4 +147,4 @@ def _scatter(draft: Draft, outcomes: Sequence[Item]) -> float:
     """Return how little several outcomes look like a list of like things."""
     is_mixed = len({each.column.is_grouping for each in outcomes}) > 1
     gaps = [{each.symbol for each in draft.sentence.between(*pair)} for pair in pairwise(outcomes)]
-    return (0.8 if is_mixed else 0) + 0.5 * sum(not gap <= _IN_A_LIST for gap in gaps)
+    return (0.8 if is_mixed else 0) + 0.9 * sum(not gap <= _IN_A_LIST for gap in gaps)

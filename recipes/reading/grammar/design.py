@@ -188,7 +188,8 @@ def _read_against(draft: Draft) -> bool:
         is_share = number.unit == "share" and all(
             each and each.range and each.range[1] <= 1 for each in columns
         )
-        if not {"p", "alpha"} & set(sentence.beside(match.items[0], -1).keys):
+        is_threshold = {"p", "alpha"} & set(sentence.beside(match.items[0], -1).keys)
+        if not is_threshold and (draft.is_table or number.symbol == "NUM"):
             draft.values["against"] = number.amount if is_share else number.number
             draft.design = "compare" if draft.design == "describe" else draft.design
             match.use()
@@ -324,7 +325,7 @@ def _read_slopes(draft: Draft) -> None:
     """Fit a trend where something changes faster or more steeply. There is none without a factor of numbers."""
     values, sentence = draft.values, draft.sentence
     factors = [draft.scope.column(each) for each in (values.get("target", ""), *values.get("factors", []))]
-    is_pace = any(each.text in ("faster", "slower", "steeper", "flatter") for each in sentence.items)
+    is_pace = any(each.text.startswith(("fast", "slow", "steep", "flat", "rapid")) for each in sentence.items)
     is_sloped = values.get("trend") or (is_pace and sentence.has("AFFECT") and len(factors) > 1)
     has_numbers = (
         any(each and each.is_numeric for each in factors) or values.get("target") == COLUMNS_AS_GROUPS

@@ -4,10 +4,9 @@ from nissl.errors import InputError
 from nissl.recipes.reading.grammar.contrasts import compares
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.phrases import columns_like, resolve
-from nissl.recipes.reading.language.vocabulary import VOCABULARY
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import UNKNOWN, use
-from nissl.recipes.reading.linking.things import flag_of
+from nissl.recipes.reading.linking.things import SURVIVAL, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GROUPS = ("group", "arm", "cohort", "condit")
@@ -28,7 +27,7 @@ def ask_for_slots(draft: Draft) -> None:
         numbers = [each for each in _free(draft) if each.is_numeric and not each.is_scheduled]
         amounts = [each for each in numbers if not each.is_grouping] or numbers
         likely = (
-            [each for each in amounts if each.kind in ("duration", "time") or len(amounts) == 1]
+            [each for each in amounts if each.kind in ("duration", "time") or keys(each.name) & SURVIVAL]
             if is_of_survival(draft)
             else []
         )
@@ -125,7 +124,7 @@ def ask_for_target(draft: Draft) -> None:
     ]
     if not sentence.has("OPEN"):
         options = {each.shown: each for each in (*fitting, *columns)}
-        is_plain = len(fitting) == 1 and not sentence.free("VS")
+        is_plain = len(fitting) == 1 and not sentence.free("VS", UNKNOWN)
         chosen = fitting[0] if is_plain else draft.ask("Which column holds the groups?", options)
         draft.values |= {"target": (chosen or columns[0]).name, "groups": []}
         use([*sentence.free("VS"), *(each.items[0] for each in sentence.find("NUM (?:ROWS|w|W)"))])
@@ -165,7 +164,7 @@ def _groupings(draft: Draft) -> list[DataColumn]:
 
 
 def is_of_survival(draft: Draft) -> bool:
-    return any(keys(VOCABULARY["methods"]["survival"]) & set(each.keys) for each in draft.sentence.items)
+    return any(SURVIVAL & set(each.keys) for each in draft.sentence.items)
 
 
 def _asked(draft: Draft, question: str, columns: list[DataColumn]) -> list[str]:

@@ -8,10 +8,10 @@ from rapidfuzz import fuzz
 from nissl.phrases import listed
 from nissl.recipes.reading.grammar.casting import OF_LEVELS, cast
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
-from nissl.recipes.reading.language.words import SMALL, keys, words_of
+from nissl.recipes.reading.language.words import SMALL, keys, synonyms, words_of
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role, Token, roles_of, token_of
-from nissl.recipes.reading.linking.things import CONDITIONS, Thing, control_of, flag_of
+from nissl.recipes.reading.linking.things import CONDITIONS, SURVIVAL, Thing, control_of, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 # By how much of the tagger's margin a word that names nothing must lead to have a role. A common word needs more.
@@ -119,11 +119,7 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
             for each in loose
             if _is_apart(draft, each, is_beside_level and items.index(each) > items.index(named[-1]))
         ]
-        named[0].is_doubtful = (
-            named[0].symbol == "COL"
-            and items[0].symbol == UNKNOWN
-            and (named[0].links[0].lacks_beginning or _has_rival(draft, named[0]))
-        )
+        named[0].is_doubtful = _is_doubtful(draft, named[0], items)
         sentence.absorb(named[0], [each for each in loose if each not in apart])
         for is_apart, own in [(key, list(own)) for key, own in groupby(items, key=apart.__contains__)]:
             if is_apart:
@@ -146,7 +142,7 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
     sentence.absorb(item, loose)
     item.links, item.role = best, role
     is_like = bool(best) and (
-        not best[0].missing
+        (not best[0].missing and not (is_unknown and best[0].score < 1.2 and kind == "column"))
         or (best[0].score > 1 and is_rare and not is_unknown and not item.text.endswith("ed"))
     )
     is_like &= (
@@ -158,6 +154,17 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
         _ask_for_name(draft, item, role)
     else:
         item.role = Role.NONE
+
+
+def _is_doubtful(draft: Draft, name: Item, phrase: list[Item]) -> bool:
+    """Return whether the words beside a column's name may make the phrase that of another column."""
+    if name.symbol != "COL":
+        return False
+    if phrase[0].symbol == UNKNOWN and (name.links[0].lacks_beginning or _has_rival(draft, name)):
+        return True
+    # What is measured in "post-film arousal" is the last word.
+    is_modifier = phrase[-1] is not name and phrase[-1].symbol != "COL" and name.column.is_grouping
+    return is_modifier and phrase[-1].role == Role.OUTCOME and bool(phrase[-1].things("column"))
 
 
 def _is_apart(draft: Draft, item: Item, follows_level: bool) -> bool:
@@ -198,6 +205,15 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
         # A recipe's own measure is no column, and an outcome may be described once and named once.
         is_subject = sentence.beside(item, 1, [KNOWN, "COURSE"]).symbol == "is"
         has_amount = any(each.symbol == "COL" and not each.column.is_grouping for each in sentence.items)
+        named = {each.column for each in sentence.items if each.symbol == "COL"}
+        # "The time spent on the rating" may be another column than the rating.
+        is_of_other = sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol in ("on", "to") and (
+            "time" in item.typed.split() or any(each.column not in named for each in item.things("column"))
+        )
+        if is_of_other and draft.is_table:
+            return True
+        if draft.is_table and set(item.keys) & SURVIVAL:
+            return False
         is_needed = (is_listed and has_one) or not (
             has_one or (has_amount and draft.design != "relate" and not is_subject)
         )
@@ -240,9 +256,13 @@ def _ask_for_name(draft: Draft, item: Item, role: Role) -> None:
         for value in each.column.levels
         if value not in each.values
     ]
-    if len(others) == 1 and others[0].column and control_of(others[0].column) not in ("", others[0].name):
-        # What is set against the control of two groups is the other one.
+    is_other = (
+        len(others) == 1 and others[0].column and control_of(others[0].column) not in ("", others[0].name)
+    )
+    if is_other and item.text not in synonyms().words:
+        # What is set against the control of two groups is the other one, unless the word is known to mean something else.
         item.become(*others)
+        draft.taken.append(f"{quoted(item)} as {_label(others[0])}")
     elif sides and not any(each.symbol in ("LEVEL", "COL") for each in sides) and not item.is_used:
         # Neither side is known, so one choice of a column settles both.
         use([*sides, *sentence.free("VS")])

@@ -63,6 +63,9 @@ def gathered(draft: Draft) -> Said:
     )
     if draft.has("covariates") and sentence.take("(?:WITHOUT|NO) w? (?:COVARIATE|ADJUST) (?!COL|_)"):
         draft.values["covariates"] = []
+    if draft.is_table and all(each in said.causes and each.is_grouping for each in said.outcomes):
+        # In "arousal after the film, by film" the outcome is still to be found.
+        said.outcomes = []
     said.causes = [each for each in dict.fromkeys(said.causes) if each not in said.outcomes]
     said.outcomes = list(dict.fromkeys(said.outcomes))
     return said

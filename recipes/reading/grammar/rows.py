@@ -138,7 +138,11 @@ def _bounded(draft: Draft, match: Match, last: DataColumn | None) -> tuple[DataC
         return last, []
     if before.keys == ["trial"] and "spikes" in draft.scope.kinds:
         return DataColumn("trial_number"), [before]
-    said = {key for each in (*match.items, before, after) for key in each.keys}
+    said = {
+        key
+        for each in (*match.items, before, sentence.beside(match.items[-1], 1), after)
+        for key in each.keys
+    }
     inside = [
         each
         for each in draft.scope.columns

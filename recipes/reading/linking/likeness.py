@@ -54,7 +54,7 @@ def likeness(said: Sequence[Word], word: Word) -> float:
         is_misspelt = len(short) > 5 and not is_english(word.text) and fuzz.ratio(first.key, word.key) >= 85
         if (is_cut and not is_english(short)) or is_derived or is_misspelt or short in long.split():
             return _SHORTENED
-        if (is_cut and len(short) > 3 and short == word.text) or (
+        if (is_cut and short == word.text and (len(short) > 3 or len(long) > 8)) or (
             len(word.text) < 7 and _abbreviation(word.text, said)
         ):
             return _RELATED

@@ -36,6 +36,7 @@ def link(
     `common` are the keys of the words that any question may have, which do not name a thing by half its name.
     """
     found = list(_spelled(text, words, names))
+    exact = {at for each in found if each.thing.column and not each.is_weak for at in each.span}
     runs = [(start, words[start:stop]) for start in range(len(words)) for stop in _ends(words, start)]
     alike: dict[Word, list[tuple[int, int, float]]] = {}
     for name in (each for each in names if not each.is_spelled):
@@ -44,7 +45,12 @@ def link(
                 alike[part] = [
                     (start, len(said), own) for start, said in runs if (own := likeness(said, part))
                 ]
-        found += _word_by_word(words, name, alike, common)
+        # Words that are names as they stand are not taken together for what they are only like.
+        found += [
+            each
+            for each in _word_by_word(words, name, alike, common)
+            if len(each.span) == 1 or each.score >= len(each.span) + 0.2 or not exact.issuperset(each.span)
+        ]
     mentions: dict[range, list[Link]] = {}
     for each in sorted(
         found, key=lambda own: -own.score * (0.55 if own.is_weak and len(own.span) > 1 else 1)
@@ -100,6 +106,8 @@ def _spelled(text: str, words: Sequence[Word], names: Sequence[Name]) -> Iterato
             forms = (typed, by_keys, typed.removesuffix("s") if len(typed) > 3 else typed)
             for name in dict.fromkeys(name for form in forms for name in index.get(form, ())):
                 is_verbatim = text[said[0].start : said[-1].end] == name.text
+                if name.weight < SURE and typed.removesuffix("s") != name.text:
+                    continue  # "Treatment" is not "treated".
                 if (
                     typed == "a"
                     and not is_verbatim

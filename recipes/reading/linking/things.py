@@ -22,6 +22,7 @@ FILES = ("table", "traces", "network", "expression", "array")
 LISTED = ("gene", "trace", "node")
 _DATA = VOCABULARY["data"]
 CONDITIONS = keys(_DATA["conditions"])
+SURVIVAL = keys(VOCABULARY["methods"]["survival"])
 _CONTROLS = keys(_DATA["controls"])
 
 
@@ -131,6 +132,8 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
         )
         if control and value != control and not flag_of(column)[0]:
             yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())
+    if control and not yes:
+        yield Name(whole, "treatment", 0.76, is_spelled=True)
     if yes and len(own := name_words(column.name)) <= 2:
         yield Name(Thing("level", no, column), f"un{own[-1].text}", 0.9)
 
