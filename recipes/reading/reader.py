@@ -261,29 +261,24 @@ def _nearest(problem: str, recipes: Sequence[Recipe], pinned: Values) -> Recipe:
 def _handed_down(before: Request | None, recipe: Recipe, is_patch: bool) -> Request:
     if not before or not is_patch:
         return Request(recipe.name, {})
-    kept = before.parameters if before.recipe == recipe.name else _STUDIED
-    if before.recipe != recipe.name and {"traces", "tables"} & {
-        *recipe.data,
-        *catalog.find(before.recipe).data,
-    } - (set(recipe.data) & set(catalog.find(before.recipe).data)):
+    fields = _fields(recipe)
+    if before.recipe == recipe.name:
+        return Request(
+            recipe.name, {name: value for name, value in before.parameters.items() if name in fields}
+        )
+    kept = {name: value for name, value in before.parameters.items() if name in _STUDIED and name in fields}
+    differing = set(recipe.data) ^ set(catalog.find(before.recipe).data)
+    if differing & {"traces", "tables"}:
         # The columns of another kind of data do not describe this one.
-        kept = [name for name in kept if name not in ("target", "groups", "where", "covariates")]
-    if (
-        before.recipe != recipe.name
-        and "target" in _fields(recipe)
-        and _fields(recipe)["target"].is_required()
-    ):
-        # Groups cannot be told apart in the one person who was looked at before.
-        where = [each for each in before.parameters.get("where", []) if not each.startswith("subject =")]
-        before = Request(before.recipe, before.parameters | {"where": where})
-    return Request(
-        recipe.name,
-        {
+        kept = {
             name: value
-            for name, value in before.parameters.items()
-            if name in kept and name in _fields(recipe)
-        },
-    )
+            for name, value in kept.items()
+            if name not in ("target", "groups", "where", "covariates")
+        }
+    if "where" in kept and "target" in fields and fields["target"].is_required():
+        # Groups cannot be told apart in the one person who was looked at before.
+        kept["where"] = [each for each in kept["where"] if not each.startswith("subject =")]
+    return Request(recipe.name, kept)
 
 
 def _fields(recipe: Recipe) -> dict[str, FieldInfo]:

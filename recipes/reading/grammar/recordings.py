@@ -100,12 +100,12 @@ def _intervals(draft: Draft, sessions: list[SessionProfile]) -> str:
 
 
 def ask_for_sample_rate(draft: Draft) -> None:
-    if draft.has("sample_rate") and not draft.values.get("sample_rate"):
-        if any(each.needs_rate for each in draft.scope.sessions):
-            question = "The folder does not state the rate at which spikes were sampled. What was it?"
-            draft.values["sample_rate"] = (
-                draft.ask(question, {f"{khz} kHz": 1000.0 * khz for khz in _USUAL_KHZ}) or 0
-            )
+    is_open = draft.has("sample_rate") and not draft.values.get("sample_rate")
+    if is_open and any(each.needs_rate for each in draft.scope.sessions):
+        question = "The folder does not state the rate at which spikes were sampled. What was it?"
+        draft.values["sample_rate"] = (
+            draft.ask(question, {f"{khz} kHz": 1000.0 * khz for khz in _USUAL_KHZ}) or 0
+        )
 
 
 def read_bands_and_channels(draft: Draft) -> None:
@@ -288,22 +288,15 @@ def read_conditions(draft: Draft) -> None:
     is_open = not any(draft.values.get(name) for name in ("task", "conditions", "events"))
     for match in sentence.take("BEFORE (?:AND|VS) AFTER W") if is_open and draft.has("conditions") else ():
         draft.ask(f"I find no recordings from {quoted(*match.items)}.", {IGNORE: None})
-    if (
-        is_open
-        and len(signals.tasks) > 1
-        and draft.has("task")
-        and (draft.needs("target") or sentence.has("LEVEL", "COL"))
-    ):
-        if (
-            "events" not in draft.recipe.data
-            and not any("task" in own[0] for own in draft.variants)
-            and draft.has("target")
-        ):
-            resting = [task for task in signals.tasks if keys(task) & _RESTING]
-            options = {f"{task} ({count})": task for task, count in signals.tasks.items()}
-            draft.values["task"] = (
-                resting[0] if len(resting) == 1 else draft.ask("Which task's recordings?", options) or ""
-            )
+    takes_one_task = draft.has("task") and draft.has("target") and "events" not in draft.recipe.data
+    compares_people = draft.needs("target") or sentence.has("LEVEL", "COL")
+    is_open &= len(signals.tasks) > 1 and not any("task" in own[0] for own in draft.variants)
+    if is_open and takes_one_task and compares_people:
+        resting = [task for task in signals.tasks if keys(task) & _RESTING]
+        options = {f"{task} ({count})": task for task, count in signals.tasks.items()}
+        draft.values["task"] = (
+            resting[0] if len(resting) == 1 else draft.ask("Which task's recordings?", options) or ""
+        )
 
 
 def _read_markers(draft: Draft, labels: list[str]) -> None:

@@ -72,6 +72,11 @@ def read_options(draft: Draft) -> None:
     if said.get("pairing") and sentence.has("FACTOR", "WAYS", "CROSS"):
         # Of several factors, the values show which are within.
         draft.values.pop("pairing", None)
+    _read_models_and_units(draft)
+
+
+def _read_models_and_units(draft: Draft) -> None:
+    sentence = draft.sentence
     if models := sentence.free("MODEL"):
         unwanted = [each.values[0] for each in models if is_left_out(sentence, each)]
         wanted = [each.values[0] for each in models if each.values[0] not in unwanted]
@@ -214,11 +219,7 @@ def read_names(draft: Draft, only_cued: bool) -> None:
     sentence = draft.sentence
     marks = {kind: Names(kind) for kind in FILES if draft.has(kind)} | draft.marked(Names)  # type: ignore[arg-type]
     for name, mark in marks.items():
-        if (
-            name in _OF_THE_DESIGN
-            or mark.kind in ("level", "event", "task")
-            or (mark.cued_only and not only_cued)
-        ):
+        if name in _OF_THE_DESIGN or (mark.cued_only and not only_cued):
             continue
         is_list = get_origin(draft.fields[name].annotation) is list
         items = [each for each in sentence.items if not each.is_used and _names(draft, each, mark)]
@@ -235,6 +236,8 @@ def read_names(draft: Draft, only_cued: bool) -> None:
             use(item for cue in leads.values() for item in cue if items and item not in items)
         if not items or (name in draft.values and draft.values[name] != draft.before.get(name)):
             continue
+        if mark.kind == "level" and draft.has(mark.of):
+            draft.values[mark.of] = items[0].column.name
         unwanted = [
             value for each in items if is_left_out(sentence, each) for value in _names(draft, each, mark)
         ]
@@ -262,10 +265,18 @@ def read_names(draft: Draft, only_cued: bool) -> None:
             elif len(set(chosen)) > 1:
                 draft.variants.append([{name: each} for each in dict.fromkeys(chosen)])
         use(items)
-    if not only_cued and draft.has("choice") and draft.has("stimulus"):
+    if only_cued:
+        return
+    if draft.has("choice") and draft.has("stimulus"):
         _read_trial_columns(draft)
-    if not only_cued:
-        _ask_for_names(draft, marks)
+    for name, mark in marks.items():
+        is_set = draft.values.get(name) != draft.before.get(name) or any(
+            name in own[0] for own in draft.variants
+        )
+        if name == "target" and mark.kind == "trace" and not (is_set or draft.values.get("bouts")):
+            _ask_for_behaviour(draft)
+        elif name != "target" and draft.needs(name) and not (is_set or draft.values.get(name)):
+            _ask_for_required(draft, name, mark)
 
 
 def _says(draft: Draft, word: str) -> bool:
@@ -304,51 +315,35 @@ def _read_trial_columns(draft: Draft) -> None:
             draft.values[roles[0]] = column.name
 
 
-def _ask_for_names(draft: Draft, marks: dict[str, Names]) -> None:
-    """Ask for a name that the recipe requires, and for a behaviour that was asked about and is not in the data."""
+def _ask_for_required(draft: Draft, name: str, mark: Names) -> None:
+    """Ask for a name that the recipe requires and that no word gave."""
+    columns = [each.name for each in draft.scope.columns if _holds(each, mark.holds)]
+    names = columns if mark.kind == "column" else draft.scope.names(mark.kind)
+    if names and (
+        chosen := draft.ask(f"Which is the {name.replace('_', ' ')}?", {each: each for each in names})
+    ):
+        draft.values[name] = [chosen] if get_origin(draft.fields[name].annotation) is list else chosen
+
+
+def _ask_for_behaviour(draft: Draft) -> None:
+    """Take loose words for the behaviour that they are like, or ask which one they mean."""
     sentence = draft.sentence
-    for name, mark in marks.items():
-        if draft.values.get("bouts") or any(name in own[0] for own in draft.variants):
-            continue
-        is_behaviour = name == "target" and mark.kind == "trace"
-        said = [
-            each
-            for each in sentence.free(UNKNOWN, KNOWN)
-            if is_behaviour
-            and (
-                set(each.keys) & _BEHAVIOURS
-                or any(thing.column and thing.column.is_numeric for thing in each.things("column"))
-                or (
-                    each.symbol == UNKNOWN
-                    and sentence.beside(each, -1, ["ROWS"]).symbol in ("PREDICT", "to", "with")
-                )
-            )
-        ]
-        is_missing = draft.needs(name) and name != "target" and not draft.values.get(name)
-        if not is_missing and (not said or draft.values.get(name, "") != draft.before.get(name, "")):
-            continue
-        columns = [
-            each.name
-            for each in draft.scope.columns
-            if _holds(each, "numbers" if is_behaviour else mark.holds)
-        ]
-        names = (
-            [*columns, *draft.scope.names("trace")]
-            if is_behaviour
-            else columns
-            if mark.kind == "column"
-            else draft.scope.names(mark.kind)
+    columns = [each.name for each in draft.scope.columns if each.is_numeric]
+    said, hinted = [], set[str]()
+    for item in sentence.free(UNKNOWN, KNOWN):
+        is_object = sentence.beside(item, -1, ["ROWS"]).symbol in ("PREDICT", "to", "with")
+        linked = set(item.values) & set(columns)
+        if linked or set(item.keys) & _BEHAVIOURS or (is_object and item.symbol == UNKNOWN):
+            said.append(item)
+            hinted |= linked
+    use(said)
+    if len(hinted) == 1:
+        draft.values["target"] = hinted.pop()
+    elif said:
+        options = {each: each for each in (*columns, *draft.scope.names("trace"))}
+        draft.values["target"] = (
+            draft.ask(f"I find no {quoted(*said)} in this data. Which do you mean?", options) or ""
         )
-        hinted = {link.thing.name for each in said for link in each.links} & set(names)
-        question = (
-            f"I find no {quoted(*said)} in this data. Which do you mean?"
-            if said
-            else f"Which is the {name.replace('_', ' ')}?"
-        )
-        chosen = hinted.pop() if len(hinted) == 1 else draft.ask(question, {each: each for each in names})
-        use(said)
-        if chosen:
-            draft.values[name] = [chosen] if get_origin(draft.fields[name].annotation) is list else chosen
 
 
 def _one(draft: Draft, item: Item, fitting: list[str]) -> str:
@@ -370,6 +365,8 @@ def _names(draft: Draft, item: Item, mark: Names) -> list[str]:
     if item.symbol == "COL" and mark.kind in ("column", "trace"):
         holds = "numbers" if mark.kind == "trace" else mark.holds
         return [each.name for each in item.things("column") if each.column and _holds(each.column, holds)]
+    if item.symbol == "MARKER" and mark.kind == "event":
+        return item.values
     if item.symbol == symbol_of(mark.kind):
         return [each.name for each in item.things(mark.kind)]
     if (

@@ -184,11 +184,8 @@ class _Windows:
             yield _window(self._anchor(events), -abs(length), 0)
         elif end and end[0].symbol == "LAST":
             phase = self._only(events)
-            last = (
-                STOP
-                if match["trial"]
-                else phase and phase.last and phase.last.name or self.draft.values.get("until")
-            )
+            end_of_phase = phase.last.name if phase and phase.last else self.draft.values.get("until")
+            last = STOP if match["trial"] else end_of_phase
             if not last:
                 raise InputError(
                     "The data does not say when that period ends. Give the window in seconds after an event."

@@ -20,7 +20,7 @@ def asked(question, profile):
         ("memory clinic", "classify AD vs FTD", "mild cognitive impairment", "classify dx[3, 2]"),
         ("memory clinic", "is low beta lower in AD?", "1", "power dx[3, 1] bands(13-21)"),
         ("memory clinic", "classify AD vs ctrl in smokers", "go on without it", "classify dx[3, 1]"),
-        ("bare codes", "classify patients vs controls", "B", "classify cond[C, B]"),
+        ("bare codes", "classify patients vs controls", "B", "classify arm[C, B]"),
         (
             "psychiatry",
             "classify SZ vs HC",

@@ -26,6 +26,8 @@ class Knots(BaseModel, extra="forbid"):
     where: list[str] = []
     outcome: Annotated[str, Names("column", "numbers")] = ""
     along: Annotated[str, Names("column", "numbers", cues=("along",))] = ""
+    baseline: Annotated[str, Names("level", cues=("baseline",), cued_only=True, of="kind")] = ""
+    kind: str = ""
     knots: Annotated[int, Amount(("knots",))] = 3
     trim: Annotated[float, Amount(("trim",), "share")] = 0
     basis: Annotated[Literal["cubic", "linear"], Options({"cubic": ("cubic",), "linear": ("piecewise",)})] = (
@@ -112,6 +114,7 @@ def test_data_that_no_recipe_takes_is_refused():
     [
         ("spline of grip and how body mass matters", {"outcome": "grip", "along": "body_mass_g"}),
         ("along grip, a spline of body mass", {"outcome": "body_mass_g", "along": "grip"}),
+        ("spline of grip, the baseline is lean", {"outcome": "grip", "baseline": "lean", "kind": "diet"}),
         ("spline with 5 knots, trim 10%", {"knots": 5, "trim": 0.1}),
         ("piecewise spline, no ribbon", {"basis": "linear", "bands_shown": False}),
         (
