@@ -49,7 +49,8 @@ class Clarification(BaseModel, frozen=True):
         said = keys(reply)
         if len(choices) == 1 and said in ({"yes"}, {"y"}, {"ok"}):
             return 0
-        telling = said - SMALL - SILENT - {"one"}
+        # In "the delay one" the last word is no number, as it is in "session one".
+        telling = keys(re.sub(r"(?i)^\W*(the .+) one\W*$", r"\1", reply)) - SMALL - SILENT
         labels = [keys(choice.label) for choice in choices]
         exact = [at for at, label in enumerate(labels) if label == said]
         fitting = exact or [at for at, label in enumerate(labels) if telling and telling <= label]
