@@ -201,6 +201,14 @@ def _are_groups(draft: Draft, said: Said, compared: list[Contrast]) -> bool:
     sentence, numbers = draft.sentence, [each for each in (*said.outcomes, *said.causes) if _is_measure(each)]
     ranges = [each.range for each in numbers if each.range]
     widths = [high - low for low, high in ranges]
+    is_tested = sentence.has("COMPARE", "MORE") or any(
+        each.text.endswith(("t test", "ttest")) for each in sentence.items
+    )
+    is_tested |= any(each.plain == "BEFORE" for each in said.items.values())
+    is_pair = len(ranges) == 2 == len({*said.outcomes, *said.causes}) and not (compared or draft.before)
+    if is_tested and is_pair and any(sentence.find("COL (?:VS|COMPARE from) COL", with_used=True)):
+        # However far apart their values are, a test of one against the other is no correlation.
+        return not sentence.has("RELATE", "REGRESS")
     if (
         len(ranges) < 2
         or sentence.has("RELATE", "REGRESS")

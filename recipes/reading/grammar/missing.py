@@ -41,7 +41,7 @@ def ask_for_slots(draft: Draft) -> None:
         texts = [
             each.column.name
             for each in sentence.items
-            if each.symbol == "COL" and not (each.column.levels or each.column.range or each.column.is_id)
+            if each.symbol == "COL" and not (each.column.levels or each.column.range)
         ]
         if texts and not numbers:
             # The preview says which cells keep the column from being numbers.

@@ -89,7 +89,6 @@ def test_without_approval_nothing_runs_until_it_is_given(cohort):
     [
         ("absent.nwb", None, "There is no file or folder at"),
         ("broken.nwb", "not HDF5", "broken.nwb cannot be read"),
-        ("table.csv", "a,b\n1,2\n3,4\n", "No recipe fits"),
     ],
 )
 def test_bad_input_gets_a_plain_message_and_status_2(tmp_path, name, content, cause):
@@ -100,6 +99,15 @@ def test_bad_input_gets_a_plain_message_and_status_2(tmp_path, name, content, ca
     )
     assert (status, out["status"]) == (2, "failed")
     assert cause in out["answer"] and cause in errors
+
+
+def test_what_no_recipe_does_is_said_and_nothing_runs(tmp_path):
+    (tmp_path / "table.csv").write_text("a,b\n1,2\n3,4\n")
+    status, out, _ = nissl(
+        "ask", "fit a drift diffusion model", "--data", tmp_path / "table.csv", "--yes", "--json"
+    )
+    assert (status, out["status"]) == (2, "needs_input")
+    assert "None of my recipes does that" in out["answer"]
 
 
 @pytest.mark.slow

@@ -145,7 +145,6 @@ def test_a_file_answers_a_question_back_and_an_unreadable_one_is_named(slack):
     [
         ("classify patients in rest-study/absent", "There is no file or folder at"),
         ("classify patients in {outside}", "outside the folders that Nissl may read"),
-        ("fit a hidden Markov model to rest-study", "recipe"),
     ],
 )
 def test_what_cannot_be_done_is_said_plainly(slack, tmp_path, text, cause):
@@ -153,6 +152,11 @@ def test_what_cannot_be_done_is_said_plainly(slack, tmp_path, text, cause):
     message = talk.sees("I could not plan this.")
     assert cause in message.visible_text and "Traceback" not in message.visible_text
     assert len(talk.messages) == 1 and not message.buttons
+
+
+def test_what_no_recipe_does_is_said_with_the_nearest_analyses(slack):
+    talk = Talk(slack, "fit a hidden Markov model to rest-study")
+    assert "The nearest that I can do now" in talk.sees("None of my recipes does that.").visible_text
 
 
 @pytest.mark.slow
