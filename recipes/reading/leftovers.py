@@ -103,7 +103,7 @@ def _ends_a_list(draft: Draft, item: Item) -> bool:
         and match.items[0].role in (Role.FACTOR, Role.COVARIATE)
         and not any(each.is_used for each in match.items[2:])
         for match in draft.sentence.find("COL AND (?:SHARE|w|W) (?:of|w|W)+ W (?=;|$)", with_used=True)
-        if match.of("of")
+        if match.of("of", "SHARE")
     )
 
 

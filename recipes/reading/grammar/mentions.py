@@ -47,6 +47,17 @@ def _complete(sentence: Sentence, item: Item, earlier: frozenset[str]) -> None:
     if not links[0].missing or (item.is_number and (is_bounded or not earlier)):
         return
     others = [each for each in sentence.items if each is not item and each.symbol in (each.plain, "COL")]
+    # A number after the name of a factor is its level.
+    others = [
+        each
+        for each in others
+        if not (
+            each.is_number
+            and (lead := sentence.beside(each, -1)).symbol == "COL"
+            and lead is not item
+            and lead.column.levels
+        )
+    ]
     said = {key for each in others for key in each.keys}
 
     def support(link: Link) -> tuple[int, int, bool]:

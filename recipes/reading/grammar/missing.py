@@ -10,6 +10,7 @@ from nissl.recipes.reading.linking.things import SURVIVAL, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GROUPS = ("group", "arm", "cohort", "condit")
+_KINDS = (*_GROUPS, "type", "class", "categori")
 
 
 def ask_for_slots(draft: Draft) -> None:
@@ -19,7 +20,7 @@ def ask_for_slots(draft: Draft) -> None:
     analysis = values.get("analysis")
     wants_all = draft.is_table and any(
         each.text in ("matrix", "anything", "everything")
-        or (each.text in ("which", "what") and sentence.beside(each, 1).symbol != "is")
+        or (each.text in ("which", "what") and sentence.beside(each, 1).symbol not in ("is", "COL"))
         or (each.text in ("all", "every", "other") and sentence.beside(each, 1, ["of"]).symbol != "ROWS")
         for each in sentence.items
     )
@@ -74,6 +75,9 @@ def ask_for_slots(draft: Draft) -> None:
         and values.get("against") is None
     )
     says_groups = any(each.keys[0] in _GROUPS[:3] for each in sentence.free("ROWS")) and compares(sentence)
+    says_groups |= any(
+        each.items[-1].keys[0] in _KINDS for each in sentence.find("(?:by|between|among) NUM? ROWS+")
+    )
     needs_groups = (draft.is_table and is_plain) or (says_groups and not sentence.has("LEVEL"))
     if (
         analysis in ("compare", "equivalence", "power")
@@ -115,7 +119,7 @@ def ask_for_target(draft: Draft) -> None:
         for own in item.things("column")
     }
     counts = [each.items[0].number for each in sentence.find("NUM (?:ROWS|w|W)")]
-    says_groups = any(each.keys[0] in _GROUPS for each in sentence.free("ROWS"))
+    says_groups = any(each.keys[0] in _KINDS for each in sentence.free("ROWS"))
     fitting = [each for each in columns if each in linked] or [
         each for each in columns if len(each.levels) in counts
     ]
@@ -164,7 +168,7 @@ def _groupings(draft: Draft) -> list[DataColumn]:
 
 
 def is_of_survival(draft: Draft) -> bool:
-    return any(SURVIVAL & set(each.keys) for each in draft.sentence.items)
+    return any(SURVIVAL & keys(each.typed) for each in draft.sentence.items)
 
 
 def _asked(draft: Draft, question: str, columns: list[DataColumn]) -> list[str]:

@@ -30,6 +30,12 @@ def read_roles(draft: Draft) -> None:
         )
         is_led = [each.symbol for each in sentence.onward(item, -1)[:2]] in (["of", "EFFECT"], ["of", "MAIN"])
         lead += is_led and sentence.beside(item, 1).symbol not in ("COL", "LEVEL")
+        if (
+            item.symbol == UNKNOWN
+            and draft.is_table
+            and any(each.items[-1] is item for each in sentence.find("EFFECT of (?:COL|LEVEL|w|W)+ on W"))
+        ):
+            best, lead = Role.OUTCOME, 1
         is_condition = item.symbol == UNKNOWN and item.keys[-1] in CONDITIONS
         if item.symbol in ("COL", "LEVEL") or lead > _LEADS.get(item.symbol, 9) or (is_whole and lead > -0.3):
             item.role = best
@@ -142,7 +148,15 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
     sentence.absorb(item, loose)
     item.links, item.role = best, role
     is_like = bool(best) and (
-        (not best[0].missing and not (is_unknown and best[0].score < 1.2 and kind == "column"))
+        (
+            not best[0].missing
+            and not (
+                len(loose) > 1
+                and best[0].score < 1.2
+                and kind == "column"
+                and (is_unknown or role == Role.OUTCOME)
+            )
+        )
         or (best[0].score > 1 and is_rare and not is_unknown and not item.text.endswith("ed"))
     )
     is_like &= (
@@ -210,7 +224,9 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
         is_of_other = sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol in ("on", "to") and (
             "time" in item.typed.split() or any(each.column not in named for each in item.things("column"))
         )
-        if is_of_other and draft.is_table:
+        if draft.is_table and (
+            is_of_other or (is_rare and has_one and not has_amount and sentence.has("EFFECT"))
+        ):
             return True
         if draft.is_table and set(item.keys) & SURVIVAL:
             return False

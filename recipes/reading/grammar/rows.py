@@ -130,6 +130,8 @@ def _bounded(draft: Draft, match: Match, last: DataColumn | None) -> tuple[DataC
     for item in (*match.items, *([after, before] if is_timing else [before, after])):
         columns = [each.column for each in item.things("column") if each.column and each.column.range]
         columns = [each for each in columns if not (match.of("VS") and (each.is_id or item.plain == "ROWS"))]
+        # A time bounds no column of codes.
+        columns = [each for each in columns if not (numbers[-1].unit == "s" and 0 < len(each.levels) < 3)]
         if columns and match.of("EQ", "NE") and columns[0].levels:
             return None, []
         if columns and not item.is_used and (len(columns) == 1 or item.symbol == "COL"):
