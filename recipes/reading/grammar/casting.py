@@ -85,6 +85,9 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
             each is not item and each.column == column for each in sentence.free("COL", "LEVEL")
         )
         found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
+        if item.links[0].missing and sentence.beside(item, -1).symbol == "LEVEL" and draft.before:
+            # In "grade 4 tumours" half a name is only the noun of a level.
+            found[Role.NONE] += 2.5
         if draft.design in ("compare", "describe") and not column.is_grouping:
             found[Role.FACTOR] -= 0.7
         if draft.before and not column.is_grouping:

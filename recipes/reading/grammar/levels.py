@@ -103,6 +103,8 @@ def _read_numbers(draft: Draft) -> None:
             for own in fitting
             if own.name in earlier or any(each.column == own for each in sentence.free("COL", "LEVEL"))
         ]
+        if found[-1].unit == "s" and not draft.is_table:
+            fitting = named = []  # Of recordings, a time is a window or a setting.
         before, after = sentence.beside(found[0], -1), sentence.beside(found[-1], 1)
         is_bound = (
             before.symbol in _BOUNDING | {"VS", "from"}

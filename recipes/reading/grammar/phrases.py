@@ -334,6 +334,10 @@ def _ask_which(draft: Draft, item: Item) -> None:
     ):
         # "Age at entry" may be the longer name of two.
         item.is_doubtful |= _has_rival(draft, item) and not after.text.endswith(("ed", "s"))
+    if item.symbol == "COL" and (noun := draft.sentence.beside(item, 1)).text.startswith(("type", "categor")):
+        # "Headache type" may be a column of its own.
+        others = [each.name.casefold() for each in draft.scope.columns if each != item.column]
+        item.is_doubtful |= any(noun.text[:3] in each for each in others)
     is_several = item.is_several or (
         item.symbol == "COL" and draft.sentence.beside(item, -1).plain in ("ALL", "NUM")
     )

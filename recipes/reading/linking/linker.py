@@ -213,6 +213,8 @@ def _is_chance(
         return True  # "Female mice" is a level, and not the column of the mice's sex.
     if name.thing.kind == "level" and not name.text.isupper() and matched[0][1] < SURE:
         return True
+    if said[1].text in SMALL and len(parts_of(name.text, name.shared)[0][0].text) == 1:
+        return True  # "Performed on tau" is not p_tau.
     is_ordinary = any(each.text in SILENT for each in said) or all(each.key in common for each in said)
     return len(name.text) < 3 and is_ordinary
 
