@@ -57,7 +57,7 @@ class Amount:
     """
 
     cues: tuple[str, ...]
-    unit: Literal["", "s", "Hz", "share"] = ""
+    unit: Literal["", "s", "min", "Hz", "share"] = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from nissl.agents.analyses import previews
-from nissl.agents.inputs import data_changes, documents, sources, stated_facts
+from nissl.agents.inputs import data_changes, documents, sources
 from nissl.agents.learning import lab_defaults
 from nissl.agents.llm import budget
 from nissl.agents.messages import teaching_requests, threads
@@ -119,7 +119,9 @@ def _from_recipes(run: Run) -> Plan:
             "windows, bands, channels and covariates, or run another recipe."
         )
     steps = [previews.previewed(run, Step(recipe=call.recipe, parameters=call.parameters)) for call in calls]
-    warnings = [f"{lead} {'; '.join(own)}." for lead, own in ((_TAKEN, taken), (f"{_UNUSED}:", unused)) if own]
+    warnings = [
+        f"{lead} {'; '.join(own)}." for lead, own in ((_TAKEN, taken), (f"{_UNUSED}:", unused)) if own
+    ]
     return Plan(steps=steps, warnings=warnings)
 
 

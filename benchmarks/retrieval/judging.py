@@ -123,7 +123,7 @@ def judge(case: Case, source: SourceText) -> tuple[str, str]:
         happened = " ".join(str(error).split())[:200]
         is_refusal = isinstance(error, Unable) or not isinstance(error, Unclear)
         if "refuses" in stops or ("asks" in stops and not is_refusal):
-            # Where Nissl cannot do it, a question that does not name what it lacks is no answer, but misleads nobody.
+            # Where Nissl cannot do it, a question that does not name the lack is no answer, but misleads nobody.
             return RIGHT if is_refusal or "asks" in stops or "I find no" in happened else CHOSEN, happened
         pins = next(
             (each for each in _choices(case, error) if _leads_there(case, source, earlier, each)), None
@@ -151,7 +151,7 @@ def _earlier(case: Case, source: SourceText) -> list[Request]:
 
 
 def _choices(case: Case, error: InputError) -> Iterator[Values]:
-    """Yield the ways to answer all that was asked at once. Of a long menu, only entries that the label has are tried."""
+    """Yield the ways to answer all that was asked at once. Of a long menu, only the entries in the label are tried."""
     if not isinstance(error, Unclear):
         return
     said = " ".join(
@@ -244,7 +244,7 @@ def _meaning(source: SourceText, request: Request) -> dict[str, Any]:
     if values.get("analysis") == "relate" and len(values.get("predictors", [])) < 2:
         values["measures"] = [*values.get("measures", []), *values.pop("predictors", [])]
         values.pop("jointly", None)
-    if any((own := scope.column(each)) and not own.is_grouping for each in values["factors"]):
+    if any((factor := scope.column(each)) and not factor.is_grouping for each in values["factors"]):
         values.pop("trend", None)
     for name in {each.column for each in conditions}:
         own, column = [each for each in conditions if each.column == name], scope.column(name)

@@ -138,8 +138,7 @@ def matters(sentence: Sentence, item: Item) -> bool:
         is_count = not item.unit and (
             after.symbol in _COUNTED
             or sentence.beside(item, 1, [KNOWN, UNKNOWN]).symbol == "ROWS"
-            or item.typed.isalpha()
-            and after.symbol in (KNOWN, UNKNOWN)
+            or (item.typed.isalpha() and after.symbol in (KNOWN, UNKNOWN))
         )
         if after.text.endswith("power") and item.number != 80:
             return True
@@ -148,8 +147,7 @@ def matters(sentence: Sentence, item: Item) -> bool:
             for each in (sentence.beside(item, -1, ["EQ", "LT", "GT", "of"]), after)
         )
         return not (
-            is_count
-            and before.symbol not in ("FIRST", "LAST", "ONLY", "WITHOUT", "GE", "GT")
+            (is_count and before.symbol not in ("FIRST", "LAST", "ONLY", "WITHOUT", "GE", "GT"))
             or is_reference
             or item.text == "one"
             or before.symbol == "CROSS"
@@ -185,11 +183,8 @@ def matters(sentence: Sentence, item: Item) -> bool:
         )
     if item.symbol in (UNKNOWN, "CODE"):
         is_method = before.symbol in ("with", "using") and not is_english(item.text.split()[0])
-        return (
-            is_method
-            or after.symbol in _NAMES
-            and before.symbol == ","
-            and sentence.beside(after, 1).symbol == ";"
+        return is_method or (
+            after.symbol in _NAMES and before.symbol == "," and sentence.beside(after, 1).symbol == ";"
         )
     if item.symbol == "COVARIATE":
         return item.text.startswith(("cov", "block"))

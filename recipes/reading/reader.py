@@ -14,11 +14,10 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
+from nissl.recipes.reading.designs import design, phrases
 from nissl.recipes.reading.grammar import (
-    design,
     levels,
     mentions,
-    phrases,
     recordings,
     rows,
     settings,

@@ -96,7 +96,9 @@ class Scope:
         attached = annotations | {each.node_table for each in profile.networks}
         matrices = {each.name for each in profile.expression} - annotations
         if not (self.recipe and "tables" in self.kinds):
-            matrices |= {each.name for each in (*profile.traces, *profile.networks)} - attached
+            matrices |= (
+                {each.name for each in profile.traces} | {each.name for each in profile.networks}
+            ) - attached
         plain = sorted(
             (each for each in profile.tables if each.name not in matrices),
             key=lambda each: each.name not in attached,

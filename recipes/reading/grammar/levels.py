@@ -62,7 +62,10 @@ _ORDINALS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4}
 
 def _read_numbers(draft: Draft) -> None:
     sentence = draft.sentence
-    after_name = f"(?P<name>COL|LEVEL) (?:ROWS|w)? (?P<sign>EQ|NE|is|of|,|VS|AND)? (?P<n>{_NUMBERS}) (?!to {NUMBER}|UPWARD|DOWNWARD|ROWS)"
+    after_name = (
+        "(?P<name>COL|LEVEL) (?:ROWS|w)? (?P<sign>EQ|NE|is|of|,|VS|AND)? "
+        f"(?P<n>{_NUMBERS}) (?!to {NUMBER}|UPWARD|DOWNWARD|ROWS)"
+    )
     for match in (
         each
         for pattern in (after_name, f"(?P<n>{_NUMBERS}) (?P<name>COL)")

@@ -153,7 +153,8 @@ def _bands(draft: Draft) -> dict[Item, list[str]]:
     sentence, found = draft.sentence, {}
     if draft.has("fit_from"):
         # There a range alone is that of the fit.
-        return {each: each.values for each in sentence.free("BAND") if each.text != "alpha" or use([each])}
+        use(each for each in sentence.free("BAND") if each.text == "alpha")
+        return {each: each.values for each in sentence.free("BAND")}
     for match in sentence.take(
         "(?:BAND w{0,2} ,?)? between? (?P<a>NUM|HZ) (?:to|AND) (?P<b>HZ) (?:,? BAND(?!,? NUM))?"
     ):

@@ -43,9 +43,14 @@ def keep(draft: Draft, column: DataColumn, operator: str, value: str) -> None:
         if other.column == column.name and operator == other.operator in ("=", "!="):
             if operator == "!=" or not is_earlier or draft.sentence.has("ADD"):
                 value = "|".join(dict.fromkeys([*other.value.split("|"), *value.split("|")]))
-        elif other.column != column.name or not is_earlier or (operator == "!=" != other.operator):
-            kept.append(text)
-        elif {operator[0], other.operator[0]} == {"<", ">"} and draft.sentence.has("ADD", "AND", "WITHOUT"):
+        elif (
+            other.column != column.name
+            or not is_earlier
+            or (operator == "!=" != other.operator)
+            or (
+                {operator[0], other.operator[0]} == {"<", ">"} and draft.sentence.has("ADD", "AND", "WITHOUT")
+            )
+        ):
             kept.append(text)
     draft.values[parameter] = [*kept, str(Condition(column.name, operator, value))]
 
@@ -104,7 +109,8 @@ def read_bounds(draft: Draft) -> None:
             raise InputError("I can keep a range of values, but not leave one out. Name the range to keep.")
         if sentence.beside(head, -1).symbol == "VS" or sentence.beside(match.items[-1], 1).symbol == "VS":
             raise InputError(
-                f"I do not split {column.shown} into groups at a number. Ask how it is related, or add a column for the groups."
+                f"I do not split {column.shown} into groups at a number. "
+                "Ask how it is related, or add a column for the groups."
             )
         signs = [">=", "<="] if is_range else [_sign(match["sign"])]
         for sign, value in zip(signs, values, strict=True):

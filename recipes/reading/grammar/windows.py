@@ -126,18 +126,16 @@ class _Windows:
             for each in sentence.take(pattern)
         ):
             events = [[each for each in match[end] if each in self.phases] for end in "ab"]
-            offsets = [self._offset(match[end]) for end in "ab"]
+            start, stop = (self._offset(match[end]) for end in "ab")
             yield _window(
-                self._anchor(events[0] or events[1]), *offsets, self._anchor(events[1] or events[0])
+                self._anchor(events[0] or events[1]), start, stop, self._anchor(events[1] or events[0])
             )
         for match in sentence.find(f"(?P<a>NUM|SEC) (?:to|AND) PLUS? (?P<b>NUM|SEC) {_OF_EVENT}"):
             if edges := self._edges(match):
                 match.use()
                 is_before = match["side"] and match["side"][0].symbol == "BEFORE"
-                yield _window(
-                    self._anchor(match.of("EVENT")),
-                    *(sorted(-abs(each) for each in edges) if is_before else edges),
-                )
+                start, stop = sorted(-abs(each) for each in edges) if is_before else edges
+                yield _window(self._anchor(match.of("EVENT")), start, stop)
         for match in sentence.take(f"(?:SIDES SEC|SEC (?:on|to)? SIDES) {_OF_EVENT}"):
             yield _window(
                 self._anchor(match.of("EVENT")), -match.of("SEC")[0].amount, match.of("SEC")[0].amount

@@ -103,7 +103,7 @@ def cues() -> Phrasebook[str]:
 
 
 def _tokens(text: str, known: Collection[str]) -> list[Word]:
-    found = []
+    found: list[Word] = []
     for match in TOKEN.finditer(text):
         typed, (start, end) = match[0], match.span()
         before, after = text[start - 1 : start], text[end : end + 1]

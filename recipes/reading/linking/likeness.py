@@ -62,7 +62,7 @@ def likeness(said: Sequence[Word], word: Word) -> float:
 
 
 def _abbreviation(short: str, said: Sequence[Word]) -> float:
-    """Rate letters as taken from each word in turn. Beginnings, as in "prevresp", are surer than others, as in "bwt"."""
+    """Rate letters as taken from each word in turn. Beginnings ("prevresp") are surer than others ("bwt")."""
     texts = [part for each in said if each.is_content for part in each.text.split()]
     if (
         not short.isalpha()

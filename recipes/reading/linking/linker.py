@@ -55,8 +55,8 @@ def link(
     for each in sorted(
         found, key=lambda own: -own.score * (0.55 if own.is_weak and len(own.span) > 1 else 1)
     ):
-        if own := mentions.get(each.span):
-            rival = next((other for other in own if other.thing.kind == each.thing.kind), None)
+        if kept := mentions.get(each.span):
+            rival = next((other for other in kept if other.thing.kind == each.thing.kind), None)
             margin = _TIED if rival and not (rival.missing and each.missing) else _CLOSE
             # How a word is capitalised tells levels apart, but not the columns that have the same level.
             margin += (
@@ -64,10 +64,10 @@ def link(
                 if rival and each.thing.kind == "level" and rival.thing.column != each.thing.column
                 else 0
             )
-            if (rival or own[0]).score - each.score < margin and all(
-                other.thing != each.thing for other in own
+            if (rival or kept[0]).score - each.score < margin and all(
+                other.thing != each.thing for other in kept
             ):
-                own.append(each)
+                kept.append(each)
         elif not any(set(each.span) & set(span) for span in mentions):
             mentions[each.span] = [each]
     return sorted(mentions.values(), key=lambda own: own[0].span.start)
@@ -118,7 +118,7 @@ def _spelled(text: str, words: Sequence[Word], names: Sequence[Name]) -> Iterato
                 is_marked = (
                     is_verbatim
                     and not name.text.islower()
-                    and (start > 0 or len(typed) > 1 and name.text.isupper())
+                    and (start > 0 or (len(typed) > 1 and name.text.isupper()))
                 )
                 is_plain = len(said) == 1 and bool(
                     said[0].cue or said[0].text in SMALL | SILENT or len(typed) == 1
@@ -174,7 +174,7 @@ def _word_by_word(
                 if (
                     not (is_open or is_chance)
                     and any(each.is_content for each, _ in matched)
-                    and (is_telling or len(words[start].text) > 3 and own == 1)
+                    and (is_telling or (len(words[start].text) > 3 and own == 1))
                 ):
                     yield _partial(range(start, at), name, matched, left, common)
             elif words[at].text in _INSIDE_A_NAME:
@@ -238,8 +238,8 @@ def _partial(
     elif len(matched) > 1:
         is_telling |= not missing and len(parts) - len(left) > 1
     # One word of a description or of a level's long name is a hint, as are initials of a part of a name.
-    is_loose = (
-        name.weight < 0.9 and name.thing.kind == "column" or name.thing.kind == "level" and cover < 0.45
+    is_loose = (name.weight < 0.9 and name.thing.kind == "column") or (
+        name.thing.kind == "level" and cover < 0.45
     )
     is_hint = bool(missing) and (
         (is_loose and len(sure) < 2) or (len(matched) > 1 and all(own < 1 for _, own in matched))

@@ -249,9 +249,7 @@ def _terms(scope: Scope) -> list[Name]:
             )
         )
         for each in phrases(VOCABULARY["methods"]["others"]):
-            is_used = (
-                not scope.recipe.name == TABLE and f" {' '.join(map(stem, plain(each)))} " in f" {manual} "
-            )
+            is_used = recipe.name != TABLE and f" {' '.join(map(stem, plain(each)))} " in f" {manual} "
             found.append(
                 Name(Thing("term" if is_used else "method", each), each.removesuffix("!"), 0.92, True)
             )

@@ -93,7 +93,10 @@ def test_an_example_of_the_manual_gives_its_design(maze, question):
     [
         ("compare recall by arm, C/S only", {"target": "arm", "where": ["schedule = C/S"]}),
         ("compare recall between the two schedules", {"target": "schedule"}),
-        ("is recall worse with high dose than placebo?", {"target": "arm", "groups": ["high dose", "placebo"]}),
+        (
+            "is recall worse with high dose than placebo?",
+            {"target": "arm", "groups": ["high dose", "placebo"]},
+        ),
         (
             "recall by schedule, without the low dose",
             {"target": "schedule", "where": ["arm != low dose"]},
@@ -156,7 +159,9 @@ def test_all_that_is_open_is_asked_at_once_and_one_answer_to_each_gives_the_plan
         read(question, maze)
     asked = raised.value.clarification
     pins = {
-        name: value for at in asked.picks("latency, age") for name, value in asked.all_choices[at].pins.items()
+        name: value
+        for at in asked.picks("latency, age")
+        for name, value in asked.all_choices[at].pins.items()
     }
     assert said(read(question, maze, pinned=pins).requests) == [BY_GENOTYPE | {"covariates": ["age"]}]
 

@@ -1,9 +1,9 @@
 """Asks for the slots that a design needs and that no word filled."""
 
 from nissl.errors import InputError
-from nissl.recipes.reading.grammar.contrasts import compares
+from nissl.recipes.reading.designs.choices import columns_like, resolve
+from nissl.recipes.reading.designs.contrasts import compares
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.phrases import columns_like, resolve
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import UNKNOWN, use
 from nissl.recipes.reading.linking.things import SURVIVAL, flag_of
@@ -84,9 +84,7 @@ def ask_for_slots(draft: Draft) -> None:
         and needs_groups
         and not values.get("target")
         and _groupings(draft)
-    ):
-        ask_for_target(draft)
-    elif (
+    ) or (
         analysis == "describe"
         and not values.get("target")
         and any(each.items[1].keys[0] in _GROUPS for each in sentence.find("(?:EACH|by|per) ROWS"))

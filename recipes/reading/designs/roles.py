@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from nissl.errors import InputError
-from nissl.recipes.reading.grammar.casting import OF_LEVELS
-from nissl.recipes.reading.grammar.contrasts import Contrast, read_levels, split
+from nissl.recipes.reading.designs.casting import OF_LEVELS
+from nissl.recipes.reading.designs.contrasts import Contrast, read_levels, split
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.negation import is_left_out
 from nissl.recipes.reading.linking.sentence import Item, use
@@ -113,7 +113,7 @@ def _place(draft: Draft, said: Said, item: Item, column: DataColumn) -> bool:
 
 
 def _may_split(draft: Draft, column: DataColumn) -> bool:
-    """Return whether "for each" means separate analyses. It does not in a summary, or where nothing else is compared."""
+    """Return whether "for each" means separate analyses. It does not in a summary, or with nothing else compared."""
     others = [
         each
         for each in draft.sentence.items

@@ -101,11 +101,13 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
 def _is_pair(draft: Draft, casting: Casting) -> bool:
     """Return whether just two amounts are named, between which it matters little which is the outcome."""
     named = [item for item, role in casting.items() if role in (Role.OUTCOME, Role.FACTOR)]
-    return len(named) > 1 and sum(each.column.is_numeric for each in named) == 2 or draft.design == "predict"
+    return (
+        len(named) > 1 and sum(each.column.is_numeric for each in named) == 2
+    ) or draft.design == "predict"
 
 
 def _oddness(draft: Draft, casting: Casting) -> float:
-    """Return how far a casting is from a design: one with no outcome, nothing to compare, or a lone level as a factor."""
+    """Return how far a casting is from a design: with no outcome, nothing to compare, or a lone level as a factor."""
     having = {role: [item for item in casting if casting[item] == role] for role in Role}
     unlinked = {each.role for each in draft.sentence.items if each not in casting}
     outcomes, compared = having[Role.OUTCOME], having[Role.COMPARED]

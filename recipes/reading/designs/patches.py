@@ -3,9 +3,9 @@
 from rapidfuzz import fuzz
 
 from nissl.parameters import Condition
-from nissl.recipes.reading.grammar.contrasts import Contrast, completed, set_factors, split
+from nissl.recipes.reading.designs.contrasts import Contrast, completed, set_factors, split
+from nissl.recipes.reading.designs.roles import Said, withdraw
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.roles import Said, withdraw
 from nissl.recipes.reading.grammar.rows import release
 from nissl.recipes.reading.linking.sentence import KNOWN, Item, use
 from nissl.recipes.reading.linking.things import control_of

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from nissl.errors import InputError
-from nissl.recipes.reading.grammar import contrasts, missing, patches
-from nissl.recipes.reading.grammar.contrasts import Contrast, completed, keep_or_split, split
+from nissl.recipes.reading.designs import contrasts, missing, patches
+from nissl.recipes.reading.designs.contrasts import Contrast, completed, keep_or_split, split
+from nissl.recipes.reading.designs.roles import Said, gathered
 from nissl.recipes.reading.grammar.draft import Draft
-from nissl.recipes.reading.grammar.roles import Said, gathered
 from nissl.recipes.reading.grammar.rows import release
 from nissl.recipes.reading.linking.sentence import use
 from nissl.recipes.reading.linking.things import flag_of
@@ -177,7 +177,10 @@ def _read_prediction(draft: Draft, said: Said, compared: list[Contrast]) -> None
 def _read_against(draft: Draft) -> bool:
     """Read the value against which a mean is tested. A share is put on the scale of its column."""
     sentence = draft.sentence
-    pattern = "(?:VS|COMPARE (?:from|to|with)|GT|LT|over|under|EQ) (?:w|W|ROWS|of|is|,|SHARE){0,5} (?:NUM|SEC|HZ) (?!ROWS|CROSS|COL|_)"
+    pattern = (
+        "(?:VS|COMPARE (?:from|to|with)|GT|LT|over|under|EQ) (?:w|W|ROWS|of|is|,|SHARE){0,5} "
+        "(?:NUM|SEC|HZ) (?!ROWS|CROSS|COL|_)"
+    )
     for match in (
         sentence.find(pattern) if draft.design in ("compare", "equivalence", "power", "describe") else ()
     ):
@@ -275,7 +278,7 @@ def _read_any_design(draft: Draft, said: Said, compared: list[Contrast]) -> None
             each
             for each in causes
             if each.is_numeric
-            and (each.kind != "category" and len(each.levels) != 2 or sentence.has("REGRESS"))
+            and ((each.kind != "category" and len(each.levels) != 2) or sentence.has("REGRESS"))
         ]
     groups = [each for each in causes if each not in amounts]
     values |= {"analysis": draft.design} | ({"measures": _names(outcomes)} if outcomes else {})

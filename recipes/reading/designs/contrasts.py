@@ -143,10 +143,8 @@ def completed(draft: Draft, contrast: Contrast) -> list[str]:
         options = {column.level(each): each for each in (*pooled.values, "|".join(pooled.values))}
         chosen = draft.ask(f"Which do you mean by {quoted(pooled)}?", options) or pooled.values[0]
         contrast.sides = [chosen.split("|") if each == pooled.values else each for each in contrast.sides]
-    if (
-        len(contrast.sides) > 1
-        or "expression" in draft.recipe.data
-        and (control not in others or "groups" in draft.marked(Names))
+    if len(contrast.sides) > 1 or (
+        "expression" in draft.recipe.data and (control not in others or "groups" in draft.marked(Names))
     ):
         return contrast.groups
     if len(others) < 2 or control in others:
