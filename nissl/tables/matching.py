@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-import pandas as pd
+# The bot reads names with `words`, and must start without pandas.
+if TYPE_CHECKING:
+    import pandas as pd
 
-from nissl.tables.table import Table, as_label
+    from nissl.tables.table import Table
 
 ID_WORDS = r"\b(ids?|subject|participant|patient|animal|mouse|cell|neuron|unit|node|key)\b"
 TIME_WORDS = r"\b(pre|post|before|after|baseline|day|week|visit|session|trial|time)\b"
@@ -45,19 +48,23 @@ def _unambiguous(labels: set[str]) -> dict[tuple[str, ...], str]:
     return {key: label for label, key in keys.items() if key and counts[key] == 1}
 
 
-def id_columns(table: Table) -> Iterator[tuple[str, pd.Series]]:
+def id_columns(table: "Table") -> Iterator[tuple[str, "pd.Series"]]:
     """Yield the columns that could hold ids, as text. Numbers match by accident, so need an id's name."""
+    from nissl.tables.table import as_label
+
     for name in table.frame.columns[:50]:
         values = table.frame[name]
         if values.dtype.kind == "O" or (values.dtype.kind in "iu" and re.search(ID_WORDS, words(name))):
             yield name, values.dropna().map(as_label)
 
 
-def annotations(ids: Sequence[str], tables: Iterable[Table]) -> tuple[pd.DataFrame, str, int, int]:
+def annotations(ids: Sequence[str], tables: Iterable["Table"]) -> tuple["pd.DataFrame", str, int, int]:
     """Return the rows about these ids, in their order, from the table that lists most of them once each.
 
     With them come that table's name, how many ids it lists, and how many of its rows are left over.
     """
+    import pandas as pd
+
     best: tuple[tuple[int, int], Table, pd.Series, dict[str, str]] | None = None
     for table in tables:
         for _, labels in id_columns(table):

@@ -287,7 +287,9 @@ def read_conditions(draft: Draft) -> None:
     if draft.has("events"):
         _read_markers(draft, list(signals.events))
     is_open = not any(draft.values.get(name) for name in ("task", "conditions", "events"))
-    for match in sentence.take("BEFORE (?:AND|VS) AFTER W") if is_open and draft.has("conditions") else ():
+    for match in (
+        sentence.take("BEFORE (?:AND|VS) AFTER (?:W|w)") if is_open and draft.has("conditions") else ()
+    ):
         draft.ask(f"I find no recordings from {quoted(*match.items)}.", {IGNORE: None})
     takes_one_task = draft.has("task") and draft.has("target") and "events" not in draft.recipe.data
     compares_people = draft.needs("target") or sentence.has("LEVEL", "COL")

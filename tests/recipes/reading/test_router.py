@@ -213,7 +213,7 @@ def test_vague_words_run_nothing(question):
         ),
         ("cells_in_mice", "predict whether a cell is bursty", {"target": "bursty"}),
         ("cells_in_mice", "Patched 338 cells from 12 mice. Firing in KO vs WT?", {"where": []}),
-        ("cells_in_mice", "Rin differs by line, maybe due to age", {"covariates": ["age_days"]}),
+        ("cells_in_mice", "firing differs by line, maybe due to age", {"covariates": ["age_days"]}),
         ("choices_in_blocks", "the rats' thresholds and lapses", {"target": ""}),
         (
             "choices_in_blocks",
