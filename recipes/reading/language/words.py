@@ -58,6 +58,8 @@ def words_of(text: str, known: Collection[str] = (), has_cues: bool = True) -> l
     while at < len(tokens):
         same, key = synonyms().longest(said[at : at + 6])
         cued, cue = cues().longest(said[at : at + 6]) if has_cues else (0, None)
+        if cue == "UPWARD" and at and said[at - 1] == "before":
+            cued, cue = 1, "AND"  # "Before and after" is no bound.
         length, first = max(same, cued, 1), tokens[at]
         whole = " ".join(said[at : at + length])
         key = stem(key) if key and same == length else "_".join(map(stem, said[at : at + length]))
