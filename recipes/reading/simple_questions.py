@@ -10,7 +10,8 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.harness.queries import INDIVIDUALS, Query
 from nissl.recipes.reading import leftovers, reader
-from nissl.recipes.reading.grammar import contrasts, levels, mentions, rows
+from nissl.recipes.reading.designs import contrasts
+from nissl.recipes.reading.grammar import levels, mentions, rows
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, Phrasebook, phrases
 from nissl.recipes.reading.language.words import cleaned, keys
