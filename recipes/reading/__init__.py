@@ -4,8 +4,9 @@ The linker matches words to the data's names, the router picks the measure and t
 recipe's slots. What could change the analysis and was not read becomes a question.
 """
 
+from nissl.recipes.reading.choosing import is_whole
 from nissl.recipes.reading.questions import Clarification, OfferedChoice, Unable, Unclear
-from nissl.recipes.reading.reader import is_whole, read
+from nissl.recipes.reading.reader import read
 from nissl.recipes.reading.request import Request
 from nissl.recipes.reading.settling import settle
 

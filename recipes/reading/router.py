@@ -17,6 +17,8 @@ from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
 
 CANNOT = "cannot"
+# What has a margin above PLAIN was asked for, and what is below FAINT was not.
+PLAIN, FAINT = -0.1, -0.35
 _WORDINGS = Path(__file__).parent / "wordings"
 _KINDS = {
     "LEVEL": "level",

@@ -9,7 +9,7 @@ from nissl.phrases import listed
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.harness.queries import INDIVIDUALS, Query
-from nissl.recipes.reading import leftovers, reader
+from nissl.recipes.reading import drafting, leftovers
 from nissl.recipes.reading.designs import contrasts
 from nissl.recipes.reading.grammar import levels, mentions, rows
 from nissl.recipes.reading.grammar.draft import Draft, quoted
@@ -79,7 +79,7 @@ def read_query(
     """
     recipe = catalog.shipped()[TABLE]
     fields, scope = recipe.parameters.model_fields, Scope(profile, recipe)
-    sentence = reader._sentence(cleaned(question), scope, fields)
+    sentence = drafting.sentence_in(cleaned(question), scope, fields)
     before = {"where": earlier.where} if earlier else {}
     draft = Draft(recipe, fields, scope, sentence, dict(before), before, {})
     for item in sentence.items:

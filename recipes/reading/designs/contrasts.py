@@ -79,6 +79,7 @@ def read_levels(draft: Draft) -> list[Contrast]:
             options = {"Leave it out": True, "Use only that": False}
             is_unwanted = bool(draft.ask(f"What should I do with {quoted(item)}?", options))
         (unwanted if is_unwanted else wanted.setdefault(column, [])).append(item)
+    _refuse_one_sided_filters(sentence)
     use(items)
     for item in unwanted:
         for each in wanted.get(item.column, ()):
@@ -86,6 +87,16 @@ def read_levels(draft: Draft) -> list[Contrast]:
         if len(wanted.get(item.column, ())) < 2 and sentence.beside(item, -1).symbol != "INSTEAD":
             _leave_out(draft, item)
     return [_contrast(draft, column, own) for column, own in wanted.items()]
+
+
+def _refuse_one_sided_filters(sentence: Sentence) -> None:
+    """Refuse "AD vs male controls", in which a filter holds for one group only."""
+    for match in sentence.find("LEVEL VS LEVEL LEVEL"):
+        first, narrowing, second = match.of("LEVEL")
+        if first.column == second.column != narrowing.column and sentence.beside(first, -1).symbol != "LEVEL":
+            raise InputError(
+                f"I cannot apply {quoted(narrowing)} to one group only. Add it after a comma to apply it to all."
+            )
 
 
 def _leave_out(draft: Draft, item: Item) -> None:

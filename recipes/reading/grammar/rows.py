@@ -105,6 +105,10 @@ def read_bounds(draft: Draft) -> None:
             [_in_units(column, each, numbers[-1]) for each in numbers],
             column,
         )
+        if is_unwanted and (level := sentence.beside(head, -1, ["ROWS"])).symbol == "LEVEL":
+            raise InputError(
+                f"I cannot leave out only those that are both {quoted(level)} and {quoted(*match.items)}. Name one."
+            )
         if is_range and is_unwanted:
             raise InputError("I can keep a range of values, but not leave one out. Name the range to keep.")
         if sentence.beside(head, -1).symbol == "VS" or sentence.beside(match.items[-1], 1).symbol == "VS":

@@ -132,7 +132,7 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
         )
         if control and value != control and not flag_of(column)[0]:
             yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())
-    if control and not yes:
+    if control and not yes and not any("patient" in each for each in spelled.values()):
         yield Name(whole, "treatment", 0.76, is_spelled=True)
     if yes and len(own := name_words(column.name)) <= 2:
         yield Name(Thing("level", no, column), f"un{own[-1].text}", 0.9)

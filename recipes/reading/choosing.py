@@ -1,0 +1,166 @@
+"""Cuts a question into steps, and chooses each one's recipe or finds that it patches the last."""
+
+from collections.abc import Sequence
+
+from nissl.errors import InputError
+from nissl.parameters import BANDS
+from nissl.profile import Profile
+from nissl.recipes import catalog
+from nissl.recipes.catalog import Recipe
+from nissl.recipes.reading import router
+from nissl.recipes.reading.drafting import choose_nearest, drafted, sentence_in
+from nissl.recipes.reading.language.vocabulary import plain
+from nissl.recipes.reading.language.words import cleaned, keys, words_of
+from nissl.recipes.reading.linking.sentence import UNKNOWN
+from nissl.recipes.reading.questions import choose
+from nissl.recipes.reading.request import TABLE, Request, as_design
+from nissl.recipes.reading.scope import Scope
+from nissl.recipes.settings import Values
+
+MAX_WORDS = 150
+# In the router's margins: a recipe this far behind the best is offered beside it, and one below _UNLIKE is a guess.
+_CLOSE, _UNLIKE = 0.12, -0.6
+_POINTING = frozenset({"same", "instead", "again", "it", "them", "now", "redo", "repeat", "rerun", "about"})
+
+
+def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -> bool:
+    """Return whether a message is a question by itself, which takes nothing over from the `earlier` requests."""
+    if not router.recipes_for(profile) or len(plain(question)) > MAX_WORDS:
+        return True
+    sentence = sentence_in(cleaned(question), Scope(profile), {})
+    if any(each.plain in ("INSTEAD", "ADD") or each.text in _POINTING for each in sentence.items):
+        return False
+    name, score = next(
+        iter(router.measures(router.wording_of(sentence.items), router.recipes_for(profile)).items())
+    )
+    columns = {each.column for each in sentence.free("COL") if not each.column.is_id}
+    covariates = {
+        each.column for match in sentence.find("ADJUST COL (,|AND|COL)*") for each in match.of("COL")
+    }
+    levels = [each.column for each in sentence.free("LEVEL")]
+    opposed = {each for each in levels if levels.count(each) > 1}
+    named = (columns - covariates - set(levels)) | opposed
+    if name == TABLE:
+        return (
+            any(each.is_numeric for each in columns - covariates)
+            and len(named) > 1
+            and not sentence.has("ONLY", "WITHOUT")
+            and (
+                not sentence.has("ADJUST", "COVARIATE")
+                or all(as_design(each).recipe == TABLE for each in earlier)
+            )
+        )
+    is_new = all(as_design(each).recipe != name for each in earlier)
+    is_full = bool(named) or len(sentence.free("MARKER", "TASK", "RUN")) > 1
+    needs_more = any(each.parameters.get("event") for each in earlier) and not sentence.has("EVENT")
+    return (
+        name != router.CANNOT
+        and score > router.PLAIN
+        and (not earlier or (is_full and not needs_more and (is_new or score > 0.2)))
+    )
+
+
+def steps_in(text: str, profile: Profile) -> list[str]:
+    """Return the parts of a question that each ask for an analysis: after "then", or joined by "and"."""
+    words = words_of(text)
+    cuts = [(each.start, each.end) for each in words if each.cue == "THEN"]
+    sentence = sentence_in(text, Scope(profile), {})
+    for item in sentence.free("AND")[:4] if not cuts else ():
+        before, after = sentence.beside(item, -1), sentence.beside(item, 1)
+        if after.symbol != after.plain and (
+            before.symbol == after.symbol or len(sentence.onward(item, 1)) < 3
+        ):
+            continue  # It joins the names of a list.
+        start, end = item.words[0].start, item.words[-1].end
+        if text[end:].split()[:1] in (["its"], ["their"]):
+            continue
+        halves = [_routed(half, profile) for half in (text[:start], text[end:])]
+        (one, first), (other, second) = (next(iter(each.items())) for each in halves)
+        if one == other or min(first, second) < 0.15 or {one, other} & {TABLE, router.CANNOT}:
+            continue
+        if _asks_for(text[:start], one) and _asks_for(text[end:], other):
+            cuts = [(start, end)]
+    edges = [0, *(at for cut in cuts for at in cut), len(text)]
+    parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    parts = [each for each in parts if keys(each)] or [text]
+    # A filter after the last comma holds for every step.
+    _, comma, ending = parts[-1].rpartition(",")
+    if comma and any(each.cue in ("ONLY", "WITHOUT") for each in words_of(ending)):
+        return [*(f"{each},{ending}" for each in parts[:-1]), parts[-1]]
+    return parts
+
+
+def _asks_for(text: str, recipe: str) -> bool:
+    """Return whether words have a verb of analysis or a recipe's phrase. A band by itself only narrows an analysis."""
+    has_verb = any(each.cue in ("COMPARE", "PREDICT", "RELATE") for each in words_of(text))
+    return has_verb or any(each not in BANDS for each in router.asks_in(text, catalog.find(recipe)))
+
+
+def _routed(text: str, profile: Profile) -> dict[str, float]:
+    wording = router.wording_of(sentence_in(text, Scope(profile), {}).items)
+    return router.measures(wording, router.recipes_for(profile))
+
+
+def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: Values) -> Recipe | None:
+    """Return the recipe that the words ask for, or None if they only patch the earlier requests."""
+    fitting = {each.name: each for each in router.recipes_for(profile)}
+    scores = _routed(text, profile)
+    if (
+        earlier
+        and all(as_design(each).recipe in fitting for each in earlier)
+        and _is_patch(text, profile, earlier)
+    ):
+        return None
+    ranked = [fitting[name] for name in scores if name in fitting]
+    top, beyond = scores[ranked[0].name], scores[router.CANNOT]
+    is_table = ranked[0].name == TABLE
+    if beyond > router.PLAIN and beyond - top > (_CLOSE if is_table else 0):
+        return choose_nearest("None of my recipes does that.", ranked[:3], pinned)
+    sentence = sentence_in(text, Scope(profile), {})
+    names_measure = "somemeasure" in router.wording_of(sentence.items)
+    is_only_tables = profile.kinds == {"tables"} and sentence.has("COL", "LEVEL")
+    if (
+        is_table
+        and is_only_tables
+        and top > beyond - _CLOSE
+        and not any(router.asks_in(text, each) for each in ranked[1:])
+    ):
+        return ranked[0]
+    if (
+        top < _UNLIKE
+        or (top < beyond and not (is_table and names_measure))
+        or (top < max(router.FAINT, beyond + 2 * _CLOSE) and not is_table)
+    ):
+        close = ranked[:6]
+        if sentence.has(UNKNOWN):
+            return choose_nearest("I am not sure that a recipe of mine does that.", close, pinned)
+    else:
+        close = [each for each in ranked if top - scores[each.name] < _CLOSE]
+        # A recipe that has a use for every word wins a close call, unless the wording is little like its own.
+        faults = [_faults(text, profile, each) for each in close] if len(close) > 1 else [0]
+        best = [each for each, own in zip(close, faults, strict=True) if own == min(faults)]
+        if len(best) == 1 and (best[0] is close[0] or top > _CLOSE):
+            return best[0]
+    return choose("Which analysis?", {each.aim: each for each in close}, pinned)
+
+
+def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:
+    """Return whether a follow-up stays with the earlier recipes. It does unless it plainly asks for another."""
+    scores, sentence = _routed(text, profile), sentence_in(text, Scope(profile), {})
+    (best, top), before = next(iter(scores.items())), [as_design(each).recipe for each in earlier]
+    if best in before or top < max(router.PLAIN, *(scores[name] + 0.5 for name in before)):
+        return True
+    if best == router.CANNOT:
+        return top < 0.3 or not (sentence.has(UNKNOWN) or len(keys(text)) > 2)
+    if best == TABLE:
+        return not is_whole(text, profile, earlier)
+    is_plain = top > 0.6 and not sentence.has("BAND", "NUM", "WITHOUT", "NO", "ONLY")
+    is_asked = is_plain or _asks_for(text, best) or (top > 0.1 and sentence.has("MORE"))
+    return not is_asked or sentence.items[0].symbol in ("from", "using")
+
+
+def _faults(text: str, profile: Profile, recipe: Recipe) -> int:
+    try:
+        return len(drafted(text, profile, Request(recipe.name, {}), {}).open)
+    except InputError:
+        return MAX_WORDS
