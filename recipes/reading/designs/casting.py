@@ -85,6 +85,9 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
             each is not item and each.column == column for each in sentence.free("COL", "LEVEL")
         )
         found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
+        is_open = sentence.items[0].text in ("what", "which") and len(sentence.free("COL")) == 1
+        if is_open and draft.design == "relate" and not column.is_grouping:
+            found[Role.OUTCOME] += 2
         if item.links[0].missing and sentence.beside(item, -1).symbol == "LEVEL" and draft.before:
             # In "grade 4 tumours" half a name is only the noun of a level.
             found[Role.NONE] += 2.5

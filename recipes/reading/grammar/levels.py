@@ -135,6 +135,8 @@ def _level(column: DataColumn, item: Item, must_be_listed: bool) -> str:
         fitting = [value for value in column.levels if _numbers_in(value) == [item.amount]]
     if fitting or column.levels:
         return fitting[0] if len(fitting) == 1 else ""
+    if item.text == "one":
+        return ""  # As in "the right one".
     is_inside = column.range and column.range[0] <= item.number <= column.range[1]
     if (is_inside and (column.is_grouping or not must_be_listed)) or (column.is_id and not must_be_listed):
         return item.words[0].text if column.range else item.typed

@@ -35,8 +35,7 @@ def link(
 
     `common` are the keys of the words that any question may have, which do not name a thing by half its name.
     """
-    found = list(_spelled(text, words, names))
-    exact = {at for each in found if each.thing.column and not each.is_weak for at in each.span}
+    spelled, like = list(_spelled(text, words, names)), list[Link]()
     runs = [(start, words[start:stop]) for start in range(len(words)) for stop in _ends(words, start)]
     alike: dict[Word, list[tuple[int, int, float]]] = {}
     for name in (each for each in names if not each.is_spelled):
@@ -45,12 +44,8 @@ def link(
                 alike[part] = [
                     (start, len(said), own) for start, said in runs if (own := likeness(said, part))
                 ]
-        # Words that are names as they stand are not taken together for what they are only like.
-        found += [
-            each
-            for each in _word_by_word(words, name, alike, common)
-            if len(each.span) == 1 or each.score >= len(each.span) + 0.2 or not exact.issuperset(each.span)
-        ]
+        like += _word_by_word(words, name, alike, common)
+    found = [*spelled, *(each for each in like if not _gives_way(each, spelled, like))]
     mentions: dict[range, list[Link]] = {}
     for each in sorted(
         found, key=lambda own: -own.score * (0.55 if own.is_weak and len(own.span) > 1 else 1)
@@ -71,6 +66,17 @@ def link(
         elif not any(set(each.span) & set(span) for span in mentions):
             mentions[each.span] = [each]
     return sorted(mentions.values(), key=lambda own: own[0].span.start)
+
+
+def _gives_way(link: Link, spelled: Sequence[Link], like: Sequence[Link]) -> bool:
+    """Return whether several words are only like a name, and name other things as they stand."""
+    if len(link.span) == 1 or link.score >= len(link.span) + 0.2:
+        return False
+    if len(link.thing.name) < 3:
+        # "Recognition task" is no RT where a table has that name.
+        return any(not each.is_weak and len(each.span) == 1 and each.span[0] in link.span for each in like)
+    exact = {at for each in spelled if each.thing.column and not each.is_weak for at in each.span}
+    return exact.issuperset(link.span)
 
 
 def _ends(words: Sequence[Word], start: int) -> Iterator[int]:

@@ -23,6 +23,7 @@ LISTED = ("gene", "trace", "node")
 _DATA = VOCABULARY["data"]
 CONDITIONS = keys(_DATA["conditions"])
 SURVIVAL = keys(VOCABULARY["methods"]["survival"])
+_OF_FILES = keys("table data sheet")
 _CONTROLS = keys(_DATA["controls"])
 
 
@@ -56,9 +57,8 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     found += [Name(Thing(kind, name), name, is_spelled=True) for kind in LISTED for name in scope.names(kind)]
     for kind in (*FILES, "intervals"):
         if kind in fields and (len(files := scope.names(kind)) > 1 or kind == "intervals"):
-            found += [
-                Name(Thing(kind, name), _stem_of(name), 0.95) for name in files if len(_stem_of(name)) > 2
-            ]
+            stems = {name: _stem_of(name) for name in files if len(_stem_of(name)) > 2}
+            found += [Name(Thing(kind, name), own, 0.95, shared=_OF_FILES) for name, own in stems.items()]
             found += [Name(Thing(kind, name), PurePosixPath(name).parent.name, 0.9, True) for name in files]
         found += [
             Name(Thing(kind, name), PurePosixPath(name).name, 1, True)

@@ -169,3 +169,25 @@ def test_all_that_is_open_is_asked_at_once_and_one_answer_to_each_gives_the_plan
 def test_a_method_that_nissl_lacks_is_not_swapped_for_another(maze):
     with pytest.raises(Unable, match="Bayesian"):
         read("compare latency by genotype with a Bayesian model", maze)
+
+
+def test_an_open_question_is_about_the_one_measure_that_it_names(maze):
+    assert said(read("what correlates with weight?", maze).requests) == [{"outcome": "weight"}]
+
+
+def test_a_word_of_a_tables_name_picks_it_and_is_no_abbreviation(tmp_path):
+    rng = np.random.default_rng(2)
+    for task in ("recall", "study"):
+        columns = {"group": ["a", "b"] * 10, "rt": rng.normal(1, 0.1, 20), task[::-1]: rng.normal(size=20)}
+        pd.DataFrame(columns).to_csv(tmp_path / f"{task}_table.csv", index=False)
+    requests = read("compare rt by group in the recall task", nissl.describe(nissl.open(tmp_path))).requests
+    assert said(requests) == [{"table": "recall_table.csv", "measures": ["rt"], "target": "group"}]
+
+
+def test_neurons_are_grouped_by_their_folders(tmp_path):
+    for folder, length in product(("basket", "stellate"), (10, 20, 30)):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / f"{length}.swc").write_text(f"1 1 0 0 0 5 -1\n2 3 {length} 0 0 1 1\n")
+    profile = nissl.describe(nissl.open(tmp_path))
+    for question in ("cable length by cell type", "is the cable longer in basket than in stellate cells?"):
+        assert read(question, profile).requests[0].parameters["target"] == "folder"
