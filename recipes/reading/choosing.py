@@ -42,7 +42,7 @@ def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -
     named = (columns - covariates - set(levels)) | opposed
     if name == TABLE:
         return (
-            any(each.is_numeric for each in columns - covariates)
+            any(each.is_numeric and not each.is_scheduled for each in columns - covariates)
             and len(named) > 1
             and not sentence.has("ONLY", "WITHOUT")
             and (

@@ -165,7 +165,8 @@ def matters(sentence: Sentence, item: Item) -> bool:
     if item.text == "runs" and sentence.beside(item, -1).symbol in (KNOWN, UNKNOWN, "MORE"):
         return True
     if item.symbol in ("FIRST", "LAST"):
-        return after.symbol in ("ROWS", "COL", "NUM", "PERIOD") and before.symbol not in (";", "to")
+        is_counted = bool(after.words) and after.words[0].number is not None
+        return (is_counted or after.symbol in ("ROWS", "COL", "PERIOD")) and before.symbol not in (";", "to")
     if item.symbol == "ONLY":
         return not any(each.is_used for each in clause) and (
             item is clause[-1] or after.symbol in (UNKNOWN, "CODE", "ROWS", "in", "for")

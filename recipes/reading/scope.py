@@ -1,5 +1,6 @@
 """What a data set offers to one recipe: the columns, events and names from which its slots are filled."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -51,6 +52,13 @@ class DataColumn:
     def is_grouping(self) -> bool:
         """Whether it can divide rows into groups or occasions."""
         return not self.is_numeric or bool(self.levels) or self.is_scheduled or self.kind == "category"
+
+    @property
+    def is_time(self) -> bool:
+        words = re.findall("[a-z]+", self.name.casefold())
+        return self.is_numeric and (
+            self.kind in ("time", "duration") or "time" in words or "survival" in words
+        )
 
     @property
     def shown(self) -> str:

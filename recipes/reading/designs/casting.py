@@ -6,7 +6,7 @@ from itertools import pairwise, product
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item
 from nissl.recipes.reading.linking.tagger import Role
-from nissl.recipes.reading.linking.things import CONDITIONS, control_of, flag_of
+from nissl.recipes.reading.linking.things import CONDITIONS, SURVIVAL, control_of, flag_of
 
 OF_LEVELS = (Role.COMPARED, Role.KEPT, Role.DROPPED)
 _OF_COLUMNS = (Role.OUTCOME, Role.FACTOR, Role.COVARIATE, Role.SPLIT, Role.UNIT, Role.DROPPED, Role.NONE)
@@ -85,6 +85,8 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
             each is not item and each.column == column for each in sentence.free("COL", "LEVEL")
         )
         found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
+        if column.is_grouping and any(SURVIVAL & set(each.keys) for each in sentence.free(KNOWN, UNKNOWN)):
+            found[Role.OUTCOME] -= 3
         is_open = sentence.items[0].text in ("what", "which") and len(sentence.free("COL")) == 1
         if is_open and draft.design == "relate" and not column.is_grouping:
             found[Role.OUTCOME] += 2

@@ -28,9 +28,7 @@ def ask_for_slots(draft: Draft) -> None:
         numbers = [each for each in _free(draft) if each.is_numeric and not each.is_scheduled]
         amounts = [each for each in numbers if not each.is_grouping] or numbers
         likely = (
-            [each for each in amounts if each.kind in ("duration", "time") or keys(each.name) & SURVIVAL]
-            if is_of_survival(draft)
-            else []
+            [each for each in amounts if each.is_time or len(amounts) == 1] if is_of_survival(draft) else []
         )
         linked = [
             link.thing.column
@@ -122,7 +120,9 @@ def ask_for_target(draft: Draft) -> None:
         each for each in columns if len(each.levels) in counts
     ]
     fitting = fitting or [
-        each for each in columns if not each.is_numeric and (says_groups or len(columns) == 1)
+        each
+        for each in columns
+        if not each.is_numeric and (len(columns) == 1 or (says_groups and "sex" not in keys(each.name)))
     ]
     if not sentence.has("OPEN"):
         options = {each.shown: each for each in (*fitting, *columns)}

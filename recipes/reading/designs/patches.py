@@ -41,7 +41,12 @@ def widen(draft: Draft, said: Said) -> None:
             ),
             None,
         )
-        column = None if column and column.is_individual else column
+        is_in_use = column and column.name in " ".join([values.get("target", ""), *values.get("where", [])])
+        column = (
+            None
+            if column and (column.is_individual or (noun.plain == "ROWS" and not is_in_use and not pools))
+            else column
+        )
         is_of_groups = noun.keys[0] in ("group", "condit", "level", "class", "type") or bool(match.of("NUM"))
         if pools and not column and not draft.needs("target") and not draft.is_table:
             values |= {"target": "", "groups": []}

@@ -40,6 +40,12 @@ def read_roles(draft: Draft) -> None:
             and any(each.items[-1] is item for each in sentence.find("EFFECT of (?:COL|LEVEL|w|W)+ on W"))
         ):
             best, lead = Role.OUTCOME, 1
+        is_term = item.symbol == UNKNOWN or (
+            item.symbol == KNOWN and item.typed.istitle() and item.words[0].start
+        )
+        if is_term and sentence.beside(item, 1).text == "effect" and sentence.has("MORE", "COMPARE"):
+            # "The Stroop effect" is that of a factor.
+            best, lead = Role.FACTOR, 1
         is_condition = item.symbol == UNKNOWN and item.keys[-1] in CONDITIONS
         if item.symbol in ("COL", "LEVEL") or lead > _LEADS.get(item.symbol, 9) or (is_whole and lead > -0.3):
             item.role = best
@@ -155,9 +161,20 @@ def _is_doubtful(draft: Draft, name: Item, phrase: list[Item]) -> bool:
         return False
     if phrase[0].symbol == UNKNOWN and (name.links[0].lacks_beginning or has_rival(draft, name)):
         return True
+    # In "low fat mice" half a name tells which rows.
+    is_adjective = len(phrase) > 1 and draft.sentence.beside(phrase[-1], 1).symbol == "ROWS"
+    is_half = bool(name.links[0].missing) and draft.is_table
+    if is_half and (is_adjective or _has_twin(draft, name, phrase)):
+        return True
     # What is measured in "post-film arousal" is the last word.
     is_modifier = phrase[-1] is not name and phrase[-1].symbol != "COL" and name.column.is_grouping
     return is_modifier and phrase[-1].role == Role.OUTCOME and bool(phrase[-1].things("column"))
+
+
+def _has_twin(draft: Draft, name: Item, phrase: list[Item]) -> bool:
+    """Return whether half a name is that of another column too, and an unknown word beside it may say which."""
+    twins = [each for each in draft.scope.columns if set(name.keys) <= keys(each.name)]
+    return len(twins) > 1 and any(each.symbol == UNKNOWN for each in phrase)
 
 
 def _is_apart(draft: Draft, item: Item, follows_level: bool) -> bool:

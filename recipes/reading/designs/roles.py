@@ -83,6 +83,7 @@ def _place(draft: Draft, said: Said, item: Item, column: DataColumn) -> bool:
         values |= {name: column.name for name in ("unit", "replicate", "animal") if draft.has(name)}
     elif role == Role.COVARIATE and draft.has("covariates"):
         is_replaced = any("instead" in each.text for each in draft.sentence.items)
+        is_replaced |= any(each.plain == "ONLY" for each in draft.sentence.clause(item)) and not said.levels
         earlier = [
             each
             for each in values.get("covariates", [])
@@ -96,6 +97,8 @@ def _place(draft: Draft, said: Said, item: Item, column: DataColumn) -> bool:
             withdraw(draft, column, item)
     elif column.is_individual and not _are_compared(draft, said, item):
         values |= {"across": True} if role == Role.FACTOR and draft.design == "relate" else {}
+    elif contrast and role == Role.FACTOR and len(contrast.sides) > 1:
+        contrast.is_compared = True
     elif contrast or role == Role.NONE:
         return (
             bool(contrast)
@@ -129,9 +132,11 @@ def _are_compared(draft: Draft, said: Said, item: Item) -> bool:
     """Return whether individuals are themselves the groups, which they are only if nothing else is."""
     others = [each for each in draft.sentence.items if each is not item and each.role == Role.FACTOR]
     is_alone = not (said.levels or others or draft.before) and draft.design in ("compare", "describe")
-    is_listed = (
-        draft.sentence.beside(item, -1).symbol in ("AND", "CROSS") and len(item.column.levels) <= _MOST_SPLITS
-    )
+    before, after = (draft.sentence.beside(item, step).symbol for step in (-1, 1))
+    is_listed = (before in ("AND", "CROSS") and len(item.column.levels) <= _MOST_SPLITS) or (
+        before,
+        after,
+    ) == ("by", "AND")
     return (is_alone or is_listed) and bool(item.column.levels) and item.role == Role.FACTOR
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from nissl.recipes.reading.language.words import SMALL, keys
 from nissl.recipes.reading.linking.linker import Link
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence
-from nissl.recipes.reading.linking.things import Thing
+from nissl.recipes.reading.linking.things import OF_FILES, Thing
 
 OPERATORS = {"GT", "LT", "GE", "LE", "EQ", "NE"}
 NUMBER = "(?:NUM|SEC|HZ)"
@@ -28,6 +28,8 @@ def settle_kinds(sentence: Sentence, earlier: Iterable[str] = ()) -> None:
     for item in sentence.free("LEVEL"):
         _narrow_levels(sentence, item)
     _read_parentheses(sentence)
+    for match in sentence.find("FILE (?:w|W)"):
+        sentence.absorb(match.items[0], [each for each in match.items[1:] if each.keys[0] in OF_FILES])
     for match in sentence.find("(?:REGRESS|FACTOR|RELATE) (?:COL|AND|,)+ out"):
         # "Regress age out" is "regress out age".
         verb = match.items[0]
@@ -189,12 +191,22 @@ def _narrow_levels(sentence: Sentence, item: Item) -> None:
     best = max(map(support, item.links))
     item.links = [each for each in item.links if support(each) == best]
     # "Concussed" is not the level "no concussion", but "without concussion" is.
-    negated = [each for each in item.links if (keys(each.thing.name) - set(item.keys)) & _NEGATING]
+    negated = [
+        each
+        for each in item.links
+        if (keys(each.thing.name) - keys(item.typed)) & _NEGATING and keys(each.thing.name) & set(item.keys)
+    ]
     if 0 < len(negated) < len(item.links):
         before = sentence.beside(item, -1)
         is_negated = before.symbol == "NO" or before.text == "without"
         item.links = [each for each in item.links if (each in negated) == is_negated]
         sentence.absorb(item, [before] if is_negated else [])
+    elif (
+        negated and len(item.column.levels) == 2 and sentence.beside(item, -1).symbol not in ("NO", "WITHOUT")
+    ):
+        item.become(
+            *(Thing("level", each, item.column) for each in item.column.levels if each not in item.values[:1])
+        )
     if len(item.links) > 1 and item.values == list(item.column.levels):
         # A word that all levels have stands for their column, if for anything.
         item.links = [Link(range(0), Thing("column", item.column.name, item.column), 1.3, is_weak=True)]

@@ -76,6 +76,10 @@ def read_bounds(draft: Draft) -> None:
     sentence = draft.sentence
     for match in sentence.find("(?P<end>FIRST|LAST) (?P<n>NUM) (?P<of>COL|ROWS)"):
         _read_stretch(draft, match)
+    times = [each for each in draft.scope.columns if each.is_time and each.is_grouping]
+    for match in sentence.take("FIRST SEC") if draft.is_table and len(times) == 1 else ():
+        sign = ">" if is_left_out(sentence, match.items[0]) else "<="
+        keep(draft, times[0], sign, _in_units(times[0], match.items[1], match.items[1]))
     last: DataColumn | None = None
     is_unwanted = False
     for match in sorted(

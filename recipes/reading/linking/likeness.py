@@ -145,9 +145,12 @@ def _parted(word: Word) -> tuple[Word, ...]:
 
 @cache
 def _alike() -> dict[str, set[str]]:
+    def keys_of(text: str) -> set[str]:
+        return {word.key for each in text.split() for word in name_words(each)}
+
     found: dict[str, set[str]] = {}
     for group in VOCABULARY["alike"]["groups"]:
-        own = {word.key for each in group.split() for word in name_words(each)}
-        for key in own:
-            found.setdefault(key, set()).update(own)
+        names, _, adjectives = group.partition("|")
+        for key in keys_of(names) | keys_of(adjectives):
+            found.setdefault(key, set()).update(keys_of(names))
     return found

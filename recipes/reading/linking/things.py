@@ -23,7 +23,7 @@ LISTED = ("gene", "trace", "node")
 _DATA = VOCABULARY["data"]
 CONDITIONS = keys(_DATA["conditions"])
 SURVIVAL = keys(VOCABULARY["methods"]["survival"])
-_OF_FILES = keys("table data sheet")
+OF_FILES = keys("table data sheet file task")
 _CONTROLS = keys(_DATA["controls"])
 
 
@@ -58,7 +58,7 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     for kind in (*FILES, "intervals"):
         if kind in fields and (len(files := scope.names(kind)) > 1 or kind == "intervals"):
             stems = {name: _stem_of(name) for name in files if len(_stem_of(name)) > 2}
-            found += [Name(Thing(kind, name), own, 0.95, shared=_OF_FILES) for name, own in stems.items()]
+            found += [Name(Thing(kind, name), own, 0.95, shared=OF_FILES) for name, own in stems.items()]
             found += [Name(Thing(kind, name), PurePosixPath(name).parent.name, 0.9, True) for name in files]
         found += [
             Name(Thing(kind, name), PurePosixPath(name).name, 1, True)
@@ -119,6 +119,20 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
             meanings = {yes if keys(word) == keys(column.name) else no: word for word in pair}
         elif {value.casefold() for value in spelled if value not in meanings} - set("oun"):
             meanings = {}
+        told = {
+            value: word
+            for word in pair
+            for value, words in column.levels.items()
+            if keys(words) == keys(word)
+        }
+        if len(told) == 1 and len(spelled) == 2 and not all(column.levels.values()):
+            # Where one of two codes is said to be male, the other is female.
+            meanings = {
+                value: word
+                for value in spelled.keys() - told.keys()
+                for word in pair
+                if word not in told.values()
+            }
         yield from (Name(Thing("level", value, column), word, 1.1) for value, word in meanings.items())
         if meanings or any(own & keys(" ".join(pair)) for own in spelled.values()):
             yield Name(whole, topic, 0.9)

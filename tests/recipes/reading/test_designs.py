@@ -125,6 +125,7 @@ def test_a_name_that_was_taken_loosely_is_said_back(survey):
         ("same for weight", {"measures": ["weight"]}),
         ("add treatment as a factor", {"factors": ["treatment"]}),
         ("use a rank test", {"ranks": True}),
+        ("just the first 3 days", {"where": ["day <= 3"]}),
     ],
 )
 def test_a_follow_up_changes_only_what_it_names(maze, change, expected):
@@ -145,6 +146,7 @@ def test_a_whole_question_inherits_nothing(maze):
         "compare grooming by genotype",
         "compare latency by genotype, adjusting for handedness",
         "compare latency in hets vs WT",
+        "is the Stroop effect on latency bigger in KO than in WT?",
     ],
 )
 def test_a_name_that_the_data_lacks_stops_the_run_with_a_way_on(maze, question):
@@ -191,3 +193,43 @@ def test_neurons_are_grouped_by_their_folders(tmp_path):
     profile = nissl.describe(nissl.open(tmp_path))
     for question in ("cable length by cell type", "is the cable longer in basket than in stellate cells?"):
         assert read(question, profile).requests[0].parameters["target"] == "folder"
+
+
+def test_only_in_a_follow_up_replaces_the_covariates(maze):
+    earlier = read("compare latency by genotype, adjusting for age and weight", maze).requests
+    assert said(read("adjust for age only", maze, earlier).requests) == [
+        BY_GENOTYPE | {"covariates": ["age"]}
+    ]
+
+
+@pytest.fixture(scope="module")
+def ward(tmp_path_factory):
+    rng, folder = np.random.default_rng(3), tmp_path_factory.mktemp("ward")
+    (folder / "nissl-study.yaml").write_text("sex.1: male")
+    table = pd.DataFrame(
+        {
+            "sex": rng.choice([0, 1], 60),
+            "status": rng.choice(["NonInfected", "Influenza"], 60),
+            "cohort": rng.choice(["old", "middle"], 60),
+            "time": np.tile([10, 20, 30, 40], 15),
+            "fever": rng.normal(38, 1, 60),
+        }
+    )
+    return profile_of(table, folder)
+
+
+@pytest.mark.parametrize(
+    ("question", "condition"),
+    [
+        ("fever by cohort, women only", "sex = 0"),
+        ("fever by cohort, infected only", "status = Influenza"),
+        ("fever by cohort, just the first 20 minutes", "time <= 20"),
+    ],
+)
+def test_a_filter_keeps_what_it_says_and_not_its_opposite(ward, question, condition):
+    assert read(question, ward).requests[0].parameters["where"] == [condition]
+
+
+def test_a_word_is_not_taken_for_its_opposite(ward):
+    with pytest.raises(Unclear):
+        read("fever by sex, young only", ward)
