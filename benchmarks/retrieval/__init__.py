@@ -6,9 +6,9 @@ Each .txt file here is a table of model-written questions:
     question => outcome
       > follow-up => outcome        revises the last question that is not indented
 
-An outcome is `asks`, `refuses`, or `recipe key=value; key=value` with values as `--set` takes them. ` & ` joins
-the steps of one plan, and ` || ` separates acceptable outcomes. A parameter that is not listed must keep its
-default, or have the value that the recipe's preview would give it anyway.
+An outcome is `asks`, `refuses`, `tells TEXT` for a simple question, or `recipe key=value; key=value` with values as
+`--set` takes them. ` & ` joins the steps of one plan, and ` || ` separates acceptable outcomes. A parameter that is not
+listed must keep its default, or have the value that the recipe's preview would give it anyway.
 """
 
 from collections import Counter

@@ -144,7 +144,9 @@ def _design(draft: Draft) -> str:
         or (has_columns and not earlier and (draft.is_table or sentence.has("AFFECT", "PREDICT"))),
         "predict": (has_columns or sentence.has("LEVEL"))
         and (sentence.has("PREDICT") or scores["predict"] > _PLAIN_DESIGN),
-        "describe": has_columns and scores["describe"] > (router.PLAIN if earlier else router.FAINT),
+        "describe": has_columns
+        and not sentence.has("ADJUST")
+        and scores["describe"] > (router.PLAIN if earlier else router.FAINT),
     }
     best = next(
         name

@@ -150,7 +150,7 @@ def matters(sentence: Sentence, item: Item) -> bool:
             (is_count and before.symbol not in ("FIRST", "LAST", "ONLY", "WITHOUT", "GE", "GT"))
             or is_reference
             or item.text == "one"
-            or before.symbol == "CROSS"
+            or "CROSS" in (before.symbol, sentence.beside(item, 1, [",", "COL", KNOWN, UNKNOWN]).symbol)
         )
     if (
         item.symbol in ("NTH", "ONSET", "END", "FIRST", "LAST")

@@ -75,6 +75,16 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
         sentence.beside(item, step, ["ROWS", "to", "in"]).symbol for step in (-1, 1)
     ):
         found[Role.KEPT] += 1
+    if is_named_as and after.symbol == "OUTCOME":
+        found[Role.OUTCOME] += 2.5
+    is_alone = sum(each.column == column for each in sentence.free("LEVEL")) == 1
+    if (
+        is_level
+        and is_alone
+        and column.is_scheduled
+        and sentence.beside(item, -1).symbol in ("at", "in", "on")
+    ):
+        found[Role.KEPT] += 1.5
     is_share = sentence.has("SHARE") or draft.design == "predict"
     if is_level:
         is_led = sentence.beside(item, -1, ["of", "to", "LEVEL", "AND", KNOWN]).symbol == "SHARE"

@@ -177,6 +177,8 @@ def _is_predictor(draft: Draft, item: Item) -> bool:
     lead, values = draft.sentence.beside(item, -1), draft.values
     if not values.get("measures") or not values.get("predictors"):
         return bool(values.get("measures"))
+    if draft.sentence.has("OUTCOME"):
+        return False
     if lead.symbol in ("with", "VS", "to", "using") or draft.is_added(item):
         return True
     outcome, predictor = values["measures"][0], values["predictors"][0]

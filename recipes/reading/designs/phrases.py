@@ -46,6 +46,8 @@ def read_roles(draft: Draft) -> None:
         if is_term and sentence.beside(item, 1).text == "effect" and sentence.has("MORE", "COMPARE"):
             # "The Stroop effect" is that of a factor.
             best, lead = Role.FACTOR, 1
+        if any(each.items[3] is item for each in sentence.find("REGRESS COL on (?:w|W)")):
+            best, lead = Role.FACTOR, 1
         is_condition = item.symbol == UNKNOWN and item.keys[-1] in CONDITIONS
         if item.symbol in ("COL", "LEVEL") or lead > _LEADS.get(item.symbol, 9) or (is_whole and lead > -0.3):
             item.role = best
@@ -238,6 +240,7 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
         and (
             is_rare
             or role == Role.COVARIATE
+            or (role == Role.FACTOR and sentence.has("REGRESS") and sentence.beside(item, -1).symbol == "on")
             or (
                 role == Role.FACTOR
                 and not has_one

@@ -31,6 +31,13 @@ class Said:
 
 def gathered(draft: Draft) -> Said:
     sentence = draft.sentence
+    for match in sentence.find("BOTH (?:COL|LEVEL)|LEVEL as (?:w|between)? FACTOR") if draft.is_table else ():
+        # "With and without a lesion" and "musicianship as a factor" set a column's levels against each other.
+        item = match.of("COL", "LEVEL")[0]
+        if len(item.column.levels) == 2:
+            item.become(Thing("column", item.column.name, item.column))
+            item.role = Role.FACTOR
+            use(match.of("BOTH"))
     leveled = [each.column for each in sentence.free("LEVEL") if each.role != Role.COMPARED]
     for item in sentence.free("COL", "LEVEL"):
         yes, _ = flag_of(item.column)

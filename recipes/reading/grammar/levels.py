@@ -8,6 +8,7 @@ from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.linking.things import Thing, flag_of
 from nissl.recipes.reading.scope import DataColumn
+from nissl.study.hints import Hint, hint_of
 
 _NUMBERS = f"{NUMBER} (?:(?:,? AND|,|VS|PLUS) (?:at|on|in)? {NUMBER})*"
 _BOUNDING = OPERATORS - {"EQ", "NE"} | {"over", "under", "to", "UPWARD", "DOWNWARD"}
@@ -68,7 +69,11 @@ def _read_numbers(draft: Draft) -> None:
     )
     for match in (
         each
-        for pattern in (after_name, f"(?P<n>{_NUMBERS}) (?P<name>COL)")
+        for pattern in (
+            after_name,
+            f"(?P<name>COL) EQ (?P<n>{NUMBER}) (?=ROWS)",
+            f"(?P<n>{_NUMBERS}) (?P<name>COL)",
+        )
         for each in sentence.find(pattern)
     ):
         (name,), found = match["name"], [each for each in match["n"] if each.is_number]
@@ -111,7 +116,7 @@ def _read_numbers(draft: Draft) -> None:
         before, after = sentence.beside(found[0], -1), sentence.beside(found[-1], 1)
         is_bound = (
             before.symbol in _BOUNDING | {"VS", "from"}
-            or (before.symbol == "ROWS" and not draft.before)
+            or (before.symbol == "ROWS" and (not draft.before or hint_of(before.keys[0]) == Hint.INDIVIDUAL))
             or after.plain in _BOUNDING | {"ROWS"}
             or after.symbol == "COL"
         )
@@ -139,7 +144,9 @@ def _level(column: DataColumn, item: Item, must_be_listed: bool) -> str:
         return ""  # As in "the right one".
     is_inside = column.range and column.range[0] <= item.number <= column.range[1]
     if (is_inside and (column.is_grouping or not must_be_listed)) or (column.is_id and not must_be_listed):
-        return item.words[0].text if column.range else item.typed
+        return (
+            f"{item.number:g}" if item.typed.isalpha() else item.words[0].text if column.range else item.typed
+        )
     return ""
 
 

@@ -60,6 +60,17 @@ def _complete(sentence: Sentence, item: Item, earlier: frozenset[str]) -> None:
             and lead.column.levels
         )
     ]
+    # A whole name before it is a thing of its own, as in "week and treatment".
+    others = [
+        each
+        for each in others
+        if not (
+            each in sentence.onward(item, -1)
+            and each.symbol == "COL"
+            and not each.links[0].missing
+            and each.column.is_grouping
+        )
+    ]
     said = {key for each in others for key in each.keys}
 
     def support(link: Link) -> tuple[int, int, bool]:

@@ -146,6 +146,7 @@ def test_a_whole_question_inherits_nothing(maze):
         "compare grooming by genotype",
         "compare latency by genotype, adjusting for handedness",
         "compare latency in hets vs WT",
+        "does the slope of latency on grooming differ between genotypes?",
         "is the Stroop effect on latency bigger in KO than in WT?",
     ],
 )
@@ -233,3 +234,20 @@ def test_a_filter_keeps_what_it_says_and_not_its_opposite(ward, question, condit
 def test_a_word_is_not_taken_for_its_opposite(ward):
     with pytest.raises(Unclear):
         read("fever by sex, young only", ward)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("compare latency by genotype at day 5", {"where": ["day = 5"]}),
+        ("compare latency by genotype, use day=1 rows", {"where": ["day = 1"]}),
+        ("2 x 2 ANOVA of latency by genotype and sex", {"factors": ["sex"]}),
+    ],
+)
+def test_a_number_finds_its_place(maze, question, expected):
+    assert said(read(question, maze).requests) == [BY_GENOTYPE | expected]
+
+
+def test_an_individuals_number_is_no_level_of_a_factor(maze):
+    earlier = read("compare latency by day", maze).requests
+    assert read("drop subj 3", maze, earlier).requests[0].parameters["where"][0].startswith("mouse !=")
