@@ -5,12 +5,13 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
 
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.effects import FEWEST_UNITS, Effect, guarded, t_effect
 from nissl.stats import sequence_null
 from nissl.stats.correction import corrected
+from nissl.stats.fitting.convergence import minimise
 from nissl.stats.intervals import jackknife_error
 from nissl.stats.resampling.nulls import generator
 
@@ -54,7 +55,7 @@ def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None) -> np.ndarr
         else [start / scale]
     )
     bounds = [(x[0], x[-1]), (0.005, 10), (1e-4, 0.49), (1e-4, 0.49)]
-    fits = [optimize.minimize(cost, each, jac=True, bounds=bounds, method="L-BFGS-B") for each in starts]
+    fits = [minimise(cost, each, "psychometric fit", jac=True, bounds=bounds) for each in starts]
     return np.asarray(min(fits, key=lambda each: each.fun).x * scale)
 
 

@@ -9,6 +9,7 @@ from scipy import special
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.effects import Effect, mean_effect, t_effect
 from nissl.stats.correction import corrected
+from nissl.stats.fitting.convergence import Likelihood, maximise
 from nissl.stats.intervals import jackknife_error
 
 MODELS = ("stimulus", "+ slow drift", "+ past choices", "+ past outcomes")
@@ -16,19 +17,31 @@ MODELS = ("stimulus", "+ slow drift", "+ past choices", "+ past outcomes")
 _SLOW = (8, 25, 80)
 
 
-def fit_logistic(
-    design: np.ndarray, high: np.ndarray, share: np.ndarray, start: np.ndarray, steps: int = 25
-) -> np.ndarray:
-    """Fit logistic weights by Newton's method, weighting trials by `share`, with a Gaussian prior (SD 3)."""
-    weights, prior = start, np.eye(len(start)) / 9
-    for _ in range(steps):
-        p = special.expit(design @ weights)
-        curvature = (design.T * (share * p * (1 - p))) @ design + prior
-        step = np.linalg.solve(curvature, design.T @ (share * (high - p)) - prior @ weights)
-        weights = weights + step / max(1, np.abs(step).max() / 2)
-        if np.abs(step).max() < 1e-5:
-            break
-    return weights
+def _logistic(design: np.ndarray, high: np.ndarray, share: np.ndarray) -> Likelihood:
+    prior = np.eye(design.shape[1]) / 9
+
+    def likelihood(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        drive = design @ weights
+        p = special.expit(drive)
+        return (
+            float(share @ log_likelihood(drive, high) - weights @ prior @ weights / 2),
+            design.T @ (share * (high - p)) - prior @ weights,
+            (design.T * (share * p * (1 - p))) @ design + prior,
+        )
+
+    return likelihood
+
+
+def fit_logistic(design: np.ndarray, high: np.ndarray, share: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Fit logistic weights, weighting trials by `share`, with a Gaussian prior (SD 3)."""
+    return maximise(_logistic(design, high, share), start, "logistic regression")
+
+
+def step_logistic(design: np.ndarray, high: np.ndarray, share: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Return the weights after one bounded Newton step towards that fit."""
+    _, score, information = _logistic(design, high, share)(start)
+    step = np.linalg.solve(information, score)
+    return np.asarray(start + step / max(1, np.abs(step).max() / 2))
 
 
 def log_likelihood(drive: np.ndarray, high: np.ndarray) -> np.ndarray:

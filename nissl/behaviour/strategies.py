@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.effects import Effect, mean_effect
-from nissl.behaviour.history import earlier, evidence_of, fit_logistic, log_likelihood
+from nissl.behaviour.history import earlier, evidence_of, fit_logistic, log_likelihood, step_logistic
 from nissl.stats.resampling.nulls import generator
 
 INPUTS = ("stimulus", "bias", "previous choice")
@@ -80,7 +80,7 @@ def fit_states(data: Sequences, states: int, random: np.random.Generator, starts
                 break
             before, moves = scores.mean(), moves + 0.5
             weights = [
-                fit_logistic(data.design, data.high, share, own, 1)
+                step_logistic(data.design, data.high, share, own)
                 for share, own in zip(posterior.T, model.weights, strict=True)
             ]
             model = Model(np.array(weights), moves / moves.sum(axis=1, keepdims=True), posterior.mean(axis=0))

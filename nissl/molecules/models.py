@@ -88,5 +88,8 @@ def _deseq2(bulk: Pseudobulk, design: np.ndarray) -> tuple[np.ndarray, np.ndarra
     found = test.results_df
     # It withholds the p of a gene that one sample dominates.
     error = found["lfcSE"].where(found["pvalue"].notna()).to_numpy()
+    if (failed := fit.var["_LFC_converged"].eq(False).to_numpy(bool, na_value=False)).any():
+        output.note(f"Genes whose fit did not converge are not tested: {failed.sum():,}.")
+        found.loc[failed, "log2FoldChange"], error = np.nan, np.where(failed, np.nan, error)
     dof = len(design) - design.shape[1] + _prior_dof(fit.uns["prior_disp_var"])
     return found["log2FoldChange"].to_numpy(), error, dof

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, optimize, sparse, stats
+from scipy import linalg, sparse, stats
 from scipy.sparse.linalg import splu
 
 from nissl.arrays import Floats
@@ -25,6 +25,7 @@ from nissl.designs.amounts.hypotheses import (
 )
 from nissl.designs.amounts.means import UNIT, covariates_of
 from nissl.designs.amounts.unequal_spreads import NOTE, has_unequal_spreads, welch_test
+from nissl.stats.fitting.convergence import minimise
 from nissl.study.design import Factor
 
 _METHOD = "mixed model with Satterthwaite's degrees of freedom"
@@ -115,10 +116,10 @@ class MixedModel:
         )
 
     def _fit(self) -> None:
-        best = optimize.minimize(
+        best = minimise(
             lambda logs: self._deviance(np.sqrt(np.expm1(logs))),
             np.full(len(self.sizes), 0.5),
-            method="L-BFGS-B",
+            "mixed model",
             jac="3-point",
             bounds=[(0, 18)] * len(self.sizes),
             options={"ftol": 1e-12, "gtol": 1e-6},

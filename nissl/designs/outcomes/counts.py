@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import optimize, stats
 
 from nissl.designs.outcomes.coefficients import FEWEST_UNITS, Coefficients
-from nissl.designs.outcomes.ratios import RatioFit, quietly, ratio_estimates
+from nissl.designs.outcomes.ratios import RatioFit, converged_glm, ratio_estimates
 from nissl.designs.outcomes.terms import model_matrix
 from nissl.designs.outcomes.units import unit_means, varies_in_units
 from nissl.designs.result import Estimate, Test
@@ -47,7 +47,6 @@ def rate_ratios(design: Design, outcome: Variable) -> list[Estimate]:
     without that term, since the full model's lets a few high counts pass too often.
     """
     from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
 
     counts = design.frame[outcome.name].astype(float).groupby(design.units, sort=False)
     totals, offset = counts.sum().to_numpy(), np.log(counts.size().to_numpy())
@@ -55,8 +54,7 @@ def rate_ratios(design: Design, outcome: Variable) -> list[Estimate]:
 
     def fit(columns: np.ndarray, alpha: float) -> RatioFit:
         matrix = np.c_[np.ones(len(totals)), columns]
-        with quietly():
-            found = GLM(totals, matrix, families.NegativeBinomial(alpha=alpha), offset=offset).fit()
+        found = converged_glm(totals, matrix, families.NegativeBinomial(alpha=alpha), offset)
         dispersion = max(float(found.pearson_chi2 / found.df_resid), 1e-12)
         covariance = found.cov_params()[1:, 1:] * dispersion
         return RatioFit(

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -13,6 +14,8 @@ from nissl.designs.amounts.families import with_holm
 from nissl.designs.outcomes.coefficients import Coefficients
 from nissl.designs.outcomes.terms import ModelMatrix, code_of, model_matrix
 from nissl.designs.result import Estimate, Role, Test
+from nissl.errors import InputError
+from nissl.stats.fitting.convergence import inverse, is_maximum, maximise, not_converged
 from nissl.study.design import Design, Factor
 
 _DIVERGED = 30
@@ -36,18 +39,41 @@ def quietly() -> Iterator[None]:
         yield
 
 
+def converged_glm(y: np.ndarray, matrix: np.ndarray, family: Any, offset: np.ndarray | None = None) -> Any:
+    """Return statsmodels' fit at its maximum, or raise InputError. The first column is the intercept."""
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    model = GLM(y, matrix, family, offset=offset)
+    start = np.zeros(matrix.shape[1])
+    start[0] = family.link(max(y.mean(), 1e-9)) - (0 if offset is None else offset.mean())
+
+    def likelihood(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        deviance = family.deviance(y, model.predict(values))
+        return -deviance / 2, model.score(values, scale=1), -model.hessian(values, scale=1)
+
+    with quietly():
+        with suppress(ValueError, np.linalg.LinAlgError):
+            fit = model.fit()
+            if is_maximum(*likelihood(fit.params)) and fit.deviance <= 1e-6 - 2 * likelihood(start)[0]:
+                return fit
+        # statsmodels never shortens a step, so it can swing about or run away.
+        fit = model.fit(start_params=maximise(likelihood, start, "regression"), maxiter=1)
+        if not is_maximum(*likelihood(fit.params)):
+            raise not_converged("regression")
+    return fit
+
+
 def fit_glm(y: np.ndarray, columns: np.ndarray, is_binary: bool) -> RatioFit:
     """Fit a logistic or a quasi-Poisson regression."""
     from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
 
     family, matrix = families.Binomial() if is_binary else families.Poisson(), np.c_[np.ones(len(y)), columns]
     with quietly():
-        fit = finite = GLM(y, matrix, family).fit()
+        fit = finite = converged_glm(y, matrix, family)
         if not (fit.bse[1:] * columns.std(axis=0) < _DIVERGED).all():
             # A group with no events has an infinite log ratio. Half an event for each parameter bounds it.
             extra = matrix.shape[1] / (2 * len(y))
-            finite = GLM((y + extra) / (1 + 2 * extra) if is_binary else y + extra, matrix, family).fit()
+            finite = converged_glm((y + extra) / (1 + 2 * extra) if is_binary else y + extra, matrix, family)
         values, covariance = finite.params[1:], finite.cov_params()[1:, 1:]
     if is_binary:
         return RatioFit(Coefficients(values, covariance), fit.deviance)
@@ -68,10 +94,15 @@ def fit_ordinal(y: np.ndarray, columns: np.ndarray) -> RatioFit:
             Coefficients(np.empty(0), np.empty((0, 0))), -2 * float(sizes @ np.log(sizes / len(y)))
         )
     with quietly():
-        fit = OrderedModel(codes, columns, distr="logit").fit(method="bfgs", maxiter=500, disp=False)
-        has_errors = getattr(fit, "normalized_cov_params", None) is not None
-        covariance = fit.cov_params()[:count, :count] if has_errors else np.full((count, count), np.nan)
-    return RatioFit(Coefficients(fit.params[:count], covariance), -2 * fit.llf)
+        scale = columns.std(axis=0)
+        model = OrderedModel(codes, (columns - columns.mean(axis=0)) / scale, distr="logit")
+        fit = model.fit(method="bfgs", maxiter=500, gtol=1e-7, disp=False)
+        if not np.abs(fit.mle_retvals["gopt"]).max() < 1e-5:
+            raise not_converged("ordinal regression")
+        information = -model.hessian(fit.params)
+    covariance = inverse(information) if np.isfinite(information).all() else information * np.nan
+    found = Coefficients(fit.params[:count] / scale, covariance[:count, :count] / np.outer(scale, scale))
+    return RatioFit(found, -2 * fit.llf)
 
 
 def likelihood_ratio_estimates(
@@ -96,7 +127,6 @@ def with_score_tests(design: Design, y: np.ndarray, estimates: list[Estimate]) -
     The likelihood ratio test then passes too often.
     """
     from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
 
     model = model_matrix(design)
     full = np.c_[np.ones(len(y)), model.values]
@@ -107,20 +137,22 @@ def with_score_tests(design: Design, y: np.ndarray, estimates: list[Estimate]) -
         if estimate.role in ("contrast", "simple effect"):
             found.append(estimate)
             continue
-        with quietly():
-            fitted = GLM(y, np.c_[full[:, 0], model.without(estimate.terms)], families.Binomial()).fit().mu
+        fitted = converged_glm(y, np.c_[full[:, 0], model.without(estimate.terms)], families.Binomial()).mu
         score, information = full.T @ (y - fitted), (full.T * fitted * (1 - fitted)) @ full
         chi = float(score @ np.linalg.pinv(information, 1e-9) @ score)
         count = len(model.terms[estimate.terms])
         test = Test("logistic regression, score test", "χ²", chi, (count,), float(stats.chi2.sf(chi, count)))
-        found.append(replace(estimate, test=test, value=chi if count > 1 else estimate.value))
+        found.append(replace(estimate, test=test, value=estimate.value if estimate.neutral else chi))
     return found
 
 
 def ratio_estimates(
     model: ModelMatrix, fit: Coefficients, tests: dict[tuple[str, ...], Test | None], quantity: str, n: int
 ) -> list[Estimate]:
-    """Return an estimate for each term, then the contrasts of factors with many levels, then the simple effects."""
+    """Return an estimate for each term, then the contrasts of factors with many levels, then the simple effects.
+
+    A ratio that the data do not bound is only where the fit stopped, so its term gets the test alone.
+    """
     factors = {each.name: each for each in model.factors}
 
     def ratio(role: Role, term: tuple[str, ...], weights: np.ndarray, levels: tuple[str, ...]) -> Estimate:
@@ -145,11 +177,12 @@ def ratio_estimates(
         if len(columns) == 1:
             levels = next((tuple(factors[name].levels) for name in term if factors[name].levels), ())
             weights = np.eye(len(fit.values))[columns[0]]
-            estimates.append(replace(ratio(role, term, weights, levels), test=test))
-            continue
+            if (found := ratio(role, term, weights, levels)).interval:
+                estimates.append(replace(found, test=test))
+                continue
         if test:
             estimates.append(Estimate(role, test.symbol, term, test.statistic, n, test=test))
-        if role == "effect":
+        if role == "effect" and len(columns) > 1:
             pairs = combinations(factors[term[0]].levels, 2)
             later += with_holm([between("contrast", factors[term[0]], pair, {}) for pair in pairs])
     if len(factors) == 2 and all(each.levels for each in model.factors):
@@ -158,4 +191,6 @@ def ratio_estimates(
             (pair, {other.name: level}) for level in other.levels for pair in combinations(one.levels, 2)
         ]
         later += with_holm([between("simple effect", one, pair, at) for pair, at in cells])
-    return [*estimates, *later]
+    if not estimates:
+        raise InputError(f"The data are too few to bound the {quantity} or to test it.")
+    return [*estimates, *(each for each in later if each.interval)]

@@ -9,15 +9,17 @@ from scipy import stats
 
 from nissl.designs.outcomes.coefficients import FEWEST_UNITS, Coefficients, jackknifed
 from nissl.designs.outcomes.ratios import RatioFit, likelihood_ratio_estimates, quietly, ratio_estimates
-from nissl.designs.outcomes.terms import model_matrix
+from nissl.designs.outcomes.terms import ModelMatrix, model_matrix
 from nissl.designs.result import Estimate, Result, Test
 from nissl.errors import InputError
 from nissl.phrases import counted
+from nissl.stats.fitting.convergence import Likelihood, inverse, maximise
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 from nissl.tables.table import as_label
 
 ENDED = "ended"
+_INFINITE_VARIANCE = 1e6
 
 
 def compare_times(design: Design, outcome: Variable) -> Result:
@@ -41,7 +43,7 @@ def compare_times(design: Design, outcome: Variable) -> Result:
         if n < FEWEST_UNITS or n - between < 2:
             raise InputError(f"{counted(n, design.unit)} are too few to compare censored times.")
         robust = jackknifed(
-            lambda kept: _fit_cox(times[kept], ended[kept], model.values[kept]).coefficients.values,
+            partial(_finite_coefficients, times, ended, model),
             design.units,
             between,
             is_slow=True,
@@ -54,6 +56,11 @@ def compare_times(design: Design, outcome: Variable) -> Result:
         if len(design.factors) == 1 and design.factors[0].levels and not design.covariates:
             estimates = _with_log_rank(estimates, times, ended, frame[design.factors[0].name].to_numpy())
     caveats = _proportional_hazards_caveats(times, ended, model.values) if len(frame) == n else []
+    if model.values.shape[1] == 1 and _maximum(times, ended, model.values)[1].any():
+        caveats.append(
+            "The events are wholly separated, so Cox's hazard ratio is unbounded. "
+            "The ratio given is Peto's estimate, and its size is rough."
+        )
     return replace(result, estimates=[*estimates, *result.estimates], caveats=caveats)
 
 
@@ -71,26 +78,73 @@ def _is_between(design: Design, term: tuple[str, ...]) -> bool:
     return not any(each.is_within for each in design.factors if each.name in term)
 
 
-def _fit_cox(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> RatioFit:
-    from statsmodels.duration.hazard_regression import PHReg
+def _partial_likelihood(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> Likelihood:
+    """Return Cox's likelihood, with Efron's handling of ties."""
+    order = np.lexsort((ended, -times))
+    times, ended, x = -times[order], ended[order], columns[order]
+    # The latest times come first. Each event counts those before its tie, and a share of its tie.
+    events = np.flatnonzero(ended)
+    first = np.searchsorted(times[events], times[events])
+    tied = np.searchsorted(times[events], times[events], side="right") - first
+    share = 1 - (np.arange(len(events)) - first) / tied
+    before, after = events[first], events[first] + tied
 
-    count = columns.shape[1]
+    def at_risk(values: np.ndarray) -> np.ndarray:
+        sums = np.insert(np.cumsum(values, axis=0), 0, 0, axis=0)
+        return np.asarray(sums[before].T * (1 - share) + sums[after].T * share).T
+
+    def likelihood(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        drive = (x @ values).astype(np.longdouble)
+        drive -= drive.max()
+        risk = np.exp(drive)
+        total = at_risk(risk)
+        means = at_risk(risk[:, None] * x) / total[:, None]
+        hazard = np.zeros(len(x) + 1, np.longdouble)
+        np.add.at(hazard, before, (1 - share) / total)
+        np.add.at(hazard, after, share / total)
+        expected = risk * np.cumsum(hazard[::-1])[::-1][1:]
+        information = (x.T * expected) @ x - means.T @ means
+        score = (x[events] - means).sum(axis=0)
+        return float((drive[events] - np.log(total)).sum()), score.astype(float), information.astype(float)
+
+    return likelihood
+
+
+def _maximum(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> tuple[RatioFit, np.ndarray]:
+    """Return the fit, and which of its coefficients are infinite, as when one group's events all come first."""
+    scale = np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), 1)
+    likelihood = _partial_likelihood(times, ended, (columns - np.median(columns, axis=0)) / scale)
     with quietly():
-        model = PHReg(times, columns if count else np.arange(len(times))[:, None] % 2, ended, ties="efron")
-        zero = np.zeros(max(count, 1))
-        if not count:
-            return RatioFit(Coefficients(np.empty(0), np.empty((0, 0))), -2 * model.loglike(zero))
-        try:
-            fit = model.fit()
-            if np.isfinite(fit.bse).all() and (fit.bse * columns.std(axis=0)).max() < 10:
-                return RatioFit(Coefficients(fit.params, fit.cov_params()), -2 * fit.llf)
-        except np.linalg.LinAlgError:
-            pass
-        # Where one group's events all come first, the likelihood has no maximum. Peto's one step is finite.
-        covariance = np.linalg.pinv(-model.hessian(zero))
-        values = covariance @ model.score(zero)
-        best = np.nanmax([model.loglike(values * step) for step in (1, 2, 4, 8)])
-    return RatioFit(Coefficients(values, covariance), -2 * float(best))
+        values = maximise(likelihood, np.zeros(len(scale)), "Cox regression")
+        best, _, information = likelihood(values)
+    covariance = inverse(information)
+    fit = RatioFit(Coefficients(values / scale, covariance / np.outer(scale, scale)), -2 * best)
+    return fit, np.diag(covariance) > _INFINITE_VARIANCE
+
+
+def _fit_cox(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> RatioFit:
+    """Return the fit. A lone infinite coefficient gives way to Peto's estimate, which cannot adjust for others."""
+    fit, is_infinite = _maximum(times, ended, columns)
+    if is_infinite.tolist() != [True]:
+        return fit
+    _, score, information = _partial_likelihood(times, ended, columns)(np.zeros(1))
+    return replace(fit, coefficients=Coefficients(inverse(information) @ score, inverse(information)))
+
+
+def _finite_coefficients(
+    times: np.ndarray, ended: np.ndarray, model: ModelMatrix, kept: np.ndarray
+) -> np.ndarray:
+    """Return the coefficients of some rows for the jackknife, which cannot use infinite ones."""
+    rows = times[kept], ended[kept], model.values[kept]
+    if model.values.shape[1] == 1:
+        return _fit_cox(*rows).coefficients.values
+    fit, is_infinite = _maximum(*rows)
+    if any(is_infinite[columns].any() for columns in model.terms.values()):
+        raise InputError(
+            "The Cox regression has no finite hazard ratio: a group has almost no events, or its events "
+            "all come first. Try fewer groups or terms."
+        )
+    return fit.coefficients.values
 
 
 def _with_log_rank(
@@ -127,10 +181,11 @@ def _proportional_hazards_caveats(times: np.ndarray, ended: np.ndarray, columns:
     if ended.sum() < 10 or not np.ptp(times[ended]):
         return []
     order = np.argsort(-times)
-    risk = np.exp(columns @ _fit_cox(times, ended, columns).coefficients.values)[order]
+    drive = (columns @ _fit_cox(times, ended, columns).coefficients.values).astype(np.longdouble)
+    risk = np.exp(drive - drive.max())[order]
     expected = np.cumsum(risk * columns[order, 0]) / np.cumsum(risk)
     at_risk = np.searchsorted(-times[order], -times[ended], side="right") - 1
-    left = columns[ended, 0] - expected[at_risk]
+    left = columns[ended, 0] - expected[at_risk].astype(float)
     if not np.ptp(left) or stats.pearsonr(left, stats.rankdata(times[ended])).pvalue >= 0.01:
         return []
     return [

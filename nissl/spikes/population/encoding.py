@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import xlogy
 
 from nissl.arrays import Floats
 from nissl.spikes.population.predictors import Predictor, tents
+from nissl.stats.fitting.convergence import minimise
 from nissl.stats.resampling.folds import fold_numbers
 from nissl.stats.resampling.nulls import enough_permutations, generator, p_above, sign_flips
 
@@ -49,8 +49,8 @@ def fit(columns: Floats, counts: Floats) -> tuple[Floats, Floats]:
         value = expected.sum() - (observed * weights).sum() + _PENALTY * (weights**2).sum() / 2
         return value, ((turned.T @ expected - observed + _PENALTY * weights) * scale).ravel()
 
-    found = minimize(
-        loss, np.zeros(scale.size), jac=True, method="L-BFGS-B", options={"gtol": 0.02, "ftol": 0}
+    found = minimise(
+        loss, np.zeros(scale.size), "encoding model", jac=True, options={"gtol": 0.02, "ftol": 0}
     )
     return offset, axes @ (found.x.reshape(scale.shape) * scale)
 
