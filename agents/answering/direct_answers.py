@@ -54,7 +54,7 @@ def answer(
         if not (reading := read_query(words, profile, earlier)):
             return None
         query, ignored = reading
-        reply = look_up(query)
+        reply = _with_total(look_up(query), query, look_up)
     except InputError as error:
         is_of_values = any(each.key in keys("mean median") for each in said)
         if isinstance(error, Unread) and is_of_values and kinds_of(profile) - {"tables", "trials"}:
@@ -71,6 +71,15 @@ def answer(
     if ignored:
         text += f" I did not use {listed(f'“{each}”' for each in ignored)}."
     return Reply(text=text, findings=reply.findings, query=query)
+
+
+def _with_total(reply: Reply, query: Query, look_up: Callable[[Query], Reply]) -> Reply:
+    """Return the reply, with the count of all beside a count under a condition."""
+    if query.statistic != "count" or not query.where:
+        return reply
+    total = look_up(query.model_copy(update={"where": [], "by": []}))
+    findings = [each.model_copy(update={"name": "total"}) for each in total.findings[:1]]
+    return Reply(text=f"{reply.text} In all: {total.text}", findings=[*reply.findings, *findings])
 
 
 def _exclusions(last: Answer | None) -> Reply:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq
 
+from nissl.agents.messages import censoring
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
 from nissl.profile import Profile
@@ -46,6 +47,15 @@ _CLAIMS = {
     "OUTCOME",
     "WITHOUT",
 }
+_THEREFORE, _BECAUSE = r"so|therefore|hence|thus|which means", r"because|since|as"
+_UNIT_CLAUSE = re.compile(
+    rf"(?:(?P<before>.*?)\b(?P<link>{_THEREFORE}|{_BECAUSE}|given|where|when|if|assuming)(?: that)? )?(?:the )?"
+    r"(?:(?P<first>\S+(?: \S+)??) (?:is|are|should be) (?:the|our) (?:\w+ )?units?(?: of \w+)?"
+    r"|(?:\w+ )?unit(?: of \w+)? (?:is|should be) (?:the )?(?P<last>\S+(?: \S+)??))"
+    rf"(?: here| there| for (?:the )?\w+(?: \w+)?)?(?: (?:{_BECAUSE}) (?P<after>.+))?",
+    re.I,
+)
+_NARRATING = re.compile(r"\w.* (?:is|are|was|were|got|gave|had|ha(?:s|ve)|shares?|c[oa]mes?|\w+ed) ", re.I)
 _LONGEST_MEANING, _LEAST_LIKENESS = 5, 88
 
 
@@ -62,9 +72,18 @@ def read(text: str, profile: Profile, by: str = "") -> Statements:
     """Return the facts that a message states. A clause counts only if all of it fits a form and the data's names."""
     found, grammar = Statements(), _Grammar(profile)
     pieces = [*_CLAUSE_END.split(_HEADING.sub(r"\1 ", cleaned(text))), ""]
-    for clause, ending in zip(pieces[::2], pieces[1::2], strict=True):
-        bare = _LEAD.sub("", re.sub('[`"“”]', "", clause).strip() + " ").strip()
+    clauses, endings = pieces[::2], pieces[1::2]
+    unit = _cut_unit(clauses, endings, grammar)
+    statements = ["" if "?" in end else _bare(each) for each, end in zip(clauses, endings, strict=True)]
+    censored = censoring.read(statements, endings, grammar.columns)
+    found.facts = [
+        Fact(key=key, value=value, by=by).checked() for key, value in (unit | censored.facts).items()
+    ]
+    for at, (clause, ending) in enumerate(zip(clauses, endings, strict=True)):
+        bare = _bare(clause)
         stated = {} if "?" in ending or _ASKING.match(bare) else grammar.facts_in(bare)
+        if at in censored.places:
+            continue
         found.facts += [Fact(key=key, value=value, by=by).checked() for key, value in stated.items()]
         if bare and not stated:
             found.others.append(clause)
@@ -73,6 +92,44 @@ def read(text: str, profile: Profile, by: str = "") -> Statements:
             found.question += clause + ending
     found.question = found.question.strip(" ,;") if found.facts else text
     return found
+
+
+def _bare(clause: str) -> str:
+    return _LEAD.sub("", re.sub('[`"“”]', "", clause).strip() + " ").strip()
+
+
+def _cut_unit(clauses: list[str], endings: list[str], grammar: "_Grammar") -> dict[str, str]:
+    """Return the unit that a clause states, and remove that statement and its reason from the clauses."""
+    for at, clause in enumerate(clauses):
+        match = _UNIT_CLAUSE.fullmatch(clause.strip())
+        if not match or ("?" in endings[at] and not match["link"]):
+            continue
+        if not (stated := grammar.unit(match["first"] or match["last"])):
+            continue
+        before, after = (match["before"] or "").strip(), match["after"] or ""
+        is_conclusion = re.fullmatch(_THEREFORE, match["link"] or "", re.I)
+        if is_conclusion and _is_a_reason(before):
+            before = ""
+        elif is_conclusion and not before and at and "?" not in endings[at - 1]:
+            is_reason = _is_a_reason(clauses[at - 1]) and not grammar.facts_in(_bare(clauses[at - 1]))
+            if is_reason:
+                clauses[at - 1] = endings[at - 1] = ""
+        clauses[at] = f"{before} {'' if _is_a_reason(after) else after}".strip()
+        if not clauses[at]:
+            endings[at] = ""
+        following = re.fullmatch(rf"(?:{_BECAUSE}) (.+)", "".join(clauses[at + 1 : at + 2]), re.I)
+        if following and _is_a_reason(following[1]):
+            clauses[at + 1] = endings[at + 1] = ""
+        return stated
+    return {}
+
+
+def _is_a_reason(clause: str) -> bool:
+    """Return whether a clause only tells how the study was done, and neither asks for nor restricts anything."""
+    is_request = _ASKING.match(_bare(clause)) or any(
+        each.cue in (*_CLAIMS, "ONLY", "AFFECT", "EFFECT", "METHOD") for each in words_of(clause)
+    )
+    return bool(_NARRATING.match(f"{clause} ")) and not is_request
 
 
 def unreadable(text: str, profile: Profile) -> InputError:
@@ -123,8 +180,8 @@ class _Grammar:
         hertz = rf"({_NUMBER}) ?(k?)(?:hz|fps|frames (?:per|a) second)"
         forms: dict[str, Callable[..., dict[str, str]]] = {
             rf"(?:{taken} at |(?:{rate})(?:{_IS}| of | )){hertz}": self._rate,
-            rf"(?:\w+ )?unit(?: of \w+)?(?:{_IS}| should be (?:the )?)(.+)": self._unit,
-            rf"(.+?){_IS}(?:\w+ )?unit(?: of \w+)?": self._unit,
+            rf"(?:\w+ )?unit(?: of \w+)?(?:{_IS}| should be (?:the )?)(.+)": self.unit,
+            rf"(.+?){_IS}(?:\w+ )?unit(?: of \w+)?": self.unit,
             r"(?:each|every) (.+?) (?:has|had|have|gave|contributes?|was \w+) (\w+) \w+(?: \w+)?": self._repeats,
             r"(?:there are |we have )?\d+ (?:\w+ )?(?:replicates|repeats|measurements) (?:per|for each) (.+)": (
                 self._repeats
@@ -165,7 +222,8 @@ class _Grammar:
             return {}  # EEG files keep their own.
         return {"rate": f"{float(number) * (1000 if kilo else 1):.10g}"}
 
-    def _unit(self, said: str) -> dict[str, str]:
+    def unit(self, said: str) -> dict[str, str]:
+        """Return the fact that these ids or this column are the unit, or none if the data has no such name."""
         ids = [each for table in self.profile.study.tables for each in table.ids]
         named = [_unit_name(each) for each in ids if keys(said) in (keys(each.noun), keys(each.column))]
         if named or not (column := self._column(said)):
@@ -185,7 +243,7 @@ class _Grammar:
         return {"unit": _unit_name(fitting[0])} if count and len(fitting) == 1 else {}
 
     def _pairing(self, negation: str | None, word: str, noun: str) -> dict[str, str]:
-        if words_of(noun)[0].cue != "ROWS" and not self._unit(noun):
+        if words_of(noun)[0].cue != "ROWS" and not self.unit(noun):
             return {}
         return {"pairing": "paired" if (word.casefold() == "same") != bool(negation) else "unpaired"}
 

@@ -11,6 +11,7 @@ from nissl.errors import InputError
 from nissl.recipes.reading.language.words import SILENT, SMALL, keys
 
 MAX_CHOICES = 100
+_ONLY_NUMBERS = re.compile(r"\W*\d+(?:(?:[\s,;.#&+]|and)+\d+)*[\s,;.)]*")
 T = TypeVar("T")
 
 
@@ -27,6 +28,7 @@ class Clarification(BaseModel, frozen=True):
     question: str
     choices: list[OfferedChoice] = []
     further: list["Clarification"] = []
+    takes_several: bool = False
 
     @property
     def all_choices(self) -> list[OfferedChoice]:
@@ -57,11 +59,26 @@ class Clarification(BaseModel, frozen=True):
         return fitting[0] if len(fitting) == 1 else None
 
     def picks(self, reply: str) -> list[int]:
-        """Return the choices that a reply picks, as in "2 7" or "weight, diet". None unless all of it is an answer."""
+        """Return the choices that a reply picks, as in "2 7" or "weight, diet". None unless all of it is an answer.
+
+        Raises InputError, which asks again, for a reply of only numbers that cannot be taken.
+        """
+        picked = self._named(reply)
+        if picked and self.can_take(picked):
+            return picked
+        if not (self.all_choices and _ONLY_NUMBERS.fullmatch(reply)):
+            return []
+        fault = f"The choices are numbered from 1 to {len(self.all_choices)}."
+        if crowded := self._answered_twice(picked):
+            fault = f"“{crowded[0]}” takes only one choice."
+        raise InputError(f"I could not take “{reply.strip()}”. {fault} Please answer again.\n{self.text()}")
+
+    def _named(self, reply: str) -> list[int]:
+        """Return the choices that the parts of a reply name, or none if a part names none."""
         if (whole := self.match(reply)) is not None:
             return [whole]
         picked: list[int] = []
-        for part in filter(str.strip, re.split(r"[,;\n]|\band\b|(?<=\d) +(?=\d)", reply)):
+        for part in filter(str.strip, re.split(r"[,;&+\n]|\band\b|(?<=\d) +(?=\d)", reply)):
             at = self.match(part)
             # Words that several questions offer answer the first that is still open.
             left = [labels for _, labels in self.numbered() if not labels.keys() & set(picked)]
@@ -70,11 +87,19 @@ class Clarification(BaseModel, frozen=True):
             if at is None:
                 return []
             picked.append(at)
-        return picked if self.further and self.can_take(picked) else []
+        return list(dict.fromkeys(picked))
 
     def can_take(self, picked: Sequence[int]) -> bool:
-        """Return whether these are choices, and no two answer the same question."""
-        return sum(any(at in labels for at in picked) for _, labels in self.numbered()) == len(picked)
+        """Return whether these are choices, and no two answer a question that takes only one."""
+        return set(picked) <= set(range(len(self.all_choices))) and not self._answered_twice(picked)
+
+    def _answered_twice(self, picked: Sequence[int]) -> list[str]:
+        """Return the questions that take one choice and got several."""
+        return [
+            question
+            for each, (question, labels) in zip((self, *self.further), self.numbered(), strict=True)
+            if not each.takes_several and sum(at in labels for at in picked) > 1
+        ]
 
     def text(self) -> str:
         lines = []
@@ -106,3 +131,15 @@ def choose(question: str, options: Mapping[str, T], pinned: Mapping[str, Any]) -
             return option
     choices = [OfferedChoice(label=label, pins={question: label}) for label in options]
     raise Unclear(Clarification(question=question, choices=choices[:MAX_CHOICES]))
+
+
+def choose_several(question: str, options: Mapping[str, T], pinned: Mapping[str, Any]) -> list[T]:
+    """Return the options that were pinned for this question, in the order given. Raises Unclear until one is."""
+    pins = {label: f"{question} {label}" for label in options}
+    labels = [
+        label for key, label in pinned.items() if key in (question, *pins.values()) and label in options
+    ]
+    if labels:
+        return [options[label] for label in dict.fromkeys(labels)]
+    choices = [OfferedChoice(label=label, pins={key: label}) for label, key in pins.items()]
+    raise Unclear(Clarification(question=question, choices=choices[:MAX_CHOICES], takes_several=True))

@@ -12,7 +12,7 @@ from nissl.errors import InputError
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
-from nissl.recipes.reading.questions import MAX_CHOICES, Unclear, choose
+from nissl.recipes.reading.questions import MAX_CHOICES, Unclear, choose, choose_several
 from nissl.recipes.reading.scope import Scope, kinds_of
 from nissl.recipes.settings import Values, checked
 from nissl.recipes.slots.labels import WORDS
@@ -23,14 +23,27 @@ Options = dict[str, Values]
 
 
 def fitting(profile: Profile) -> list[Recipe]:
-    """Return the recipes that can take this data, those made for its kind first."""
+    """Return the recipes that can take this data, those made for its kind first and the unlikely last."""
     kinds = kinds_of(profile)
 
     def rank(recipe: Recipe) -> tuple[bool, ...]:
         is_general = not recipe.fits(kinds - {"tables"})
-        return is_general, recipe.data != ["tables"], "tables" in recipe.data, not design_of(recipe, {})
+        is_unlikely = _is_unlikely(recipe, kinds)
+        return (
+            is_unlikely,
+            is_general,
+            recipe.data != ["tables"],
+            "tables" in recipe.data,
+            not design_of(recipe, {}),
+        )
 
     return sorted((each for each in catalog.available().values() if each.fits(kinds)), key=rank)
+
+
+def _is_unlikely(recipe: Recipe, kinds: set[str]) -> bool:
+    """Return whether a recipe for one field's data fits only because such data may come as a table."""
+    is_for_any_table = recipe.is_learned or recipe.folder.parent.name == "tables"
+    return not (is_for_any_table or recipe.fits(kinds - {"tables"}))
 
 
 def analyses(profile: Profile) -> dict[str, tuple[Recipe, Values]]:
@@ -44,7 +57,10 @@ def analyses(profile: Profile) -> dict[str, tuple[Recipe, Values]]:
             (designs,) = _questions(recipe, start, profile).values()
             found |= {f"Columns of a table: {label}": (recipe, values) for label, values in designs.items()}
         else:
-            found[recipe.aim if recipe.aim not in found else f"{recipe.aim} ({recipe.name})"] = recipe, start
+            label = recipe.aim
+            if _is_unlikely(recipe, kinds_of(profile)):
+                label = f"Only if a table holds such data: {label}"
+            found[label if label not in found else f"{label} ({recipe.name})"] = recipe, start
     return found
 
 
@@ -72,7 +88,7 @@ def completed(recipe: Recipe, values: Values, profile: Profile, pinned: Mapping[
             if not options:
                 raise InputError(f"{question} This data has nothing that could serve.")
             try:
-                answers.append(choose(question, options, pinned))
+                answers.append(_answer(question, options, pinned, design_of(recipe, values)))
             except Unclear as unclear:
                 unanswered.append(unclear.clarification)
         if not answers:
@@ -80,6 +96,19 @@ def completed(recipe: Recipe, values: Values, profile: Profile, pinned: Mapping[
         # One at a time, since an answer takes its column out of the other menus.
         values = values | answers[0]
     return checked(recipe, {name: value for name, value in values.items() if value is not None})
+
+
+def _answer(question: str, options: Options, pinned: Mapping[str, Any], design: str) -> Values:
+    """Return the values that the answer sets. Of several columns to compare by, the later ones are further factors."""
+    (name, value), *others = next(iter(options.values())).items()
+    if others or not (isinstance(value, list) or (name, design) == ("target", "compare")):
+        return choose(question, options, pinned)
+    chosen: list[Any] = [each[name] for each in choose_several(question, options, pinned)]
+    if isinstance(value, list):
+        # An empty list stands for all that fit.
+        return {name: [item for each in chosen for item in each] if all(chosen) else []}
+    target, *factors = [each for each in chosen if each] or [""]
+    return {name: target, "factors": factors} if factors else {name: target}
 
 
 def _questions(recipe: Recipe, values: Values, profile: Profile) -> dict[str, Options]:

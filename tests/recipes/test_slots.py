@@ -141,9 +141,7 @@ def test_open_slots_are_asked_at_once_and_a_partial_answer_keeps_the_rest_open(p
         ("2 3", [1, 2]),
         ("pale and speed", [1, 3]),
         ("4", [3]),
-        ("1, 2", []),
         ("2, but only males", []),
-        ("5", []),
     ],
 )
 def test_a_reply_answers_each_question_at_most_once(reply, picked):
@@ -152,6 +150,37 @@ def test_a_reply_answers_each_question_at_most_once(reply, picked):
         for labels in (["dark", "pale"], ["mass", "speed"])
     )
     assert coat.model_copy(update={"further": [measure]}).picks(reply) == picked
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"), [("1, 2", "takes only one"), ("5", "from 1 to 2"), ("1 9", "1 to 2")]
+)
+def test_numbers_that_cannot_be_taken_get_the_question_again(reply, fault):
+    coat = Clarification(question="Which?", choices=[OfferedChoice(label=each) for each in ("dark", "pale")])
+    with pytest.raises(InputError, match=fault) as raised:
+        coat.picks(reply)
+    assert str(raised.value).endswith(coat.text())
+
+
+def test_several_numbers_fill_measures_and_factors(profile):
+    _, start = asking.analyses(profile)["Columns of a table: compare groups"]
+    start, pinned = asking.stored(COMPARE, start)
+    question = asked(COMPARE, start, profile, pinned)
+    measures, groups = ({label: at + 1 for at, label in own.items()} for _, own in question.numbered())
+    for at in question.picks(
+        f"{measures['speed']} {measures['mass']}, {groups['coat']} and {groups['Diet']}"
+    ):
+        pinned = pinned | question.all_choices[at].pins
+    values = asking.completed(COMPARE, start, profile, pinned)
+    assert (values["measures"], values["target"], values["factors"]) == (["speed", "mass"], "coat", ["chow"])
+
+
+def test_recipes_for_special_tables_come_last_and_say_so(profile):
+    offered = [
+        (label.startswith("Only if"), each.name) for label, (each, _) in asking.analyses(profile).items()
+    ]
+    assert offered == sorted(offered, key=lambda each: each[0])
+    assert {(True, "atlas_map"), (False, "association")} <= set(offered)
 
 
 def test_a_labs_recipe_is_labelled_by_its_descriptions(profile):

@@ -67,6 +67,11 @@ def test_a_mean_of_nested_rows_is_given_both_ways(ask):
     assert text.startswith("25.5 is the mean") and "4 mice" in text and "20.5 over their 12 rows" in text
 
 
+def test_a_count_under_a_condition_has_the_total_beside_it(ask):
+    reply = ask("how many mice are there, and how many are female?")
+    assert [each.value for each in reply.findings] == [3, 8] and "In all: 8 mice" in reply.text
+
+
 def test_groups_and_levels_are_listed(ask):
     assert ask("how many mice by sex").text.startswith("sex F: 3; sex M: 5.")
     assert "KO and WT" in ask("which genotypes are there?").text

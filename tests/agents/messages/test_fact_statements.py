@@ -8,6 +8,7 @@ from nissl.agents.messages import fact_statements
 from nissl.agents.store.records import Status
 from nissl.errors import InputError
 from nissl.profile import Profile, SignalProfile
+from nissl.recipes.reading.questions import Unclear
 from tests.agents.conftest import ASKER, settled
 
 EEG = Profile(
@@ -81,6 +82,59 @@ def test_facts_about_recordings():
 def test_the_question_beside_a_fact_goes_on(profile):
     told = fact_statements.read("999 means missing. Compare glucose and hrt by diet", profile)
     assert told.question == "Compare glucose and hrt by diet"
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        (
+            "Does diet change hrt? Food was given by room so room is the unit for that",
+            "Does diet change hrt?",
+        ),
+        ("The food was shared, so the room is the unit. Compare hrt by diet", "Compare hrt by diet"),
+        ("compare hrt by diet, room is the unit here because they share food", "compare hrt by diet"),
+        ("compare hrt by diet so room is the unit", "compare hrt by diet"),
+        ("does hrt differ by diet given that the unit is the room?", "does hrt differ by diet?"),
+        ("only lean rats were used, so room is the unit", "only lean rats were used"),
+    ],
+)
+def test_a_unit_is_cut_from_the_question_with_its_reason(text, question, profile):
+    assert (stated(text, profile), fact_statements.read(text, profile).question) == ("unit=room", question)
+
+
+def followed(folder, **more):
+    dice = np.random.default_rng(0)
+    rows = {"weeks": dice.uniform(1, 90, 60), "fate": np.arange(60) % 3, "arm": ["a", "b"] * 30}
+    pd.DataFrame(rows | {"mass": dice.normal(30, 2, 60)} | more).to_csv(folder / "trial.csv", index=False)
+    return nissl.describe(nissl.open(folder / "trial.csv"))
+
+
+def test_censoring_is_read_only_if_one_code_is_left_as_the_event(tmp_path):
+    profile = followed(tmp_path)
+    for text, code in {
+        "the event is fate 2": "2",
+        "weeks is the follow-up time, and fate = 1 is the event": "1",
+        "fate 1 is relapse, 0 and 2 are censored": "1",
+        "fate 0 or 1 is censored": "2",
+        "fate 2 is death, the rest are censored": "2",
+        "the event is fate 2, 0 and 1 are censored": "2",
+        "the event is fate 1 and 2": None,
+        "the event is fate 1 and 2, 0 is censored": None,
+        "fate 2 is death, 0 is censored": None,
+        "the event is fate 2, 2 is censored": None,
+    }.items():
+        told = fact_statements.read(f"Kaplan-Meier by arm. {text}", profile)
+        facts = {fact.key: fact.value for fact in told.facts}
+        assert facts.get("weeks.ended") == code, text
+        assert not code or (facts["weeks.event"], told.question) == ("fate", "Kaplan-Meier by arm."), text
+
+
+def test_the_time_is_asked_for_among_several(tmp_path):
+    profile = followed(tmp_path, stay_days=np.linspace(1, 9, 60) ** 2)
+    with pytest.raises(Unclear) as raised:
+        stated("the event is fate 2", profile)
+    label = raised.value.clarification.choices[1].label
+    assert stated(f"the event is fate 2; {label}", profile) == "stay_days.event=fate; stay_days.ended=2"
 
 
 def test_a_fact_is_confirmed_remembered_and_plans_again(table, working):
