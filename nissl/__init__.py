@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from nissl.eeg.cohort import select_subjects
     from nissl.eeg.measuring import CohortSpectra, resting_spectra
     from nissl.errors import Ambiguous, InputError
+    from nissl.figures.saving import save_figure
     from nissl.files.zips import unpack as unzip
     from nissl.findings import Preview, Statement
-    from nissl.output import caveat, exclude, note, progress, record, save_figure, save_table
+    from nissl.output import caveat, exclude, note, progress, record, save_table
     from nissl.phrases import evidence
     from nissl.selection.columns import column_for
     from nissl.selection.rows import select
@@ -72,7 +73,7 @@ HOMES = {
     "progress": "nissl.output.progress",
     "record": "nissl.output.record",
     "resting_spectra": "nissl.eeg.measuring.resting_spectra",
-    "save_figure": "nissl.output.save_figure",
+    "save_figure": "nissl.figures.saving.save_figure",
     "save_table": "nissl.output.save_table",
     "select": "nissl.selection.rows.select",
     "select_subjects": "nissl.eeg.cohort.select_subjects",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, WrapValidator, model_validator
 
@@ -91,6 +91,29 @@ class Refusal(BaseModel, frozen=True):
     options: list[str] = []
 
 
+Stage = Literal["data", "preprocessing", "measure", "statistics", "robustness"]
+
+
+class MethodStep(BaseModel, frozen=True):
+    """One thing that was done: `text` is in the past tense, with the values that were used.
+
+    `cites` are keys in `nissl/references`, and `software` the distributions that did the work.
+    """
+
+    stage: Stage
+    text: str
+    cites: tuple[str, ...] = ()
+    software: tuple[str, ...] = ()
+
+
+class Robustness(BaseModel, frozen=True):
+    """Whether the headline holds under other defensible choices. `figure` is the specification curve's file."""
+
+    sentence: str
+    is_fragile: bool
+    figure: str = ""
+
+
 class Reported(BaseModel):
     """Everything one analysis reported."""
 
@@ -100,3 +123,9 @@ class Reported(BaseModel):
     caveats: list[str] = []
     notes: list[str] = []
     figures: list[str] = []
+    legends: dict[str, str] = {}
+    """Each figure's legend, by its file's name."""
+    methods: list[MethodStep] = []
+    results: list[str] = []
+    """The paragraphs of a paper's results, with all that journals ask for."""
+    robustness: Robustness | None = None

@@ -5,19 +5,21 @@ Without that variable, as in a notebook, reports are printed and files go to the
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nissl import phrases
 from nissl.files.formulas import guarded
-from nissl.findings import Exclusion, Finding, Reported, Statement
+from nissl.findings import Exclusion, Finding, MethodStep, Reported, Stage, Statement
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 JOURNAL = "reported.jsonl"
+_is_muted = ContextVar("is_muted", default=False)
 
 
 def record(
@@ -43,7 +45,7 @@ def record(
 
 
 def record_finding(finding: Finding) -> Finding:
-    _report(Reported(findings=[finding]), f"{finding.name}: {phrases.evidence(finding, with_n=True)}")
+    report(Reported(findings=[finding]), f"{finding.name}: {phrases.evidence(finding, with_n=True)}")
     return finding
 
 
@@ -57,7 +59,7 @@ def exclude(count: int, unit: str, reason: str) -> None:
     """
     if count:
         exclusion = Exclusion(count=count, unit=unit, reason=reason)
-        _report(Reported(exclusions=[exclusion]), phrases.left_out([exclusion]))
+        report(Reported(exclusions=[exclusion]), phrases.left_out([exclusion]))
 
 
 def caveat(text: str) -> None:
@@ -68,7 +70,7 @@ def caveat(text: str) -> None:
     >>> nissl.caveat("The groups differ in age.")
     Caveat: The groups differ in age.
     """
-    _report(Reported(caveats=[text]), f"Caveat: {text}")
+    report(Reported(caveats=[text]), f"Caveat: {text}")
 
 
 def note(text: str) -> None:
@@ -79,11 +81,27 @@ def note(text: str) -> None:
     >>> nissl.note("Rates were smoothed.")
     Rates were smoothed.
     """
-    _report(Reported(notes=[text]), text)
+    report(Reported(notes=[text]), text)
+
+
+def method(stage: Stage, text: str, *, cites: Iterable[str] = (), software: Iterable[str] = ()) -> None:
+    """Record a step that has just been taken, for the methods. Nothing is printed."""
+    step = MethodStep(stage=stage, text=text, cites=tuple(cites), software=tuple(software))
+    report(Reported(methods=[step]))
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Drop what is reported, as while a variant of the analysis runs."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
 
 
 def state(statement: Statement) -> None:
-    _report(Reported(statement=statement), f"{statement.verdict} {statement.text}")
+    report(Reported(statement=statement), f"{statement.verdict} {statement.text}")
 
 
 def progress(done: float, text: str) -> None:
@@ -95,26 +113,6 @@ def progress(done: float, text: str) -> None:
     """
     if "NISSL_OUTPUT" in os.environ:
         print(f"##progress {done:.3f} {text}", flush=True)
-
-
-def save_figure(figure: "Figure", name: str) -> Path:
-    """Save a figure as PNG for the answer, and as SVG and PDF for a paper.
-
-    `figure` is matplotlib's, and `name` has no ending. Returns the PNG's path.
-
-    >>> path = nissl.save_figure(nissl.figures.panels()[0], "rates")
-    Saved rates.png
-    """
-    path = path_for(name, ".png")
-    figure.savefig(path, dpi=200)
-    # Laying out takes longer than drawing, and all three should look alike.
-    engine = figure.get_layout_engine()
-    figure.set_layout_engine(None)
-    figure.savefig(path.with_suffix(".svg"), metadata={"Date": None})
-    figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
-    figure.set_layout_engine(engine)
-    _report(Reported(figures=[path.name]), f"Saved {path.name}")
-    return path
 
 
 def save_table(table: "pd.DataFrame | Mapping[str, object]", name: str) -> Path:
@@ -139,7 +137,8 @@ def read_result(folder: Path) -> Reported:
     journal = folder / JOURNAL
     lines = journal.read_bytes().splitlines() if journal.is_file() else []
     parts = [Reported.model_validate_json(line) for line in lines]
-    saved = {path.name for path in folder.glob("*.png")}
+    robustness = next((part.robustness for part in reversed(parts) if part.robustness), None)
+    saved = {path.name for path in folder.glob("*.png")} - {robustness.figure if robustness else ""}
     named = [name for part in parts for name in part.figures if name in saved]
     return Reported(
         statement=next((part.statement for part in reversed(parts) if part.statement), None),
@@ -148,6 +147,10 @@ def read_result(folder: Path) -> Reported:
         caveats=list(dict.fromkeys(text for part in parts for text in part.caveats)),
         notes=list(dict.fromkeys(text for part in parts for text in part.notes)),
         figures=list(dict.fromkeys([*named, *sorted(saved)])),
+        legends={name: text for part in parts for name, text in part.legends.items()},
+        methods=list(dict.fromkeys(each for part in parts for each in part.methods)),
+        results=list(dict.fromkeys(text for part in parts for text in part.results)),
+        robustness=robustness,
     )
 
 
@@ -157,9 +160,12 @@ def path_for(name: str, suffix: str) -> Path:
     return Path(os.environ.get("NISSL_OUTPUT", ".")) / f"{stem}{suffix}"
 
 
-def _report(part: Reported, line: str) -> None:
+def report(part: Reported, line: str = "") -> None:
+    """Add a part to the run's journal. Outside a run, print the line."""
+    if _is_muted.get():
+        return
     if folder := os.environ.get("NISSL_OUTPUT"):
         with (Path(folder) / JOURNAL).open("a", encoding="utf-8") as journal:
             journal.write(part.model_dump_json(exclude_defaults=True) + "\n")
-    else:
+    elif line:
         print(line)

@@ -20,6 +20,7 @@ from nissl.designs.reporting.drawing import plot_result
 from nissl.designs.result import Estimate, Result
 from nissl.eeg.parameters import PeopleParameters
 from nissl.eeg.removed import BAD_CHANNELS, BLINK_RATE, REJECTED_SHARE, Removed, removed_table
+from nissl.figures import saving
 from nissl.figures.style import grid, legend_below
 from nissl.findings import ALPHA, Preview, Statement
 from nissl.phrases import number
@@ -130,7 +131,7 @@ def analyse_people(measured: MeasuredEEG, asked: PeopleParameters, described_as:
 
     statement = analysing.analyse(measured, design, present)
     if not is_compared:
-        output.save_figure(_figure(measured.panels, []), "measure")
+        saving.save_figure(_figure(measured.panels, []), "measure")
     output.save_table(values_table(measured, asked), "measured")
     verdict = statement.verdict
     if measured.condition and not asked.between:

@@ -1,6 +1,7 @@
 """Figures fit for a paper and legible in a chat preview."""
 
 from nissl.figures.animals import animals_figure
+from nissl.figures.captions import caption
 from nissl.figures.decoding import plot_confusion, plot_held_out, plot_null
 from nissl.figures.groups import plot_curves, plot_dots, plot_raster, plot_spectra, plot_unit_map
 from nissl.figures.leaderboard import plot_leaderboard
@@ -9,6 +10,7 @@ from nissl.figures.style import COLOURS, colour, legend_below, panels, wrapped
 __all__ = [
     "COLOURS",
     "animals_figure",
+    "caption",
     "colour",
     "legend_below",
     "panels",

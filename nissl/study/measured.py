@@ -1,10 +1,25 @@
 """A measure for each unit, ready for any design."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from nissl.findings import Exclusion
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A choice in measuring that could have gone another way. Options are worded to follow "with".
+
+    For example: `Choice("reference", "the average reference", ("the recorded reference",))`.
+    """
+
+    name: str
+    main: str
+    others: tuple[str, ...]
+    is_costly: bool = False
+    """Whether another option needs the recordings to be read or cleaned again."""
 
 
 @dataclass(frozen=True)
@@ -27,3 +42,7 @@ class Measured:
     """Columns that went into making the measure, and that it is therefore never tested against."""
     exclusions: list[Exclusion] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    """The defensible alternatives. They follow from the plan, never from the values."""
+    remeasure: Callable[[Mapping[str, str]], "Measured"] | None = None
+    """Returns the measure under these options of the named choices, with the same outcome and id columns."""

@@ -6,8 +6,6 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from nissl import output
-
 SPLITS = "splits.txt"
 
 
@@ -23,7 +21,9 @@ def set_parameters(text: str) -> None:
 
 def skip_figures() -> None:
     """Save no figures. Nobody sees a placebo run's, and drawing can take longer than the analysis."""
-    output.save_figure = lambda figure, name: Path(f"{name}.png")
+    from nissl.figures import saving
+
+    saving.save_figure = lambda figure, name: Path(f"{name}.png")
 
 
 def watch_splits() -> None:

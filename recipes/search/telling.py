@@ -5,6 +5,7 @@ from typing import Any
 from nissl import figures, output
 from nissl.designs import verdicts
 from nissl.errors import NisslError
+from nissl.figures import saving
 from nissl.findings import ALPHA, Finding, Statement
 from nissl.model_cache import cards
 from nissl.phrases import counted, evidence, listed, number
@@ -70,7 +71,7 @@ def report(study: SearchStudy, asked: Searching) -> Statement:
     figures.plot_leaderboard(board, found, METRICS[design.metric])
     figures.plot_confusion(mistakes, scored.decoding.confusion, study.groups.names)
     figures.plot_null(null, scored.decoding)
-    output.save_figure(figure, "search")
+    saving.save_figure(figure, "search")
     tested.save_scores(scored.scores)
     return statement.model_copy(update={"text": " ".join(filter(None, text))})
 

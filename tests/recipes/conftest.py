@@ -6,6 +6,7 @@ import pytest
 
 import nissl
 from nissl import output
+from nissl.figures import saving
 from nissl.phrases import left_out
 from nissl.recipes.catalog import find
 from tests.recipes.wording import internals
@@ -24,7 +25,7 @@ def run_recipe(tmp_path, monkeypatch, drawn):
     def run(name, source, save=False, **parameters):
         folder = Path(mkdtemp(dir=tmp_path))
         monkeypatch.setenv("NISSL_OUTPUT", str(folder))
-        monkeypatch.setattr(output, "save_figure", saving if save else lambda figure, _: drawn.append(figure))
+        monkeypatch.setattr(saving, "save_figure", really if save else lambda figure, _: drawn.append(figure))
         recipe = runpy.run_path(str(find(name).folder / "analysis.py"))
         data = source if isinstance(source, nissl.Dataset) else nissl.open(source)
         arguments = data, recipe["Parameters"](**parameters)
@@ -37,5 +38,5 @@ def run_recipe(tmp_path, monkeypatch, drawn):
             assert not internals(text, f"{list(parameters.values())} {list(preview.settled.values())}"), text
         return result
 
-    saving = output.save_figure
+    really = saving.save_figure
     return run

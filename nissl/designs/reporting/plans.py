@@ -15,7 +15,7 @@ from nissl.designs.reporting.wording import (
     statistics_of,
 )
 from nissl.designs.result import Result
-from nissl.figures import colour, panels, wrapped
+from nissl.figures import colour, panels, saving, wrapped
 from nissl.findings import Statement
 from nissl.phrases import counted, number, p_if_tested
 
@@ -45,7 +45,7 @@ def report_equivalence(result: Result) -> Statement:
     )
     label = f"Difference in {axis_label(result.outcome)}\nThick: 90% interval; thin: 95%; grey: margin"
     axes.set(xlabel=label, title=f"TOST {p_if_tested(first.p)}")
-    output.save_figure(figure, "equivalence")
+    saving.save_figure(figure, "equivalence")
     text = (
         f"In {result.outcome.shown}, {contrast} is {number(first.value)} ({statistics_of(first, is_full=True)}, for "
         f"equivalence within ±{number(margin.value)}). The data rule out a difference beyond ±{number(least.value)}. "
@@ -80,7 +80,7 @@ def report_reliability(result: Result) -> Statement:
             xlabel=wrapped(f"Each {design.unit}, in the order of its mean", 40), ylabel=axis_label(outcome)
         )
     axes.set_title(f"ICC = {number(first.value)}")
-    output.save_figure(figure, "reliability")
+    saving.save_figure(figure, "reliability")
     ends = [
         next(word for least, word in _GRADES if each >= least) for each in first.interval or (first.value,)
     ]
@@ -102,7 +102,7 @@ def report_sample_size(result: Result) -> Statement:
     axes.plot([0, first.value, first.value], [POWER, POWER, 0], color="0.4", linestyle="--", linewidth=1)
     needed = f"{counted(int(first.value), design.unit)}{where}"
     axes.set(xlabel=f"Sample size{where}", ylabel="Power", ylim=(0, 1.02), xlim=(0, None), title=needed)
-    output.save_figure(figure, "power")
+    saving.save_figure(figure, "power")
     text = (
         f"That gives a two-sided t test at 5% a power of {POWER:.0%} to find a difference of {number(sought.value)} in "
         f"{result.outcome.shown}, given the pilot's standard deviation of {number(deviation.value)} "

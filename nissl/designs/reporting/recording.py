@@ -10,6 +10,7 @@ from nissl.designs.amounts.means import UNIT
 from nissl.designs.reporting.drawing import figure_of
 from nissl.designs.reporting.wording import contrast_of, counts, holds, place_of, statement_of, term_of
 from nissl.designs.result import Estimate, Result
+from nissl.figures import saving
 from nissl.findings import Statement
 
 # The tables hold every estimate, also those that are too many to be findings.
@@ -43,7 +44,7 @@ def report(results: Sequence[Result], figure: Figure | None = None) -> Statement
             "differences_that_hold", sum(holds(each.estimates[0]) for each in results), n=len(results)
         )
     record_context(results)
-    output.save_figure(figure or figure_of(results), "groups")
+    saving.save_figure(figure or figure_of(results), "groups")
     output.save_table(
         pd.DataFrame([_line(*each) for each in pairs if each[1].role != "summary"] or [{}]), "differences"
     )

@@ -20,7 +20,7 @@ from nissl.designs.reporting.wording import (
     statistics_of,
 )
 from nissl.designs.result import Estimate, Result
-from nissl.figures import panels, plot_confusion, wrapped
+from nissl.figures import panels, plot_confusion, saving, wrapped
 from nissl.findings import Statement
 from nissl.phrases import counted, listed, number, p_if_tested
 
@@ -47,7 +47,7 @@ def report_relations(results: Sequence[Result]) -> Statement:
             "each p is corrected, the intervals are not."
         )
     record_context(results)
-    output.save_figure(_relation_figure(results), "association")
+    saving.save_figure(_relation_figure(results), "association")
     output.save_table(best.points, "points")
     lines = [
         table_line(each, f"{each.quantity} {contrast_of(result.design, each)}".strip())
@@ -195,7 +195,7 @@ def report_prediction(result: Result, features: Sequence[str]) -> Statement:
             title=f"R² = {title}",
         )
         output.save_table(result.points, "predictions")
-    output.save_figure(figure, "classes" if names else "prediction")
+    saving.save_figure(figure, "classes" if names else "prediction")
 
     source = features[0] if len(features) == 1 else counted(len(features), "feature")
     sized = [f"{name} ({each.n})" for name, each in zip(names, recalls, strict=True)]

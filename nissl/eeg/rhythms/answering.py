@@ -8,6 +8,7 @@ from nissl.eeg.figures import people_figure
 from nissl.eeg.per_person import MeasuredEEG, analyse_people, values_table
 from nissl.eeg.rhythms.parameters import Comparison
 from nissl.errors import InputError
+from nissl.figures import saving
 from nissl.findings import Statement
 from nissl.phrases import counted, listed, number
 
@@ -22,7 +23,7 @@ def answer(measured: MeasuredEEG, asked: Comparison, described_as: str = "{}") -
     if asked.between or frame[next(iter(measured.ids))].nunique() >= FEWEST_UNITS:
         return analyse_people(measured, asked, described_as)
     statement = _person_by_person(measured, described_as)
-    output.save_figure(people_figure(measured), "people")
+    saving.save_figure(people_figure(measured), "people")
     output.save_table(values_table(measured, asked), "measured")
     return statement.model_copy(update={"text": f"{statement.text} {measured.steps[0]}"})
 

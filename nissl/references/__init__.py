@@ -1,0 +1,1 @@
+"""The works that methods cite, as BibTeX."""
