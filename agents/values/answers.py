@@ -13,6 +13,7 @@ from nissl.errors import InputError
 from nissl.findings import Finding, Reported
 from nissl.phrases import left_out, summed_up
 from nissl.recipes.harness.queries import Query
+from nissl.styles import Style
 
 Fault = Literal["input", "other"]
 
@@ -81,6 +82,23 @@ class Part(BaseModel):
         return [self.location / "output" / name for name in self.result.figures]
 
 
+class Drawn(BaseModel, frozen=True):
+    """A figure as it now looks, and the `sources`, as first drawn, that `style` made it from.
+
+    There are several sources where figures were set as one. All paths are of PNGs, relative to NISSL_HOME.
+    """
+
+    path: Path
+    title: str
+    legend: str = ""
+    sources: list[Path]
+    style: Style = Style()
+
+    @property
+    def location(self) -> Path:
+        return settings().home / self.path
+
+
 class Answer(BaseModel):
     """`reading` is the Interpreter's prose, and `template` is the same before numbers were filled in."""
 
@@ -106,6 +124,8 @@ class Answer(BaseModel):
     # What an errand hands over, relative to NISSL_HOME; and the runs that it has deleted.
     files: list[Path] = []
     deleted: list[str] = []
+    # The figures that an errand has drawn anew.
+    drawn: list[Drawn] = []
     offers: list[Offer] = []
     simulated: bool = False
     seconds: float = 0
