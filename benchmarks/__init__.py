@@ -17,6 +17,7 @@ SUITES = (
     "profiling",
     "recipes",
     "retrieval",
+    "robustness",
     "search",
     "speed",
     "tasks",

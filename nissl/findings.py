@@ -112,6 +112,8 @@ class Robustness(BaseModel, frozen=True):
     sentence: str
     is_fragile: bool
     figure: str = ""
+    offer: str = ""
+    """How to ask for the variants that were too slow to run unasked."""
 
 
 class Reported(BaseModel):

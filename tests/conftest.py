@@ -25,6 +25,8 @@ def no_real_services(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith((*_SETTINGS, "HF_", "HUGGING_FACE_"))]:
             patch.delenv(name)
         patch.setenv("NISSL_HOME", str(tmp_path_factory.mktemp("home")))
+        # Tests of the variants ask for them, with `with_variants`. Runs in the sandbox always have them.
+        patch.setenv("NISSL_ROBUSTNESS", "none")
         # An address that no client accepts: a test that needs one of these services starts its stand-in.
         for service in ("DANDI", "OPENNEURO", "EUROPEPMC", "OPENALEX", "ARXIV", "GITHUB"):
             patch.setenv(f"NISSL_{service}_URL", "unset://nowhere")
@@ -41,6 +43,12 @@ def no_real_services(tmp_path_factory):
             patch.setattr(f"huggingface_hub.constants.{name}", value)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
+
+
+@pytest.fixture
+def with_variants(monkeypatch):
+    """Let analyses in this process check whether their result holds up, as they do for users."""
+    monkeypatch.delenv("NISSL_ROBUSTNESS")
 
 
 def forget_settings():

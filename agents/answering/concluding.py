@@ -19,6 +19,7 @@ from nissl.recipes import catalog
 from nissl.recipes.imports import method_changes
 
 _MOST_MOVED, _FEW_WARNINGS = 6, 3
+_EXPLORATORY = "Exploratory:"
 
 
 def conclude(run: Run) -> Answer:
@@ -28,6 +29,10 @@ def conclude(run: Run) -> Answer:
     earlier = runs.get(run.parent_id).answer if run.parent_id else None
     if run.is_rerun and earlier:
         _compare_rerun(run, answer, earlier)
+    elif earlier and _only_checks(run) and _has_same_numbers(answer, earlier):
+        answer.exploratory = earlier.exploratory
+        answer.warnings += [text for text in earlier.warnings if text.startswith(_EXPLORATORY)]
+        answer.remarks.append(f"The main analysis is that of run {run.parent_id}, so this is no new try.")
     elif answer.findings:
         _mark_follow_up(run, answer, earlier)
     _correct(answer, run.plan.steps)
@@ -88,6 +93,10 @@ def _correct(answer: Answer, planned: list[Step]) -> None:
             part.result.statement = statement.model_copy(
                 update={"verdict": "Not after correction.", "text": text}
             )
+        if part.number in lost and (checked := part.result.robustness):
+            part.result.robustness = checked.model_copy(
+                update={"sentence": f"Taken alone: {checked.sentence}"}
+            )
 
 
 def _say_how_checked(answer: Answer, planned: list[Step]) -> None:
@@ -110,12 +119,28 @@ def _say_how_checked(answer: Answer, planned: list[Step]) -> None:
         answer.warnings.insert(0, " ".join([f"{which(unchecked)}, and no placebo was run.", *reasons]))
 
 
-def _compare_rerun(run: Run, answer: Answer, earlier: Answer) -> None:
-    answer.exploratory = earlier.exploratory
-    same = len(answer.findings) == len(earlier.findings) and all(
+def _only_checks(run: Run) -> bool:
+    """Return whether a run repeats the one before it on the same data, only with more or fewer variants."""
+    parent = runs.parent(run)
+    if not (parent and parent.plan and run.plan) or parent.source != run.source:
+        return False
+    before, now = (
+        [(step.recipe, step.task, step.parameters | {"robustness": ""}) for step in plan.steps]
+        for plan in (parent.plan, run.plan)
+    )
+    extents = [[step.parameters.get("robustness") for step in plan.steps] for plan in (parent.plan, run.plan)]
+    return before == now and extents[0] != extents[1] and not data_changes.since(parent, run)
+
+
+def _has_same_numbers(answer: Answer, earlier: Answer) -> bool:
+    return len(answer.findings) == len(earlier.findings) and all(
         now.name == before.name and agree(now, before, 1e-9)
         for now, before in zip(answer.findings, earlier.findings, strict=True)
     )
+
+
+def _compare_rerun(run: Run, answer: Answer, earlier: Answer) -> None:
+    answer.exploratory = earlier.exploratory
     for part, before in zip(answer.parts, earlier.parts, strict=True):
         # It is the same code, so what was established about it still holds.
         part.method, part.objections, part.placebo = (
@@ -123,7 +148,7 @@ def _compare_rerun(run: Run, answer: Answer, earlier: Answer) -> None:
             before.objections,
             part.placebo or before.placebo,
         )
-    if same:
+    if _has_same_numbers(answer, earlier):
         answer.template, answer.conclusion_templates = earlier.template, earlier.conclusion_templates
         answer.remarks.append(f"Every number is the same as in run {run.parent_id}.")
     elif not any(part.failure for part in answer.parts):
@@ -172,13 +197,13 @@ def _mark_follow_up(run: Run, answer: Answer, earlier: Answer | None) -> None:
     results = [each for each in runs.lineage(run)[:-1] if each.findings]
     answer.data_change = data_changes.since(results[-1], run) if results else ""
     # Looking again once the data has grown or been mended is a second look too.
-    looks = [each for each in results if each.source == run.source]
+    looks = [each for each in results if each.source == run.source and not _only_checks(each)]
     if looks and any(each.p is not None for each in answer.findings):
         answer.exploratory = True
         is_same = not any(data_changes.since(each, run) for each in looks)
         data = "on the same data" if is_same else "on versions of this data"
         answer.warnings.append(
-            f"Exploratory: this was asked after {counted(len(looks), 'earlier result')} {data}, "
+            f"{_EXPLORATORY} this was asked after {counted(len(looks), 'earlier result')} {data}, "
             "and its p is not corrected for that." + _counted_tries(run, answer)
         )
     before = earlier.findings[0] if earlier and earlier.findings else None
@@ -208,7 +233,7 @@ def _counted_tries(run: Run, answer: Answer) -> str:
     if not (ours := hypothesis(run.plan, answer)):
         return ""
     earlier = [each for each in runs.lineage(run)[:-1] if each.source == run.source and not each.is_rerun]
-    tries = 1 + sum(hypothesis(each.plan, each.answer) == ours for each in earlier)
+    tries = 1 + sum(hypothesis(each.plan, each.answer) == ours and not _only_checks(each) for each in earlier)
     if tries == 1:
         return ""
     corrected = p_value(min(1, tries * (answer.findings[0].p or 0)))

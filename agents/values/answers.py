@@ -189,6 +189,8 @@ class Answer(BaseModel):
                 shown.append((step + statement.verdict, f"{statement.text} {excluded}".strip()))
             elif excluded:
                 excluded_in.setdefault(excluded, []).append(part.number)
+            if (checked := part.result.robustness) and not part.failure:
+                shown.append(("", f"{'' if statement else step}{checked.sentence} {checked.offer}".strip()))
         for excluded, numbers in excluded_in.items():
             shown.append((f"{steps_named(numbers).capitalize()}:" if len(self.parts) > 1 else "", excluded))
         if self.reading and not reading_first:

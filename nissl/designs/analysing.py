@@ -6,6 +6,7 @@ from dataclasses import replace
 from matplotlib.figure import Figure
 
 from nissl import output
+from nissl.designs import robustness
 from nissl.designs.amounts import comparing, families, means
 from nissl.designs.outcomes import comparing as other_outcomes
 from nissl.designs.outcomes.counts import is_skewed
@@ -18,11 +19,14 @@ from nissl.designs.relations import confounds, pairs, predicting
 from nissl.designs.reporting import plans, relations, report
 from nissl.designs.reporting.wording import level_name
 from nissl.designs.result import Result
+from nissl.designs.robustness import alternatives
+from nissl.designs.robustness.grid import is_wanted
+from nissl.designs.robustness.refitting import Question, analysis_of
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
 from nissl.phrases import counted, left_out, listed
 from nissl.study.design import Design, Factor
-from nissl.study.measured import Measured
+from nissl.study.measured import Choice, Measured
 from nissl.study.stated import stated_for
 from nissl.study.variables import Variable
 
@@ -39,7 +43,7 @@ def preview(measured: Measured, parameters: DesignParameters) -> Preview:
     if len(prepared.outcomes) > 1 and parameters.analysis == "compare":
         details.append(f"The {len(prepared.outcomes)} outcomes are corrected as one family")
     details += _foreseen(measured, prepared, parameters)
-    details += [*design.notes, left_out(prepared.exclusions)]
+    details += [_plan_of_checks(measured, prepared, parameters), *design.notes, left_out(prepared.exclusions)]
     return Preview(title=_title(prepared, parameters), unit=design.unit, details=list(filter(None, details)))
 
 
@@ -72,7 +76,43 @@ def analyse(
         case _:
             statement = report(results, figure)
     report_rows(measured, prepared)
+    if analysis := repeatable(measured, prepared, parameters, results):
+        robustness.check(analysis, parameters.robustness)
     return statement
+
+
+def repeatable(
+    measured: Measured, prepared: Prepared, parameters: DesignParameters, results: Sequence[Result]
+) -> robustness.Analysis | None:
+    """Return the analysis with its defensible alternatives, or None if it has no verdict that is to be checked."""
+    if not _is_checked(parameters):
+        return None
+    question = Question(measured, prepared, parameters, results, results_of)
+    return analysis_of(question, _alternatives(measured, prepared, parameters))
+
+
+def _is_checked(parameters: DesignParameters) -> bool:
+    return is_wanted(parameters.robustness) and parameters.analysis in alternatives.TESTED
+
+
+def _alternatives(
+    measured: Measured, prepared: Prepared, parameters: DesignParameters
+) -> list[alternatives.Alternative]:
+    has_groups = parameters.analysis != "relate" and any(each.levels for each in prepared.design.factors)
+    found = confounds.screen(_with_outcomes(measured, prepared), prepared.design) if has_groups else []
+    return alternatives.of_design(measured, prepared, parameters, found)
+
+
+def _plan_of_checks(measured: Measured, prepared: Prepared, parameters: DesignParameters) -> str:
+    """Return the plan card's line on the variants."""
+    if not _is_checked(parameters):
+        return ""
+    choices = [*measured.choices, *alternatives.as_choices(_alternatives(measured, prepared, parameters))]
+    if measured.outcomes and parameters.analysis == "compare" and prepared.design.factors:
+        # Measuring brings confounds of its own, such as how much of each recording was rejected.
+        choices.append(Choice("confound", "", ("adjustment for any confound found in measuring",)))
+    unit = "" if parameters.analysis == "predict" else prepared.design.unit
+    return robustness.plan_line(choices, unit, parameters.robustness)
 
 
 def _foreseen(measured: Measured, prepared: Prepared, parameters: DesignParameters) -> list[str]:

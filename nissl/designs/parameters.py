@@ -28,6 +28,22 @@ _ERROR_BARS = Options(
 )
 ErrorBars = Literal["interval", "sem", "sd"]
 Correction = Literal["found", "max", "holm", "fdr", "clusters"]
+Extent = Annotated[
+    Literal["usual", "full", "none"],
+    Options(
+        {
+            "full": (
+                "all variants",
+                "all the variants",
+                "every variant",
+                "full grid",
+                "full robustness check",
+            ),
+            "none": ("skip the variants", "no variants", "skip the robustness check", "no robustness check"),
+        }
+    ),
+    Field(description="How far to check the result against other choices, and without each unit"),
+]
 
 
 class TableParameters(BaseModel):
@@ -43,6 +59,7 @@ class NestedParameters(TableParameters):
     unit: Annotated[str, Names("column", "ids", _UNIT_CUES, cued_only=True)] = Field(
         "", description="The column of the independent units, such as mice (found if empty), or 'rows'"
     )
+    robustness: Extent = "usual"
 
 
 class DesignParameters(BaseModel):
@@ -79,3 +96,4 @@ class DesignParameters(BaseModel):
         "interval", description="Around each mean: its 95% interval, the SEM or the SD"
     )
     margin: FiniteFloat = Field(0, ge=0, description="The smallest difference that matters, in its units")
+    robustness: Extent = "usual"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from nissl.findings import Exclusion
 from nissl.study.variables import Variable
@@ -45,4 +46,9 @@ class Measured:
     choices: list[Choice] = field(default_factory=list)
     """The defensible alternatives. They follow from the plan, never from the values."""
     remeasure: Callable[[Mapping[str, str]], "Measured"] | None = None
-    """Returns the measure under these options of the named choices, with the same outcome and id columns."""
+    """Returns the measure under the options that differ from the main ones, with the same outcome and id columns.
+
+    A preview's stand-in has the same `choices`, and needs none of this.
+    """
+    transform: Literal["", "log", "sqrt"] = ""
+    """A scale on which the outcomes could as well be compared."""

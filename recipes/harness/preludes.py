@@ -20,9 +20,10 @@ def set_parameters(text: str) -> None:
 
 
 def skip_figures() -> None:
-    """Save no figures. Nobody sees a placebo run's, and drawing can take longer than the analysis."""
+    """Save no figures and run no variants. Nobody sees a placebo run's, and they can take longer than the analysis."""
     from nissl.figures import saving
 
+    os.environ["NISSL_ROBUSTNESS"] = "none"
     saving.save_figure = lambda figure, name: Path(f"{name}.png")
 
 

@@ -97,9 +97,8 @@ def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Des
     given = list(
         dict.fromkeys(table.column(name) for name in (*parameters.measures, parameters.outcome) if name)
     )
-    asked = DesignParameters(
-        analysis="relate", **parameters.model_dump(include={"where", "covariates", "unit", "ranks", "across"})
-    )
+    shared = {"where", "covariates", "unit", "ranks", "across", "robustness"}
+    asked = DesignParameters(analysis="relate", **parameters.model_dump(include=shared))
     if not given or (len(given) > 2 and not parameters.outcome and not parameters.jointly):
         return source, asked.model_copy(update={"measures": given})
     outcome = table.column(parameters.outcome) if parameters.outcome else given[-1]

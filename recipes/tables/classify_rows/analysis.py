@@ -65,7 +65,7 @@ def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Mea
     features = parameters.features or [name for name in analysing.measures_of(table, used) if own.has(name)]
     if not features:
         raise InputError(f"{table.name} has no columns of numbers to classify from.")
-    shared = parameters.model_dump(include={"where", "covariates", "unit", "groups", "folds"})
+    shared = parameters.model_dump(include={"where", "covariates", "unit", "groups", "folds", "robustness"})
     asked = DesignParameters(
         analysis="predict", target=table.column(target), measures=parameters.features, **shared
     )

@@ -1,0 +1,95 @@
+"""The specification curve: the evidence in each variant, above the options that make it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import special
+
+from nissl.designs.robustness.grid import Checked, Headline, Refit
+from nissl.figures.captions import caption
+from nissl.figures.style import clipped, colour, panels
+from nissl.findings import ALPHA
+from nissl.phrases import counted
+
+_THRESHOLD = -float(special.ndtri(ALPHA / 2))
+_ROW, _TOP = 0.2, 2.4
+
+
+def specification_curve(checked: Checked) -> Figure:
+    """Return the figure. Variants differ in scale and in test, so they are set side by side as z."""
+    analysis, main = checked.analysis, Refit(checked.analysis.headline, checked.analysis.headline)
+    variants = sorted(
+        (each for each in (main, *checked.variants) if each.found),
+        key=lambda each: (each.found or main.main).z(),
+    )
+    omissions = [each.found for each in checked.omissions if each.found]
+    options = [
+        (choice.name, option)
+        for choice in analysis.choices
+        for option in choice.others
+        if any(each.options.get(choice.name) == option for each in variants)
+    ]
+    below = _ROW * (len(options) + 1)
+    figure, axes = panels(rows=2 if options else 1, height=(_TOP + below) / (2 if options else 1), width=6)
+    top, count = axes[0], len(variants)
+    _plot_scores(top, np.arange(count), [each.found for each in variants if each.found], 30)
+    top.scatter(variants.index(main), main.main.z(), s=130, facecolors="none", edgecolors="black")
+    width = max(1.0, count / 4)
+    if omissions:
+        _plot_scores(top, count + width * (np.arange(len(omissions)) + 0.5) / len(omissions), omissions, 12)
+        top.axvline(count - 0.5, color="0.8", linewidth=0.8)
+    scores = [each.z() for each in (*(one.found for one in variants if one.found), *omissions)]
+    for side in {1 if each >= 0 else -1 for each in scores}:
+        top.axhline(side * _THRESHOLD, color="0.4", linestyle="--", linewidth=1, zorder=0)
+    top.axhline(0, color="0.8", linewidth=0.8, zorder=0)
+    ticks = {(count - 1) / 2: "Variants" if options else "Main analysis"}
+    if omissions:
+        ticks[count + width / 2] = f"Without one\n{clipped(analysis.unit, 16)}"
+    for each in axes:
+        each.set(xlim=(-0.6, count + width + 0.3 if omissions else count - 0.4), xticks=[])
+    axes[-1].set_xticks(list(ticks), list(ticks.values()))
+    axes[-1].tick_params(axis="x", length=0)
+    top.set_ylabel("Evidence (signed z)")
+    top.margins(y=0.12)
+    caption(figure, f"Specification curve for the {analysis.quantity}.")
+    caption(top, _legend(checked, count - 1, len(omissions)))
+    if options:
+        figure.get_axes()[0].get_gridspec().set_height_ratios([_TOP, below])  # type: ignore[union-attr]
+        _plot_options(axes[1], variants, options)
+    return figure
+
+
+def _plot_scores(axes: Axes, places: np.ndarray, found: Sequence[Headline], size: float) -> None:
+    faces = [colour(0) if each.passes else "white" for each in found]
+    axes.scatter(places, [each.z() for each in found], s=size, facecolors=faces, edgecolors=colour(0))
+
+
+def _plot_options(axes: Axes, variants: Sequence[Refit], options: Sequence[tuple[str, str]]) -> None:
+    marks = [
+        (column, row)
+        for row, (name, option) in enumerate(options)
+        for column, each in enumerate(variants)
+        if each.options.get(name) == option
+    ]
+    axes.hlines(range(len(options)), -0.4, len(variants) - 0.6, color="0.9", zorder=0)
+    axes.scatter(*np.transpose(marks), s=16, marker="s", color="black")
+    axes.set_yticks(range(len(options)), [clipped(option, 34) for _, option in options], fontsize=8.5)
+    axes.set_ylim(len(options) - 0.4, -0.6)
+    caption(axes, "A square marks each option in which the variant above it differs from the main analysis.")
+
+
+def _legend(checked: Checked, variants: int, omissions: int) -> str:
+    analysis = checked.analysis
+    text = (
+        "Each dot is one analysis, at the normal score that has its two-sided p and the sign of its effect. "
+        f"Dots are filled, and beyond a dashed line, where p < {ALPHA}. The ringed dot is the main analysis"
+    )
+    text += f", among {counted(variants, 'variant')} in order of that score." if variants else "."
+    if omissions:
+        units = counted(len(analysis.units), analysis.unit)
+        text += (
+            f" The small dots ({omissions:,}) each leave out one of the {units}, the most influential first."
+        )
+    return text

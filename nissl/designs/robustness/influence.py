@@ -1,0 +1,112 @@
+"""Ranking any number of units by their influence on a test, from one least-squares fit."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from nissl.arrays import Floats
+from nissl.designs.outcomes.survival import ENDED
+from nissl.designs.outcomes.units import covariate_columns, unit_means
+from nissl.designs.result import Estimate, Result
+from nissl.findings import ALPHA
+from nissl.study.design import Design, Factor
+
+
+def most_influential(result: Result, is_ranked: bool, is_across: bool) -> list[object]:
+    """Return the units, first those whose omission takes the first test furthest towards the other verdict.
+
+    A linear model of the units' means stands in for the test. Its F without each unit has a closed form.
+    """
+    first, design = result.estimates[0], result.design
+    frame = design.frame.dropna(subset=[result.outcome.name, *(each.name for each in design.factors)])
+    tested = [each for each in design.factors if each.name in first.terms]
+    for factor in design.factors:
+        if factor.name in first.at:
+            frame = frame[frame[factor.name] == first.at[factor.name]]
+    factors = [each for each in design.factors if each.name not in first.at]
+    y = _outcome(result, frame, is_ranked)
+    covariates = covariate_columns(design).loc[frame.index]
+    values = pd.concat([y, covariates], axis=1).set_axis(range(y.shape[1] + covariates.shape[1]), axis=1)
+    if design.groupings:
+        means = unit_means(design, values, [each.name for each in factors], sort=False)
+    else:
+        means = frame[[each.name for each in factors]].join(values)
+    units, numbers = means.index, means[list(values.columns)].to_numpy(float)
+    others, own = _terms(factors, means, first, is_ranked)
+    parts = [numbers[:, : y.shape[1]], np.c_[others, numbers[:, y.shape[1] :]], own]
+    is_within = not is_across and any(
+        (means[each.name].groupby(units).nunique() > 1).any() for each in tested
+    )
+    if not units.is_unique:
+        grouped = [pd.DataFrame(each, units).groupby(level=0, sort=False) for each in parts]
+        if is_within:
+            parts = [each - by.transform("mean").to_numpy() for each, by in zip(parts, grouped, strict=True)]
+        else:
+            parts, units = [by.mean().to_numpy() for by in grouped], units.unique()
+    outcome, reduced, own = parts
+    without_term = _left_without_each(outcome, reduced, units)
+    with_term = _left_without_each(outcome, np.c_[reduced, own], units)
+    strength = without_term / with_term.clip(lower=1e-300)
+    passes = first.p is not None and first.p < ALPHA
+    order = strength.round(9).sort_values(ascending=passes, kind="stable").index
+    return [*order, *design.units.drop_duplicates().loc[lambda each: ~each.isin(order)]]
+
+
+def _outcome(result: Result, frame: pd.DataFrame, is_ranked: bool) -> pd.DataFrame:
+    """Return the outcome as columns in which a straight line makes sense."""
+    outcome, first = result.outcome, result.estimates[0]
+    values = frame[outcome.name].astype(float)
+    if outcome.kind == "angle":
+        radians = values * 2 * np.pi / (outcome.period or 360)
+        return pd.DataFrame({"cos": np.cos(radians), "sin": np.sin(radians)})
+    if outcome.event:
+        # The log-rank test's scores: whether it ended, minus the hazard up to then.
+        ended = result.points[ENDED].reindex(frame.index, fill_value=False).astype(float)
+        hazard = (ended / values.rank(ascending=False, method="max")).groupby(values).sum().cumsum()
+        return (ended - values.map(hazard)).to_frame()
+    if not first.terms:
+        return (values - first.neutral).to_frame()
+    return (values.rank() if is_ranked else values).to_frame()
+
+
+def _terms(
+    factors: list[Factor], means: pd.DataFrame, first: Estimate, is_ranked: bool
+) -> tuple[Floats, Floats]:
+    """Return the columns of the model's other terms, and those of the term that is tested."""
+    codes = {each.name: _coded(each, means[each.name], is_ranked) for each in factors}
+    is_regression = first.quantity == "r2"
+    sizes = range(2 if is_regression else len(factors) + 1)
+    others, own = [np.empty((len(means), 0))], [np.empty((len(means), 0))]
+    for term in (each for size in sizes for each in combinations(codes, size)):
+        columns = np.ones((len(means), 1))
+        for name in term:
+            columns = (columns[:, :, None] * codes[name][:, None, :]).reshape(len(means), -1)
+        is_tested = bool(term) if is_regression else set(term) == set(first.terms)
+        (own if is_tested else others).append(columns)
+    return np.hstack(others), np.hstack(own)
+
+
+def _coded(factor: Factor, values: pd.Series, is_ranked: bool) -> Floats:
+    if factor.levels:
+        return np.asarray(linalg.helmert(len(factor.levels)).T[pd.Index(factor.levels).get_indexer(values)])
+    amounts = (values.rank() if is_ranked else values).to_numpy(float)
+    return np.asarray((amounts - amounts.mean())[:, None] / (amounts.std() or 1))
+
+
+def _left_without_each(outcome: Floats, matrix: Floats, units: pd.Index) -> pd.Series:
+    """Return the residual sum of squares without each unit. It is exact where a unit has one row."""
+    matrix = matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-6)
+    solver = np.linalg.pinv(matrix.T @ matrix, 1e-10, hermitian=True) @ matrix.T
+    squares = ((outcome - matrix @ (solver @ outcome)) ** 2).sum(axis=1)
+    own = squares / np.maximum(1 - np.einsum("ij,ji->i", matrix, solver), 1e-9)
+    return squares.sum() - pd.Series(own, units).groupby(level=0, sort=False).sum()
+
+
+def unit_in_words(design: Design, outcome: str, shown: str, unit: object, label: str) -> str:
+    """Return "mouse m7". A unit with no id, or with a word for one, which may be a person's name, goes by its value."""
+    if any(map(str.isdigit, label)) or 0 < len(label) <= 2:
+        return label if label.casefold().startswith(design.unit.casefold()) else f"{design.unit} {label}"
+    values = design.frame.loc[design.units == unit, outcome].astype(float)
+    return f"the {design.unit} whose {'mean ' if len(values) > 1 else ''}{shown} is {values.mean():.4g}"

@@ -1,0 +1,167 @@
+"""The statistics engine's analysis as one that can be redone, with what each repeat costs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import pandas as pd
+
+from nissl.designs.parameters import DesignParameters
+from nissl.designs.preparing import Prepared, prepare
+from nissl.designs.result import Estimate, Result
+from nissl.designs.robustness import alternatives
+from nissl.designs.robustness.alternatives import Alternative
+from nissl.designs.robustness.grid import Analysis, Headline, Options
+from nissl.designs.robustness.influence import most_influential, unit_in_words
+from nissl.findings import ALPHA
+from nissl.study.hints import hint_of
+from nissl.study.measured import Measured
+
+Tests = Callable[[Measured, Prepared, DesignParameters], list[Result]]
+
+# Costs count plain t tests of a small table. What a run spends beside its test is worth about twice the allowances.
+_ALLOWED, _ALLOWED_FOR_A_PANEL, _ALLOWED_FOR_MEASURING = 24, 5, 30
+_MOST_PANELS, _REMEASURING = 6, 3
+
+
+@dataclass(frozen=True)
+class Question:
+    """A question that has been answered. `tests` gave its `results`, and gives those of its variants."""
+
+    measured: Measured
+    prepared: Prepared
+    parameters: DesignParameters
+    results: Sequence[Result]
+    tests: Tests
+
+    def redone(self, measured: Measured, prepared: Prepared, parameters: DesignParameters) -> Headline | None:
+        """Return the same test of the same outcome. After a null result, any outcome that passes takes its place."""
+        if prepared.design.unit != self.prepared.design.unit:
+            return None
+        # With no other columns, no time goes into screening them for confounds.
+        table = measured.table
+        bare = replace(
+            table, frame=table.frame[table.frame.columns.intersection(prepared.design.frame.columns)]
+        )
+        results = self.tests(replace(measured, table=bare), prepared, parameters)
+        main, first = self.results[0], self.results[0].estimates[0]
+        if not _passes(first) and _passes(results[0].estimates[0]):
+            return self.headline(results[0], results[0].estimates[0])
+        for result in (each for each in results if each.outcome.name == main.outcome.name):
+            for estimate in result.estimates:
+                if estimate.role != "summary" and _subject(estimate) == _subject(first):
+                    return self.headline(result, estimate)
+        return None
+
+    def headline(self, result: Result, estimate: Estimate) -> Headline | None:
+        """Return None if the estimate has no test, or one that could not have passed."""
+        test, p = estimate.test, estimate.p
+        if result.obstacle or not test or p is None or (p >= ALPHA <= test.least_p * estimate.family):
+            return None
+        quantity = estimate.quantity.replace("_", " ").replace("r2", "R²")
+        if len(self.results) > 1:
+            is_pair = estimate.role == "correlation"
+            quantity += f" {f'of {estimate.terms[0]} with' if is_pair else 'in'} {result.outcome.shown}"
+        has_direction = self.parameters.analysis != "equivalence" and result.outcome.kind != "angle"
+        value, interval = float(estimate.value), estimate.interval
+        return Headline(value, p, interval, estimate.n, estimate.neutral, test.p, quantity, has_direction)
+
+
+def analysis_of(question: Question, own: list[Alternative]) -> Analysis | None:
+    """Return the question with the measure's choices and the design's `own`. None if it has no verdict to check."""
+    measured, prepared, parameters = question.measured, question.prepared, question.parameters
+    main, design = question.results[0], prepared.design
+    if not (headline := question.headline(main, main.estimates[0])):
+        return None
+    of_measure = measured.choices if measured.remeasure else []
+    fit = sum(_cost(each, parameters) for each in question.results)
+    preparing = 2 + len(design.frame) / 1500
+
+    def measuring(options: Options) -> tuple[tuple[str, str], ...]:
+        return tuple((each.name, options[each.name]) for each in of_measure if each.name in options)
+
+    @cache
+    def remeasured(options: tuple[tuple[str, str], ...]) -> Measured:
+        return measured.remeasure(dict(options)) if options and measured.remeasure else measured
+
+    def vary(options: Options) -> Headline | None:
+        chosen = alternatives.picked(own, options)
+        other, asked, ready = (
+            remeasured(measuring(options)),
+            alternatives.applied(parameters, chosen),
+            prepared,
+        )
+        if other is not measured or asked.covariates != parameters.covariates:
+            ready = prepare(other, asked)
+        for transform in (each.transform for each in chosen if each.transform):
+            ready, asked = alternatives.transformed(ready, asked, transform)
+        return question.redone(other, ready, asked)
+
+    def cost(options: Options) -> float:
+        if measuring(options):
+            return 1 + (_REMEASURING + preparing) / fit
+        return 1 + preparing / fit if alternatives.ADJUSTMENT in options else 1
+
+    allowed = _ALLOWED + fit / 2 + _ALLOWED_FOR_A_PANEL * (min(len(question.results), _MOST_PANELS) - 1)
+    refits = (allowed + (_ALLOWED_FOR_MEASURING if measured.outcomes else 0)) / fit
+    # A prediction is already scored on units that were held out.
+    order = [] if parameters.analysis == "predict" else list(main.design.units.unique())
+    if order and (refits >= 1 or parameters.robustness == "full"):
+        order = most_influential(main, parameters.ranks, parameters.across)
+    units = {str(each): each for each in order}
+
+    def without(name: str) -> Headline | None:
+        fewer = replace(design, frame=design.frame[design.units != units[name]])
+        return question.redone(measured, replace(prepared, design=fewer), parameters)
+
+    def in_words(name: str) -> str:
+        label = name if design.groupings else _id_of_row(measured, design.frame.index, units[name])
+        return unit_in_words(main.design, main.outcome.name, main.outcome.shown, units[name], label)
+
+    return Analysis(
+        headline,
+        headline.quantity,
+        refits,
+        [*of_measure, *alternatives.as_choices(own)],
+        vary,
+        design.unit,
+        list(units),
+        without,
+        in_words,
+        lambda options: alternatives.is_testable(
+            alternatives.applied(parameters, alternatives.picked(own, options))
+        ),
+        cost,
+    )
+
+
+def _id_of_row(measured: Measured, rows: pd.Index, row: object) -> str:
+    """Return the id of a row that is a unit by itself, or "" if the table has none."""
+    frame = measured.table.frame
+    ids = [name for name in frame if name in measured.ids or hint_of(name).is_id]
+    return next((str(frame.at[row, name]) for name in ids if frame.loc[rows, name].is_unique), "")
+
+
+def _passes(estimate: Estimate) -> bool:
+    return estimate.p is not None and estimate.p < ALPHA
+
+
+def _subject(estimate: Estimate) -> tuple[object, ...]:
+    """Return what an estimate is about, whichever test made it."""
+    return estimate.terms, estimate.levels, {name: at for name, at in estimate.at.items() if name != "scale"}
+
+
+def _cost(result: Result, parameters: DesignParameters) -> float:
+    """Return about how many plain t tests one could run in the time of this result."""
+    design, test = result.design, result.estimates[0].test
+    rows, points = len(design.frame), len(result.points)
+    cost = 1 + rows / 20_000 + len(result.estimates) / 25 + (points / 1000 if design.groupings else 0)
+    if parameters.analysis == "predict":
+        is_closed_form = design.factors[0].levels and not design.groupings
+        fits = parameters.permutations * (0.01 if is_closed_form else 0.4 * parameters.folds)
+        return fits * (1 + design.frame.size / 20_000)
+    if design.time and not design.groupings:
+        return cost + parameters.permutations * rows / 80_000
+    if test and "mixed model" in test.method:
+        return cost + 4 + (rows if any(each.is_crossed for each in design.groupings) else points) / 30
+    return cost if result.outcome.kind in ("amount", "proportion") else cost * 2 + rows / 500
