@@ -65,7 +65,7 @@ def _settled(run: Run) -> Run:
 
 def _seconds(source: Path, question: str) -> float:
     """Return the time from approval until the run has ended."""
-    run = _settled(desk.ask(question, str(source), _ASKER))
+    run = _settled(desk.ask(question, _ASKER, str(source)))
     started = time.perf_counter()
     if run.status == "awaiting_approval":
         run = _settled(decisions.approve(run.id, run.version, run.asker))

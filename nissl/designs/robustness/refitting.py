@@ -98,9 +98,10 @@ def analysis_of(question: Question, own: list[Alternative]) -> Analysis | None:
         return question.redone(other, ready, asked)
 
     def cost(options: Options) -> float:
+        testing = alternatives.applied(parameters, alternatives.picked(own, options)).folds / parameters.folds
         if measuring(options):
-            return 1 + (_REMEASURING + preparing) / fit
-        return 1 + preparing / fit if alternatives.ADJUSTMENT in options else 1
+            return testing + (_REMEASURING + preparing) / fit
+        return testing + preparing / fit if alternatives.ADJUSTMENT in options else testing
 
     allowed = _ALLOWED + fit / 2 + _ALLOWED_FOR_A_PANEL * (min(len(question.results), _MOST_PANELS) - 1)
     refits = (allowed + (_ALLOWED_FOR_MEASURING if measured.outcomes else 0)) / fit
@@ -159,7 +160,7 @@ def _cost(result: Result, parameters: DesignParameters) -> float:
     if parameters.analysis == "predict":
         is_closed_form = design.factors[0].levels and not design.groupings
         fits = parameters.permutations * (0.01 if is_closed_form else 0.4 * parameters.folds)
-        return fits * (1 + design.frame.size / 20_000)
+        return fits * (1 + design.frame.size / 10_000)
     if design.time and not design.groupings:
         return cost + parameters.permutations * rows / 80_000
     if test and "mixed model" in test.method:

@@ -40,6 +40,8 @@ def sentence(checked: Checked) -> str:
         if turned := [each.found.p for each in (*variants, *omissions) if each.turns and each.found]:
             furthest = p_value(max(turned) if analysis.headline.passes else min(turned))
             text += f"; it is a close call, which small changes take as far as {furthest}"
+    if checked.omissions and not omissions:
+        text += f"; no {analysis.unit} can be spared for a test without it"
     return f"{text[0].upper()}{text[1:]}."
 
 
