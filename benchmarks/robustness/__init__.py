@@ -63,5 +63,4 @@ def summary(rows: pd.DataFrame) -> str:
 
 def main(data: Path | None = None) -> None:
     print(summary(measure()), end="\n\n", flush=True)
-    for line in timing.lines(data):
-        print(line, flush=True)
+    print(timing.table(data))

@@ -1,7 +1,6 @@
 """The time of whole runs on a warm worker, with the usual check and without any."""
 
 import statistics
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,11 +20,12 @@ REPEATS = 3
 _ASKER = desk.Requester("bench", Audience.TERMINAL)
 
 
-def lines(data: Path | None) -> Iterator[str]:
-    """Yield the table. It is measured in a process with a home of its own."""
+def table(data: Path | None) -> str:
+    """Return the table. It is measured in a process with a home of its own."""
+    script = f"import sys; from {__name__} import print_table; print_table(sys.argv[1])"
     with TemporaryDirectory(prefix="nissl-robustness-") as folder:
-        yield python(
-            "-m", __name__, data.resolve() if data else "", folder=Path(folder), NISSL_HOME=f"{folder}/home"
+        return python(
+            "-c", script, data.resolve() if data else "", folder=Path(folder), NISSL_HOME=f"{folder}/home"
         )
 
 
@@ -74,7 +74,7 @@ def _seconds(source: Path, question: str) -> float:
     return time.perf_counter() - started
 
 
-def _print_table(data: str) -> None:
+def print_table(data: str) -> None:
     print("| Run | Without | With | Ratio |\n|---|---|---|---|")
     with worker.working(shared=True):
         for name, source, question in _questions(data):
@@ -85,7 +85,3 @@ def _print_table(data: str) -> None:
             ]
             plain, checked = map(statistics.median, zip(*pairs, strict=True))
             print(f"| {name} | {plain:.2f} s | {checked:.2f} s | {checked / plain:.2f} |", flush=True)
-
-
-if __name__ == "__main__":
-    _print_table(sys.argv[1])

@@ -74,7 +74,8 @@ def _plot_options(axes: Axes, variants: Sequence[Refit], options: Sequence[tuple
         if each.options.get(name) == option
     ]
     axes.hlines(range(len(options)), -0.4, len(variants) - 0.6, color="0.9", zorder=0)
-    axes.scatter(*np.transpose(marks), s=16, marker="s", color="black")
+    columns, rows = zip(*marks, strict=True)
+    axes.scatter(columns, rows, s=16, marker="s", color="black")
     axes.set_yticks(range(len(options)), [clipped(option, 34) for _, option in options], fontsize=8.5)
     axes.set_ylim(len(options) - 0.4, -0.6)
     caption(axes, "A square marks each option in which the variant above it differs from the main analysis.")

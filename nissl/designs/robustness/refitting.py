@@ -160,7 +160,7 @@ def _cost(result: Result, parameters: DesignParameters) -> float:
     if parameters.analysis == "predict":
         is_closed_form = design.factors[0].levels and not design.groupings
         fits = parameters.permutations * (0.01 if is_closed_form else 0.4 * parameters.folds)
-        return fits * (1 + design.frame.size / 10_000)
+        return fits * (1 + int(design.frame.size) / 10_000)
     if design.time and not design.groupings:
         return cost + parameters.permutations * rows / 80_000
     if test and "mixed model" in test.method:
