@@ -183,7 +183,8 @@ def matters(sentence: Sentence, item: Item) -> bool:
             or (before.symbol == "LEVEL" and after.symbol == "on")
         )
     if item.symbol in (UNKNOWN, "CODE"):
-        is_method = before.symbol in ("with", "using") and not is_english(item.text.split()[0])
+        is_object = before.symbol == "with" or before.keys[:1] in (["use"], ["express"])
+        is_method = is_object and not is_english(item.text.split()[0])
         return is_method or (
             after.symbol in _NAMES and before.symbol == "," and sentence.beside(after, 1).symbol == ";"
         )

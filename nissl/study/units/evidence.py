@@ -29,6 +29,8 @@ class Evidence:
     columns: list[PossibleUnit]
     likeness: Likeness
     outcomes: list[Codes]
+    numbers: list[np.ndarray]
+    """The table's first columns of numbers, by which its rows may have been sorted."""
 
     @cached_property
     def tries(self) -> float:

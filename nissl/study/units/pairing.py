@@ -10,7 +10,7 @@ import pandas as pd
 from nissl.study.hints import Hint, suggests_times, suggests_trait
 from nissl.study.units import partitions
 from nissl.study.units.candidates import PossibleUnit
-from nissl.study.units.evidence import Evidence
+from nissl.study.units.evidence import MANY, Evidence
 
 Pairing = Literal["paired", "unpaired", "open"]
 _FEWEST_RUNS = 20
@@ -32,6 +32,8 @@ def pairing_of(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> P
         return "unpaired"
     # Groups that are numbered alike may also be ordered alike, males first, so one property is weak evidence.
     shared = [each for each in evidence.properties(ids, split) if not _follows_numbers(ids, each)]
+    if any(_are_ranks(ids, factor, each) for each in evidence.numbers):
+        return "open"
     if shared or (p < 0.01 and not is_trait):
         return "paired"
     if is_trait:
@@ -50,6 +52,23 @@ def _are_interleaved(ids: PossibleUnit, factor: PossibleUnit) -> bool:
     is_same_id, switches = np.diff(ids.codes) == 0, np.diff(factor.codes) != 0
     ends_of_runs = is_same_id[1:] & switches[1:] & ~switches[:-1]
     return bool(is_same_id.mean() > 0.95 and ends_of_runs.sum() >= _FEWEST_RUNS * ids.size)
+
+
+def _are_ranks(ids: PossibleUnit, factor: PossibleUnit, values: np.ndarray) -> bool:
+    """Return whether each group was sorted by these values and then numbered, which makes equal numbers look alike."""
+    assert ids.serials is not None
+    rows = pd.DataFrame({"level": factor.codes, "id": ids.serials[ids.codes], "value": values})
+    rows = rows[(ids.codes >= 0) & (factor.codes >= 0)].dropna().drop_duplicates()
+    if rows.duplicated(["level", "id"]).any() or rows.groupby("id")["value"].nunique().max() < 2:
+        return False
+    steps = [np.diff(own.sort_values("id")["value"]) for _, own in rows.groupby("level")]
+    # Row numbers and days of a schedule rise with the ids too, but in equal steps.
+    are_measured = all(np.count_nonzero(each) >= MANY and len(set(each.round(9))) > 1 for each in steps)
+    return (
+        bool(steps)
+        and are_measured
+        and any(all((sign * each >= 0).all() for each in steps) for sign in (1, -1))
+    )
 
 
 def is_counted_off(ids: PossibleUnit, groups: PossibleUnit) -> bool:

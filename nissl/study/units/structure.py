@@ -16,7 +16,7 @@ from nissl.study.units.evidence import Evidence
 from nissl.study.units.likeness import Likeness
 from nissl.tables.table import Table
 
-_MOST_MEASURES = 3
+_MOST_MEASURES, _MOST_NUMBERS = 3, 30
 _ROWS_OF_NWB = {"trials": "trial", "units": "neuron"}
 
 
@@ -89,7 +89,9 @@ def _read(
     likeness = Likeness.of(values, cells, table.frame[list(amounts)])
     slopes = [candidate_of(table, name) for name in amounts]
     varying = [partitions.codes_of(own) for _, own in values.items() if own.nunique() > 1]
-    evidence = Evidence(with_levels, slopes, columns, likeness, varying)
+    numbers = table.frame.select_dtypes("number").iloc[:, :_MOST_NUMBERS]
+    as_floats = [own.to_numpy(float, na_value=np.nan) for _, own in numbers.items()]
+    evidence = Evidence(with_levels, slopes, columns, likeness, varying, as_floats)
     # What is adjusted for is no unit, and neither is what was stated to be something else.
     possible = [
         each

@@ -6,6 +6,7 @@ from rapidfuzz import fuzz
 
 from nissl.recipes.reading.designs.casting import OF_LEVELS
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
+from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import keys, synonyms
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role
@@ -129,15 +130,13 @@ def ask_which(draft: Draft, item: Item) -> None:
     is_kind = (
         item.symbol == "LEVEL"
         and len(item.links) == 1
-        and item.links[0].lacks_beginning
+        and (
+            item.links[0].lacks_beginning
+            or (item.links[0].is_weak and item.text in plain(item.column.levels.get(item.values[0], ""))[1:])
+        )
         and not draft.is_table
     )
-    if (
-        is_kind
-        and len(item.column.levels) > 2
-        and not item.links[0].is_weak
-        and (control := control_of(item.column)) not in item.values
-    ):
+    if is_kind and len(item.column.levels) > 2 and (control := control_of(item.column)) not in item.values:
         others = [Thing("level", each, item.column) for each in item.column.levels if each != control]
         options = {label_of(item.links[0].thing): [item.links[0].thing]} | (
             {"All but the controls": others} if control else {}

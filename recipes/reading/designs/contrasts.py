@@ -90,7 +90,11 @@ def read_levels(draft: Draft) -> list[Contrast]:
 
 
 def _refuse_one_sided_filters(sentence: Sentence) -> None:
-    """Refuse "AD vs male controls", in which a filter holds for one group only."""
+    """Refuse "AD vs male controls", in which a filter holds for one group or one comparison only."""
+    narrowed = "LEVEL VS LEVEL (?:in|for|among) LEVEL"
+    for match in sentence.find(f"{narrowed} ,? AND {narrowed}"):
+        if match.items[4].values != match.items[-1].values:
+            raise InputError("I cannot give each comparison a filter of its own. Ask for one at a time.")
     for match in sentence.find("LEVEL VS LEVEL LEVEL"):
         first, narrowing, second = match.of("LEVEL")
         if first.column == second.column != narrowing.column and sentence.beside(first, -1).symbol != "LEVEL":

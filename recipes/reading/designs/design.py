@@ -139,7 +139,9 @@ def _read_target(draft: Draft, said: Said, compared: list[Contrast]) -> None:
             release(draft, each.column)
     elif len(columns) > 1 and draft.has("covariates") and "spikes" in draft.scope.kinds:
         values["covariates"], columns = [*_names(columns), *values.get("covariates", [])], []
-    elif columns:
+    elif columns and not (
+        draft.before.get("target") and draft.sentence.beside(said.items[columns[0]], -1).symbol == "ADD"
+    ):
         values |= {"target": columns.pop(0).name, "groups": []}
     elif draft.needs("target") and not values.get("target"):
         missing.ask_for_target(draft)

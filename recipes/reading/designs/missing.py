@@ -127,6 +127,7 @@ def ask_for_target(draft: Draft) -> None:
     if not sentence.has("OPEN"):
         options = {each.shown: each for each in (*fitting, *columns)}
         is_plain = len(fitting) == 1 and not sentence.free("VS", UNKNOWN)
+        is_plain &= not any(2 <= each < len(own.levels) for each in counts for own in fitting)
         chosen = fitting[0] if is_plain else draft.ask("Which column holds the groups?", options)
         draft.values |= {"target": (chosen or columns[0]).name, "groups": []}
         use([*sentence.free("VS"), *(each.items[0] for each in sentence.find("NUM (?:ROWS|w|W)"))])

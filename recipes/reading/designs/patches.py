@@ -87,10 +87,11 @@ def regroup(draft: Draft, contrast: Contrast) -> None:
     sentence, column, first = draft.sentence, contrast.column, contrast.items[0]
     earlier = draft.values.get("groups") or []
     replaced = [each for each in contrast.items if sentence.beside(each, -1).symbol == "INSTEAD"]
+    is_opposed = any(each.symbol == "VS" for each in sentence.between(first, contrast.items[-1]))
     use(sentence.free("INSTEAD", "VS"))
     if replaced and earlier:
         groups = ["|".join(first.values) if side in replaced[0].values else side for side in earlier]
-    elif draft.is_added(first) and not contrast.is_only:
+    elif draft.is_added(first) and not contrast.is_only and not is_opposed:
         groups = list(dict.fromkeys([*earlier, *contrast.groups])) if earlier else []
     elif len(contrast.sides) > 1 or contrast.is_only:
         groups = contrast.groups

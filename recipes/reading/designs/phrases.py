@@ -53,6 +53,11 @@ def read_roles(draft: Draft) -> None:
             item.role = best
         elif is_condition or (is_whole and item.symbol == UNKNOWN and len(item.words) > 1):
             item.role = Role.KEPT if is_condition or item.things("level") else best
+    for match in sentence.find("(?:in|for|among|ONLY) (?P<which>W+) (?P<noun>ROWS|COL)"):
+        # "In the lesioned rats" picks rows, and does not say that rats are the unit.
+        if (noun := match["noun"][0]).role == Role.UNIT:
+            noun.role, match["which"][-1].role = Role.NONE, Role.KEPT
+            noun.is_used = True
     for is_phrase, items in [(key, list(own)) for key, own in groupby(sentence.items, key=_is_in_phrase)]:
         if is_phrase:
             _link_phrase(draft, items)

@@ -2,7 +2,7 @@
 
 import re
 
-from nissl.recipes.reading.grammar.draft import Draft
+from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import Item
@@ -44,7 +44,12 @@ def join_levels(draft: Draft) -> None:
         )
         state = {"on": yes, "yes": yes, "off": no, "no": no}.get(after.text, "")
         is_closed = sentence.beside(after, 1).symbol not in ("COL", "w", "W", "LEVEL")
-        if yes and before.symbol == "NO" and after.symbol not in ("COVARIATE", "FACTOR"):
+        is_picked = before.symbol in ("NO", "WITHOUT", "ONLY", "ADD") or after.symbol == "ONLY"
+        if yes and is_picked and _may_be_the_opposite(item):
+            levels = {item.column.level(each): each for each in (yes, no)}
+            chosen = draft.ask(f"Which value of {item.column.shown} do {quoted(item)} have?", levels)
+            item.become(Thing("level", chosen or yes, item.column))
+        elif yes and before.symbol == "NO" and after.symbol not in ("COVARIATE", "FACTOR"):
             item.become(Thing("level", no, item.column))
             sentence.absorb(item, [before])
         elif before.symbol == "NO" and item.column.range and item.column.range[0] == 0:
@@ -56,6 +61,12 @@ def join_levels(draft: Draft) -> None:
             for match in sentence.find("LEVEL (?:VS|AND) (?:on|W|w)"):
                 if match.items[0] is item and match.items[-1].text in ("on", "off"):
                     match.items[-1].become(Thing("level", no if state == yes else yes, item.column))
+
+
+def _may_be_the_opposite(item: Item) -> bool:
+    """Return whether a yes-or-no column was named from a description that has both sides, as "good or bad" has."""
+    name, description = keys(item.column.name), keys(item.column.description)
+    return bool(name & description) and set(item.keys) <= description and not name & set(item.keys)
 
 
 _ORDINALS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4}

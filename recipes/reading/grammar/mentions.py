@@ -12,6 +12,7 @@ OPERATORS = {"GT", "LT", "GE", "LE", "EQ", "NE"}
 NUMBER = "(?:NUM|SEC|HZ)"
 PLACES = {"in", "for", "among", "within", "at", "on", "with", "from", "DURING", "AFTER", "under", "ONLY"}
 _BEFORE_AN_EVENT = {"AFTER", "BEFORE", "DURING", "AROUND", "UNTIL", "at"}
+_SAID_IN_FULL = 1.4
 _NEGATING = {"no", "non", "not", "without"}
 _LEADING = {"by", "between", "over", "per", "DEPEND", "EACH", "FIRST", "LAST", "NTH"}
 
@@ -27,6 +28,7 @@ def settle_kinds(sentence: Sentence, earlier: Iterable[str] = ()) -> None:
     sentence.items = [each for each in sentence.items if each.symbol]
     for item in sentence.free("LEVEL"):
         _narrow_levels(sentence, item)
+    _doubt_adjectives(sentence)
     _read_parentheses(sentence)
     for match in sentence.find("FILE (?:w|W)"):
         sentence.absorb(match.items[0], [each for each in match.items[1:] if each.keys[0] in OF_FILES])
@@ -119,13 +121,10 @@ def _kind(sentence: Sentence, item: Item) -> str:
     if item.things("gene") and (is_expressed or (is_listed and after.plain != "ROWS")) and not is_weak:
         return "gene"
     is_placed = before.plain == "in" or after.plain == "ONLY" or after.text in ("have", "show")
-    is_group_of_people = item.keys == ["patient"] and before.symbol != "LEVEL" and is_placed
-    if (
-        item.keys == ["patient"]
-        and is_weak
-        and before.symbol == "LEVEL"
-        and {each.column for each in item.things("level")} == {before.column}
-    ):
+    own = {each.column for each in item.things("level")}
+    is_alone = not any(each.symbol == "LEVEL" and each.column in own for each in sentence.items)
+    is_group_of_people = item.keys == ["patient"] and (is_alone if before.symbol == "LEVEL" else is_placed)
+    if item.keys == ["patient"] and is_weak and before.symbol == "LEVEL" and own == {before.column}:
         return ""  # "AD patients" names no second group.
     if item.things("level") and is_group_of_people and not item.links[0].missing:
         return "level"
@@ -222,6 +221,25 @@ def _narrow_levels(sentence: Sentence, item: Item) -> None:
         # A word that all levels have stands for their column, if for anything.
         item.links = [Link(range(0), Thing("column", item.column.name, item.column), 1.3, is_weak=True)]
         item.symbol = item.plain = KNOWN
+
+
+def _doubt_adjectives(sentence: Sentence) -> None:
+    """Take no word for a level where it describes something else: "mild AD", or "good trials" beside good units."""
+    for item in sentence.free("LEVEL"):
+        noun = sentence.beside(item, 1)
+        if item.column.is_of_units and noun.keys == ["trial"]:
+            own = [each for each in noun.things("column") if set(item.keys) <= keys(each.name)]
+            item.links, item.symbol = [], UNKNOWN
+            if len(own) == 1:
+                item.become(*own)
+        elif (
+            noun.symbol == "LEVEL"
+            and noun.column == item.column
+            and noun.values != item.values
+            and not item.links[0].is_weak
+            and item.links[0].score < min(_SAID_IN_FULL, noun.links[0].score)
+        ):
+            item.links, item.symbol = [], UNKNOWN
 
 
 def _read_parentheses(sentence: Sentence) -> None:

@@ -123,7 +123,9 @@ def read_bands_and_channels(draft: Draft) -> None:
         use(own)
         if own and not draft.values[name]:
             raise InputError(f"That leaves no {name} to analyse.")
-        for match in sentence.find("(?:ALL|EACH) NUM? w{1,2}") if draft.has(name) else ():
+        # A classifier takes all of them at once, which is not what "each" asks for.
+        quantifier = "ALL" if draft.needs("target") and not draft.has("factors") else "(?:ALL|EACH)"
+        for match in sentence.find(f"{quantifier} NUM? w{{1,2}}") if draft.has(name) else ():
             if match.items[-1].keys[0] == name[:-1]:
                 draft.values[name] = every if name == "bands" else []
                 match.use()

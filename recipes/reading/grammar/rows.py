@@ -148,7 +148,8 @@ def _bounded(draft: Draft, match: Match, last: DataColumn | None) -> tuple[DataC
         columns = [each for each in columns if not (numbers[-1].unit == "s" and 0 < len(each.levels) < 3)]
         if columns and match.of("EQ", "NE") and columns[0].levels:
             return None, []
-        if columns and not item.is_used and (len(columns) == 1 or item.symbol == "COL"):
+        is_named = item.symbol == "COL" or (len(columns) == 1 and not item.is_number)
+        if columns and not item.is_used and is_named:
             return columns[0], [item]
     if last and sentence.beside(match.items[0], -1).symbol in ("AND", ","):
         return last, []

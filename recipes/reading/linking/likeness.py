@@ -70,7 +70,7 @@ def _abbreviation(short: str, said: Sequence[Word]) -> float:
         or any(each.cue not in _IN_ABBREVIATIONS for each in said)
     ):
         return 0
-    is_word = len(short) > 2 and standing(short) == "word"
+    is_word = len(short) > 2 and standing(short) in ("word", "either")
     if short[0] != texts[0][0]:
         # As "brain volume" is the end of "nWBV".
         return (

@@ -78,9 +78,14 @@ def _examples(text: str) -> Iterator[tuple[list[str], str]]:
                     yield _features(tokens, at, line.startswith(">")), role
 
 
+@cache
+def _tokens_in(text: str) -> list[Token]:
+    return [token for word in words_of(cleaned(text)) if (token := token_of(word))]
+
+
 def _tagged(line: str, missed: float, chance: random.Random) -> Iterator[tuple[Token, str]]:
     def plain(text: str, role: str) -> list[tuple[Token, str]]:
-        return [(token, role) for word in words_of(cleaned(text)) if (token := token_of(word))]
+        return [(token, role) for token in _tokens_in(text)]
 
     parts = _MARK.split(line)
     for before, role, kind, column, words in zip(*(parts[at::5] for at in range(5)), strict=False):

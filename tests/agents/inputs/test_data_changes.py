@@ -52,7 +52,8 @@ def test_a_plan_does_not_run_on_data_that_changed_while_it_waited(table):
 def test_again_never_drops_words_that_were_not_heeded(table):
     first = approved(desk.ask(QUESTION, ASKER, str(table)))
     refused = settled(desk.reply(first.id, "fit a drift diffusion model", ASKER))
-    assert refused.failure and settled(desk.reply(refused.id, "try again", ASKER)).failure == refused.failure
+    again = settled(desk.reply(refused.id, "try again", ASKER))
+    assert "None of my recipes" in refused.clarification.question and not again.plan
 
 
 def test_a_touch_is_no_change(table):

@@ -77,6 +77,17 @@ def test_ids_that_may_restart_are_asked_about_once():
     assert answers == [9, 18]
 
 
+def test_groups_that_were_sorted_and_then_numbered_are_not_taken_for_pairs():
+    size = np.sort(RANDOM(2).normal(size=(4, 25))).ravel()
+    frame = pd.DataFrame(
+        {"ID": np.tile(np.arange(1, 26), 4), "arm": np.repeat(list("abcd"), 25), "size": size}
+    )
+    frame["y"] = size + RANDOM(3).normal(0, 0.5, 100)
+    with pytest.raises(Ambiguous, match="same individuals"):
+        design_of(Measured(Table("t", frame)), ["y"], ["arm"])
+    assert design_of(Measured(Table("t", frame.drop(columns="size"))), ["y"], ["arm"]).factors[0].is_within
+
+
 def test_items_cross_people():
     who, item = np.repeat(np.arange(8), 12), np.tile(np.arange(12), 8)
     found = design(

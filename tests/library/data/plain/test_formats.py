@@ -170,7 +170,7 @@ def test_the_profile_stays_small_for_wide_tables_and_many_files(tmp_path):
     profile = nissl.describe(nissl.open(tmp_path))
     assert (profile.subjects, profile.counts["tables"], profile.layouts[0].width) == (30, 31, 1500)
     assert profile.summary()[5:] == ["… and 26 more tables"]
-    assert len(profile.model_dump_json()) < 30_000
+    assert len(profile.for_prompt()) < 30_000
 
 
 @given(*[st.sets(st.text("aA01_ ", max_size=4))] * 2)
