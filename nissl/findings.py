@@ -9,6 +9,15 @@ from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, WrapValidat
 ALPHA = 0.05
 
 
+class Bound(float):
+    """A p that is only known to be this small or smaller, as when no permutation was as extreme as the data."""
+
+    def __mul__(self, tests: float) -> "Bound":
+        return Bound(float(self) * tests)
+
+    __rmul__ = __mul__
+
+
 # Not in nissl.stats, because the front doors use it too, and must not load the numerical stack.
 def holm(p: Sequence[float]) -> list[float]:
     """Correct p-values for multiple comparisons by Holm's method, and return them in the order given."""
@@ -35,6 +44,20 @@ class Finding(BaseModel, frozen=True):
     p: Annotated[float, Field(ge=0, le=1)] | None = None
     n: Annotated[int, Field(ge=1)] | None = None
     chance: FiniteFloat | None = None
+    p_is_bound: bool = False
+    """Follows from a `p` that is a Bound, and makes it one again when it is read back."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _marked(cls, fields: Any) -> Any:
+        is_bound = isinstance(fields, dict) and isinstance(fields.get("p"), Bound)
+        return fields | {"p_is_bound": True} if is_bound else fields
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.p_is_bound and self.p is not None:
+            object.__setattr__(self, "p", Bound(self.p))
+        return self
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 
-from nissl.findings import ALPHA, Exclusion, Finding
+from nissl.findings import ALPHA, Bound, Exclusion, Finding
 
 _PLURALS = {"person": "people", "mouse": "mice", "mice": "mice", "fish": "fish", "larva": "larvae"}
 _FEWEST_REPEATS, _LONGEST_NAME = 4, 8
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def counted(count: int, noun: str) -> str:
@@ -43,28 +44,45 @@ def number(value: float) -> str:
 
     >>> [number(v) for v in (0.5, -0.0123, 12.34, 1234.5, 0, 4, 4.0)]
     ['0.50', '−0.012', '12.3', '1,234', '0', '4', '4.00']
+    >>> number(8.2e-5), number(-3.14e-9)
+    ('0.000082', '−3.1 × 10⁻⁹')
     """
     size = abs(value)
     if size >= 100 or size == 0 or isinstance(value, Integral):
         text = f"{size:,.0f}"
     elif size >= 10:
         text = f"{size:.1f}"
-    elif size >= 1e-4:
+    elif size >= 1e-6:
         text = f"{size:.{max(2, 1 - math.floor(math.log10(size)))}f}"
     else:
-        text = f"{size:.1e}"
+        text = _with_power(size)
     return f"−{text}" if value < 0 else text
 
 
-def p_value(p: float) -> str:
+def _with_power(size: float) -> str:
+    digits, _, power = f"{size:.1e}".partition("e")
+    return f"{digits} × 10{str(int(power)).translate(_RAISED)}" if power else digits
+
+
+def p_value(p: float, is_exact: bool = False) -> str:
     """Format p, rounded to nearest. Close to 0.05 it gets a further digit, so that it stays on its own side.
+
+    A Bound is rounded up. Where it `is_exact`, as in a paper, any other p keeps two digits however small it is.
 
     >>> [p_value(p) for p in (1 / 1001, 0.0502, 0.0498, 0.2418, 1e-9)]
     ['p = 0.001', 'p = 0.0502', 'p = 0.0498', 'p = 0.24', 'p < 0.0001']
+    >>> [p_value(p, is_exact=True) for p in (0.00123, 3.2e-7, Bound(1 / 1001), Bound(1 / 200), Bound(1 / 21))]
+    ['p = 0.0012', 'p = 3.2 × 10⁻⁷', 'p < 0.001', 'p ≤ 0.005', 'p < 0.048']
     """
+    is_bound = isinstance(p, Bound) and p < 1
     if p < 1e-4:
-        return "p < 0.0001"
+        return f"p = {_with_power(p)}" if is_exact and p and not is_bound else "p < 0.0001"
     digits = 2 if p >= 0.1 else 3 if p >= 9e-4 else 4
+    if is_bound:
+        above = math.ceil(p * 10**digits - 1e-9) / 10**digits
+        return f"p {'≤' if math.isclose(p, above) else '<'} {above:.{digits}f}"
+    if is_exact:
+        digits = max(digits, 1 - math.floor(math.log10(p)))
     if p != ALPHA and round(p, digits) == ALPHA:
         return f"p = {max(p, ALPHA + 1e-4) if p > ALPHA else min(p, ALPHA - 1e-4):.4f}"
     return f"p = {p:.{digits}f}"
@@ -85,7 +103,47 @@ def size(count: int) -> str:
 
 
 def span(low: float, high: float) -> str:
-    return f"{number(low)}{'–' if low >= 0 else ' to '}{number(high)}"
+    """
+    >>> span(8.2e-5, 0.014), span(-1.5, 2.5), span(3e-9, 0.5)
+    ('0.000082–0.014', '−1.50 to 2.50', '3.0 × 10⁻⁹ to 0.50')
+    """
+    first, last = number(low), number(high)
+    return f"{first}{' to ' if low < 0 or ' ' in first else '–'}{last}"
+
+
+def with_interval(value: float, interval: tuple[float, float] | None, unit: str = "") -> str:
+    """Return a value as a paper's results give it.
+
+    >>> with_interval(1.5, (1.1, 1.9), "Hz"), with_interval(1.5, None)
+    ('1.50 Hz, 95% CI 1.10 to 1.90', '1.50')
+    """
+    text = f"{number(value)} {unit}".strip()
+    return f"{text}, 95% CI {number(interval[0])} to {number(interval[1])}" if interval else text
+
+
+def with_spread(mean: float, deviation: float, unit: str = "") -> str:
+    """
+    >>> with_spread(41.2, 3.1, "N")
+    '41.2 ± 3.10 N'
+    """
+    return f"{number(mean)} ± {number(deviation)} {unit}".strip()
+
+
+def in_paper(finding: Finding, test: str = "", unit: str = "") -> str:
+    """Return a finding as a paper's results give it: `evidence` with an exact p, and with n.
+
+    >>> in_paper(Finding(name="r", value=0.5, interval=(0.2, 0.7), p=Bound(1 / 1001), n=40), "permutation test")
+    '0.50 (95% CI 0.20 to 0.70; permutation test, p < 0.001; n = 40)'
+    """
+    value, _, interval = with_interval(finding.value, finding.interval).partition(", ")
+    parts = [
+        interval,
+        finding.chance is not None and f"chance {number(finding.chance)}",
+        finding.p is not None and f"{test}, {p_value(finding.p, is_exact=True)}".removeprefix(", "),
+        finding.n and f"n = {finding.n:,}",
+    ]
+    qualifiers = "; ".join(part for part in parts if part and isinstance(part, str))
+    return " ".join(filter(None, [value, unit, qualifiers and f"({qualifiers})"]))
 
 
 def evidence(finding: Finding, test: str = "", with_n: bool = False, more: Iterable[str] = ()) -> str:

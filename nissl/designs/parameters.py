@@ -27,6 +27,15 @@ _ERROR_BARS = Options(
     {"sem": ("sem", "standard error", "standard errors"), "sd": ("sd", "standard deviation")}
 )
 ErrorBars = Literal["interval", "sem", "sd"]
+PostHoc = Literal["holm", "tukey", "dunnett", "sidak", "bonferroni"]
+_POST_HOC = Options(
+    {
+        "tukey": ("tukey", "games howell"),
+        "dunnett": ("dunnett",),
+        "sidak": ("sidak",),
+        "bonferroni": ("bonferroni",),
+    }
+)
 Correction = Literal["found", "max", "holm", "fdr", "clusters"]
 Extent = Annotated[
     Literal["usual", "full", "none"],
@@ -92,6 +101,10 @@ class DesignParameters(BaseModel):
     correction: Correction = Field(
         "found", description="For several outcomes: max-statistic, Holm, FDR, or clusters of neighbours"
     )
+    post_hoc: Annotated[PostHoc, _POST_HOC] = Field(
+        "holm", description="How the pairs of a factor's levels are corrected"
+    )
+    control: str = Field("", description="The level to contrast each other with, in place of all pairs")
     error_bars: Annotated[ErrorBars, _ERROR_BARS] = Field(
         "interval", description="Around each mean: its 95% interval, the SEM or the SD"
     )

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nissl import output
 from nissl.arrays import Floats
-from nissl.findings import ALPHA, holm
+from nissl.findings import ALPHA, Bound, holm
 
 # With fewer ways to deal the groups, a permutation p is coarser than Holm's.
 FEWEST_ARRANGEMENTS = 1000
@@ -54,14 +55,23 @@ def correct(p: ArrayLike, method: Literal["holm", "fdr"] = "holm") -> Corrected:
     return Corrected(adjusted.reshape(given.shape), adjusted.reshape(given.shape) < ALPHA, given.size)
 
 
+def adjusted(p: Sequence[float | None], method: Literal["holm", "fdr"] = "holm") -> list[float]:
+    """Return the corrected p-values as a list in which a Bound stays one. No method is recorded.
+
+    >>> [type(each).__name__ for each in adjusted([Bound(0.001), 0.04])]
+    ['Bound', 'float']
+    """
+    with output.muted():
+        family = correct([np.nan if each is None else each for each in p], method).p
+    return [Bound(new) if isinstance(old, Bound) else float(new) for old, new in zip(p, family, strict=True)]
+
+
 def corrected(tests: Sequence[_Test]) -> list[_Test]:
     """Dataclasses with a `p`, as one family corrected by Holm. One that had no p still has none."""
     if not tests:
         return []
-    family = correct([np.nan if each.p is None else each.p for each in tests]).p
-    return [
-        each if each.p is None else replace(each, p=float(p)) for each, p in zip(tests, family, strict=True)
-    ]
+    family = adjusted([each.p for each in tests])
+    return [each if each.p is None else replace(each, p=p) for each, p in zip(tests, family, strict=True)]
 
 
 def stepped_down(own: Floats, null: Floats) -> Floats:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from nissl.errors import InputError
 from nissl.stats.intervals import correlation_interval, mean_interval
-from nissl.stats.resampling.nulls import shuffled_null
+from nissl.stats.resampling.nulls import p_of_count, shuffled_null
 
 MIN_SESSIONS = 5
 # The smallest p is 1 / (shifts + 1).
@@ -129,7 +129,8 @@ def shifted_p(score: Callable[[slice, slice], float], length: int, shifts: int) 
     count = min(shifts, reach)
     steps, fixed = np.arange(-count, count + 1) * (reach // count), slice(reach, length - reach)
     scores = _finite([score(fixed, slice(reach + step, length - reach + step)) for step in steps])
-    return min(1.0, float(np.sum(scores >= scores[count] - 1e-12)) / (count + 1)), np.delete(scores, count)
+    others = np.delete(scores, count)
+    return min(1.0, p_of_count(int(np.sum(others >= scores[count] - 1e-12)), count)), others
 
 
 def memory(series: np.ndarray) -> int:

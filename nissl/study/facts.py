@@ -73,6 +73,8 @@ class Fact(BaseModel, frozen=True):
 
         >>> [Fact.parse(each).in_words() for each in ("unit=litter", "site.kind=category", "_1=rest", "sex.2=male")]
         ['the unit is the litter', 'site is a category', 'files with _1 are rest', 'sex 2 is male']
+        >>> [Fact.parse(each).in_words() for each in ("time.event=status", "time.ended=2")]
+        ['status says whether time is censored', '2 marks the event that ends time']
         """
         (owner, _, last), value = self.key.rpartition("."), self.value
         if not owner:
@@ -85,6 +87,10 @@ class Fact(BaseModel, frozen=True):
         if last == "kind":
             article = "" if value in ("binary", "ordered") else "an " if value[0] in "aeio" else "a "
             return f"{owner} is {article}{value}"
+        if last == "event":
+            return f"{value} says whether {owner} is censored"
+        if last == "ended":
+            return f"{value} marks the event that ends {owner}"
         return f"the {last} of {owner} is {value}" if last in OF_COLUMNS else f"{owner} {last} is {value}"
 
     def line(self) -> str:

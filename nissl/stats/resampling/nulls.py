@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nissl.arrays import Floats
-from nissl.findings import ALPHA
+from nissl.findings import ALPHA, Bound
 from nissl.stats.design_matrix import as_codes
 
 # Trials or runs change places only within stretches of about this many, so slow trends stay in the null.
@@ -17,21 +17,31 @@ _NEIGHBOURS = 12
 _PROBES = 1000
 
 
+def seed_of(seed: int | None = None) -> int:
+    """Return the given seed, or else the run's, which NISSL_SEED holds."""
+    return int(os.environ.get("NISSL_SEED", 0)) if seed is None else seed
+
+
 def generator(stream: int, seed: int | None = None) -> np.random.Generator:
-    """Return an independent stream of the run's seed, which NISSL_SEED holds."""
-    return np.random.default_rng([int(os.environ.get("NISSL_SEED", 0)) if seed is None else seed, stream])
+    """Return an independent stream of the run's seed."""
+    return np.random.default_rng([seed_of(seed), stream])
 
 
 def p_above(observed: float, null: ArrayLike) -> float:
     """Return the share of the null, counting the observation itself, that is at least as large.
 
-    A score that is NaN, on either side, is no evidence.
+    A score that is NaN, on either side, is no evidence. If none of the null is as large, p is a Bound.
 
     >>> p_above(3, [1, 2, 4]), p_above(np.nan, [1, 2, 4])
     (0.5, 1.0)
     """
     smaller = np.asarray(null) < observed - 1e-12
-    return float((1 + np.sum(~smaller)) / (1 + smaller.size))
+    return p_of_count(int(np.sum(~smaller)), smaller.size)
+
+
+def p_of_count(as_extreme: int, draws: int) -> float:
+    """Return the p of an observation that so many of a null's draws have matched."""
+    return float((1 + as_extreme) / (1 + draws)) if as_extreme else Bound(1 / (1 + draws))
 
 
 def enough_permutations(asked: int, tests: int) -> int:
@@ -57,6 +67,18 @@ class Null:
     orders: NDArray[np.int32]
     serial: bool = False
     drifting: bool = False
+    seed: int | None = None
+
+    def in_words(self) -> str:
+        """Return what was drawn, for the methods, such as "1,000 random permutations of the labels (seed 0)"."""
+        how = "random permutations of the labels"
+        if self.drifting:
+            piece = "run" if self.serial else "trial"
+            how = (
+                f"random permutations of {'whole runs of equal labels' if self.serial else 'the labels'} within "
+                f"consecutive stretches of about {_NEIGHBOURS} {piece}s, which keeps slow drift in the null"
+            )
+        return f"{len(self.orders):,} {how}{'' if self.seed is None else f' (seed {self.seed})'}"
 
     def p(self, observed: float, scores: ArrayLike) -> float | None:
         """Return the one-sided p of `observed` among the `scores` of the orders, or None if no valid null exists."""
@@ -72,7 +94,7 @@ def shuffled_null(units: int, count: int = 1000, seed: int | None = None) -> Nul
     (200, 20)
     """
     orders = np.tile(np.arange(units, dtype=np.int32), (count, 1))
-    return Null("permutation", generator(1, seed).permuted(orders, axis=1))
+    return Null("permutation", generator(1, seed).permuted(orders, axis=1), seed=seed_of(seed))
 
 
 def null_for(units: int, null: Null | None, seed: int | None) -> Null:
@@ -99,9 +121,8 @@ def sequence_null(labels: ArrayLike, count: int = 1000, seed: int | None = None)
         np.mean(_repeats(probe, reach) >= _repeats(codes, reach)) < ALPHA
         for reach in (1, max(1, min(10, units // 4)))
     ):
-        return Null(
-            "permutation", _among_neighbours(np.arange(units), count, generator(1, seed)), drifting=True
-        )
+        orders = _among_neighbours(np.arange(units), count, generator(1, seed))
+        return Null("permutation", orders, drifting=True, seed=seed_of(seed))
     changes = np.diff(codes) != 0
     runs = np.r_[0, np.cumsum(changes)]
     # Orders that only swap runs of one condition, or rename the conditions, score as the real one does.
@@ -109,7 +130,7 @@ def sequence_null(labels: ArrayLike, count: int = 1000, seed: int | None = None)
     pairs = np.sort(probe * (codes.max() + 1) + codes[np.r_[True, changes]], axis=1)
     alike = np.count_nonzero(np.diff(pairs), axis=1) == codes.max()
     orders = _among_neighbours(runs, count if alike.mean() < ALPHA else 0, generator(1, seed))
-    return Null("block permutation", orders, serial=True, drifting=True)
+    return Null("block permutation", orders, serial=True, drifting=True, seed=seed_of(seed))
 
 
 def _among_neighbours(
