@@ -53,11 +53,6 @@ def read_roles(draft: Draft) -> None:
             item.role = best
         elif is_condition or (is_whole and item.symbol == UNKNOWN and len(item.words) > 1):
             item.role = Role.KEPT if is_condition or item.things("level") else best
-    for match in sentence.find("(?:in|for|among|ONLY) (?P<which>W+) (?P<noun>ROWS|COL)"):
-        # "In the lesioned rats" picks rows, and does not say that rats are the unit.
-        if (noun := match["noun"][0]).role == Role.UNIT:
-            noun.role, match["which"][-1].role = Role.NONE, Role.KEPT
-            noun.is_used = True
     for is_phrase, items in [(key, list(own)) for key, own in groupby(sentence.items, key=_is_in_phrase)]:
         if is_phrase:
             _link_phrase(draft, items)
@@ -125,6 +120,10 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
         return
     role = next((each.role for each in reversed(loose) if each.role != Role.NONE), Role.NONE)
     kind = "level" if role in OF_LEVELS else "column"
+    if kind == "level" and loose[-1].symbol == "ROWS" and any(each.symbol == UNKNOWN for each in loose):
+        # In "the lesioned rats" the noun is no name of the column of rats.
+        loose[-1].links = [each for each in loose[-1].links if each.thing.kind == kind]
+        loose = loose if loose[-1].links else loose[:-1]
     links = [link for each in loose for link in each.links if link.thing.kind == kind]
     links = links or [
         link
