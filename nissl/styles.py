@@ -1,11 +1,20 @@
-"""How a figure looks, apart from its data. Nothing here is heavy to import."""
+"""How a figure looks, apart from its data, and what can be changed in one. Nothing here is heavy to import."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+
+VARIABLE = "NISSL_STYLE"
+"""The environment variable that holds a lab's Style, as JSON."""
+STORED = ".figure.json"
+WIDTHS_MM = {"single": 89, "one and a half": 120, "double": 183}
+"""Of a journal's columns."""
 
 Limits = tuple[FiniteFloat | None, FiniteFloat | None]
 PlotKind = Literal["dots", "bars", "boxes", "violins", "lines"]
+_Millimetres = Annotated[float, Field(ge=20, le=600)]
+_LASTING = {"colours", "names", "order", "kind", "font", "font_size", "width_mm"}
 
 
 class PanelStyle(BaseModel, frozen=True, extra="forbid"):
@@ -34,8 +43,61 @@ class Style(PanelStyle, frozen=True):
     names: dict[str, str] = {}
     """New names for groups and other labels."""
     colours: dict[str, str] = {}
-    """By the group's name."""
+    """By the group's name. "*" stands for all that is coloured."""
     font: str | None = None
-    font_size: FiniteFloat | None = None
-    width_mm: FiniteFloat | None = None
-    height_mm: FiniteFloat | None = None
+    font_size: Annotated[float, Field(ge=4, le=40)] | None = None
+    width_mm: _Millimetres | None = None
+    height_mm: _Millimetres | None = None
+
+    def lasting(self) -> "Style":
+        """Return the part that suits any figure, which is what a lab can keep."""
+        return Style.model_validate(self.model_dump(include=_LASTING))
+
+
+class PanelOutline(BaseModel, frozen=True):
+    """What a panel shows. `columns` can colour or split it, and `kinds` are the plots that it can become."""
+
+    letter: str
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    groups: list[str] = []
+    columns: list[str] = []
+    kinds: list[PlotKind] = []
+
+
+class Outline(BaseModel, frozen=True):
+    """What can be changed in a stored figure. With an `obstacle`, which says why, it cannot be redrawn."""
+
+    panels: list[PanelOutline] = []
+    groups: list[str] = []
+    font_size: float = 0
+    width_mm: float = 0
+    height_mm: float = 0
+    obstacle: str = ""
+
+
+class Redrawn(BaseModel, frozen=True):
+    """A figure that was drawn again. `applied` is the style without what did not fit, and `unapplied` says why."""
+
+    files: list[str]
+    legend: str
+    applied: Style = Style()
+    unapplied: list[str] = []
+
+
+class _Outlined(BaseModel):
+    outline: Outline
+
+
+def stored_files(png: Path) -> tuple[Path, Path]:
+    """Return the files beside a figure that hold its description and its numbers."""
+    return png.with_suffix(STORED), png.with_suffix(".figure.npy")
+
+
+def outline_of(png: Path) -> Outline | None:
+    """Return what can be changed in a figure, or None if nothing readable was stored with it."""
+    try:
+        return _Outlined.model_validate_json(stored_files(png)[0].read_bytes()).outline
+    except (OSError, ValidationError):
+        return None

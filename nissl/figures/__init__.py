@@ -1,7 +1,9 @@
 """Figures fit for a paper and legible in a chat preview."""
 
 from nissl.figures.animals import animals_figure
+from nissl.figures.axes import scale_bar, whole_ticks
 from nissl.figures.captions import caption
+from nissl.figures.contents import source_data
 from nissl.figures.decoding import plot_confusion, plot_held_out, plot_null
 from nissl.figures.groups import plot_curves, plot_dots, plot_raster, plot_spectra, plot_unit_map
 from nissl.figures.leaderboard import plot_leaderboard
@@ -23,5 +25,8 @@ __all__ = [
     "plot_raster",
     "plot_spectra",
     "plot_unit_map",
+    "scale_bar",
+    "source_data",
+    "whole_ticks",
     "wrapped",
 ]

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from nissl.figures.captions import caption
 from nissl.figures.style import clipped, colour, legend_below, panels
 from nissl.phrases import counted, number, p_if_tested
 from nissl.stats.animals import AcrossAnimals
@@ -46,5 +47,15 @@ def animals_figure(result: AcrossAnimals) -> Figure:
     for axes in (by_animal, by_units):
         axes.axhline(result.chance, color="0.4", linestyle="--", linewidth=1, label="chance")
         axes.set(ylabel="Balanced accuracy", ylim=(max(0, min(*scores, low, result.chance) - 0.08), 1.02))
+    caption(figure, "Decoding in each session and animal.")
+    caption(
+        by_animal,
+        f"Dots are sessions, rings their mean for each animal, and the square the mean of "
+        f"{counted(len(names), 'animal')}{' with its 95% confidence interval' if result.interval else ''} "
+        f"(against chance, {p_if_tested(result.p)}).",
+    )
+    caption(by_units, f"Each dot is one of {counted(len(units), 'session')}.")
+    for axes in (by_animal, by_units):
+        caption(axes, "The dashed line is chance.")
     legend_below(figure, by_animal)
     return figure

@@ -4,21 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from nissl.arrays import Floats
+from nissl.figures.axes import whole_ticks
+from nissl.figures.captions import caption
+from nissl.figures.contents import source_data
 from nissl.figures.groups import plot_dots
 from nissl.figures.style import clipped, wrapped
-from nissl.phrases import number, p_if_tested
+from nissl.phrases import counted, number, p_if_tested
 from nissl.stats.prediction.decoding import Decoding
 
 
-def plot_held_out(axes: Axes, decoding: Decoding, labels: ArrayLike, names: Sequence[str]) -> None:
+def plot_held_out(
+    axes: Axes, decoding: Decoding, labels: ArrayLike, names: Sequence[str], unit: str = "unit"
+) -> None:
     """Plot each unit's held-out score for two classes; the confusion matrix for more."""
     if len(names) == 2:
         axes.axhline(0, color="0.4", linestyle="--", linewidth=1)
-        plot_dots(axes, decoding.scores[:, 0] - decoding.scores[:, 1], labels, names)
+        plot_dots(axes, decoding.scores[:, 0] - decoding.scores[:, 1], labels, names, unit=unit)
+        caption(
+            axes, "Each score comes from classifiers that had not seen it; the dashed line is their boundary."
+        )
         axes.set_ylabel("Held-out score (a.u.)")
         axes.set_title(wrapped(f"Above 0: called {clipped(names[0], 34)}", 24))
     else:
@@ -37,6 +44,9 @@ def plot_confusion(axes: Axes, shares: Floats, names: Sequence[str]) -> None:
     axes.set_xticks(range(len(names)), map(str, range(1, len(names) + 1)), fontsize=size)
     axes.set_yticks(range(len(names)), short, fontsize=size)
     axes.set(xlabel="Called", ylabel="Truly", title="Share of each class")
+    caption(axes, "Each row is a true class, with the share of it that was called each class when held out.")
+    true, called = np.meshgrid(names, names, indexing="ij")
+    source_data(axes, {"true class": true.ravel(), "called": called.ravel(), "share": np.ravel(shares)})
     if len(names) <= 6:
         for (row, column), share in np.ndenumerate(shares):
             ink = "white" if share > 0.55 else "black"
@@ -80,8 +90,15 @@ def plot_null(axes: Axes, decoding: Decoding) -> None:
         xlabel="Balanced accuracy",
         ylabel=f"{decoding.test.capitalize()}s (count)",
     )
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    if decoding.p is None:
+    whole_ticks(axes.yaxis)
+    caption(
+        axes,
+        "The dot is the held-out balanced accuracy with its 95% interval, and the dashed line is chance.",
+    )
+    if decoding.p is not None:
+        draws = counted(len(decoding.null_scores), decoding.test)
+        caption(axes, f"The grey bars count the scores of {draws} ({p_if_tested(decoding.p)}).")
+    else:
         axes.set(yticks=[], ylabel="")
         axes.spines["left"].set_visible(False)
     axes.set_title(f"{number(score)}, {p_if_tested(decoding.p)}")

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
-from nissl.figures.style import COLOURS, clipped, colour, wrapped
-from nissl.stats.intervals import mean_interval, mean_with_bars
+from nissl.figures.axes import whole_ticks
+from nissl.figures.captions import caption
+from nissl.figures.contents import Column, GroupPlot, categories
+from nissl.figures.grouped import plot_groups
+from nissl.figures.style import COLOURS, colour
+from nissl.phrases import counted, listed
+from nissl.stats.intervals import mean_interval
 
 
 def plot_dots(
@@ -18,50 +23,40 @@ def plot_dots(
     names: Sequence[str],
     ticks: bool = True,
     error_bars: str = "interval",
+    unit: str = "unit",
 ) -> None:
     """Plot one dot per unit, with each group's mean and its 95% interval.
 
     `values` are drawn in `axes`. `labels` count the groups from 0, and `names` go under them if `ticks`.
-    `error_bars` may be "sem" or "sd" instead.
+    `error_bars` may be "sem" or "sd" instead. `unit` says what a dot is, such as "mouse", for the legend.
 
     >>> figure, axes = nissl.figures.panels()
     >>> nissl.figures.plot_dots(axes[0], [1, 2, 4, 5], [0, 0, 1, 1], ["control", "mutant"])
     """
-    jitter = np.random.default_rng(0)
-    sizes = []
-    for group in range(len(names)):
-        own = np.asarray(values)[np.equal(labels, group)]
-        sizes.append(len(own))
-        spots = group - 0.07 + jitter.uniform(-0.17, 0.17, len(own))
-        axes.scatter(spots, own, s=16 if len(own) < 80 else 9, color=colour(group), alpha=0.7, linewidths=0)
-        plot_mean(axes, group + 0.25, own, error_bars)
-    axes.set_xlim(-0.55, len(names) - 0.45)
-    if not ticks:
-        axes.set_xticks([])
-        return
-    width = 28 // len(names)
-    short = [clipped(name, 3 * width) for name in names]
-    if len(names) <= 3:
-        texts = [f"{wrapped(name, width + 3)}\nn = {n}" for name, n in zip(short, sizes, strict=True)]
-        axes.set_xticks(range(len(names)), texts, fontsize=9.5 if len(names) <= 2 else 8)
-    else:
-        texts = [f"{clipped(name, 14)} ({n})" for name, n in zip(names, sizes, strict=True)]
-        size = 9 if len(names) <= 10 else 6
-        axes.set_xticks(
-            range(len(names)), texts, rotation=40, ha="right", rotation_mode="anchor", fontsize=size
-        )
+    outcome, positions = Column(name="value", values=np.asarray(values)), np.asarray(labels, float)
+    positions = np.where(np.isin(positions, range(len(names))), positions, np.nan)
+    fields = {
+        "outcome": outcome,
+        "across": categories("group", np.broadcast_to(positions, outcome.values.shape), names),
+        "units": np.arange(len(outcome.values)),
+    }
+    looks = {"noun": unit, "error_bars": error_bars, "has_ticks": ticks}
+    plot_groups(axes, GroupPlot.model_validate(fields | looks))
 
 
-def plot_mean(axes: Axes, x: float, values: ArrayLike, error_bars: str = "interval") -> None:
-    """Plot the mean of one group's units, with its error bar."""
-    mean, low, high = mean_with_bars(values, error_bars)
-    axes.errorbar(x, mean, [[mean - low], [high - mean]], fmt="o", color="black", markersize=4)
-
-
-def plot_curves(axes: Axes, x: ArrayLike, curves: ArrayLike, labels: ArrayLike, names: Sequence[str]) -> None:
+def plot_curves(
+    axes: Axes,
+    x: ArrayLike,
+    curves: ArrayLike,
+    labels: ArrayLike,
+    names: Sequence[str],
+    unit: str = "unit",
+    band: bool = True,
+) -> None:
     """Plot each group's mean curve and its 95% band. `curves` has one row per unit; NaN is skipped.
 
-    They are drawn in `axes` over `x`. `labels` count the groups from 0, and `names` are for the legend.
+    They are drawn in `axes` over `x`. `labels` count the groups from 0, and `names` are for the key.
+    `unit` says what a row is, such as "trial", for the legend. Without `band`, only the means are drawn.
 
     >>> figure, axes = nissl.figures.panels()
     >>> nissl.figures.plot_curves(axes[0], [0, 1], [[1, 2], [2, 4], [1, 3]], [0, 0, 0], ["control"])
@@ -71,17 +66,29 @@ def plot_curves(axes: Axes, x: ArrayLike, curves: ArrayLike, labels: ArrayLike, 
         mean, low, high = mean_interval(own)
         dashes = ("-", "--", ":")[group // len(COLOURS) % 3]
         axes.plot(x, mean, color=colour(group), linestyle=dashes, label=f"{name} (n = {len(own)})")
-        axes.fill_between(x, low, high, color=colour(group), alpha=0.2, linewidth=0)
+        if band:
+            axes.fill_between(x, low, high, color=colour(group), alpha=0.2, linewidth=0)
     axes.margins(x=0)
+    sizes = [counted(int(np.equal(labels, group).sum()), unit) for group in range(len(names))]
+    named = [f"{size} ({name})" for size, name in zip(sizes, names, strict=True)] if len(names) > 1 else sizes
+    caption(axes, f"Lines show the mean{', and bands its 95% confidence interval' if band else ''}.")
+    caption(axes, f"n = {listed(named, most=12)}.")
 
 
 def plot_spectra(
-    axes: Axes, frequencies: ArrayLike, power: ArrayLike, labels: ArrayLike, names: Sequence[str]
+    axes: Axes,
+    frequencies: ArrayLike,
+    power: ArrayLike,
+    labels: ArrayLike,
+    names: Sequence[str],
+    unit: str = "person",
+    band: bool = True,
 ) -> None:
     """Plot group spectra from 1 Hz up. `power` is people by channels by frequencies, in µV²/Hz."""
     shown = np.greater_equal(frequencies, 1)
     decibels = 10 * np.log10(np.nanmean(np.asarray(power)[..., shown], axis=1))
-    plot_curves(axes, np.asarray(frequencies)[shown], decibels, labels, names)
+    plot_curves(axes, np.asarray(frequencies)[shown], decibels, labels, names, unit, band)
+    caption(axes, "Power was averaged over the channels, and then taken in decibels.")
     axes.set(xscale="log", xlabel="Frequency (Hz)", ylabel="Power (dB re 1 µV²/Hz)")
     axes.set_xticks([each for each in (1, 2, 4, 8, 13, 30, 100) if each <= np.max(frequencies)])
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
@@ -101,7 +108,10 @@ def plot_raster(axes: Axes, trains: Sequence[np.ndarray], labels: ArrayLike) -> 
         width = 0.7 if len(trains) <= 500 else 0.3
         axes.plot(x, y, "|", color=colour(group), markersize=height, markeredgewidth=width, rasterized=True)
     axes.set_ylim(len(trains) + 0.5, 0.5)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    whole_ticks(axes.yaxis)
+    caption(
+        axes, f"Each tick is a spike, and each row one of {counted(len(trains), 'trial')}, sorted by group."
+    )
 
 
 def plot_unit_map(axes: Axes, edges: np.ndarray, rates: ArrayLike) -> None:
@@ -120,4 +130,8 @@ def plot_unit_map(axes: Axes, edges: np.ndarray, rates: ArrayLike) -> None:
     )
     axes.figure.colorbar(image, ax=axes, label="Rate − mean (spikes/s)", pad=0.02)
     axes.set(title="All units", ylabel="Unit, by peak in other trials")
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    caption(
+        axes,
+        f"Each row is one of {counted(len(order), 'unit')}: its mean rate in every other trial, minus its own mean. "
+        "The remaining trials sorted the rows, by the time of the peak.",
+    )

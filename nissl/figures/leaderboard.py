@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 
+from nissl.figures.captions import caption
 from nissl.figures.style import clipped, colour, wrapped
 from nissl.stats.prediction.search import Search
 
@@ -17,6 +18,11 @@ def plot_leaderboard(axes: Axes, search: Search, metric: str) -> None:
         else:
             ink = colour(0) if row else "black"
             axes.plot(entry.score, row, "o", color=ink, markerfacecolor=ink if entry.chosen else "white")
+    caption(
+        axes,
+        f"Each dot is a candidate's {metric} in the training units, in the order tried. A filled one was chosen, "
+        "and the dashed line is the threshold.",
+    )
     scores = [search.threshold, *(entry.score for entry in search.entries if entry.score is not None)]
     low, high = min(scores), max(scores)
     axes.axvline(search.threshold, color="0.4", linestyle="--", linewidth=1, zorder=0)

@@ -5,6 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from nissl import output
+from nissl.figures.axes import finish
 from nissl.figures.captions import legend_of
 from nissl.findings import Reported
 
@@ -18,6 +19,7 @@ def save_figure(figure: Figure, name: str) -> Path:
     Saved rates.png
     """
     path = output.path_for(name, ".png")
+    finish(figure)
     figure.savefig(path, dpi=200)
     # Laying out takes longer than drawing, and all three should look alike.
     engine = figure.get_layout_engine()

@@ -5,6 +5,7 @@ import os
 import textwrap
 from string import ascii_lowercase
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -12,9 +13,11 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-_STYLE: dict[Any, Any] = {
-    "font.size": 10.5,
-    "axes.titlesize": 10.5,
+FONT_SIZE = 10.5
+SIMULATED = "Simulated data"
+STYLE: dict[Any, Any] = {
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": mpl.cycler(color=COLOURS),  # type: ignore[attr-defined]
@@ -25,6 +28,7 @@ _STYLE: dict[Any, Any] = {
     # Names from the data stay text: a dollar sign in one must not start a formula.
     "text.parse_math": False,
 }
+key_titles: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()
 
 
 def colour(group: int) -> str:
@@ -52,15 +56,19 @@ def panels(
     >>> len(axes)
     2
     """
-    mpl.rcParams.update(_STYLE)
+    mpl.rcParams.update(STYLE)
     figure = Figure(figsize=(width or max(4.8, min(3.4 * columns, 11)), height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     if len(axes) > 1:
-        for letter, each in zip(ascii_lowercase, axes, strict=False):
-            each.set_title(letter, loc="left", fontweight="bold", x=-0.12)
+        for text, each in zip(ascii_lowercase, axes, strict=False):
+            letter(each, text)
     if os.environ.get("NISSL_SIMULATED"):
-        figure.suptitle("Simulated data", color="0.35", fontweight="bold", fontsize=10.5)
+        figure.suptitle(SIMULATED, color="0.35", fontweight="bold", fontsize=FONT_SIZE)
     return figure, axes
+
+
+def letter(axes: Axes, text: str) -> None:
+    axes.set_title(text, loc="left", fontweight="bold", x=-0.12)
 
 
 def grid(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
@@ -71,10 +79,15 @@ def grid(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
     return figure, axes[:count]
 
 
-def legend_below(figure: Figure, axes: Axes) -> None:
+def name_key(axes: Axes, factor: str) -> None:
+    """Say what the labelled groups of a panel are the levels of, which becomes the title of its key."""
+    key_titles[axes] = factor
+
+
+def legend_below(figure: Figure, axes: Axes, title: str = "") -> None:
     """Draw one panel's legend under the whole figure, where it covers no data.
 
-    `axes` is that panel of `figure`.
+    `axes` is that panel of `figure`, and `title` names the factor.
 
     >>> figure, axes = nissl.figures.panels()
     >>> lines = axes[0].plot([0, 1], label="control")
@@ -86,8 +99,9 @@ def legend_below(figure: Figure, axes: Axes) -> None:
     columns = max(1, min(len(names), room // (max(map(len, names)) + 6)))
     lines = -(-len(names) // columns)
     # A tall legend gets room of its own instead of squeezing the panels.
-    figure.set_figheight(figure.get_figheight() + 0.22 * (lines - 1))
-    figure.legend(handles, names, loc="outside lower center", ncols=columns)
+    title = clipped(title or key_titles.get(axes, ""), room)
+    figure.set_figheight(figure.get_figheight() + 0.22 * (lines - 1 + bool(title)))
+    figure.legend(handles, names, loc="outside lower center", ncols=columns, title=title or None)
 
 
 def wrapped(text: str, width: int) -> str:

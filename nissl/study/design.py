@@ -7,6 +7,7 @@ import pandas as pd
 from nissl.findings import Exclusion
 from nissl.phrases import counted
 from nissl.study.variables import Variable
+from nissl.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Design:
     """Sentences on how the ids were read, for the plan and the answer."""
     table_row: str = "row"
     """What a row of the whole table is. In the chosen rows it may be a whole animal, which `row` then says."""
+    table: Table | None = field(default=None, repr=False, compare=False)
+    """The whole table, whose other columns can colour or split a figure. `frame` keeps its index."""
 
     @property
     def unit(self) -> str:

@@ -97,7 +97,7 @@ def design_of(
         if each.event
     ]
     table_row = _levels_in(structure, np.ones(len(kept), bool))[2]
-    return Design(frame, found, groupings, adjusted, row, time, single, exclusions, notes, table_row)
+    return Design(frame, found, groupings, adjusted, row, time, single, exclusions, notes, table_row, table)
 
 
 def _repeated_ids(

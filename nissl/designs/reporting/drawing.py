@@ -11,28 +11,37 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nissl.designs.amounts.means import UNIT
-from nissl.designs.reporting.panels import axis_label, plot_own_kind
-from nissl.designs.reporting.wording import contrast_of, holds, level_name, term_of
+from nissl.designs.reporting.panels import axis_label, other_columns, plot_own_kind, share_label
+from nissl.designs.reporting.wording import contrast_of, holds, level_name, place_of, statistics_of, term_of
 from nissl.designs.result import Result
-from nissl.figures import colour, legend_below, panels, plot_curves, plot_dots, wrapped
-from nissl.figures.style import clipped, grid, marker
-from nissl.phrases import listed, p_value
-from nissl.stats.intervals import mean_with_bars
+from nissl.figures import caption, colour, legend_below, panels, plot_curves, source_data, wrapped
+from nissl.figures.contents import Column, GroupPlot, categories
+from nissl.figures.grouped import MOST_TICKS, plot_groups
+from nissl.figures.style import clipped, grid, name_key
+from nissl.phrases import counted, listed, p_value
 from nissl.study.design import Factor
 from nissl.study.hints import suggests_times
 
-_MOST_PANELS, _MOST_LINES, _MOST_TICKS, _MOST_UNIT_LINES = 3, 12, 12, 80
-_BARS = {"interval": "95% interval", "sem": "SEM", "sd": "SD"}
+_MOST_PANELS, _MOST_LINES, _MOST_TERMS = 3, 12, 7
 
 
 def figure_of(results: Sequence[Result]) -> Figure:
     """Return a panel for each of the strongest outcomes, with an overview if there are more."""
     best = results[0]
     if len(best.design.factors) == 3 and not best.outcome.event and best.outcome.kind != "angle":
-        return _faceted(best)
-    if best.estimates[0].correction == "clusters":
-        return _course(sorted(results, key=lambda each: each.position))
-    has_overview = len(results) > _MOST_PANELS and best.estimates[0].test is not None
+        figure = _faceted(best)
+    elif best.estimates[0].correction == "clusters":
+        figure = _course(sorted(results, key=lambda each: each.position))
+    else:
+        figure = _outcomes(results)
+    what = best.outcome.shown if len(results) == 1 else counted(len(results), "outcome")
+    factors = listed(each.variable.shown for each in best.design.factors)
+    caption(figure, f"{what} by {factors}." if factors else f"{what}.")
+    return figure
+
+
+def _outcomes(results: Sequence[Result]) -> Figure:
+    has_overview = len(results) > _MOST_PANELS and results[0].estimates[0].test is not None
     shown = results[: 2 if has_overview else _MOST_PANELS]
     figure, axes = panels(len(shown) + has_overview, height=3.8)
     for at, result in enumerate(shown):
@@ -48,6 +57,7 @@ def plot_result(axes: Axes, result: Result) -> Axes:
     """Draw one outcome under a design of up to two factors, and return its panel, which is new if it is polar."""
     if own := plot_own_kind(axes, result):
         axes = own
+        caption(axes, _test(result))
     else:
         _plot(axes, result, result.design.factors, result.points)
     title = wrapped(_title(result), 34)
@@ -61,12 +71,13 @@ def plot_result(axes: Axes, result: Result) -> Axes:
 def _course(results: Sequence[Result]) -> Figure:
     """Return the means over neighbouring outcomes, with the clusters that hold shaded."""
     figure, (axes,) = panels(height=3.8, width=6.4)
-    factor, x = next(iter(results[0].design.factors), None), np.arange(len(results))
+    design = results[0].design
+    factor, x = next(iter(design.factors), None), np.arange(len(results))
     names = [level_name(factor, each) for each in factor.levels] if factor else ["Mean"]
     keys = [factor.name, UNIT] if factor else [UNIT]
     curves = pd.concat([each.points.set_index(keys)[each.outcome.name] for each in results], axis=1)
     labels = curves.index.get_level_values(0).map(factor.levels.index) if factor else np.zeros(len(curves))
-    plot_curves(axes, x, curves, labels, names)
+    plot_curves(axes, x, curves, labels, names, design.unit)
     for at, result in enumerate(results):
         if holds(result.estimates[0]):
             axes.axvspan(at - 0.5, at + 0.5, color="0.9", linewidth=0, zorder=0)
@@ -78,7 +89,11 @@ def _course(results: Sequence[Result]) -> Figure:
     unit = results[0].outcome.unit
     axes.set(xlabel=over, ylabel=f"{what or 'Mean'} ({unit})" if unit else what or "Mean")
     axes.set_title("Mean and 95% interval; grey: clusters that hold")
-    legend_below(figure, axes)
+    caption(axes, "Grey marks the clusters with p < 0.05 in a cluster permutation test, if there are any.")
+    units = pd.factorize(curves.index.get_level_values(-1))[0]
+    rows = {"unit number": units, "group": np.take(names, np.asarray(labels, int))}
+    source_data(axes, rows | dict(zip(shown, curves.to_numpy().T, strict=True)))
+    legend_below(figure, axes, factor.variable.shown if factor else "")
     return figure
 
 
@@ -94,7 +109,8 @@ def _faceted(result: Result) -> Figure:
     limits = np.array([each.get_ylim() for each in axes])
     for panel in axes:
         panel.set_ylim(limits.min(), limits.max())
-    legend_below(figure, axes[0])
+    if axes[0].get_legend_handles_labels()[0]:
+        legend_below(figure, axes[0])
     return figure
 
 
@@ -109,22 +125,109 @@ def _title(result: Result) -> str:
     return "" if first.at else p_value(first.p)
 
 
+def _test(result: Result) -> str:
+    """Return the legend's sentences on the test: of the first estimate, and of the other terms of its model."""
+    design, first = result.design, result.estimates[0]
+    if first.test is None or first.p is None:
+        return "No test was made."
+    others = [each for each in result.estimates[1:] if each.test]
+    if first.at and not first.terms:
+        tested = [(place_of(design, each), each) for each in (first, *others)]
+    elif len(design.factors) > 1:
+        terms = [each for each in others if each.role in ("effect", "interaction") and not each.at]
+        tested = [(term_of(design, each), each) for each in (first, *terms)]
+    else:
+        tested = [(contrast_of(design, first), first)]
+    by_method: dict[str, list[str]] = {}
+    for name, each in tested[:_MOST_TERMS]:
+        corrected = "corrected for multiple comparisons" if each.correction else ""
+        words = [name, statistics_of(each, is_full=False), corrected]
+        by_method.setdefault(each.test.method if each.test else "", []).append(", ".join(filter(None, words)))
+    text = " ".join(f"{name[:1].upper()}{name[1:]}: {'; '.join(own)}." for name, own in by_method.items())
+    if design.covariates:
+        names = listed(each.shown for each in design.covariates)
+        text += f" The test is adjusted for {names}; the values shown are not."
+    return text
+
+
 def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.DataFrame) -> None:
     first = result.estimates[0]
     if not first.terms and first.role != "summary":
         axes.axhline(first.neutral, color="0.4", linestyle="--", linewidth=1)
-    if len(factors) > 1 or any(_is_series(each) for each in factors):
-        across = max(reversed(factors), key=lambda each: (not each.levels, _is_series(each), each.is_within))
-        _plot_lines(
-            axes,
-            result,
-            across,
-            next((each for each in factors if each is not across and each.levels), None),
-            points,
-        )
-    else:
-        _plot_groups(axes, result, factors[0] if factors else None, points)
+        caption(axes, f"The dashed line is at {first.neutral:g}, against which it was tested.")
+    across = max(
+        reversed(factors), key=lambda each: (not each.levels, _is_series(each), each.is_within), default=None
+    )
+    within = next((each for each in factors if each is not across and each.levels), None)
+    groups = _column(within, points) if within else None
     axes.set_ylabel(axis_label(result.outcome))
+    if across and not across.levels and _is_unrepeated(points, across, within):
+        _plot_slopes(axes, result, across, groups, points)
+        return
+    plot = _group_plot(result, across, groups, points)
+    plot_groups(axes, plot)
+    if plot.error_bars == "share":
+        axes.set(ylabel=share_label(result.outcome, plot.noun), ylim=(0, 1.02))
+
+
+def _is_unrepeated(points: pd.DataFrame, across: Factor, within: Factor | None) -> bool:
+    """Return whether a group's values of an amount mostly occur once, so that they have no means to draw."""
+    return len(points) < 2 * len(points[[each.name for each in (across, within) if each]].drop_duplicates())
+
+
+def _column(factor: Factor, points: pd.DataFrame) -> Column:
+    """Return a factor's levels. Those of an amount are its distinct values."""
+    values, shown = points[factor.name], factor.variable.shown
+    if factor.levels:
+        return categories(
+            shown, values.map(factor.levels.index), [level_name(factor, at) for at in factor.levels]
+        )
+    distinct, positions = np.unique(values.astype(float), return_inverse=True)
+    return categories(shown, positions, [f"{each:g}" for each in distinct])
+
+
+def _group_plot(
+    result: Result, across: Factor | None, within: Column | None, points: pd.DataFrame
+) -> GroupPlot:
+    design, outcome = result.design, result.outcome
+    values, units = points[outcome.name], points.get(UNIT, points.index.to_series())
+    is_share = outcome.kind == "binary" and values.isin([0, 1]).all()
+    is_of_rows = UNIT in points and points.duplicated([UNIT, *(each.name for each in design.factors)]).any()
+    plot = GroupPlot(
+        outcome=Column(name=" ".join(axis_label(outcome).split()), values=values.to_numpy(float)),
+        across=_column(across, points) if across else categories("", np.zeros(len(points)), [""]),
+        within=within,
+        units=np.arange(len(points)) if is_of_rows else pd.factorize(units)[0],
+        noun=design.row if is_of_rows else design.unit,
+        others=other_columns(design, units),
+        kind="bars" if is_share else "dots",
+        error_bars="share" if is_share else result.error_bars,
+        is_paired=bool(across and across.is_within and _has_order(across) and not is_of_rows),
+        x_label="",
+        test=_test(result),
+    )
+    if across is None or not (within or _is_series(across)):
+        rows = design.frame
+        if (
+            len(rows) == len(points)
+            or rows[outcome.name].dtype.kind != "f"
+            or rows[outcome.name].nunique() <= 2
+        ):
+            return plot
+        places = rows[across.name].map(across.levels.index) if across else np.zeros(len(rows))
+        single = np.c_[rows[outcome.name], places, pd.Index(units.unique()).get_indexer(design.units)]
+        return plot.model_copy(update={"rows": single.astype(float), "row_noun": design.row})
+    is_scaled = _is_series(across) and not _is_crowded(across)
+    spacing = ", not to scale" if _is_series(across) and not is_scaled else ""
+    numbers = across.levels or np.unique(points[across.name].astype(float))
+    # A line between two levels claims no order, and shows an interaction best.
+    is_joined = _has_order(across) or (len(across.levels) == 2 and not is_share)
+    changes = {
+        "kind": "lines" if is_joined else plot.kind,
+        "places": [float(each) for each in numbers] if is_scaled else [],
+        "x_label": f"{axis_label(across.variable)}{spacing}",
+    }
+    return plot.model_copy(update=changes)
 
 
 def _is_series(factor: Factor) -> bool:
@@ -137,7 +240,7 @@ def _is_series(factor: Factor) -> bool:
 
 def _is_crowded(factor: Factor) -> bool:
     """Return whether half of a few levels lie in the lowest fifth of their range, as doses that multiply do."""
-    if not 0 < len(factor.levels) <= _MOST_TICKS:
+    if not 0 < len(factor.levels) <= MOST_TICKS:
         return False
     levels = np.array(factor.levels, dtype=float)
     return bool(np.median(levels) - levels.min() < np.ptp(levels) / 5)
@@ -150,89 +253,28 @@ def _has_order(factor: Factor) -> bool:
     return factor.is_within and (len(factor.levels) == 2 or suggests_times([factor.name, *factor.levels]))
 
 
-def _plot_groups(axes: Axes, result: Result, factor: Factor | None, points: pd.DataFrame) -> None:
-    """Draw a dot for each unit, over the single rows in grey, and join a unit's dots."""
-    name, rows = result.outcome.name, result.design.frame
-
-    def places(table: pd.DataFrame) -> np.ndarray:
-        return (
-            table[factor.name].map(factor.levels.index).to_numpy(int) if factor else np.zeros(len(table), int)
-        )
-
-    if len(rows) > len(points) and rows[name].dtype.kind == "f" and rows[name].nunique() > 2:
-        spots = places(rows) - 0.07 + np.random.default_rng(0).uniform(-0.22, 0.22, len(rows))
-        axes.scatter(spots, rows[name], s=4, color="0.85", linewidths=0, rasterized=True, zorder=0)
-    names = [level_name(factor, each) for each in factor.levels] if factor else [""]
-    plot_dots(axes, points[name], places(points), names, error_bars=result.error_bars)
-    if (
-        factor
-        and factor.is_within
-        and _has_order(factor)
-        and UNIT in points
-        and points[UNIT].nunique() <= _MOST_UNIT_LINES
-    ):
-        # Each line runs through its unit's own dots, wherever the jitter put them.
-        dots = [each for each in axes.collections if each.get_alpha()][-len(names) :]
-        joined = points.iloc[np.argsort(places(points), kind="stable")]
-        spots = np.concatenate([np.asarray(each.get_offsets())[:, 0] for each in dots])
-        for _, own in joined.assign(**{factor.name: spots}).groupby(UNIT):
-            axes.plot(own[factor.name], own[name], color="0.6", linewidth=0.6, zorder=0.5)
-    axes.set_xlabel(f"One dot per {result.design.unit}; mean and {_BARS[result.error_bars]}", fontsize=8.5)
-
-
-def _plot_lines(
-    axes: Axes, result: Result, across: Factor, lines: Factor | None, points: pd.DataFrame
+def _plot_slopes(
+    axes: Axes, result: Result, across: Factor, groups: Column | None, points: pd.DataFrame
 ) -> None:
-    """Draw each group's means with their intervals along one factor, over its units."""
-    name, values = result.outcome.name, points[across.name]
-    is_scaled, is_joined = _is_series(across) and not _is_crowded(across), _has_order(across)
-    x = values.astype(float) if is_scaled else values.map(across.levels.index).astype(float)
-    ticks, levels = np.unique(x), lines.levels if lines else [""]
-    step = float(np.ptp(ticks)) / max(len(ticks) - 1, 1) or 1.0
-    is_dense, jitter = len(ticks) > _MOST_TICKS, np.random.default_rng(0)
-    for group, level in enumerate(levels):
-        own = points[points[lines.name] == level] if lines else points
-        shift = 0 if is_dense else (group - (len(levels) - 1) / 2) * step * 0.4 / len(levels)
-        spots, ink = x[own.index] + shift, colour(group)
-        label = level_name(lines, level) if lines else None
-        if is_joined and across.is_within and UNIT in own and points[UNIT].nunique() <= _MOST_UNIT_LINES:
-            for _, unit in own.loc[spots.sort_values().index].groupby(UNIT):
-                axes.plot(spots[unit.index], unit[name], color=ink, alpha=0.2, linewidth=0.6, zorder=1)
-        elif not (is_joined and is_dense and across.is_within):
-            moved = spots + jitter.uniform(-0.05, 0.05, len(own)) * (0 if is_dense else step)
-            axes.scatter(
-                moved, own[name], s=12, color=ink, alpha=0.4, linewidths=0, rasterized=len(own) > 2000
-            )
-        if len(own) < 2 * spots.nunique() and not across.levels:
-            ends = np.array([spots.min(), spots.max()])
-            axes.plot(ends, np.polyval(np.polyfit(spots, own[name], 1), ends), color=ink, label=label)
-        elif len(own):
-            cells = own[name].groupby(spots)
-            at = sorted(spots.unique())
-            mean, low, high = np.array([mean_with_bars(each, result.error_bars) for _, each in cells]).T
-            if is_dense and is_joined:
-                axes.plot(at, mean, color=ink, label=label)
-                axes.fill_between(at, low, high, color=ink, alpha=0.2, linewidth=0)
-            else:
-                axes.errorbar(
-                    at,
-                    mean,
-                    [mean - low, high - mean],
-                    fmt=f"-{marker(group)}" if is_joined else marker(group),
-                    color=ink,
-                    markersize=5,
-                    label=label,
-                )
-    if not is_scaled:
-        texts = [wrapped(clipped(across.variable.level(each), 24), 12) for each in across.levels]
-        axes.set_xticks(range(len(texts)), texts, rotation=40 if len(texts) > 4 else 0)
-        axes.set_xlim(-0.5, len(texts) - 0.5)
-    elif not is_dense and np.diff(ticks).min(initial=step) > step / 3:
-        axes.set_xticks(ticks, [f"{each:g}" for each in ticks])
-    spacing = ", not to scale" if _is_series(across) and not is_scaled else ""
-    axes.set_xlabel(
-        f"{axis_label(across.variable)}{spacing}\n(mean, {_BARS[result.error_bars]}, each {result.design.unit})"
-    )
+    """Draw the outcome against an amount, with a straight line through each group."""
+    x, y = points[across.name].to_numpy(float), points[result.outcome.name].to_numpy(float)
+    for group, name in enumerate(groups.levels if groups else [""]):
+        own = groups.values == group if groups else np.ones(len(x), bool)
+        ink, is_many = colour(group), own.sum() > 2000
+        axes.scatter(x[own], y[own], s=12, color=ink, alpha=0.5, linewidths=0, rasterized=is_many)
+        if len(np.unique(x[own])) > 1:
+            ends = np.array([x[own].min(), x[own].max()])
+            axes.plot(ends, np.polyval(np.polyfit(x[own], y[own], 1), ends), color=ink, label=name or None)
+    axes.set_xlabel(axis_label(across.variable))
+    units = pd.factorize(points.get(UNIT, points.index))[0]
+    size = counted(units.max() + 1, result.design.unit)
+    dots = f"one {result.design.unit}" if units.max() + 1 == len(x) else "one measurement"
+    caption(axes, f"Each dot is {dots}, and each line a least-squares fit to the dots.")
+    caption(axes, f"n = {size}.")
+    caption(axes, _test(result))
+    columns = {"unit number": units} | ({groups.name: groups.cells()} if groups else {})
+    source_data(axes, columns | {across.variable.shown: x, result.outcome.shown: y})
+    name_key(axes, groups.name if groups else "")
 
 
 def _plot_overview(axes: Axes, results: Sequence[Result]) -> None:
@@ -248,3 +290,10 @@ def _plot_overview(axes: Axes, results: Sequence[Result]) -> None:
         xlabel="−log₁₀ corrected p",
         title=f"{len(shown)} of {len(results)} outcomes",
     )
+    caption(
+        axes,
+        f"Each bar is the corrected p of one of the {len(shown)} strongest of {len(results)} outcomes. The dashed "
+        "line is p = 0.05, and grey bars fall short of it.",
+    )
+    rows = [(each.outcome.shown, each.estimates[0].p) for each in shown]
+    source_data(axes, pd.DataFrame(rows, columns=["outcome", "corrected p"]))
