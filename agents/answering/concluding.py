@@ -122,7 +122,7 @@ def _say_how_checked(answer: Answer, planned: list[Step]) -> None:
 def _only_checks(run: Run) -> bool:
     """Return whether a run repeats the one before it on the same data, only with more or fewer variants."""
     parent = runs.parent(run)
-    if not (parent and parent.plan and run.plan) or parent.source != run.source:
+    if not (parent and parent.findings and parent.plan and run.plan) or parent.brief.facts != run.brief.facts:
         return False
     before, now = (
         [(step.recipe, step.task, step.parameters | {"robustness": ""}) for step in plan.steps]

@@ -22,8 +22,8 @@ _TRANSFORMS: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
     "sqrt": ("square root", lambda values: values.apply(np.sqrt)),
 }
 _MOST_CONFOUNDS, _MOST_LEVELS = 2, 8
-# A transform that leaves the values skewed to the left has made outliers of the small ones.
-_LEAST_SKEW = -1.0
+# A transform that skews the values far to the left has made outliers of the small ones.
+_LEAST_SKEW, _NOTICEABLE_SKEW = -1.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,8 @@ def _suitable_transform(prepared: Prepared) -> str:
     if not (least := values.min().min()) >= 0:
         return ""
     transform = "log" if least > 0 else "sqrt"
-    return transform if _TRANSFORMS[transform][1](values).skew().min() > _LEAST_SKEW else ""
+    before, after = values.skew(), _TRANSFORMS[transform][1](values).skew()
+    return "" if ((after < _LEAST_SKEW) & (after < before - _NOTICEABLE_SKEW)).any() else transform
 
 
 def _adjustments(

@@ -1,0 +1,246 @@
+"""Whether a headline holds: the variants, the units left out, the budget and the sentence."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from nissl import output
+from nissl.benchmarks.robustness import studies
+from nissl.designs import analysing
+from nissl.designs.parameters import DesignParameters
+from nissl.designs.robustness import Analysis, Headline, grid, wording
+from nissl.designs.robustness.influence import most_influential
+from nissl.errors import InputError
+from nissl.figures import saving
+from nissl.recipes.harness import preludes
+from nissl.study.measured import Choice, Measured
+from nissl.tables.table import Table
+from tests.library.designs.running import result
+
+pytestmark = pytest.mark.usefixtures("with_variants")
+BY_GROUP, BY_CONDITION = studies.BY_GROUP, studies.BY_CONDITION
+
+
+def seeded(seed=1):
+    return np.random.default_rng(seed)
+
+
+def asked(**more):
+    return DesignParameters(**{"measures": ["response"], **more})
+
+
+@pytest.fixture
+def analyse(tmp_path_factory, monkeypatch):
+    """Return what an analysis reports, and its table of variants. Figures are saved only on request."""
+    really = saving.save_figure
+
+    def run(measured, save=False, **more):
+        folder = tmp_path_factory.mktemp("output")
+        monkeypatch.setenv("NISSL_OUTPUT", str(folder))
+        monkeypatch.setattr(saving, "save_figure", really if save else lambda figure, name: None)
+        output.state(analysing.analyse(measured, asked(**more)))
+        table = folder / "variants.csv"
+        return output.read_result(folder), pd.read_csv(
+            table, index_col="analysis"
+        ) if table.exists() else None
+
+    return run
+
+
+def test_each_variant_and_omission_has_the_p_of_scipy(analyse):
+    measured = studies.groups(seeded(), 10, 4)
+    found, table = analyse(measured, **BY_GROUP)
+    frame = measured.table.frame
+
+    def sides(rows):
+        return [own for _, own in rows.groupby("genotype")["response"]]
+
+    expected = {
+        "main": stats.ttest_ind(*sides(frame), equal_var=False),
+        "with a rank test": stats.mannwhitneyu(*sides(frame)),
+        "with the logarithm of response": stats.ttest_ind(*map(np.log, sides(frame)), equal_var=False),
+    }
+    for mouse in frame["mouse"]:
+        expected[f"without mouse {mouse}"] = stats.ttest_ind(
+            *sides(frame[frame["mouse"] != mouse]), equal_var=False
+        )
+    assert table["p"].to_dict() == pytest.approx({name: each.pvalue for name, each in expected.items()})
+    assert found.robustness.sentence == (
+        "Holds with a rank test and with the logarithm of response, and without any one mouse."
+    )
+    assert not found.robustness.is_fragile
+
+
+def test_the_check_changes_nothing_else_and_its_curve_is_kept_for_the_report(analyse):
+    measured = studies.groups(seeded(), 8, 3, cells=3)
+    checked, plain = (
+        analyse(measured, save=True, robustness=each, **BY_GROUP)[0] for each in ("usual", "none")
+    )
+    for name in ("statement", "findings", "exclusions", "caveats", "notes", "figures", "results"):
+        assert getattr(checked, name) == getattr(plain, name)
+    (step,) = (each for each in checked.methods if each not in plain.methods)
+    assert step.stage == "robustness"
+    assert "without each of the 8 mice in turn" in step.text
+    assert "ringed dot is the main analysis" in checked.legends[checked.robustness.figure]
+    assert plain.robustness is None
+
+
+def test_a_whole_mouse_is_left_out_and_named(analyse):
+    found, table = analyse(studies.groups(seeded(), 12, 3, slip=-15, cells=4), **BY_GROUP)
+    assert found.statement.verdict == "No evidence of a difference."
+    assert found.robustness.sentence.startswith("This verdict hangs on one mouse")
+    assert "without mouse m3, the difference is" in found.robustness.sentence
+    assert table.loc["without mouse m3", "n"] == 11
+
+
+def test_a_word_for_an_id_is_not_repeated(analyse):
+    frame = studies.related(seeded(), 6, 0, far=30).table.frame
+    names = ["Ada", "Bruno", "Chiara", "Dmitri", "Esi", "Farid"]
+    found, table = analyse(Measured(Table("t", frame.assign(mouse=names))), **studies.RELATED)
+    assert f"without the mouse whose response is {frame['response'][3]:.4g}" in found.robustness.sentence
+    assert not any(name in found.model_dump_json() + table.to_csv() for name in names)
+
+
+def test_a_null_result_names_the_choice_that_turns_it(analyse):
+    found, _ = analyse(studies.powers(seeded(), absolute=0, relative=2), **BY_CONDITION)
+    assert found.statement.verdict == "No evidence of a difference."
+    assert found.robustness.sentence.startswith("This verdict hangs on a choice: with relative power, the")
+
+
+def test_the_plan_names_the_confound_that_the_result_then_hangs_on(analyse):
+    measured = studies.confounded(seeded(2), through_age=2, effect=0)
+    assert (
+        "Checked afterwards, as far as time allows, with a rank test, the logarithm of response and "
+        "adjustment for age, and without each mouse in turn"
+    ) in analysing.preview(measured, asked(**BY_GROUP)).details
+    found, table = analyse(measured, **BY_GROUP)
+    adjusted = result(measured.table.frame, "response", "genotype", covariates=["age"]).estimates[0]
+    assert table.loc["with adjustment for age", "p"] == pytest.approx(adjusted.p)
+    assert found.robustness.sentence.startswith("Hangs on a choice: with adjustment for age")
+
+
+def test_a_value_that_is_tested_against_is_transformed_too(analyse):
+    measured = studies.groups(seeded(), 8, 0)
+    logs = np.log(measured.table.frame["response"])
+    table = analyse(measured, against=19)[1]
+    assert table.loc["with the logarithm of response", "p"] == pytest.approx(
+        stats.ttest_1samp(logs, np.log(19)).pvalue
+    )
+
+
+def test_a_variant_of_a_family_is_corrected_and_stays_with_the_headlines_outcome(analyse):
+    frame = studies.groups(seeded(), 12, 2).table.frame.assign(other=seeded(5).normal(20, 1, 12))
+    both = {"measures": ["other", "response"], "correction": "holm"}
+    row = analyse(Measured(Table("t", frame)), **both, **BY_GROUP)[1].loc["with a rank test"]
+    alone = stats.mannwhitneyu(*(own for _, own in frame.groupby("genotype")["response"])).pvalue
+    assert (row["quantity"], row["p"]) == ("difference in response", pytest.approx(2 * alone))
+
+
+def test_losing_a_degree_of_freedom_is_a_close_call_and_hangs_on_nobody(analyse):
+    values = stats.norm.ppf(np.linspace(0.1, 0.9, 8)) + 0.74
+    frame = pd.DataFrame({"mouse": [f"m{each}" for each in range(8)], "response": values})
+    found, _ = analyse(Measured(Table("t", frame)), against=0)
+    assert found.findings[0].p < 0.05
+    assert " of 8 repeats without one mouse; it is a close call" in found.robustness.sentence
+    assert not found.robustness.is_fragile
+
+
+def test_three_mice_a_group_leave_none_to_spare(analyse):
+    found, table = analyse(studies.groups(seeded(), 6, 6), **BY_GROUP)
+    assert found.robustness.sentence == (
+        "Holds with the logarithm of response; no mouse can be spared for a test without it."
+    )
+    assert table.loc["with a rank test", "verdict"] == "no test"
+
+
+@pytest.mark.parametrize(("count", "more"), [(4, {}), (10, {"analysis": "describe"})])
+def test_without_a_verdict_nothing_is_checked(analyse, count, more):
+    assert analyse(studies.groups(seeded(), count, 3), **BY_GROUP, **more)[0].robustness is None
+
+
+def test_a_placebo_run_checks_nothing(analyse, monkeypatch):
+    monkeypatch.setenv(grid.SWITCH, "")
+    monkeypatch.setattr(saving, "save_figure", saving.save_figure)
+    preludes.skip_figures()
+    assert analyse(studies.groups(seeded(), 10, 3), **BY_GROUP)[0].robustness is None
+
+
+def test_one_slip_among_thousands_is_found_in_a_few_refits(analyse):
+    found, table = analyse(studies.groups(seeded(), 3000, 0.2, slip=-300), **BY_GROUP)
+    assert "without mouse m3," in found.robustness.sentence
+    assert len(table) < 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("r", [0, 0.9])
+def test_units_are_ranked_as_refitting_without_each_would(seed, r):
+    frame = studies.related(seeded(seed), 15, r).table.frame
+    found = result(frame, "response", analysis="relate", predictors=["dose"])
+    p = pd.Series(
+        {at: stats.pearsonr(*frame.drop(at)[["dose", "response"]].to_numpy().T).pvalue for at in frame.index}
+    )
+    assert most_influential(found, False, False) == list(
+        p.sort_values(ascending=found.estimates[0].p >= 0.05).index
+    )
+
+
+def test_the_unit_that_hides_an_interaction_comes_first():
+    frame = studies.repeated(seeded(), 30, 2, slip=-25, only="KO").table.frame
+    assert (
+        most_influential(result(frame, "response", "genotype", "condition"), False, False)[0] == studies.ODD
+    )
+
+
+CHOICES = [
+    Choice("a", "a0", ("a1", "a2")),
+    Choice("b", "b0", ("b1",)),
+    Choice("c", "c0", ("c1",), is_costly=True),
+]
+
+
+def scripted(
+    refits=100, units=4, vary=lambda options: Headline(1, 0.001), without=lambda name: Headline(1, 0.001)
+):
+    return Analysis(
+        Headline(1, 0.001), "slope", refits, CHOICES, vary, "rat", [f"r{at}" for at in range(units)], without
+    )
+
+
+@given(st.floats(0, 40), st.integers(0, 50))
+def test_the_usual_check_keeps_to_its_budget_and_offers_the_rest(refits, units):
+    checked = grid.run(scripted(refits, units), "usual")
+    assert len(checked.variants) + len(checked.omissions) <= refits
+    assert not any("c" in each.options for each in checked.variants)
+    assert bool(checked.omissions) == (units > 0 and refits >= 1)
+    assert f"for {11 - len(checked.variants)} " in wording.offer(checked, "usual")
+    assert ("any one rat" in wording.sentence(checked)) == (0 < units == len(checked.omissions))
+
+
+def test_the_full_check_runs_every_combination():
+    checked = grid.run(scripted(refits=0), "full")
+    assert wording.sentence(checked) == "Holds in all 11 variants, and without any one rat."
+    assert not wording.offer(checked, "full")
+
+
+def test_a_reversed_effect_does_not_hold():
+    analysis = scripted(vary=lambda options: Headline(-1 if "b" in options else 1, 0.001))
+    assert wording.sentence(grid.run(analysis, "full")) == (
+        "Hangs on a choice: with b1, the slope is −1 (p = 0.001); "
+        "it holds in 5 of 11 variants, and without any one rat."
+    )
+
+
+def test_a_variant_that_fails_is_counted_as_no_test():
+    def vary(options):
+        if "b" in options:
+            raise InputError("No.")
+        return Headline(1, np.nan if "c" in options else 0.001)
+
+    checked = grid.run(replace(scripted(), vary=vary), "full")
+    assert wording.sentence(checked) == "Holds with a1 and with a2, and without any one rat."
+    assert "No test was possible in 9 of these repeats." in wording.method(checked)
