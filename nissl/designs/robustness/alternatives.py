@@ -100,13 +100,13 @@ def _scales(measured: Measured, prepared: Prepared, parameters: DesignParameters
     is_ranked = any(each.kind == "ordered" for each in outcomes)
     has_groups = is_one_way and all(each.levels for each in design.factors)
     if parameters.analysis == "relate" or (has_groups and not is_ranked):
-        found.append(Alternative(SCALE, "the main test", _RANKS, {"ranks": True}))
+        found.append(Alternative(SCALE, _VALUES, _RANKS, {"ranks": True}))
     # A recipe's values are not known when its plan is made, so it says which transform suits them.
     transform = measured.transform if measured.outcomes else _suitable_transform(prepared)
     if transform and not is_ranked and (parameters.against is None or parameters.against > 0):
         what = outcomes[0].shown if len(outcomes) == 1 else "each outcome"
         option = f"the {_TRANSFORMS[transform][0]} of {what}"
-        found.append(Alternative(SCALE, "the main test", option, transform=transform))
+        found.append(Alternative(SCALE, _VALUES, option, transform=transform))
     return found
 
 

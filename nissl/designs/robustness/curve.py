@@ -14,7 +14,9 @@ from nissl.findings import ALPHA
 from nissl.phrases import counted
 
 _THRESHOLD = -float(special.ndtri(ALPHA / 2))
-_ROW, _TOP = 0.2, 2.4
+# In inches.
+_WIDTH, _TOP, _ROW, _GAP, _FOOT, _LETTER = 6.0, 2.0, 0.19, 0.35, 0.5, 0.068
+_LONGEST = 34
 
 
 def specification_curve(checked: Checked) -> Figure:
@@ -31,8 +33,7 @@ def specification_curve(checked: Checked) -> Figure:
         for option in choice.others
         if any(each.options.get(choice.name) == option for each in variants)
     ]
-    below = _ROW * (len(options) + 1)
-    figure, axes = panels(rows=2 if options else 1, height=(_TOP + below) / (2 if options else 1), width=6)
+    figure, axes = _laid_out([option for _, option in options])
     top, count = axes[0], len(variants)
     _plot_scores(top, np.arange(count), [each.found for each in variants if each.found], 30)
     top.scatter(variants.index(main), main.main.z(), s=130, facecolors="none", edgecolors="black")
@@ -53,12 +54,25 @@ def specification_curve(checked: Checked) -> Figure:
     axes[-1].tick_params(axis="x", length=0)
     top.set_ylabel("Evidence (signed z)")
     top.margins(y=0.12)
+    top.locator_params(axis="y", nbins=4)
     caption(figure, f"Specification curve for the {analysis.quantity}.")
     caption(top, _legend(checked, count - 1, len(omissions)))
     if options:
-        figure.get_axes()[0].get_gridspec().set_height_ratios([_TOP, below])  # type: ignore[union-attr]
         _plot_options(axes[1], variants, options)
     return figure
+
+
+def _laid_out(options: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    """Return the panels in fixed places, since an automatic layout would take longer than the refits."""
+    below = _ROW * (len(options) + 0.5) if options else 0
+    spans = [(_FOOT + below + _GAP, _TOP), (_FOOT, below)] if options else [(_FOOT, _TOP)]
+    height = spans[0][0] + _TOP + 1.5 * _GAP
+    left = max([0.8, *(0.3 + _LETTER * min(len(each), _LONGEST) for each in options)]) / _WIDTH
+    figure, axes = panels(rows=len(spans), height=height / len(spans), width=_WIDTH)
+    figure.set_layout_engine("none")
+    for each, (bottom, size) in zip(axes, spans, strict=True):
+        each.set_position((left, bottom / height, 0.97 - left, size / height))
+    return figure, axes
 
 
 def _plot_scores(axes: Axes, places: np.ndarray, found: Sequence[Headline], size: float) -> None:
@@ -76,7 +90,7 @@ def _plot_options(axes: Axes, variants: Sequence[Refit], options: Sequence[tuple
     axes.hlines(range(len(options)), -0.4, len(variants) - 0.6, color="0.9", zorder=0)
     columns, rows = zip(*marks, strict=True)
     axes.scatter(columns, rows, s=16, marker="s", color="black")
-    axes.set_yticks(range(len(options)), [clipped(option, 34) for _, option in options], fontsize=8.5)
+    axes.set_yticks(range(len(options)), [clipped(option, _LONGEST) for _, option in options], fontsize=8.5)
     axes.set_ylim(len(options) - 0.4, -0.6)
     caption(axes, "A square marks each option in which the variant above it differs from the main analysis.")
 

@@ -39,19 +39,25 @@ def most_influential(result: Result, is_ranked: bool, is_across: bool) -> list[o
     is_within = not is_across and any(
         (means[each.name].groupby(units).nunique() > 1).any() for each in tested
     )
+    between = [each.name for each in factors if each.levels and not each.is_within]
+    cells = means.groupby(between).ngroup() if between else pd.Series(0, units)
     if not units.is_unique:
         grouped = [pd.DataFrame(each, units).groupby(level=0, sort=False) for each in parts]
         if is_within:
             parts = [each - by.transform("mean").to_numpy() for each, by in zip(parts, grouped, strict=True)]
         else:
             parts, units = [by.mean().to_numpy() for by in grouped], units.unique()
+            cells = cells[~cells.index.duplicated()]
     outcome, reduced, own = parts
+    if first.test and "Welch" in first.test.method:
+        outcome, reduced, own = _at_equal_spreads(outcome, reduced, own, cells)
     without_term = _left_without_each(outcome, reduced, units)
     with_term = _left_without_each(outcome, np.c_[reduced, own], units)
     strength = without_term / with_term.clip(lower=1e-300)
     passes = first.p is not None and first.p < ALPHA
     order = strength.round(9).sort_values(ascending=passes, kind="stable").index
-    return [*order, *design.units.drop_duplicates().loc[lambda each: ~each.isin(order)]]
+    # The stand-in is least sure of the unit that it fits worst, which is therefore always tried.
+    return list(dict.fromkeys([order[0], with_term.idxmin(), *order, *design.units.unique()]))
 
 
 def _outcome(result: Result, frame: pd.DataFrame, is_ranked: bool) -> pd.DataFrame:
@@ -95,10 +101,25 @@ def _coded(factor: Factor, values: pd.Series, is_ranked: bool) -> Floats:
     return np.asarray((amounts - amounts.mean())[:, None] / (amounts.std() or 1))
 
 
+def _at_equal_spreads(outcome: Floats, reduced: Floats, own: Floats, cells: pd.Series) -> list[Floats]:
+    """Return the model with each group's rows divided by its spread, as Welch's tests weigh them."""
+    matrix = np.c_[reduced, own]
+    squares = ((outcome - matrix @ (_solver(matrix) @ outcome)) ** 2).sum(axis=1)
+    variances = pd.Series(squares, cells.index).groupby(cells.to_numpy()).transform("mean").to_numpy()
+    spreads = np.sqrt(np.maximum(variances / (squares.mean() or 1), 1e-4))
+    return [each / spreads[:, None] for each in (outcome, reduced, own)]
+
+
+def _solver(matrix: Floats) -> Floats:
+    """Return the matrix that turns an outcome into its least-squares coefficients."""
+    sizes = np.maximum(np.linalg.norm(matrix, axis=0), 1e-6)
+    scaled = matrix / sizes
+    return np.asarray(np.linalg.pinv(scaled.T @ scaled, 1e-10, hermitian=True) @ scaled.T / sizes[:, None])
+
+
 def _left_without_each(outcome: Floats, matrix: Floats, units: pd.Index) -> pd.Series:
     """Return the residual sum of squares without each unit. It is exact where a unit has one row."""
-    matrix = matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-6)
-    solver = np.linalg.pinv(matrix.T @ matrix, 1e-10, hermitian=True) @ matrix.T
+    solver = _solver(matrix)
     squares = ((outcome - matrix @ (solver @ outcome)) ** 2).sum(axis=1)
     own = squares / np.maximum(1 - np.einsum("ij,ji->i", matrix, solver), 1e-9)
     return squares.sum() - pd.Series(own, units).groupby(level=0, sort=False).sum()

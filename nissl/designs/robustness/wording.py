@@ -29,7 +29,17 @@ def sentence(checked: Checked) -> str:
         why = "too little is left for a test" if checked.variants or checked.omissions else "that is slow"
         return f"Not checked {' or '.join(_checks(checked))}, as {why}."
     named = _causes(checked)
-    where = ", and ".join(filter(None, [_in_variants(checked, named), _in_omissions(checked, named)]))
+    # A lone variant that turns is better named than counted.
+    lone = (
+        variants
+        if len(variants) == 1 and variants[0].turns and variants[0] not in named and omissions
+        else []
+    )
+    where = ", and ".join(
+        filter(None, [_in_variants(checked, [*named, *lone]), _in_omissions(checked, named)])
+    )
+    if lone and where:
+        where += f", but not {change_of(analysis, lone[0])}"
     subject = "" if analysis.headline.passes else "this verdict "
     if named:
         kinds = " and on ".join(dict.fromkeys(_kind(analysis, each) for each in named))
