@@ -41,14 +41,8 @@ Extent = Annotated[
     Literal["usual", "full", "none"],
     Options(
         {
-            "full": (
-                "all variants",
-                "all the variants",
-                "every variant",
-                "full grid",
-                "full robustness check",
-            ),
-            "none": ("skip the variants", "no variants", "skip the robustness check", "no robustness check"),
+            "full": ("run all variants", "try every variant", "full grid", "full robustness check"),
+            "none": ("skip the variants", "skip the robustness check", "no robustness check"),
         }
     ),
     Field(description="How far to check the result against other choices, and without each unit"),

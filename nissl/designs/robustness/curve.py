@@ -15,7 +15,7 @@ from nissl.phrases import counted
 
 _THRESHOLD = -float(special.ndtri(ALPHA / 2))
 # In inches.
-_WIDTH, _TOP, _ROW, _GAP, _FOOT, _LETTER = 6.0, 2.0, 0.19, 0.35, 0.5, 0.068
+_WIDTH, _TOP, _ROW, _GAP, _HEAD, _FOOT, _LETTER = 6.0, 2.0, 0.19, 0.15, 0.35, 0.5, 0.068
 _LONGEST = 34
 
 
@@ -63,14 +63,15 @@ def specification_curve(checked: Checked) -> Figure:
 
 
 def _laid_out(options: Sequence[str]) -> tuple[Figure, list[Axes]]:
-    """Return the panels in fixed places, since an automatic layout would take longer than the refits."""
+    """Return the two parts of the one plot, in fixed places: an automatic layout takes as long as the refits."""
     below = _ROW * (len(options) + 0.5) if options else 0
     spans = [(_FOOT + below + _GAP, _TOP), (_FOOT, below)] if options else [(_FOOT, _TOP)]
-    height = spans[0][0] + _TOP + 1.5 * _GAP
+    height = spans[0][0] + _TOP + _HEAD
     left = max([0.8, *(0.3 + _LETTER * min(len(each), _LONGEST) for each in options)]) / _WIDTH
     figure, axes = panels(rows=len(spans), height=height / len(spans), width=_WIDTH)
     figure.set_layout_engine("none")
     for each, (bottom, size) in zip(axes, spans, strict=True):
+        each.set_title("", loc="left")
         each.set_position((left, bottom / height, 0.97 - left, size / height))
     return figure, axes
 
@@ -92,7 +93,7 @@ def _plot_options(axes: Axes, variants: Sequence[Refit], options: Sequence[tuple
     axes.scatter(columns, rows, s=16, marker="s", color="black")
     axes.set_yticks(range(len(options)), [clipped(option, _LONGEST) for _, option in options], fontsize=8.5)
     axes.set_ylim(len(options) - 0.4, -0.6)
-    caption(axes, "A square marks each option in which the variant above it differs from the main analysis.")
+    caption(axes, "Below, a square marks each option in which the variant differs from the main analysis.")
 
 
 def _legend(checked: Checked, variants: int, omissions: int) -> str:

@@ -70,6 +70,8 @@ class Analysis:
     is_possible: Callable[[Options], bool] = lambda options: True
     cost: Callable[[Options], float] = lambda options: 1
     """Of a variant, in refits."""
+    about: str = ""
+    """Which test is checked, where the answer has several: such as "the genotype × day interaction"."""
 
 
 @dataclass(frozen=True)

@@ -130,4 +130,6 @@ def unit_in_words(design: Design, outcome: str, shown: str, unit: object, label:
     if any(map(str.isdigit, label)) or 0 < len(label) <= 2:
         return label if label.casefold().startswith(design.unit.casefold()) else f"{design.unit} {label}"
     values = design.frame.loc[design.units == unit, outcome].astype(float)
-    return f"the {design.unit} whose {'mean ' if len(values) > 1 else ''}{shown} is {values.mean():.4g}"
+    is_alone = (design.frame[outcome] == values.iloc[0]).sum() <= len(values)
+    measure = f"mean {shown}" if len(values) > 1 else shown
+    return f"{'the' if is_alone else 'one'} {design.unit} whose {measure} is {values.mean():.4g}"

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nissl.designs.parameters import DesignParameters
 from nissl.designs.preparing import Prepared, prepare
+from nissl.designs.reporting.wording import place_of, term_of
 from nissl.designs.result import Estimate, Result
 from nissl.designs.robustness import alternatives
 from nissl.designs.robustness.alternatives import Alternative
@@ -59,9 +60,12 @@ class Question:
         if result.obstacle or not test or p is None or (p >= ALPHA <= test.least_p * estimate.family):
             return None
         quantity = estimate.quantity.replace("_", " ").replace("r2", "R²")
-        if len(self.results) > 1:
-            is_pair = estimate.role == "correlation"
-            quantity += f" {f'of {estimate.terms[0]} with' if is_pair else 'in'} {result.outcome.shown}"
+        if estimate.role == "correlation" and len(self.results) > 1:
+            quantity += f" of {_outcome_of(result)}"
+        elif len(self.results) > 1:
+            quantity += f" in {_outcome_of(result)}"
+        if estimate.at and not estimate.terms:
+            quantity += f" in {place_of(result.design, estimate)}"
         has_direction = self.parameters.analysis != "equivalence" and result.outcome.kind != "angle"
         value, interval = float(estimate.value), estimate.interval
         return Headline(value, p, interval, estimate.n, estimate.neutral, test.p, quantity, has_direction)
@@ -133,7 +137,32 @@ def analysis_of(question: Question, own: list[Alternative]) -> Analysis | None:
             alternatives.applied(parameters, alternatives.picked(own, options))
         ),
         cost,
+        _about(question.results),
     )
+
+
+def _outcome_of(result: Result) -> str:
+    """Return what tells a result from the others of its family."""
+    first, shown = result.estimates[0], result.outcome.shown
+    return f"{term_of(result.design, first)} with {shown}" if first.role == "correlation" else shown
+
+
+def _about(results: Sequence[Result]) -> str:
+    """Return which of the answer's tests is checked. A null result is checked in its whole family."""
+    main, first, parts = results[0], results[0].estimates[0], []
+    if first.role == "interaction":
+        parts.append(f"the {term_of(main.design, first)} interaction")
+    elif len(first.terms) == 1 < len(main.design.factors):
+        parts.append(f"the effect of {term_of(main.design, first)}")
+    elif first.quantity == "r2" and first.role == "effect":
+        parts.append("the whole regression")
+    elif not first.levels and len(main.design.factors) == 1 and first.role == "effect" and first.terms:
+        parts.append(f"the overall effect of {term_of(main.design, first)}")
+    if _passes(first) and len(results) > 1:
+        parts.append(_outcome_of(main))
+    if _passes(first) and first.at and not first.terms:
+        parts.append(place_of(main.design, first))
+    return " in ".join(parts)
 
 
 def _id_of_row(measured: Measured, rows: pd.Index, row: object) -> str:

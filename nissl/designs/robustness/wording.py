@@ -41,6 +41,8 @@ def sentence(checked: Checked) -> str:
     if lone and where:
         where += f", but not {change_of(analysis, lone[0])}"
     subject = "" if analysis.headline.passes else "this verdict "
+    if analysis.about:
+        subject = f"for {analysis.about}, {subject or 'this '}"
     if named:
         kinds = " and on ".join(dict.fromkeys(_kind(analysis, each) for each in named))
         text = f"{subject}hangs on {kinds}: {', and '.join(_outcome(analysis, each) for each in named)}"
@@ -89,7 +91,8 @@ def method(checked: Checked) -> str:
         units = counted(len(analysis.units), analysis.unit)
         if len(checked.omissions) < len(analysis.units):
             units = f"{len(checked.omissions):,} most influential of the {units}"
-        texts.append(f"The main test was repeated without each of the {units} in turn.")
+        test = f"test of {analysis.about}" if analysis.about else "main test"
+        texts.append(f"The {test} was repeated without each of the {units} in turn.")
     if failed := sum(not each.found for each in (*checked.variants, *checked.omissions)):
         texts.append(f"No test was possible in {failed:,} of these repeats.")
     texts.append(

@@ -20,7 +20,7 @@ def test_the_rest_is_run_on_a_reply_which_is_no_new_try(working, tmp_path):
 
     full = approved(desk.reply(first.id, "run all variants", ASKER))
     assert (
-        "Holds with a rank test and with the logarithm of each outcome, and without any one mouse."
+        "For response, this holds with a rank test and with the logarithm of each outcome, and without any one mouse."
         in full.answer.text()
     )
     assert full.answer.findings == first.answer.findings

@@ -141,6 +141,13 @@ def test_a_variant_of_a_family_is_corrected_and_stays_with_the_headlines_outcome
     assert (row["quantity"], row["p"]) == ("difference in response", pytest.approx(2 * alone))
 
 
+def test_of_several_tests_the_sentence_says_which_it_is_about(analyse):
+    found, _ = analyse(studies.multiplied(seeded()), **studies.CROSSED)
+    assert found.robustness.sentence.startswith(
+        "For the genotype × condition interaction, this hangs on a choice: with the logarithm of response"
+    )
+
+
 def test_losing_a_degree_of_freedom_is_a_close_call_and_hangs_on_nobody(analyse):
     values = stats.norm.ppf(np.linspace(0.1, 0.9, 8)) + 0.74
     frame = pd.DataFrame({"mouse": [f"m{each}" for each in range(8)], "response": values})
