@@ -1,6 +1,5 @@
 """The time of whole runs on a warm worker, with the usual check and without any."""
 
-import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -63,25 +62,28 @@ def _settled(run: Run) -> Run:
     return run
 
 
-def _seconds(source: Path, question: str) -> float:
-    """Return the time from approval until the run has ended."""
+def _seconds(source: Path, question: str) -> tuple[float, float]:
+    """Return the time to the answer from the question, and from its approval, which is given at once."""
+    asked = time.perf_counter()
     run = _settled(desk.ask(question, _ASKER, str(source)))
-    started = time.perf_counter()
+    approved = time.perf_counter()
     if run.status == "awaiting_approval":
         run = _settled(decisions.approve(run.id, run.version, run.asker))
     if not (run.answer and run.answer.findings):
         raise NisslError(f"“{question}” gave no result: {run.failure or run.clarification}")
-    return time.perf_counter() - started
+    return time.perf_counter() - asked, time.perf_counter() - approved
 
 
 def print_table(data: str) -> None:
-    print("| Run | Without | With | Ratio |\n|---|---|---|---|")
+    print("| Run | Without | With | Ratio | Ratio from approval on |\n|---|---|---|---|---|")
     with worker.working(shared=True):
         for name, source, question in _questions(data):
             _seconds(source, question)
-            pairs = [
-                [_seconds(source, f"{question}{end}") for end in (", skip the variants", "")]
+            times = [
+                [_seconds(source, question + end) for end in (", skip the variants", "")]
                 for _ in range(REPEATS)
             ]
-            plain, checked = map(statistics.median, zip(*pairs, strict=True))
-            print(f"| {name} | {plain:.2f} s | {checked:.2f} s | {checked / plain:.2f} |", flush=True)
+            # Other work only ever adds time.
+            plain, checked = np.min(times, axis=0)
+            ratios = " | ".join(f"{each:.2f}" for each in checked / plain)
+            print(f"| {name} | {plain[0]:.2f} s | {checked[0]:.2f} s | {ratios} |", flush=True)

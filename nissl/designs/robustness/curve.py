@@ -16,7 +16,7 @@ from nissl.phrases import counted
 _THRESHOLD = -float(special.ndtri(ALPHA / 2))
 # In inches.
 _WIDTH, _TOP, _ROW, _GAP, _HEAD, _FOOT, _LETTER = 6.0, 2.0, 0.19, 0.15, 0.35, 0.5, 0.068
-_LONGEST = 34
+_LONGEST, _MOST_DOTS = 34, 100
 
 
 def specification_curve(checked: Checked) -> Figure:
@@ -26,7 +26,7 @@ def specification_curve(checked: Checked) -> Figure:
         (each for each in (main, *checked.variants) if each.found),
         key=lambda each: (each.found or main.main).z(),
     )
-    omissions = [each.found for each in checked.omissions if each.found]
+    omissions = [each.found for each in checked.omissions if each.found][:_MOST_DOTS]
     options = [
         (choice.name, option)
         for choice in analysis.choices

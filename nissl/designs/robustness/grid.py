@@ -20,7 +20,7 @@ SWITCH = "NISSL_ROBUSTNESS"
 # Near the threshold any small change crosses it. A verdict hangs on a change only if z moves by this much.
 LEAST_SHIFT = 0.7
 MOST_VARIANTS = 200
-_FULL_REFITS, _FEW_UNITS = 200, 5
+_FULL_REFITS, _FEW_UNITS, _LEAST_COST = 150, 5, 0.1
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Analysis:
     is_possible: Callable[[Options], bool] = lambda options: True
     cost: Callable[[Options], float] = lambda options: 1
     """Of a variant, in refits."""
+    omission_cost: float = 1
     about: str = ""
     """Which test is checked, where the answer has several: such as "the genotype × day interaction"."""
 
@@ -127,7 +128,10 @@ def run(analysis: Analysis, extent: Extent) -> Checked:
     """Redo the analysis as often as fits. Nothing that the refits report is kept."""
     grid = list(islice(filter(analysis.is_possible, _every_variant(analysis.choices)), MOST_VARIANTS))
     if extent == "full":
-        chosen, count = grid, max(_FEW_UNITS, int(_FULL_REFITS * analysis.refits))
+        chosen, count = (
+            grid,
+            max(_FEW_UNITS, int(_FULL_REFITS * analysis.refits / max(analysis.omission_cost, _LEAST_COST))),
+        )
     else:
         chosen, count = _within_budget(analysis, grid)
     main, variants, omissions = analysis.headline, [], []
@@ -154,8 +158,9 @@ def _within_budget(analysis: Analysis, grid: Sequence[Options]) -> tuple[list[Op
     """
     costly = {each.name for each in analysis.choices if each.is_costly}
     cheap = [each for each in grid if not costly & set(each)]
-    count = int(bool(analysis.units) and analysis.refits >= 1)
-    left, chosen = analysis.refits - count, []
+    each_unit = analysis.omission_cost
+    count = int(bool(analysis.units) and analysis.refits >= each_unit)
+    left, chosen = analysis.refits - count * each_unit, []
     for are_single in (True, False):
         for options in cheap:
             if (len(options) == 1) == are_single and analysis.cost(options) <= left:
@@ -163,8 +168,8 @@ def _within_budget(analysis: Analysis, grid: Sequence[Options]) -> tuple[list[Op
                 left -= analysis.cost(options)
         if are_single:
             rest = len(analysis.units) - count
-            more = rest if rest <= left else min(int(left), _FEW_UNITS - count)
-            count, left = count + more, left - more
+            more = rest if rest * each_unit <= left else min(int(left / each_unit), _FEW_UNITS - count)
+            count, left = count + more, left - more * each_unit
     return chosen, count
 
 

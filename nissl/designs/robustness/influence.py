@@ -11,7 +11,7 @@ from nissl.designs.outcomes.survival import ENDED
 from nissl.designs.outcomes.units import covariate_columns, unit_means
 from nissl.designs.result import Estimate, Result
 from nissl.findings import ALPHA
-from nissl.study.design import Design, Factor
+from nissl.study.design import Factor
 
 
 def most_influential(result: Result, is_ranked: bool, is_across: bool) -> list[object]:
@@ -123,13 +123,3 @@ def _left_without_each(outcome: Floats, matrix: Floats, units: pd.Index) -> pd.S
     squares = ((outcome - matrix @ (solver @ outcome)) ** 2).sum(axis=1)
     own = squares / np.maximum(1 - np.einsum("ij,ji->i", matrix, solver), 1e-9)
     return squares.sum() - pd.Series(own, units).groupby(level=0, sort=False).sum()
-
-
-def unit_in_words(design: Design, outcome: str, shown: str, unit: object, label: str) -> str:
-    """Return "mouse m7". A unit with no id, or with a word for one, which may be a person's name, goes by its value."""
-    if any(map(str.isdigit, label)) or 0 < len(label) <= 2:
-        return label if label.casefold().startswith(design.unit.casefold()) else f"{design.unit} {label}"
-    values = design.frame.loc[design.units == unit, outcome].astype(float)
-    is_alone = (design.frame[outcome] == values.iloc[0]).sum() <= len(values)
-    measure = f"mean {shown}" if len(values) > 1 else shown
-    return f"{'the' if is_alone else 'one'} {design.unit} whose {measure} is {values.mean():.4g}"

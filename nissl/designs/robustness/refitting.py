@@ -4,25 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-import pandas as pd
-
 from nissl.designs.parameters import DesignParameters
 from nissl.designs.preparing import Prepared, prepare
 from nissl.designs.reporting.wording import place_of, term_of
 from nissl.designs.result import Estimate, Result
-from nissl.designs.robustness import alternatives
+from nissl.designs.robustness import alternatives, closed_forms
 from nissl.designs.robustness.alternatives import Alternative
 from nissl.designs.robustness.grid import Analysis, Headline, Options
-from nissl.designs.robustness.influence import most_influential, unit_in_words
+from nissl.designs.robustness.influence import most_influential
+from nissl.designs.robustness.naming import namer
 from nissl.findings import ALPHA
-from nissl.study.hints import hint_of
 from nissl.study.measured import Measured
 
 Tests = Callable[[Measured, Prepared, DesignParameters], list[Result]]
 
 # Costs count plain t tests of a small table. What a run spends beside its test is worth about twice the allowances.
-_ALLOWED, _ALLOWED_FOR_A_PANEL, _ALLOWED_FOR_MEASURING = 24, 5, 30
-_MOST_PANELS, _REMEASURING = 6, 3
+_ALLOWED, _ALLOWED_FOR_A_PANEL, _ALLOWED_FOR_MEASURING = 36, 5, 30
+_MOST_PANELS, _REMEASURING, _BY_FORMULA = 6, 3, 1 / 150
 
 
 @dataclass(frozen=True)
@@ -107,37 +105,55 @@ def analysis_of(question: Question, own: list[Alternative]) -> Analysis | None:
             return testing + (_REMEASURING + preparing) / fit
         return testing + preparing / fit if alternatives.ADJUSTMENT in options else testing
 
-    allowed = _ALLOWED + fit / 2 + _ALLOWED_FOR_A_PANEL * (min(len(question.results), _MOST_PANELS) - 1)
-    refits = (allowed + (_ALLOWED_FOR_MEASURING if measured.outcomes else 0)) / fit
-    # A prediction is already scored on units that were held out.
-    order = [] if parameters.analysis == "predict" else list(main.design.units.unique())
-    if order and (refits >= 1 or parameters.robustness == "full"):
-        order = most_influential(main, parameters.ranks, parameters.across)
-    units = {str(each): each for each in order}
-
-    def without(name: str) -> Headline | None:
-        fewer = replace(design, frame=design.frame[design.units != units[name]])
-        return question.redone(measured, replace(prepared, design=fewer), parameters)
-
-    def in_words(name: str) -> str:
-        label = name if design.groupings else _id_of_row(measured, design.frame.index, units[name])
-        return unit_in_words(main.design, main.outcome.name, main.outcome.shown, units[name], label)
-
-    return Analysis(
+    allowed = (
+        _ALLOWED
+        + (fit + preparing) / 2
+        + _ALLOWED_FOR_A_PANEL * (min(len(question.results), _MOST_PANELS) - 1)
+    )
+    analysis = Analysis(
         headline,
         headline.quantity,
-        refits,
+        (allowed + (_ALLOWED_FOR_MEASURING if measured.outcomes else 0)) / fit,
         [*of_measure, *alternatives.as_choices(own)],
         vary,
-        design.unit,
-        list(units),
-        without,
-        in_words,
-        lambda options: alternatives.is_testable(
+        is_possible=lambda options: alternatives.is_testable(
             alternatives.applied(parameters, alternatives.picked(own, options))
         ),
-        cost,
-        _about(question.results),
+        cost=cost,
+        about=_about(question.results),
+    )
+    # A prediction is already scored on units that were held out.
+    return analysis if parameters.analysis == "predict" else _with_units(analysis, question, fit)
+
+
+def _with_units(analysis: Analysis, question: Question, fit: float) -> Analysis:
+    """Return the analysis with its units, and the way to leave one out: by a formula if there is one."""
+    main, parameters, design = question.results[0], question.parameters, question.prepared.design
+    solved = closed_forms.without_each(main) if len(question.results) == 1 else None
+    if solved is not None:
+        order = list(solved["p"].sort_values(ascending=not analysis.headline.passes, kind="stable").index)
+    elif analysis.refits >= 1 or parameters.robustness == "full":
+        order = most_influential(main, parameters.ranks, parameters.across)
+    else:
+        order = list(main.design.units.unique())
+    units, name_of = {str(each): each for each in order}, namer(question.measured, main)
+
+    def without(name: str) -> Headline | None:
+        if solved is None:
+            fewer = replace(design, frame=design.frame[design.units != units[name]])
+            return question.redone(question.measured, replace(question.prepared, design=fewer), parameters)
+        value, low, high, p = map(float, solved.to_numpy()[solved.index.get_loc(units[name])])
+        return replace(
+            analysis.headline, value=value, interval=(low, high), p=p, uncorrected_p=p, n=len(units) - 1
+        )
+
+    return replace(
+        analysis,
+        unit=design.unit,
+        units=list(units),
+        without=without,
+        unit_in_words=lambda name: name_of(units[name]),
+        omission_cost=1 if solved is None else _BY_FORMULA / fit,
     )
 
 
@@ -165,13 +181,6 @@ def _about(results: Sequence[Result]) -> str:
     return " in ".join(parts)
 
 
-def _id_of_row(measured: Measured, rows: pd.Index, row: object) -> str:
-    """Return the id of a row that is a unit by itself, or "" if the table has none."""
-    frame = measured.table.frame
-    ids = [name for name in frame if name in measured.ids or hint_of(name).is_id]
-    return next((str(frame.at[row, name]) for name in ids if frame.loc[rows, name].is_unique), "")
-
-
 def _passes(estimate: Estimate) -> bool:
     return estimate.p is not None and estimate.p < ALPHA
 
@@ -191,7 +200,9 @@ def _cost(result: Result, parameters: DesignParameters) -> float:
         fits = parameters.permutations * (0.01 if is_closed_form else 0.4 * parameters.folds)
         return fits * (1 + int(design.frame.size) / 10_000)
     if design.time and not design.groupings:
-        return cost + parameters.permutations * rows / 80_000
+        return cost + rows * (
+            parameters.permutations / 80_000 if parameters.analysis == "compare" else 1 / 1000
+        )
     if test and "mixed model" in test.method:
         return cost + 4 + (rows if any(each.is_crossed for each in design.groupings) else points) / 30
     return cost if result.outcome.kind in ("amount", "proportion") else cost * 2 + rows / 500

@@ -13,7 +13,7 @@ from nissl import output
 from nissl.benchmarks.robustness import studies
 from nissl.designs import analysing
 from nissl.designs.parameters import DesignParameters
-from nissl.designs.robustness import Analysis, Headline, grid, wording
+from nissl.designs.robustness import Analysis, Headline, closed_forms, grid, wording
 from nissl.designs.robustness.influence import most_influential
 from nissl.errors import InputError
 from nissl.figures import saving
@@ -153,7 +153,10 @@ def test_losing_a_degree_of_freedom_is_a_close_call_and_hangs_on_nobody(analyse)
     frame = pd.DataFrame({"mouse": [f"m{each}" for each in range(8)], "response": values})
     found, _ = analyse(Measured(Table("t", frame)), against=0)
     assert found.findings[0].p < 0.05
-    assert " of 8 repeats without one mouse; it is a close call" in found.robustness.sentence
+    assert found.robustness.sentence == (
+        "Holds in 2 of 8 repeats without one mouse, but not with a rank test; "
+        "it is a close call, which small changes take as far as p = 0.096."
+    )
     assert not found.robustness.is_fragile
 
 
@@ -177,10 +180,38 @@ def test_a_placebo_run_checks_nothing(analyse, monkeypatch):
     assert analyse(studies.groups(seeded(), 10, 3), **BY_GROUP)[0].robustness is None
 
 
-def test_one_slip_among_thousands_is_found_in_a_few_refits(analyse):
-    found, table = analyse(studies.groups(seeded(), 3000, 0.2, slip=-300), **BY_GROUP)
+@pytest.mark.parametrize(("more", "tried"), [({}, 3000), ({"covariates": ["age"]}, 5)])
+def test_one_slip_among_thousands_is_found(analyse, more, tried):
+    frame = studies.groups(seeded(), 3000, 0.2, slip=-300).table.frame.assign(age=seeded(2).normal(size=3000))
+    found, table = analyse(Measured(Table("t", frame)), **BY_GROUP, **more)
     assert "without mouse m3," in found.robustness.sentence
-    assert len(table) < 10
+    assert table.index.str.startswith("without").sum() == tried
+
+
+@pytest.mark.parametrize(
+    ("measured", "more"),
+    [
+        (studies.groups(seeded(), 9, 1, cells=3), BY_GROUP),
+        (studies.groups(seeded(), 6, 0), {"against": 19}),
+        (studies.repeated(seeded(), 6, 1), BY_CONDITION),
+        (studies.related(seeded(), 7, 0.5), studies.RELATED),
+    ],
+)
+def test_the_formulas_give_what_the_engine_does_without_each_unit(measured, more):
+    def first_result(frame):
+        return result(frame, "response", **more)
+
+    frame = measured.table.frame
+    main = first_result(frame)
+    solved = closed_forms.without_each(main)
+    for unit in main.design.units.unique():
+        refitted = first_result(frame[main.design.units != unit]).estimates[0]
+        assert list(solved.loc[unit]) == pytest.approx([refitted.value, *refitted.interval, refitted.p])
+
+
+def test_no_formula_stands_in_for_another_test():
+    frame = studies.groups(seeded(), 12, 1).table.frame
+    assert closed_forms.without_each(result(frame, "response", "genotype", ranks=True)) is None
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -24,6 +24,6 @@ def profile(tmp_path_factory):
 @pytest.mark.parametrize(("reply", "extent"), [("run all variants", "full"), ("skip the variants", "none")])
 def test_a_reply_sets_the_extent_and_nothing_else(profile, question, reply, extent):
     (first,) = read(question, profile).requests
-    assert "robustness" not in first.parameters
+    assert first.parameters["robustness"] == "usual"
     (second,) = read(reply, profile, [first]).requests
     assert second == (first.recipe, first.parameters | {"robustness": extent})
