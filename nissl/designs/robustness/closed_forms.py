@@ -53,7 +53,9 @@ def _t_tests(samples: list[pd.Series], neutral: float) -> pd.DataFrame:
         own = np.where(is_left_out, np.r_[0, values - sample.mean()], 0)
         n = len(sample) - is_left_out
         means.append(sample.mean() - own / n)
-        variances.append((sample.var() * (len(sample) - 1) - own**2 * len(sample) / n) / (n - 1) / n)
+        variances.append(
+            _squares_left(sample.var() * (len(sample) - 1), own**2 * len(sample) / n) / (n - 1) / n
+        )
         sizes.append(n)
     value, variance = means[0] - sum(means[1:]), sum(variances)
     degrees = variance**2 / sum(each**2 / (n - 1) for each, n in zip(variances, sizes, strict=True))
@@ -68,8 +70,13 @@ def _correlations(points: pd.DataFrame) -> pd.DataFrame:
     """Return Pearson's test of everyone, and then without each."""
     x, y = np.pad((points - points.mean()).to_numpy(float), ((1, 0), (0, 0))).T
     n = len(points) - (np.arange(len(x)) > 0)
-    xy, xx, yy = (a @ b - a * b * len(points) / n for a, b in ((x, y), (x, x), (y, y)))
-    r = xy / np.sqrt(xx * yy)
+    xx, yy = (_squares_left(each @ each, each**2 * len(points) / n) for each in (x, y))
+    r = (x @ y - x * y * len(points) / n) / np.sqrt(xx * yy)
     low, high = (np.tanh(np.arctanh(r) + special.ndtri(each) / np.sqrt(n - 3)) for each in (0.025, 0.975))
     p = 2 * special.stdtr(n - 2, -np.abs(r) * np.sqrt((n - 2) / (1 - r**2)))
     return pd.DataFrame({"value": r, "low": low, "high": high, "p": p}, [None, *points.index])
+
+
+def _squares_left(total: float, removed: np.ndarray) -> np.ndarray:
+    """Return NaN where one unit is so far out that subtracting it leaves too few digits."""
+    return np.where(total - removed > 1e-7 * total, total - removed, np.nan)
