@@ -74,7 +74,9 @@ def named_as_individuals(names: Iterable[str]) -> list[str]:
 
 def suggests_numbering(name: str) -> bool:
     """Return whether a column is called like one that numbers things instead of measuring them."""
-    is_counter = re.fullmatch(rf"(.* )?idx|index|number|no|row|column 1|trial( ?{_NUMBER})?", words(name))
+    is_counter = re.fullmatch(
+        rf"(.* )?idx|index|number|no|row( ?names?)?|column 1|trial( ?{_NUMBER})?", words(name)
+    )
     return bool(is_counter) or hint_of(name) in (Hint.INDIVIDUAL, Hint.SESSION, Hint.PART, Hint.SOME_ID)
 
 

@@ -168,6 +168,19 @@ def completed(draft: Draft, contrast: Contrast) -> list[str]:
     return [*contrast.groups, draft.ask(f"Against what is {quoted(first)} compared?", options) or others[0]]
 
 
+def read_control(draft: Draft, contrast: Contrast) -> bool:
+    """Read "each dose against vehicle", and return whether the words say that."""
+    sentence = draft.sentence
+    every = [each for each in sentence.onward(contrast.items[0], -1) if each.symbol in ("EACH", "ALL")]
+    if not (every and draft.has("control") and len(contrast.values) == 1 < len(contrast.column.levels) - 1):
+        return False
+    gap = {each.symbol for each in sentence.between(every[0], contrast.items[0])}
+    if is_control := bool(gap & {"VS", "to", "with", "from"}) and not gap & {"POOL", "OTHERS"}:
+        draft.values["control"] = contrast.values[0]
+        use([every[0], *sentence.free("VS")])
+    return is_control
+
+
 def pairs_in(draft: Draft, contrast: Contrast) -> list[list[str]]:
     """Return the comparisons in "A vs C and B vs C", or none if the words hold only one."""
     gaps = [{each.symbol for each in draft.sentence.between(*pair)} for pair in pairwise(contrast.items)]
@@ -178,11 +191,11 @@ def pairs_in(draft: Draft, contrast: Contrast) -> list[list[str]]:
 
 def set_factors(draft: Draft, columns: list[DataColumn], compared: list[Contrast]) -> None:
     """Make the first factor the target, whose groups can be chosen. The others are narrowed by conditions."""
-    for each in compared[1:]:
+    for each in (own for own in compared[1:] if not read_control(draft, own)):
         each.sides = [side.split("|") for side in completed(draft, each)]
         each.keep(draft)
     if names := list(dict.fromkeys(each.name for each in (*(own.column for own in compared), *columns))):
-        groups = completed(draft, compared[0]) if compared else []
+        groups = completed(draft, compared[0]) if compared and not read_control(draft, compared[0]) else []
         draft.values |= {"target": names[0], "groups": groups, "factors": names[1:], "main_effect": ""}
     if compared and draft.before:
         release(draft, compared[0].column)

@@ -3,7 +3,7 @@
 from rapidfuzz import fuzz
 
 from nissl.parameters import Condition
-from nissl.recipes.reading.designs.contrasts import Contrast, completed, set_factors, split
+from nissl.recipes.reading.designs.contrasts import Contrast, completed, read_control, set_factors, split
 from nissl.recipes.reading.designs.roles import Said, withdraw
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.rows import release
@@ -89,7 +89,9 @@ def regroup(draft: Draft, contrast: Contrast) -> None:
     replaced = [each for each in contrast.items if sentence.beside(each, -1).symbol == "INSTEAD"]
     is_opposed = any(each.symbol == "VS" for each in sentence.between(first, contrast.items[-1]))
     use(sentence.free("INSTEAD", "VS"))
-    if replaced and earlier:
+    if read_control(draft, contrast):
+        groups = []
+    elif replaced and earlier:
         groups = ["|".join(first.values) if side in replaced[0].values else side for side in earlier]
     elif draft.is_added(first) and not contrast.is_only and not is_opposed:
         groups = list(dict.fromkeys([*earlier, *contrast.groups])) if earlier else []
