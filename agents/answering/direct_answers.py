@@ -107,7 +107,7 @@ def _known(profile: Profile) -> Iterator[tuple[frozenset[str], Reply]]:
     rates |= {each.rate for session in profile.sessions for each in session.series}
     lengths = {*(signals.seconds if signals else ()), *(each.seconds for each in profile.traces)}
     for words, name, unit, given in (
-        ("sampling sample frame rate frequency fs hz", "sampling rate", "Hz", rates),
+        ("sampling sample frame rate frequency fs hz recording", "sampling rate", "Hz", rates),
         ("long length duration recording each", "length of a recording", "s", lengths),
     ):
         if values := sorted(each for each in given if each):

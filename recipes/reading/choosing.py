@@ -8,7 +8,7 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import router
-from nissl.recipes.reading.drafting import choose_nearest, drafted, sentence_in
+from nissl.recipes.reading.drafting import choose_nearest, drafted, fields_of, sentence_in
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import cleaned, keys, words_of
 from nissl.recipes.reading.linking.sentence import UNKNOWN
@@ -151,6 +151,9 @@ def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:
     if best in before or top < max(router.PLAIN, *(scores[name] + 0.5 for name in before)):
         return True
     if best == router.CANNOT:
+        own = sentence_in(text, Scope(profile), fields_of(catalog.find(before[-1])))
+        if own.has("OPTION") and not own.has(UNKNOWN):
+            return True
         return top < 0.3 or not (sentence.has(UNKNOWN) or len(keys(text)) > 2)
     if best == TABLE:
         return not is_whole(text, profile, earlier)

@@ -251,3 +251,26 @@ def test_a_number_finds_its_place(maze, question, expected):
 def test_an_individuals_number_is_no_level_of_a_factor(maze):
     earlier = read("compare latency by day", maze).requests
     assert read("drop subj 3", maze, earlier).requests[0].parameters["where"][0].startswith("mouse !=")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("compare recall by arm, with Tukey's test", {"post_hoc": "tukey"}),
+        (
+            "compare recall in each arm against placebo, by Dunnett",
+            {"post_hoc": "dunnett", "control": "placebo"},
+        ),
+    ],
+)
+def test_contrasts_after_an_anova_can_be_named(survey, words, expected):
+    assert said(read(words, survey).requests) == [
+        {"measures": ["Recall quality"], "target": "arm"} | expected
+    ]
+
+
+def test_a_reply_that_only_names_an_option_keeps_the_analysis(survey):
+    earlier = read("compare recall by arm", survey).requests
+    assert said(read("run all variants", survey, earlier).requests) == [
+        said(earlier)[0] | {"robustness": "full"}
+    ]
