@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 VARIABLE = "NISSL_STYLE"
 """The environment variable that holds a lab's Style, as JSON."""
 STORED = ".figure.json"
+STRUCTURE = frozenset({"look", "kind", "kinds", "error_bars", "letter"})
+"""The keys of a stored figure under which the words are Nissl's or matplotlib's, and never a person's."""
 WIDTHS_MM = {"single": 89, "one and a half": 120, "double": 183}
 """Of a journal's columns."""
 
@@ -34,7 +36,16 @@ class PanelStyle(BaseModel, frozen=True, extra="forbid"):
 
 
 class Style(PanelStyle, frozen=True):
-    """What is changed in a figure. The fields of a panel apply to each that they fit, unless `each` overrides them."""
+    """What is changed in a figure. None leaves a thing as it is.
+
+    `title`, `x_label`, `y_label`, `x_limits`, `y_limits`, `x_log`, `y_log`, `kind`, `order`, `colour_by` and
+    `split_by` apply to each panel that they fit, unless `each` overrides them for a letter. `panels` are those to
+    keep. `names` and `colours` go by the groups' names. `font` is a family, `font_size` is in points, and `width_mm`
+    and `height_mm` give the size.
+
+    >>> nissl.figures.Style(colours={"mutant": "teal"}, each={"b": {"y_log": True}}).each["b"].y_log
+    True
+    """
 
     each: dict[str, PanelStyle] = {}
     """By the panel's letter."""

@@ -7,13 +7,17 @@ from nissl.figures.contents import source_data
 from nissl.figures.decoding import plot_confusion, plot_held_out, plot_null
 from nissl.figures.groups import plot_curves, plot_dots, plot_raster, plot_spectra, plot_unit_map
 from nissl.figures.leaderboard import plot_leaderboard
+from nissl.figures.redrawing import combine, redraw, source_tables
 from nissl.figures.style import COLOURS, colour, legend_below, panels, wrapped
+from nissl.styles import Style
 
 __all__ = [
     "COLOURS",
+    "Style",
     "animals_figure",
     "caption",
     "colour",
+    "combine",
     "legend_below",
     "panels",
     "plot_confusion",
@@ -25,8 +29,10 @@ __all__ = [
     "plot_raster",
     "plot_spectra",
     "plot_unit_map",
+    "redraw",
     "scale_bar",
     "source_data",
+    "source_tables",
     "whole_ticks",
     "wrapped",
 ]

@@ -11,7 +11,7 @@ from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, HPacker, TextArea, VPacker
-from matplotlib.ticker import AutoLocator, MaxNLocator
+from matplotlib.ticker import AutoLocator, FuncFormatter, LogFormatter, LogLocator, MaxNLocator, NullFormatter
 
 Length = tuple[float | None, str]
 
@@ -27,6 +27,26 @@ def whole_ticks(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
 
+def log_ticks(axis: Axis) -> None:
+    """Label a log axis in plain numbers, and between the powers of ten where it spans few."""
+    decades = float(np.ptp(np.log10(axis.get_view_interval())))
+    if decades < 0.8:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _plain_number(value)))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _plain_number(value: float) -> str:
+    factor, _, power = f"{value:.5g}".partition("e")
+    if not power:
+        return factor
+    return f"{factor}×10".removeprefix("1×") + str(int(power)).translate(
+        str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+    )
+
+
 def finish(figure: Figure) -> None:
     """Give whole ticks to the axes that have only whole numbers, and widen those that would cut an error bar."""
     for axes in figure.axes:
@@ -34,7 +54,11 @@ def finish(figure: Figure) -> None:
             continue
         _show_error_bars(axes)
         for along, axis in enumerate((axes.xaxis, axes.yaxis)):
-            if type(axis.get_major_locator()) is AutoLocator:
+            # Matplotlib writes these as formulas, which the house style would show as their source.
+            if axis.get_scale() == "log" and isinstance(axis.get_major_formatter(), LogFormatter):
+                if type(axis.get_major_locator()) is LogLocator:
+                    log_ticks(axis)
+            elif type(axis.get_major_locator()) is AutoLocator:
                 values = np.concatenate([[], *_drawn_along(axes, along)])
                 values = values[np.isfinite(values)]
                 # Shares that happen to be all 0 or 1 are no counts.

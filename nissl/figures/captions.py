@@ -35,13 +35,11 @@ def letter_of(axes: Axes) -> str:
 
 def legend_of(figure: Figure) -> str:
     """Return the figure's own sentences, then those of each panel after its letter."""
-    panels = [
-        (
-            letter_of(axes),
-            [*(described(plot) if (plot := contents.plots.get(axes)) else []), *captions_of(axes)],
-        )
-        for axes in figure.axes
-    ]
+    panels = []
+    for axes in figure.axes:
+        plots = [sentence for each in contents.plots.get(axes, []) for sentence in described(each.plot)]
+        insets = [sentence for each in axes.child_axes for sentence in captions_of(each)]  # type: ignore[arg-type]
+        panels.append((letter_of(axes), [*plots, *captions_of(axes), *insets]))
     return worded(captions_of(figure), panels)
 
 

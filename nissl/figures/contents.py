@@ -47,7 +47,12 @@ class Column(BaseModel, frozen=True):
 
     def cells(self) -> Any:
         if not self.levels:
-            return self.values
+            is_whole = np.isfinite(self.values).all() and (self.values == self.values.round()).all()
+            return (
+                self.values.astype(int)
+                if is_whole and np.abs(self.values).max(initial=0) < 2**53
+                else self.values
+            )
         return np.array([*self.levels, None], object)[np.nan_to_num(self.values, nan=-1).astype(int)]
 
 
@@ -78,6 +83,8 @@ class GroupPlot(BaseModel, frozen=True):
     is_paired: bool = False
     """Whether a line joins each unit's values."""
     colour_by: str = ""
+    ink: Rgb = to_rgb(colour(0))
+    """The colour of what belongs to no group."""
     rows: Array | None = None
     """What was averaged into the dots: each row's value, its place across, and its unit."""
     row_noun: str = ""
@@ -89,8 +96,17 @@ class GroupPlot(BaseModel, frozen=True):
     """The level that this is, of a plot that was split after the test."""
 
 
-plots: WeakKeyDictionary[Axes, GroupPlot] = WeakKeyDictionary()
-drawn_from_plots: WeakSet[Artist] = WeakSet()
+class Drawn:
+    """A plot as it was put in a panel: its artists, and the names under it."""
+
+    def __init__(self, plot: GroupPlot, artists: set[Artist], ticks: list[str]) -> None:
+        self.plot, self.artists, self._count, self._ticks = plot, WeakSet(artists), len(artists), ticks
+
+    def is_intact(self, children: Sequence[Artist], ticks: list[str]) -> bool:
+        return sum(each in self.artists for each in children) == self._count and ticks == self._ticks
+
+
+plots: WeakKeyDictionary[Axes, list[Drawn]] = WeakKeyDictionary()
 tables: WeakKeyDictionary[Axes, list[Column]] = WeakKeyDictionary()
 
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 
 from nissl.arrays import Floats
 from nissl.figures import contents
 from nissl.figures.contents import Column, GroupPlot, Rgb
-from nissl.figures.style import clipped, colour, marker, name_key, wrapped
+from nissl.figures.style import clipped, marker, name_key, wrapped
 from nissl.phrases import counted, listed
 from nissl.stats.intervals import mean_with_bars, share_interval
 from nissl.styles import PlotKind
@@ -46,8 +45,15 @@ def plot_groups(axes: Axes, plot: GroupPlot) -> None:
         is_narrow = axes.bbox.width / axes.figure.dpi < 3.2
         words = hint(plot).replace("; ", ";\n") if is_narrow else hint(plot)
         axes.set_xlabel(f"{plot.x_label}\n{words}".strip(), fontsize=9.5 if plot.x_label else 8.5)
-    contents.plots[axes] = plot
-    contents.drawn_from_plots.update(set(axes.get_children()) - before)
+    drawn = contents.Drawn(plot, set(axes.get_children()) - before, level_ticks(axes, plot))
+    contents.plots.setdefault(axes, []).append(drawn)
+
+
+def level_ticks(axes: Axes, plot: GroupPlot) -> list[str]:
+    """Return what stands under the levels, if x shows levels."""
+    if plot.places or not plot.across.levels:
+        return []
+    return axes.xaxis.get_major_formatter().format_ticks(list(axes.get_xticks()))
 
 
 def kinds_of(plot: GroupPlot) -> list[PlotKind]:
@@ -120,7 +126,7 @@ def _ink(plot: GroupPlot, group: int, at: int) -> Rgb:
         return shade, shade, shade
     if plot.within:
         return plot.within.colours[group]
-    return to_rgb(colour(0)) if _is_one_line(plot) else plot.across.colours[at]
+    return plot.ink if _is_one_line(plot) else plot.across.colours[at]
 
 
 def _summary(plot: GroupPlot, values: Floats) -> tuple[float, float, float]:
@@ -138,7 +144,7 @@ def _draw_single_rows(axes: Axes, plot: GroupPlot) -> None:
 
 def _draw_dots(axes: Axes, plot: GroupPlot, own: Any, spots: Floats, size: float, alpha: float) -> None:
     column = next(iter(coloured_columns(plot)), None)
-    inks = np.array([*column.colours, _UNKNOWN] if column else [to_rgb(colour(0))])
+    inks = np.array([*column.colours, _UNKNOWN] if column else [plot.ink])
     inks = inks[np.nan_to_num(column.values[own], nan=-1).astype(int)] if column else inks
     values = plot.outcome.values[own]
     axes.scatter(
@@ -168,20 +174,25 @@ def _draw_group(axes: Axes, plot: GroupPlot, group: int) -> None:
             axes.plot(spots[rows], values[rows], color=ink, alpha=alpha, linewidth=0.6, zorder=1.2)
     if _has_dots(plot):
         size = 9 if own.sum() >= 80 * len(places) else 12 if is_line or count > 1 else 16
-        _draw_dots(axes, plot, own, spots, size, 0.45 if is_line else 0.75)
+        _draw_dots(axes, plot, own, spots, size, 0.9 if colouring(plot) else 0.45 if is_line else 0.75)
     label = plot.within.levels[group] if plot.within else None
     cells = list(_cells(plot, group))
     if plot.kind not in ("dots", "lines"):
         for at, values in cells:
             _draw_body(axes, plot, centres[at], 0.8 * width, values, _ink(plot, group, at))
         if label:
-            axes.fill([], [], color=_ink(plot, group, 0), alpha=0.6, linewidth=0, label=label)
+            edge = _ink(plot, group, 0)
+            axes.fill([], [], facecolor=_fill(plot, edge), edgecolor=edge, linewidth=0.8, label=label)
     if plot.kind != "boxes":
         _draw_means(axes, plot, group, centres[[at for at, _ in cells]] + aside, [each for _, each in cells])
 
 
+def _fill(plot: GroupPlot, ink: Rgb) -> tuple[float, float, float, float]:
+    return (*ink, 0.8 if _is_share(plot) else 0.2 if colouring(plot) else 0.3)
+
+
 def _draw_body(axes: Axes, plot: GroupPlot, x: float, width: float, values: Floats, ink: Rgb) -> None:
-    fill = (*ink, 0.8 if _is_share(plot) else 0.3)
+    fill = _fill(plot, ink)
     if plot.kind == "bars":
         axes.bar(x, values.mean(), width, color=fill, edgecolor=ink, linewidth=0.8)
     elif plot.kind == "boxes":

@@ -96,12 +96,17 @@ def legend_below(figure: Figure, axes: Axes, title: str = "") -> None:
     handles, names = axes.get_legend_handles_labels()
     room = int(figure.get_figwidth() * 11)
     names = [clipped(name, room - 6) for name in names]
-    columns = max(1, min(len(names), room // (max(map(len, names)) + 6)))
+    columns = key_columns(names, figure.get_figwidth())
     lines = -(-len(names) // columns)
     # A tall legend gets room of its own instead of squeezing the panels.
     title = clipped(title or key_titles.get(axes, ""), room)
     figure.set_figheight(figure.get_figheight() + 0.22 * (lines - 1 + bool(title)))
     figure.legend(handles, names, loc="outside lower center", ncols=columns, title=title or None)
+
+
+def key_columns(names: list[str], inches: float) -> int:
+    """Return how many of a key's entries fit side by side."""
+    return max(1, min(len(names), int(inches * 11) // (max(map(len, names)) + 6)))
 
 
 def wrapped(text: str, width: int) -> str:

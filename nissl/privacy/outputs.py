@@ -1,14 +1,16 @@
 """Moves what a job wrote to where people will see it, scrubbed."""
 
+import json
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from nissl.files.atomic import replacing
 from nissl.files.formulas import guarded, unguarded
 from nissl.privacy.text.scrubber import Scrubber
+from nissl.styles import STORED, STRUCTURE
 
 _BINARY = {".png", ".pdf", ".jpg", ".jpeg", ".npy", ".npz", ".parquet", ".pqt"}
 _TABLES = {".csv", ".tsv"}
@@ -49,12 +51,32 @@ def _scrub(file: Path, scrubber: Scrubber, keys: bool) -> None:
         if b"\0" in content.read(4096):
             return
     with _rewriting(file) as (before, after):
-        if file.suffix == ".json":
+        if file.name.endswith(STORED):
+            after.write(_scrubbed_figure(before.read(), scrubber))
+        elif file.suffix == ".json":
             after.write(scrubber.json(before.read(), keys))
         elif file.suffix == ".jsonl":
             after.writelines(scrubber.json(line.rstrip("\n"), keys) + "\n" for line in before)
         else:
             after.writelines(map(scrubber.text, before))
+
+
+def _scrubbed_figure(text: str, scrubber: Scrubber) -> str:
+    """Scrub a stored figure, but for its structure: someone called Line or Butt must not break it."""
+
+    def scrubbed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: each if key in STRUCTURE else scrubbed(each) for key, each in value.items()}
+        if isinstance(value, str):
+            # A label may have been broken over lines in the middle of a name or a number.
+            joined = value.replace("-\n", "-").replace("\n", " ")
+            return scrubber.text(value if scrubber.text(joined) == joined else joined)
+        return list(map(scrubbed, value)) if isinstance(value, list) else value
+
+    try:
+        return json.dumps(scrubbed(json.loads(text)))
+    except (ValueError, RecursionError):
+        return scrubber.text(text)
 
 
 @contextmanager

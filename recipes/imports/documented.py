@@ -14,7 +14,8 @@ _SECTIONS = {
     "Time series": "stats.correlate_series stats.shift_test stats.session_permutation stats.cross_validate_series",
     "Reporting": "record exclude caveat note progress save_table save_figure",
     "Figures": """figures.panels figures.colour figures.plot_dots figures.plot_curves figures.legend_below
-        figures.caption figures.scale_bar figures.whole_ticks figures.source_data""",
+        figures.caption figures.scale_bar figures.whole_ticks figures.source_data figures.Style
+        figures.redraw figures.combine figures.source_tables""",
     "Recipes": """Preview Statement evidence InputError Ambiguous parameters.Where roles.Names roles.Amount
         roles.Options""",
     "Pretrained models": "model_cache.embed model_cache.EEG model_cache.SpikeWindows model_cache.devices.choose",

@@ -34,7 +34,7 @@ def figure_of(results: Sequence[Result]) -> Figure:
         figure = _course(sorted(results, key=lambda each: each.position))
     else:
         figure = _outcomes(results)
-    what = best.outcome.shown if len(results) == 1 else counted(len(results), "outcome")
+    what = best.outcome.shown if len(results) == 1 else "Outcomes"
     factors = listed(each.variable.shown for each in best.design.factors)
     caption(figure, f"{what} by {factors}." if factors else f"{what}.")
     return figure

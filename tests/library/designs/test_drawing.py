@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from nissl.designs.reporting.drawing import figure_of
+from nissl.figures.captions import legend_of
 from tests.library.designs.running import results
+from tests.library.figures.samples import mice
 
 
 def panel(name, levels, **more):
@@ -28,3 +31,33 @@ def test_only_levels_with_an_order_are_joined():
 
 def test_an_adjusted_p_says_so():
     assert "adjusted for age" in panel("day", [1, 2, 3], covariates=["age"]).get_title()
+
+
+def test_a_factorial_legend_has_the_marks_n_and_every_term_and_its_key_names_the_factor():
+    figure = figure_of(results(mice(), ["grip"], ["genotype", "diet"]))
+    legend = legend_of(figure)
+    for words in (
+        "Each dot is one mouse",
+        "95% confidence interval",
+        "n = 24 mice, 6 at",
+        "genotype × diet, ",
+    ):
+        assert words in legend
+    assert legend.count(", p ") == 3
+    assert figure.legends[0].get_title().get_text() == "genotype"
+
+
+def test_a_share_is_labelled_in_words():
+    frame = mice().assign(seizure=np.resize([1, 0, 0, 1, 1], 24))
+    assert (
+        figure_of(results(frame, ["seizure"], ["genotype"])).axes[0].get_ylabel() == "seizure (share of mice)"
+    )
+
+
+def test_a_survival_band_is_greenwoods_on_the_log_log_scale():
+    frame = mice().assign(survival_days=np.resize(np.arange(1.0, 13), 24), died=np.resize([1, 1, 1, 0], 24))
+    figure = figure_of(results(frame, ["survival_days"], ["genotype"]))
+    lasting, error = 11 / 12, np.sqrt(1 / (12 * 11)) / -np.log(11 / 12)
+    x, y = figure.axes[0].collections[0].get_paths()[0].vertices.T
+    assert y[x == 1].min() == pytest.approx(lasting ** np.exp(1.959964 * error))
+    assert "Kaplan–Meier" in legend_of(figure) and "12 mice with 9 events (KO)" in legend_of(figure)
