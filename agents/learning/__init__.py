@@ -2,6 +2,7 @@
 
 `lab_defaults` makes defaults from corrections, `distiller` and `crystallizer` write recipes
 from a thread or a paper, `admission` puts every candidate through a `trial`, and `keeping` makes the change.
+`ratings` has people's marks of right and wrong.
 """
 
 from pathlib import Path
@@ -9,7 +10,9 @@ from pathlib import Path
 from nissl.agents.learning import admission, crystallizer, distiller, keeping, lab_defaults
 from nissl.agents.learning.keeping import enact
 from nissl.agents.learning.lab_defaults import offers
+from nissl.agents.store import runs
 from nissl.agents.store.records import Audience, Run
+from nissl.agents.values.lessons import OFFERS, Teaching
 from nissl.agents.values.plans import Plan
 from nissl.errors import InputError
 
@@ -24,6 +27,15 @@ def draft(run: Run) -> Plan:
             "The whole lab sees what I learn, so I learn nothing from a private conversation. "
             "Ask again in a public channel."
         )
+    plan = _proposal(run, teaching)
+    taught = runs.parent(run) if teaching.kind in OFFERS else None
+    if taught and taught.answer and taught.answer.is_disputed:
+        warning = "The answer that this is learned from has been marked wrong."
+        return plan.model_copy(update={"warnings": [warning, *plan.warnings]})
+    return plan
+
+
+def _proposal(run: Run, teaching: Teaching) -> Plan:
     match teaching.kind:
         case "rollback":
             return keeping.rollback(teaching.name, teaching.version)

@@ -99,6 +99,15 @@ class Drawn(BaseModel, frozen=True):
         return settings().home / self.path
 
 
+class Rating(BaseModel, frozen=True):
+    """A person's mark on an answer. A "wrong" `is_explained` once they have replied to it."""
+
+    by: str
+    is_right: bool
+    at: float
+    is_explained: bool = False
+
+
 class Answer(BaseModel):
     """`reading` is the Interpreter's prose, and `template` is the same before numbers were filled in."""
 
@@ -129,6 +138,16 @@ class Answer(BaseModel):
     offers: list[Offer] = []
     simulated: bool = False
     seconds: float = 0
+    ratings: list[Rating] = []
+
+    @property
+    def standing_ratings(self) -> dict[str, Rating]:
+        """Return each person's last mark."""
+        return {each.by: each for each in self.ratings}
+
+    @property
+    def is_disputed(self) -> bool:
+        return not all(each.is_right for each in self.standing_ratings.values())
 
     @property
     def findings(self) -> list[Finding]:

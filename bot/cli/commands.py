@@ -345,9 +345,16 @@ def serve() -> None:
 
 
 @app.command()
-def manifest() -> None:
+def manifest(
+    agent: Annotated[
+        bool,
+        typer.Option("--agent", help="Declare it as an agent: a status and a stop button, but no guests."),
+    ] = False,
+) -> None:
     """Print the Slack app manifest, to paste at api.slack.com/apps."""
-    print((Path(__file__).parents[1] / "slack" / "manifest.yaml").read_text(encoding="utf-8"), end="")
+    from nissl.bot.slack import installation
+
+    print(installation.manifest(agent), end="")
 
 
 @app.command()

@@ -105,6 +105,10 @@ def item(run: Run) -> NewsItem:
 
 def _flags(answer: Answer) -> str:
     flags = ["simulated data"] if answer.simulated else []
+    if answer.is_disputed:
+        flags.append("marked wrong")
+    if any(part.result.robustness and part.result.robustness.is_fragile for part in answer.parts):
+        flags.append("not robust")
     if answer.exploratory:
         flags.append("exploratory")
     if len(answer.parts) > 1:

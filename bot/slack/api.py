@@ -19,13 +19,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Bot:
-    """The app as it is installed in one workspace."""
+    """The app as it is installed in one workspace. Only one that `is_agent` can show a status."""
 
     client: WebClient
     user: str
     name: str
     team: str
     workspace: str
+    is_agent: bool = False
 
 
 class SlackFailure(Exception):

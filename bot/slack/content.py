@@ -38,5 +38,12 @@ class Document(BaseModel, frozen=True):
     removed: bool = False
 
 
+class Activity(BaseModel, frozen=True):
+    """Whether Slack's own status shows Nissl at work in the thread."""
+
+    kind: Literal["activity"] = "activity"
+    is_working: bool
+
+
 Upload = Figure | Document
-Content = Message | Upload
+Content = Message | Upload | Activity

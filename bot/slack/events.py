@@ -36,7 +36,7 @@ class Said(Act, frozen=True):
 
 
 class Clicked(Act, frozen=True):
-    """`number` is the step or the choice that the button stands for. `picked` are the choices in the card's menus."""
+    """`number` is the button's step or choice, or 1 for right and 0 for wrong. `picked` are choices in menus."""
 
     kind: Literal["clicked"] = "clicked"
     action: str
@@ -55,7 +55,14 @@ class Edited(Act, frozen=True):
     facts: list[str] = []
 
 
-Event = Said | Clicked | Edited
+class Stopped(Act, frozen=True):
+    """A press of the stop button in Slack's own status, which names no run."""
+
+    kind: Literal["stopped"] = "stopped"
+    action: Literal["cancel"] = "cancel"
+
+
+Event = Said | Clicked | Edited | Stopped
 
 
 def said(event: Payload, bot_user: str) -> Said | None:
@@ -83,9 +90,16 @@ def said(event: Payload, bot_user: str) -> Said | None:
     )
 
 
+def stopped(event: Payload) -> Stopped | None:
+    if event.get("type") != "agent_session_stopped":
+        return None
+    user, channel, thread = event["user"], event["channel"], event["thread_ts"]
+    return Stopped(key=f"stop/{user}/{event['event_ts']}", user=user, channel=channel, thread=thread)
+
+
 def is_button(body: Payload) -> bool:
     """Return whether the action is a press. Slack also reports each pick from a menu."""
-    return bool(body["actions"][0]["type"] == "button")
+    return body["actions"][0]["type"] in ("button", "feedback_buttons")
 
 
 def clicked(body: Payload) -> Clicked:

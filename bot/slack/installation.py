@@ -20,6 +20,8 @@ _FIXES = {
     "SLACK_APP_TOKEN": "Generate an app-level token (xapp-…) with the scope connections:write on the app's "
     "Basic Information page, and leave Socket Mode on.",
 }
+# Slack gives this scope to an app that is declared as an agent.
+_AGENT_SCOPE = "assistant:write"
 
 
 def check_setup() -> dict[str, Callable[[], str]]:
@@ -35,9 +37,11 @@ def check_setup() -> dict[str, Callable[[], str]]:
 def verified() -> Bot:
     _check_kinds()
     identity = _identity()
-    _require_scopes(identity)
+    is_agent = _AGENT_SCOPE in _require_scopes(identity)
     _check_socket_mode()
-    return Bot(_client(), identity["user_id"], identity["user"], identity["team_id"], identity["team"])
+    return Bot(
+        _client(), identity["user_id"], identity["user"], identity["team_id"], identity["team"], is_agent
+    )
 
 
 def channels() -> dict[str, str]:
@@ -64,9 +68,20 @@ def app_token() -> str:
     return _token("SLACK_APP_TOKEN", settings().slack_app_token, "xapp-")
 
 
-def scopes() -> list[str]:
-    manifest = yaml.safe_load((Path(__file__).parent / "manifest.yaml").read_text(encoding="utf-8"))
-    return list(manifest["oauth_config"]["scopes"]["bot"])
+def manifest(as_agent: bool = False) -> str:
+    """Return the app's manifest. As an agent it shows a status with a stop button, but Slack shuts guests out."""
+    text = (Path(__file__).parent / "manifest.yaml").read_text(encoding="utf-8")
+    if not as_agent:
+        return text
+    app = yaml.safe_load(text)
+    app["features"]["agent_view"] = {"agent_description": app["display_information"]["description"]}
+    app["oauth_config"]["scopes"]["bot"].append(_AGENT_SCOPE)
+    app["settings"]["event_subscriptions"]["bot_events"].append("agent_session_stopped")
+    return yaml.safe_dump(app, sort_keys=False, width=200)
+
+
+def scopes(as_agent: bool = False) -> list[str]:
+    return list(yaml.safe_load(manifest(as_agent))["oauth_config"]["scopes"]["bot"])
 
 
 def _check_kinds() -> str:

@@ -28,7 +28,7 @@ class Incoming(SQLModel, table=True):
 
 
 class Outgoing(SQLModel, table=True):
-    """What one place in a thread should show. `subject` is a run's id, or the key of an act."""
+    """What one place in a thread should show. `subject` is a run's id, the key of an act, or the thread."""
 
     __tablename__ = "slack_outbox"
     __table_args__ = (UniqueConstraint("subject", "slot"),)

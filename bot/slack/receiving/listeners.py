@@ -29,8 +29,8 @@ def application(bot: Bot) -> App:
     def store_first(body: Payload, context: BoltContext, next_: Callable[[], None]) -> None:
         """Store an event before acknowledging it. If this raises, Slack sends the event again."""
         if body["type"] == "event_callback":
-            if said := events.said(body["event"], bot.user):
-                inbox.store(said)
+            if act := events.said(body["event"], bot.user) or events.stopped(body["event"]):
+                inbox.store(act)
         elif body["type"] == "block_actions" and events.is_button(body):
             # A form cannot be opened later, so that click is not worth keeping.
             if (click := events.clicked(body)).action != "edit":

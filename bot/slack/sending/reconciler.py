@@ -6,9 +6,9 @@ from sqlmodel import Session, col, select
 
 from nissl.agents.store import runs
 from nissl.agents.store.database import purge, rows, writing
-from nissl.agents.store.records import ENDED, Run
+from nissl.agents.store.records import ACTIVE, ENDED, Run
 from nissl.bot.slack.background import log_fault
-from nissl.bot.slack.content import Message
+from nissl.bot.slack.content import Activity, Message
 from nissl.bot.slack.events import Act
 from nissl.bot.slack.sending import outbox
 from nissl.bot.slack.tables import Watch
@@ -39,7 +39,8 @@ def reconcile() -> None:
     for run_id in behind:
         try:
             with writing() as session:
-                _show(session, run := session.get_one(Run, run_id))
+                # Locked, so that no mark on an ended run falls between showing it and ending the watch.
+                _show(session, run := session.get_one(Run, run_id, with_for_update=True))
             if run.answer and run.answer.deleted:
                 purge()
         except Exception as error:
@@ -56,6 +57,7 @@ def _show(session: Session, run: Run) -> None:
         log_fault(f"Could not lay out run {run.id}", error)
         slots = {"fault": notices.plain(f"Nissl could not show run {run.id} here. Its log has the details.")}
     outbox.put(session, run.id, run.channel, run.thread, slots)
+    _show_activity(session, run.channel, run.thread)
     for deleted in run.answer.deleted if run.answer else []:
         for row in outbox.about(session, deleted).values():
             row.content, row.pending = thread.erased(row.content), True
@@ -64,3 +66,10 @@ def _show(session: Session, run: Run) -> None:
         session.delete(watched)
     else:
         watched.shown = run.revision
+
+
+def _show_activity(session: Session, channel: str, ts: str) -> None:
+    """A thread has one status for all its runs. As a row of the outbox, its clearing outlasts a crash too."""
+    in_thread = select(Run.id).join(Watch).where(Run.channel == channel, Run.thread == ts)
+    is_working = session.exec(in_thread.where(col(Run.status).in_(ACTIVE))).first() is not None
+    outbox.put(session, f"thread/{channel}/{ts}", channel, ts, {"status": Activity(is_working=is_working)})

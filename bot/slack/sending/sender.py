@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from nissl.bot.slack.api import Bot, Rejected, SlackFailure, Throttled, calling
 from nissl.bot.slack.background import log_fault
-from nissl.bot.slack.content import Message, Upload
+from nissl.bot.slack.content import Activity, Message, Upload
 from nissl.bot.slack.sending import outbox, posting, uploading
 from nissl.bot.slack.tables import Outgoing
 
@@ -66,6 +66,8 @@ class Sender:
             with calling():
                 if isinstance(row.content, Upload):
                     uploading.upload(self.bot, row, row.content)
+                elif isinstance(row.content, Activity):
+                    posting.show_activity(self.bot, row, row.content)
                 else:
                     posting.deliver(self.bot, row, row.content)
         except Throttled as throttled:
@@ -98,6 +100,8 @@ def _limit(row: Outgoing) -> str:
     """Return which rate limit applies. Slack limits posts per channel, and other methods per workspace."""
     if isinstance(row.content, Upload):
         return "upload"
+    if isinstance(row.content, Activity):
+        return "status"
     return "ephemeral" if row.content.only_for else "update" if row.slack_id else f"post {row.channel}"
 
 

@@ -14,6 +14,8 @@ _TEXT, _BLOCKS, _TOTAL = 2900, 48, 12_000
 # Buttons and the line that replaces them weigh the same, so a decision moves nothing to another page.
 _LEAST_WEIGHT = 120
 MAX_OPTIONS = 100
+# A table may have 100 rows, 20 columns and 10,000 characters, and a message one table.
+_TABLE_ROWS, _TABLE_COLUMNS, _TABLE_TOTAL, _CELL = 100, 20, 10_000, 120
 _LIVE = "live-"
 _UNBREAKABLE = re.compile(r"&\w+;|<@\w+>|.", re.S)
 
@@ -61,14 +63,26 @@ def sections(*lines: str) -> list[Block]:
 
 def code(text: str) -> list[Block]:
     """Return blocks of plain text, such as a program. Slack reads no markup in them."""
-    shown = "".join(each if each.isprintable() or each == "\n" else " " for each in text)
     return [
         {
             "type": "rich_text",
             "elements": [{"type": "rich_text_preformatted", "elements": [{"type": "text", "text": part}]}],
         }
-        for part in pieces(shown, _TEXT)
+        for part in pieces(_printable(text), _TEXT)
     ]
+
+
+def table(rows: Sequence[Sequence[str]]) -> Block:
+    """Return a table of as many of the rows as fit, the first as its head. Slack reads no markup in the cells."""
+    kept: list[list[Block]] = []
+    total = 0
+    for row in rows[:_TABLE_ROWS]:
+        cells = [clipped(" ".join(_printable(text).split()), _CELL) or "–" for text in row[:_TABLE_COLUMNS]]
+        if (total := total + len("".join(cells).encode())) > _TABLE_TOTAL:
+            break
+        kept.append([_cell(text, is_bold=not kept) for text in cells])
+    settings = [{"is_wrapped": True}, *({"align": "right"} for _ in kept[0][1:])]
+    return {"type": "table", "rows": kept, "column_settings": settings}
 
 
 def small_print(*lines: str) -> list[Block]:
@@ -82,6 +96,19 @@ def label(text: str) -> Block:
 def button(text: str, action: str, run: Run, number: int = 0, style: str = "") -> Block:
     names = {"action_id": f"{action}/{number}", "value": f"{run.id}/{run.version}/{number}"}
     return {"type": "button", "text": label(text), **names} | ({"style": style} if style else {})
+
+
+def right_or_wrong(run: Run) -> Block:
+    """Return Slack's own pair of feedback buttons."""
+    pair = {
+        "positive_button": button("Right", "rate", run, 1),
+        "negative_button": button("Wrong", "rate", run, 0),
+    }
+    sides = {side: {"text": each["text"], "value": each["value"]} for side, each in pair.items()}
+    return {
+        "type": "context_actions",
+        "elements": [{"type": "feedback_buttons", "action_id": "rate", **sides}],
+    }
 
 
 def menu(action: str, choices: Mapping[str, str], chosen: Sequence[str] = (), several: bool = False) -> Block:
@@ -128,8 +155,29 @@ def pages(blocks: Iterable[Block], summary: str = "") -> list[Message]:
     return [Message(text=clipped(text, 300), blocks=group) for text, group in zip(texts, groups, strict=True)]
 
 
+def classic(blocks: list[Block]) -> list[Block]:
+    """Return the same content in blocks that every workspace has."""
+    shown = []
+    for block in blocks:
+        match block["type"]:
+            case "table":
+                shown += code(_aligned([[_texts(cell)[0] for cell in row] for row in block["rows"]]))
+            case "context_actions":
+                (pair,) = block["elements"]
+                sides = {
+                    f"{pair['action_id']}/{side}": pair[side]
+                    for side in ("positive_button", "negative_button")
+                }
+                elements = [{"type": "button", "action_id": name, **side} for name, side in sides.items()]
+                shown.append({"type": "actions", "elements": elements})
+            case _:
+                shown.append(block)
+    return shown
+
+
 def as_plain_text(blocks: list[Block], limit: int) -> str:
     """Return the blocks as plain text, for when Slack refuses them."""
+    blocks = classic(blocks)
     shown = [
         (block["type"], text) for block in blocks if block["type"] != "actions" for text in _texts(block)
     ]
@@ -137,6 +185,22 @@ def as_plain_text(blocks: list[Block], limit: int) -> str:
     has_buttons = any(block["type"] == "actions" for block in blocks)
     lost = "\n(Slack refused this message's buttons.)" if has_buttons else ""
     return clipped(text, limit - len(lost)) + lost
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
+
+
+def _cell(text: str, is_bold: bool) -> Block:
+    words = {"type": "text", "text": text} | ({"style": {"bold": True}} if is_bold else {})
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [words]}]}
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    """Return rows as lines of fixed-width text. Where padding would not fit a message, there is none."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    padded = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return padded if len(padded.encode()) <= _TABLE_TOTAL else "\n".join(map("|".join, rows))
 
 
 def _joined(lines: Iterable[str]) -> Iterator[str]:
@@ -150,6 +214,8 @@ def _mrkdwn(text: str) -> Block:
 def _texts(block: Block) -> list[str]:
     if block["type"] == "rich_text":
         return [block["elements"][0]["elements"][0]["text"]]
+    if block["type"] == "table":
+        return [text for row in block["rows"] for cell in row for text in _texts(cell)]
     inner = [block["text"]] if "text" in block else block.get("elements", [])
     written = [each for each in inner if "text" in each]
     return [each["text"]["text"] if each["type"] == "button" else each["text"] for each in written]

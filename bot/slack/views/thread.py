@@ -30,10 +30,9 @@ def render(run: Run, before: Mapping[str, Message]) -> dict[str, Content]:
     # Without decisions, `run.plan` may be that of an earlier version.
     if own and run.status == Status.CANCELLED and not run.decisions:
         slots |= {slot: cards.closed(card, cards.cancellation(run)) for slot, card in own.items()}
-    elif own or card_slot(run.version) not in before:
+    elif own or card_slot(run.version) not in before or _is_rated_card(run):
         slots |= {card_slot(run.version, page): card for page, card in enumerate(_card(run))}
-    slots |= {f"file/{at}": file for at, file in enumerate(results.handed_over(run))}
-    return slots | (_outcome(run) if run.approved_at else {})
+    return slots | (_outcome(run) if run.approved_at else {}) | _after_answer(run)
 
 
 def erased(content: Content) -> Content:
@@ -63,9 +62,25 @@ def _outcome(run: Run) -> dict[str, Content]:
     slots: dict[str, Content] = {} if run.brief.teaching else {"progress": results.progress(run)}
     if run.answer:
         slots |= {f"answer/{page}": message for page, message in enumerate(results.answer(run))}
-        slots |= {f"figure/{at}": figure for at, figure in enumerate(results.figures(run.answer))}
-        if run.plan and run.plan.branches and run.answer.parts:
-            slots["report"] = results.document(run, "report")
     elif run.status == Status.FAILED:
         slots |= {f"answer/{page}": message for page, message in enumerate(cards.failure(run))}
     return slots
+
+
+def _after_answer(run: Run) -> dict[str, Content]:
+    if not run.answer:
+        return {}
+    slots: dict[str, Content] = {}
+    slots |= {f"figure/{at}": figure for at, figure in enumerate(results.figures(run.answer))}
+    slots |= {f"file/{at}": file for at, file in enumerate(results.handed_over(run))}
+    if run.plan and run.plan.branches and run.answer.parts:
+        slots["report"] = results.document(run, "report")
+    for at, rating in enumerate(run.answer.ratings):
+        if not rating.is_right:
+            slots[f"wrong/{at}"] = results.what_was_wrong(run, rating)
+    return slots
+
+
+def _is_rated_card(run: Run) -> bool:
+    """Return whether the card is itself an answer, as one that needed no plan is, and has marks to show."""
+    return bool(run.answer and run.answer.ratings and not run.approved_at)

@@ -11,6 +11,7 @@ from nissl.bot.slack.sending import outbox
 from nissl.profile import Profile
 from tests.conftest import forget_settings
 from tests.standins.slack import Slack
+from tests.standins.slack.blocks import UNSUPPORTED
 
 ASKER, APPROVER, BYSTANDER, GUEST, OUTSIDER = "UANA", "UPI", "UBEN", "UGUEST", "UOUT"
 PROFILE = Profile(kind="eeg", name="pilot")
@@ -39,7 +40,10 @@ def workspace(home, roots=(), **options):
         finally:
             forget_settings()
         broken = {"invalid_blocks", "invalid_arguments", "msg_blocks_too_long", "msg_too_long", "no_text"}
-        assert [call for call in slack.rejected if call.error in broken] == []
+        broken |= {"alt_txt_too_large", "invalid_thread_ts", "thread_ts_required"}
+        assert [
+            each for each in slack.rejected if each.error in broken and UNSUPPORTED not in each.detail
+        ] == []
 
 
 class Talk:
@@ -58,6 +62,10 @@ class Talk:
     @property
     def runs(self):
         return runs.in_thread(self.channel, self.ts)
+
+    @property
+    def is_working(self):
+        return self.slack.is_working(self.channel, self.ts)
 
     def say(self, text, user=ASKER, files=None):
         return self.slack.say(user, self.channel, text, thread=self.ts, files=files)

@@ -45,7 +45,12 @@ def test_resting_eeg_tells_alzheimers_patients_from_controls(slack, shared_data)
     assert figure.content.startswith(b"\x89PNG") and "balanced accuracy" in figure.alt_text
     settle(slack)
     card, progress, *_ = talk.messages
-    assert [list(message.buttons) for message in talk.messages] == [[], [], ["Report", "Notebook"], []]
+    assert [label for message in talk.messages for label in message.buttons] == [
+        "Report",
+        "Notebook",
+        "Right",
+        "Wrong",
+    ]
     assert f"Approved by <@{ASKER}>" in card.visible_text and "Done" in progress.visible_text
 
 

@@ -261,7 +261,9 @@ def test_a_rate_limit_is_waited_out_while_other_channels_go_on(slack, clock):
     assert slack.wait_for(lambda: limited.runs) and not limited.messages
     clock.ahead += 9000
     limited.sees("On it.")
-    _, first, _ = [call for call in slack.calls if call.args.get("thread_ts") == limited.ts]
+    _, first, _ = [
+        call for call in slack.calls if call.args.get("thread_ts") == limited.ts and "text" in call.args
+    ]
     assert first.args["text"].startswith("Ask me")
     assert first.args["unfurl_links"] is False and len(limited.messages) == 2
 
@@ -286,7 +288,7 @@ def test_a_failure_in_mid_send_neither_loses_nor_doubles(slack, method, fault):
 
 def test_refused_blocks_fall_back_to_plain_text(slack, caplog):
     talk = running(slack)
-    slack.fail_next("chat.postMessage", error="invalid_blocks")
+    slack.fail_next("chat.postMessage", error="invalid_blocks", times=2)
     finish(talk)
     answer = talk.sees("There are many.")
     assert not answer.blocks and PROFILE.name in answer.text and "refused the layout" in caplog.text

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from nissl.bot.slack import installation
 from nissl.errors import SetupError
@@ -13,7 +14,15 @@ def slack(tmp_path):
 
 def test_the_manifests_scopes_are_enough(slack):
     bot = installation.verified()
-    assert (bot.name, bot.workspace) == ("nissl", "Lab")
+    assert (bot.name, bot.workspace, bot.is_agent) == ("nissl", "Lab", False)
+
+
+def test_an_app_made_from_the_agents_manifest_is_known_as_one(slack):
+    slack.api.scopes[:] = installation.scopes(as_agent=True)
+    assert installation.verified().is_agent
+    app = yaml.safe_load(installation.manifest(as_agent=True))
+    assert "agent_session_stopped" in app["settings"]["event_subscriptions"]["bot_events"]
+    assert 0 < len(app["features"]["agent_view"]["agent_description"]) <= 300
 
 
 @pytest.mark.parametrize(

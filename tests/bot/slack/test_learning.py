@@ -1,5 +1,10 @@
+import numpy as np
+import pandas as pd
 import pytest
 
+from nissl.agents import worker
+from nissl.agents.inputs import stated_facts
+from nissl.bot.slack import connected
 from nissl.recipes import lab
 from tests.agents.conftest import Team, proposal, recipe_step, script
 from tests.agents.learning.candidates import DISTILLED, SCRIPT, STEP, latencies
@@ -14,6 +19,37 @@ def press(talk, label, count=1):
         return [each for each in talk.messages if label in each.buttons][count - 1 :]
 
     talk.slack.click(ASKER, talk.slack.wait_for(shown, 240)[0], label)
+
+
+@pytest.mark.slow
+def test_what_was_wrong_becomes_a_fact_about_the_data_or_a_default(tmp_path):
+    random, is_mutant = np.random.default_rng(0), np.arange(40) % 2
+    grip = np.append(random.normal(20, 2, 39) + 6 * is_mutant[:39], 999)
+    mice = {"genotype": np.where(is_mutant, "KO", "WT"), "age": random.uniform(8, 30, 40), "grip": grip}
+    pd.DataFrame(mice).to_csv(tmp_path / "mice.csv", index=False)
+    with workspace(tmp_path / "home", [tmp_path]) as slack, connected(), worker.working(shared=True):
+        talk = Talk(slack, "does grip differ by genotype in mice.csv?")
+        press(talk, "Approve all")
+        press(talk, "Wrong")
+        talk.sees("what was wrong")
+        talk.say("999 means missing")
+        press(talk, "Wrong", count=2)
+        first, second = talk.runs
+        assert [(fact.key, fact.by) for fact in stated_facts.recalled(first)] == [("grip.missing", ASKER)]
+        assert second.findings[0].n == 39 and abs(second.findings[0].value) == pytest.approx(6, abs=1.5)
+
+        talk.sees(f"what was wrong with run {second.id}")
+        talk.say("control for age")
+        press(talk, "Save as default for this data")
+        assert "marked wrong" not in talk.sees("Keep a default").visible_text
+        press(talk, "Approve")
+        talk.sees("This is now a default")
+        assert [each.values for each in lab.defaults().values()] == [{"covariates": ["age"]}]
+
+        press(talk, "Wrong", count=3)
+        talk.sees(f"what was wrong with run {talk.runs[2].id}")
+        press(talk, "Save as default for the lab")
+        talk.sees("The answer that this is learned from has been marked wrong.")
 
 
 @pytest.mark.slow

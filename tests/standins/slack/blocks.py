@@ -12,7 +12,8 @@ class Refused(Exception):
 
 
 EVERYWHERE = {"section", "divider", "image", "actions", "context", "header", "input", "rich_text"}
-MESSAGE_BLOCKS = EVERYWHERE | {"markdown", "table", "plan", "task_card"}
+MESSAGE_BLOCKS = EVERYWHERE | {"markdown", "table", "plan", "task_card", "context_actions"}
+FEEDBACK_SIDES = ("positive_button", "negative_button")
 MAX_OPTIONS = {
     "static_select": 100,
     "multi_static_select": 100,
@@ -24,9 +25,18 @@ PICKERS = {"datepicker", "timepicker", "users_select", "channels_select", "conve
 TYPED = {"plain_text_input", "number_input", "url_text_input", "email_text_input"}
 CONTROLS = {"button", *MAX_OPTIONS, *PICKERS}
 INPUTS = (CONTROLS | TYPED) - {"button", "overflow"}
+UNSUPPORTED = "unsupported type"
 TASK_STATES = ("pending", "in_progress", "complete", "error")
 SHOWN = {"text", "title", "label", "hint", "fields", "elements", "element", "accessory", "rows", "tasks"}
-SHOWN |= {"details", "output", "alt_text", "initial_value", "initial_option", "initial_options"}
+SHOWN |= {
+    "details",
+    "output",
+    "alt_text",
+    "initial_value",
+    "initial_option",
+    "initial_options",
+    *FEEDBACK_SIDES,
+}
 
 
 def walk(node):
@@ -138,6 +148,32 @@ def check_task(task, where):
     require(task.get("status") in TASK_STATES, where, f"status must be one of {TASK_STATES}")
 
 
+def check_feedback(element, where):
+    check_type(element, where, {"feedback_buttons"})
+    check_optional(element, where, action_id=255)
+    for side in FEEDBACK_SIDES:
+        button, at = element.get(side) or {}, f"{where}/{side}"
+        extra = button.keys() - {"text", "value", "accessibility_label"}
+        require(not extra, at, f"a feedback button does not take {sorted(extra)}")
+        check_text(button.get("text"), f"{at}/text", 75)
+        check_string(button.get("value"), f"{at}/value", 2000)
+        check_optional(button, at, accessibility_label=75)
+
+
+def check_table(block, where):
+    for row, at in check_list(block.get("rows"), f"{where}/rows", 100):
+        for cell, cell_at in check_list(row, at, 20):
+            check_type(cell, cell_at, {"raw_text", "raw_number", "rich_text"})
+            check_string("".join(texts(cell)), cell_at, 10_000)
+    size = sum(map(len, texts(block)))
+    require(size <= 10_000, where, f"at most 10000 characters in all cells, got {size}")
+    if "column_settings" in block:
+        for column, at in check_list(block["column_settings"], f"{where}/column_settings", 20):
+            column = column or {}
+            require(column.keys() <= {"align", "is_wrapped"}, at, "takes align and is_wrapped")
+            require(column.get("align", "left") in ("left", "center", "right"), at, "no such alignment")
+
+
 def check_block(block, where, allowed):
     kind = check_type(block, where, allowed)
     require(None not in block.values(), where, "null is not a value; leave the key out")
@@ -173,10 +209,11 @@ def check_block(block, where, allowed):
         case "markdown":
             check_string(block.get("text"), f"{where}/text", 12_000)
         case "table":
-            for row, at in check_list(block.get("rows"), f"{where}/rows", 100):
-                for cell, cell_at in check_list(row, at, 20):
-                    if check_type(cell, cell_at, {"raw_text", "raw_number", "rich_text"}) == "raw_text":
-                        check_string(cell.get("text"), cell_at, 3000)
+            check_table(block, where)
+        case "context_actions":
+            for element, at in check_list(block.get("elements"), f"{where}/elements", 5):
+                check_feedback(element, at)
+            check_unique(block["elements"], "action_id", where)
         case "plan":
             for task, at in check_list(block.get("tasks"), f"{where}/tasks", 50):
                 check_task(task, at)
@@ -197,7 +234,9 @@ def expanded_count(markdown):
     return sum(1 for part in parts if part.strip())
 
 
-def check_message(blocks):
+def check_message(blocks, has_new_blocks=True):
+    if not has_new_blocks and (new := {block.get("type") for block in blocks} - EVERYWHERE):
+        raise Refused("invalid_blocks", f"{UNSUPPORTED}: {sorted(new)}")
     check_blocks(blocks, 50, MESSAGE_BLOCKS)
     markdown = [block["text"] for block in blocks if block["type"] == "markdown"]
     require(sum(map(len, markdown)) <= 12_000, "/blocks", "at most 12000 characters of markdown in all")

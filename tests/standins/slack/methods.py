@@ -34,8 +34,8 @@ def lookup(table, key, error):
 
 
 class Methods:
-    def __init__(self, workspace, uploads, upload_delay, page_size):
-        self.workspace = workspace
+    def __init__(self, workspace, uploads, upload_delay, page_size, new_features):
+        self.workspace, self.new_features = workspace, new_features
         self.uploads, self.upload_delay, self.page_size = uploads, upload_delay, page_size
         self.lengths, self.timers = {}, []
 
@@ -58,7 +58,7 @@ class Methods:
         if not text and not blocks:
             raise Refused("no_text")
         if blocks:
-            check_message(blocks)
+            check_message(blocks, self.new_features)
         fields = {"text": text[:40_000], "blocks": self.workspace.with_ids(blocks)}
         metadata = decoded(args, "metadata") or {}
         if "event_payload" in metadata and "." not in metadata.get("event_type", "."):
@@ -95,6 +95,20 @@ class Methods:
         message = self.message(args, "message_ts")
         link = f"{self.workspace.url}/archives/{message.channel}/p{message.ts.replace('.', '')}"
         return {"channel": message.channel, "permalink": link}
+
+    def agents_sessions_setStatus(self, args):
+        if not self.new_features:
+            raise Refused("feature_disabled")
+        _, status = need(args, "channel_id", "status")
+        if status not in ("active", "processing", "suspended", "closed"):
+            raise Refused("invalid_arguments", f"status must be a valid enum value, got {status!r}")
+        if not (ts := args.get("thread_ts")):
+            raise Refused("thread_ts_required")
+        parent = lookup(self.workspace.messages, (self.channel(args, "channel_id"), ts), "invalid_thread_ts")
+        if parent.thread_ts:
+            raise Refused("invalid_thread_ts", "that is a reply, not its thread")
+        self.workspace.statuses[parent.channel, ts] = status
+        return {"status": status, "agent_status": status}
 
     def reactions_add(self, args):
         message = self.message(args, "timestamp")
@@ -184,6 +198,8 @@ class Methods:
         name, length = need(args, "filename", "length")
         if int(length) < 1:
             raise Refused("missing_argument", "length must be at least 1")
+        if (size := len(args.get("alt_txt", ""))) > 1000:
+            raise Refused("alt_txt_too_large", f"at most 1000 characters, got {size}")
         file = self.workspace.new_file(name, BOT_USER, alt_text=args.get("alt_txt", ""))
         self.lengths[file.id] = int(length)
         return {"file_id": file.id, "upload_url": f"{self.workspace.url}/upload/{file.id}"}

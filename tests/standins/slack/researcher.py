@@ -37,6 +37,7 @@ class Slack:
     """Use as a context manager. Channels need no setting up: C… is public, G… private, D… a DM.
 
     `rate_limits` maps methods to `(burst, seconds)` over the defaults; False turns them all off.
+    Without `new_features` there are no tables, feedback buttons or statuses.
     """
 
     bot_token, app_token, bot_user, team = BOT_TOKEN, APP_TOKEN, BOT_USER, TEAM
@@ -48,6 +49,7 @@ class Slack:
         scopes=SCOPES,
         rate_limits=None,
         uploads=True,
+        new_features=True,
         upload_delay=0.05,
         page_size=1000,
         ack_timeout=3,
@@ -57,7 +59,7 @@ class Slack:
         self.trigger_life = trigger_life
         self.socket = SocketMode(ack_timeout, retry_delays)
         self.workspace = Workspace(self.socket)
-        self.methods = Methods(self.workspace, uploads, upload_delay, page_size)
+        self.methods = Methods(self.workspace, uploads, upload_delay, page_size, new_features)
         limits = {} if rate_limits is False else RATE_LIMITS | (rate_limits or {})
         self.api = WebApi(self.methods, scopes, limits)
         self.calls, self.rejected = self.api.calls, self.api.rejected
@@ -127,6 +129,12 @@ class Slack:
         self.workspace.send(self.methods.direct_channel(user), event)
         return self.wait_for(lambda: self.workspace.homes.get(user))
 
+    def stop(self, user, channel, ts):
+        """Press the stop button of a thread's status."""
+        assert self.is_working(channel, ts), "the thread has no stop button"
+        event = {"type": "agent_session_stopped", "user": self.user(user)["id"], "thread_ts": ts}
+        self.workspace.send(channel, event | {"streaming_message_ts": [], "ts": self.workspace.new_ts()})
+
     def redeliver(self, channel, ts):
         """Send a message's events again under the same event ids, acknowledged or not."""
         latest = {}
@@ -143,14 +151,12 @@ class Slack:
         `picks` are picked from the message's menus first, in order, and None leaves one alone.
         """
         found = [
-            (block, element)
-            for block in message.blocks
-            for element in [*block.get("elements", []), block.get("accessory", {})]
-            if element.get("type") == "button" and button in (element["action_id"], element["text"]["text"])
+            (block, action)
+            for block, action in message.presses()
+            if button in (action["action_id"], action["text"]["text"])
         ]
         assert found, f"no button {button!r}; the message has {list(message.buttons)}"
-        block, element = found[0]
-        action = {key: value for key, value in element.items() if key != "confirm"}
+        block, action = found[0]
         container = {"type": "message", "message_ts": message.ts, "channel_id": message.channel}
         container["is_ephemeral"] = bool(message.only_for)
         if message.thread_ts:
@@ -264,6 +270,10 @@ class Slack:
 
     def thread(self, channel, ts):
         return self.workspace.thread(channel, ts)
+
+    def is_working(self, channel, ts):
+        """Whether the thread shows the app at work. Neither a post nor a stop changes that: only the app does."""
+        return self.workspace.statuses.get((channel, ts)) == "processing"
 
     def messages(self, channel=None):
         with self.workspace.lock:

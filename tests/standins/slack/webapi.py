@@ -14,7 +14,7 @@ BOT_TOKEN, APP_TOKEN = "xoxb-standin", "xapp-standin"
 SCOPES = (
     *("app_mentions:read", "chat:write", "channels:history", "groups:history", "im:history", "im:write"),
     *("files:read", "files:write", "users:read", "channels:read", "groups:read", "reactions:write"),
-    "im:read",
+    *("im:read", "assistant:write"),
 )
 # "{}" stands for the kind of channel.
 NEEDS = {
@@ -24,6 +24,7 @@ NEEDS = {
     "chat.update": "chat:write",
     "chat.postEphemeral": "chat:write",
     "chat.getPermalink": None,
+    "agents.sessions.setStatus": "chat:write",
     "reactions.add": "reactions:write",
     "conversations.replies": "{}:history",
     "conversations.history": "{}:history",
@@ -43,6 +44,7 @@ NEEDS = {
 RATE_LIMITS = {
     "chat.postMessage": (5, 5),
     "chat.update": (50, 60),
+    "agents.sessions.setStatus": (50, 60),
     "conversations.history": (50, 60),
     "conversations.replies": (50, 60),
 }
@@ -131,6 +133,8 @@ class WebApi:
         scope = scope and scope.format({"G": "groups", "D": "im"}.get(channel[:1], "channels"))
         if scope and scope not in self.scopes:
             raise Refused("missing_scope", scope, needed=scope, provided=",".join(self.scopes))
+        if call.method.startswith("agents.") and "assistant:write" not in self.scopes:
+            raise Refused("not_authorized", "the app is not declared as an agent")
         if limit := self.rate_limits.get(call.method):
             self.spend((call.method, channel if call.method == "chat.postMessage" else ""), *limit)
 

@@ -6,7 +6,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 
-from .blocks import CONTROLS, INPUTS, Refused, check_view, texts, walk
+from .blocks import CONTROLS, FEEDBACK_SIDES, INPUTS, Refused, check_view, texts, walk
 
 TEAM, BOT_USER, BOT_ID, APP = "T0LAB", "U0NISSL", "B0NISSL", "A0NISSL"
 CHANNEL_TYPES = {"C": "channel", "G": "group", "D": "im"}
@@ -68,7 +68,18 @@ class Message:
 
     @property
     def buttons(self):
-        return {node["text"]["text"]: node for node in walk(self.blocks) if node.get("type") == "button"}
+        """By label, as the action that a press sends."""
+        return {action["text"]["text"]: action for _, action in self.presses()}
+
+    def presses(self):
+        for block in self.blocks:
+            for node in walk(block):
+                if node.get("type") == "button":
+                    yield block, {key: value for key, value in node.items() if key != "confirm"}
+                elif node.get("type") == "feedback_buttons":
+                    names = {"type": node["type"], "action_id": node["action_id"]}
+                    for side in FEEDBACK_SIDES:
+                        yield block, names | {"text": node[side]["text"], "value": node[side]["value"]}
 
     @property
     def visible_text(self):
@@ -133,7 +144,7 @@ class Workspace:
         self.lock = threading.RLock()
         self.users, self.messages, self.files, self.views = {}, {}, {}, {}
         self.triggers, self.responses = {}, {}
-        self.homes, self.channel_changes = {}, {}
+        self.homes, self.channel_changes, self.statuses = {}, {}, {}
         self.ephemerals, self.reactions = [], []
         self.url = None
         self.serial = itertools.count(1)
@@ -157,7 +168,7 @@ class Workspace:
         for block in blocks:
             block.setdefault("block_id", self.new_id("b"))
         for node in walk(blocks):
-            if node.get("type") in CONTROLS | INPUTS:
+            if node.get("type") in CONTROLS | INPUTS | {"feedback_buttons"}:
                 node.setdefault("action_id", self.new_id("a"))
         return blocks
 
