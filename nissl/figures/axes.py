@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import PathCollection
+from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -50,7 +50,7 @@ def _plain_number(value: float) -> str:
 def finish(figure: Figure) -> None:
     """Give whole ticks to the axes that have only whole numbers, and widen those that would cut an error bar."""
     for axes in figure.axes:
-        if axes.name != "rectilinear":
+        if axes.name != "rectilinear" or hasattr(axes, "_colorbar"):
             continue
         _show_error_bars(axes)
         for along, axis in enumerate((axes.xaxis, axes.yaxis)):
@@ -74,6 +74,9 @@ def _drawn_along(axes: Axes, along: int) -> Iterator[Any]:
     for each in axes.collections:
         if isinstance(each, PathCollection):
             yield np.asarray(each.get_offsets())[:, along]
+        elif isinstance(each, QuadMesh):
+            edges = np.asarray(each.get_coordinates())[..., along]
+            yield ((edges[1:, 1:] + edges[:-1, :-1]) / 2).ravel()
         elif each.get_transform() is axes.transData:
             yield from (np.asarray(path.vertices)[:, along] for path in each.get_paths())
     for image in axes.images:

@@ -11,7 +11,7 @@ from nissl import output
 from nissl.errors import InputError
 from nissl.figures.saving import FORMATS, save_drawing
 from nissl.figures.stored import describing, files
-from nissl.figures.stored.capturing import MOST_PANELS
+from nissl.figures.stored.capturing import MOST_PANELS, SURPRISES
 from nissl.figures.stored.model import Drawing
 from nissl.figures.stored.restyling import joined, restyle
 from nissl.figures.stored.tables import table_of
@@ -86,7 +86,7 @@ def _reading() -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except SURPRISES as error:
         raise files.damaged() from error
 
 

@@ -10,7 +10,7 @@ from nissl import output, styles
 from nissl.figures.axes import finish
 from nissl.figures.captions import legend_of
 from nissl.figures.stored import describing, files
-from nissl.figures.stored.capturing import capture
+from nissl.figures.stored.capturing import SURPRISES, UNUSUAL, capture
 from nissl.figures.stored.layout import layout_of
 from nissl.figures.stored.model import Drawing
 from nissl.figures.stored.rendering import is_crowded, render, styled
@@ -33,8 +33,7 @@ def save_figure(figure: Figure, name: str) -> Path:
     path = output.path_for(name, ".png")
     finish(figure)
     drawing = Drawing(blocks=[capture(figure)])
-    if _takes_lab_style(drawing):
-        save_drawing(drawing, path)
+    if _saved_in_lab_style(drawing, path):
         return path
     _save_pictures(figure, path)
     files.write(drawing, layout_of(drawing), path)
@@ -42,18 +41,23 @@ def save_figure(figure: Figure, name: str) -> Path:
     return path
 
 
-def _takes_lab_style(drawing: Drawing) -> bool:
-    """Apply the lab's style, and return whether any of it fits."""
+def _saved_in_lab_style(drawing: Drawing, path: Path) -> bool:
+    """Save the figure in the lab's style if any of that fits it, and return whether it did."""
     style = Style.model_validate_json(os.environ.get(styles.VARIABLE) or "{}").lasting()
     if style == Style() or not (drawing.panels or drawing.obstacle):
         return False
-    if drawing.obstacle:
-        output.note(f"A figure is not in the lab's style, because it has {drawing.obstacle}.")
-        return False
-    applied, _ = restyle(drawing, style)
-    if style.font and not applied.font:
-        output.note(f"The lab's font, {style.font}, is not installed where the figures are drawn.")
-    return applied != Style()
+    if not (obstacle := drawing.obstacle):
+        try:
+            applied, _ = restyle(changed := drawing.model_copy(deep=True), style)
+            if style.font and not applied.font:
+                output.note(f"The lab's font, {style.font}, is not installed where the figures are drawn.")
+            if applied != Style():
+                save_drawing(changed, path)
+            return applied != Style()
+        except SURPRISES:
+            obstacle = UNUSUAL
+    output.note(f"A figure is not in the lab's style, because it has {obstacle}.")
+    return False
 
 
 def save_drawing(drawing: Drawing, path: Path) -> tuple[str, list[str]]:

@@ -74,9 +74,8 @@ def plot_estimates(
     middles, halves = ends[is_known].mean(axis=1), np.ptp(ends[is_known], axis=1) / 2
     axes.errorbar(middles, rows[is_known], xerr=halves, fmt="none", color=colour(0))
     axes.plot(values, rows, "o", color=colour(0))
-    caption(
-        axes, f"Dots are estimates, with their 95% confidence intervals. The dashed line is at {neutral:.3g}."
-    )
+    lines = ", and lines through them 95% confidence intervals" if is_known.any() else ""
+    caption(axes, f"Dots are estimates{lines}. The dashed line is at {neutral:.3g}.")
     source_data(axes, {"name": names, "estimate": values, "low": ends[:, 0], "high": ends[:, 1]})
     axes.axvline(neutral, color="0.4", linestyle="--", linewidth=1)
     axes.set_yticks(range(len(names)), [wrapped(clipped(name, 44), 24) for name in names], fontsize=8)

@@ -21,9 +21,10 @@ from nissl.figures.stored.marks import Uncapturable, mark_of, plain, scale_of, w
 from nissl.figures.stored.model import Axis, Block, Box, ColourBar, Entry, Key, Panel, Words
 
 _LOCATOR = ("_nbins", "_steps", "_integer", "_min_n_ticks")
+UNUSUAL = "something that the stored format does not know"
 MOST_MARKS, MOST_PANELS = 10_000, 200
 # Figures are drawn by anyone's code, and one that cannot be stored must still be saved.
-_SURPRISES = (Uncapturable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+SURPRISES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def letters() -> Iterator[str]:
@@ -38,13 +39,13 @@ def capture(figure: Figure) -> Block:
     block = Block(width=width, height=height, panels=[], captions=captions_of(figure))
     try:
         _capture_into(block, figure)
-    except _SURPRISES as error:
+    except (Uncapturable, *SURPRISES) as error:
         block.obstacle = _named(error)
     return block
 
 
 def _named(error: Exception) -> str:
-    return str(error) if isinstance(error, Uncapturable) else "something unusual"
+    return str(error) if isinstance(error, Uncapturable) else UNUSUAL
 
 
 def _capture_into(block: Block, figure: Any) -> None:
@@ -151,7 +152,7 @@ def panel_of(axes: Any, cell: Box) -> Panel:
                 raise Uncapturable("a secondary axis or an unusual inset")
             panel.insets.append(panel_of(inset, tuple(place._bounds)))
             panel.obstacle = panel.obstacle or panel.insets[-1].obstacle
-    except _SURPRISES as error:
+    except (Uncapturable, *SURPRISES) as error:
         panel.obstacle = _named(error)
     return panel
 

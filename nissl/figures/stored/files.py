@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from nissl.errors import InputError
+from nissl.figures.stored.capturing import SURPRISES, UNUSUAL
 from nissl.figures.stored.describing import outline, why_not
 from nissl.figures.stored.layout import Layout
 from nissl.figures.stored.model import Drawing
@@ -23,16 +24,20 @@ class _Stored(BaseModel):
 
 
 def write(drawing: Drawing, layout: Layout, png: Path) -> None:
-    """Store a figure beside its PNG. Of one that is too large, only that fact is stored."""
+    """Store a figure beside its PNG. Of one that cannot be stored, only the reason is."""
     description, numbers = stored_files(png)
     parts: list[tuple[int, Any]] = []
-    text = _Stored(format=1, outline=outline(drawing, layout), drawing=drawing).model_dump_json(context=parts)
-    if sum(array.size for _, array in parts) > MOST_NUMBERS or len(text) > _MOST_BYTES / 2:
-        obstacle = why_not(f"more than can be stored ({MOST_NUMBERS:,} numbers)")
-        text, parts = (
-            _Stored(format=1, outline=Outline(obstacle=obstacle), drawing=None).model_dump_json(),
-            [],
+    try:
+        text = _Stored(format=1, outline=outline(drawing, layout), drawing=drawing).model_dump_json(
+            context=parts
         )
+        is_large = sum(array.size for _, array in parts) > MOST_NUMBERS or len(text) > _MOST_BYTES / 2
+        obstacle = f"more than can be stored ({MOST_NUMBERS:,} numbers)" if is_large else ""
+    except SURPRISES:
+        obstacle = UNUSUAL
+    if obstacle:
+        text = _Stored(format=1, outline=Outline(obstacle=why_not(obstacle)), drawing=None).model_dump_json()
+        parts = []
     description.write_text(text, encoding="utf-8")
     np.save(numbers, np.concatenate([np.empty(0), *(array for _, array in parts)]))
 
@@ -50,7 +55,7 @@ def read(png: Path) -> Drawing:
         if array.dtype != float or array.ndim != 1 or len(array) > MOST_NUMBERS:
             raise ValueError("not a list of numbers")
         stored = _Stored.model_validate(json.loads(description.read_bytes()), context=np.array(array))
-    except (AttributeError, EOFError, OSError, RecursionError, TypeError, ValueError) as error:
+    except (EOFError, OSError, RecursionError, *SURPRISES) as error:
         raise damaged() from error
     if stored.drawing is None:
         raise InputError(stored.outline.obstacle)

@@ -129,6 +129,8 @@ def _draw_panel(axes: Any, panel: Panel, room: tuple[float, float], zoom: float)
             axes.set(**{f"{name}lim": axis.shown[::-1] if axis.limits[0] > axis.limits[1] else axis.shown})
             _draw_axis(getattr(axes, f"{name}axis"), axis, inches, zoom)
     axes.set(**properties(look, _FRAME, zoom))
+    if look["adjustable"] == "datalim" and look["aspect"] != "auto":
+        _keep_in_view(axes, panel)
     axes.axison = bool(look["has_axes"])
     for name, spine in axes.spines.items():
         spine.set_visible(name in look["spines"])
@@ -153,6 +155,15 @@ def _draw_panel(axes: Any, panel: Panel, room: tuple[float, float], zoom: float)
         else:
             inner = axes.inset_axes(inset.cell, polar="polar" in inset.look)
         _draw_panel(inner, inset, room, zoom)
+
+
+def _keep_in_view(axes: Any, panel: Panel) -> None:
+    """Let a panel whose aspect is kept by moving its limits widen them, and never cut into them."""
+    if panel.x.wanted == panel.y.wanted == (None, None):
+        axes.dataLim.set_points(np.transpose([panel.x.shown, panel.y.shown]))
+        axes.set(xmargin=0, ymargin=0, autoscale_on=True)
+    else:
+        axes.set_adjustable("box")
 
 
 def _draw_axis(drawn: Any, axis: Axis, inches: float, zoom: float) -> None:

@@ -116,3 +116,12 @@ def test_source_data_of_plain_marks_is_their_coordinates(outputs):
         [5, 2, 3],
         [15, 2, 4],
     ]
+
+
+def test_a_map_with_equal_axes_keeps_its_dots_in_view(outputs):
+    figure, (axes,) = figures.panels()
+    axes.scatter([5, 12, 28], [0, 0.1, 0])
+    axes.set(aspect="equal", adjustable="datalim")
+    again, _ = shown(files.read(stored(figure, outputs / "figure.png")))
+    pixels(again)
+    assert again.axes[0].get_xlim() == pytest.approx((5, 28), abs=2)
