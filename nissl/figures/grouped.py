@@ -89,7 +89,10 @@ def _is_share(plot: GroupPlot) -> bool:
 
 
 def _has_unit_lines(plot: GroupPlot) -> bool:
-    return plot.is_paired and not _is_share(plot) and len(np.unique(plot.units)) <= _MOST_UNIT_LINES
+    is_clear = plot.kind == "lines" or not plot.within
+    return (
+        plot.is_paired and is_clear and not _is_share(plot) and len(np.unique(plot.units)) <= _MOST_UNIT_LINES
+    )
 
 
 def _has_dots(plot: GroupPlot) -> bool:
@@ -166,7 +169,7 @@ def _draw_group(axes: Axes, plot: GroupPlot, group: int) -> None:
     jitter = np.random.default_rng(group).uniform(-0.21, 0.21, own.sum()) * width * _has_dots(plot)
     spots = centres[plot.across.values[own].astype(int)] - 0.3 * aside + jitter
     if _has_unit_lines(plot):
-        ink, alpha = (_ink(plot, group, 0), 0.2) if is_line or plot.within else ("0.6", 1)
+        ink, alpha = (_ink(plot, group, 0), 0.2) if is_line else ("0.6", 1)
         units, values = plot.units[own], plot.outcome.values[own]
         for unit in np.unique(units):
             rows = np.flatnonzero(units == unit)
@@ -246,7 +249,9 @@ def _label_levels(axes: Axes, plot: GroupPlot) -> None:
             sizes[at] = f"{values.sum():g}/{len(values)}" if _is_share(plot) else f"n = {len(values)}"
     width = 28 // count
     if count <= 3 or max(map(len, [*names, *sizes])) <= width + 1:
-        texts = [wrapped(clipped(name, 3 * width + 3), width + 3) for name in names]
+        # A long name is better broken after an underscore than inside a word.
+        texts = [clipped(name, 3 * width + 3).replace("_", "_ ") for name in names]
+        texts = [wrapped(text, width + 4).replace("_ ", "_") for text in texts]
         texts = [f"{text}\n{size}".strip() for text, size in zip(texts, sizes, strict=True)]
         axes.set_xticks(range(count), texts, fontsize=9.5 if count <= 2 else 8.5)
     else:
@@ -279,7 +284,11 @@ def described(plot: GroupPlot) -> list[str]:
             f"each small grey dot is one {plot.row_noun}, and these were averaged for each {plot.noun}"
         )
     if _has_unit_lines(plot):
-        marks.append(f"each thin line joins the values of one {plot.noun}")
+        is_crossed = plot.within and len({*zip(plot.units, plot.within.values, strict=True)}) > len(
+            {*plot.units}
+        )
+        place = f" at one level of {plot.within.name}" if plot.within and is_crossed else ""
+        marks.append(f"each thin line joins the values of one {plot.noun}{place}")
     sentences = ["; ".join(marks), _summaries_in_words(plot) if plot.across.levels else ""]
     sentences = [f"{each[0].upper()}{each[1:]}." for each in sentences if each]
     sentences.append(f"{plot.part}: {_sizes(plot)}." if plot.part else f"{_sizes(plot)}.")

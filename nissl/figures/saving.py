@@ -32,27 +32,28 @@ def save_figure(figure: Figure, name: str) -> Path:
     """
     path = output.path_for(name, ".png")
     finish(figure)
-    drawing = Drawing(blocks=[capture(figure)])
-    if _saved_in_lab_style(drawing, path):
+    if _saved_in_lab_style(figure, path):
         return path
     _save_pictures(figure, path)
+    drawing = Drawing(blocks=[capture(figure)])
     files.write(drawing, layout_of(drawing), path)
     _report(path, legend_of(figure))
     return path
 
 
-def _saved_in_lab_style(drawing: Drawing, path: Path) -> bool:
+def _saved_in_lab_style(figure: Figure, path: Path) -> bool:
     """Save the figure in the lab's style if any of that fits it, and return whether it did."""
     style = Style.model_validate_json(os.environ.get(styles.VARIABLE) or "{}").lasting()
-    if style == Style() or not (drawing.panels or drawing.obstacle):
+    if style == Style() or not figure.axes:
         return False
+    drawing = Drawing(blocks=[capture(figure)])
     if not (obstacle := drawing.obstacle):
         try:
-            applied, _ = restyle(changed := drawing.model_copy(deep=True), style)
+            applied, _ = restyle(drawing, style)
             if style.font and not applied.font:
                 output.note(f"The lab's font, {style.font}, is not installed where the figures are drawn.")
             if applied != Style():
-                save_drawing(changed, path)
+                save_drawing(drawing, path)
             return applied != Style()
         except SURPRISES:
             obstacle = UNUSUAL

@@ -184,10 +184,13 @@ def axis_of(axis: Any) -> Axis:
     scale, locator, formatter = axis.get_scale(), axis.get_major_locator(), axis.get_major_formatter()
     if scale not in ("linear", "log") and not hasattr(axis.axes, "_colorbar"):
         raise Uncapturable(f"a {scale} axis")
+    minor = axis.get_minorticklocs()
+    if scale == "linear" and len(minor) and any(axis.get_minor_formatter().format_ticks(minor)):
+        raise Uncapturable("labels at its minor ticks")
     first, given = axis.get_major_ticks(1)[0], axis.get_tick_params()
     look = {name: plain(given[name]) for name in model.TICKS if name in given}
     look |= {"scale": scale, "side": axis.get_label_position(), "visible": axis.get_visible()}
-    look |= {"labels": words_of(first.label1).look, "has_minor": bool(len(axis.get_minorticklocs()))}
+    look |= {"labels": words_of(first.label1).look, "has_minor": bool(len(minor))}
     look["is_shared"] = len(axis._get_shared_axes()) > 1
     if first.gridline.get_visible():
         look["grid"] = mark_of(first.gridline, None).look

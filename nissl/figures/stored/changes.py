@@ -103,10 +103,18 @@ def _split_by(_: Block, panel: Panel, name: str) -> None:
     panel.split_by = column
 
 
+def has_axes(panel: Panel) -> bool:
+    """Return whether a panel is read against its axes or scale bars, as a map of the scalp is not."""
+    is_bare = panel.x.ticks == panel.y.ticks == [] and not any(
+        mark.kind == "scale bar" for mark in panel.marks
+    )
+    return panel.look["has_axes"] and not is_bare
+
+
 def _scaled_axis(panel: Panel, name: str) -> Axis:
     axis = panel.axis(name)
     is_of_levels = name == "x" and panel.plot and panel.plot.across.levels and not panel.plot.places
-    if "polar" in panel.look or not panel.look["has_axes"] or not axis.is_numeric or is_of_levels:
+    if "polar" in panel.look or not has_axes(panel) or not axis.is_numeric or is_of_levels:
         raise Irrelevant(f"its {name} axis is no scale of numbers")
     return axis
 
@@ -140,6 +148,12 @@ def _limits(name: str, _: Block, panel: Panel, limits: Limits) -> None:
         raise Unfit(f"the lower limit, {low:g}, must be below the upper one, {high:g}")
     if axis.is_log and low <= 0:
         raise Unfit("a log axis cannot reach zero")
+    if any(
+        mark.look["lengths"]["xy".index(name)] > high - low
+        for mark in panel.marks
+        if mark.kind == "scale bar"
+    ):
+        raise Unfit("its scale bar would be longer than the axis")
     axis.wanted = limits
     _free_ticks(axis)
 
@@ -149,7 +163,7 @@ def _write(words: Words, text: str) -> None:
 
 
 def _label(name: str, _: Block, panel: Panel, text: str) -> None:
-    if not panel.look["has_axes"]:
+    if not has_axes(panel):
         raise Irrelevant("it has no axes")
     _write(panel.axis(name).label, text)
 

@@ -10,7 +10,7 @@ from matplotlib.font_manager import fontManager
 from nissl.figures.contents import Rgb
 from nissl.figures.stored import colours
 from nissl.figures.stored.capturing import letters
-from nissl.figures.stored.changes import CHANGES, Irrelevant, Unfit
+from nissl.figures.stored.changes import CHANGES, Irrelevant, Unfit, has_axes
 from nissl.figures.stored.layout import regrid
 from nissl.figures.stored.model import Block, Drawing, Panel, Words
 from nissl.figures.stored.naming import Renaming
@@ -179,12 +179,18 @@ def _change_all(drawing: Drawing, pairs: list[Placed], field: str, value: Any, n
             block.title.text = SIMULATED if SIMULATED in block.title.text else ""
         if value:
             return True
+    plots = [pair for pair in pairs if pair[1].plot]
+    if field == "y_limits" and value == (0, None):
+        return _change(drawing, plots or pairs, field, value, notes)
     if field.endswith(("_label", "_limits")) and any(value):
-        for some in (pairs, [pair for pair in pairs if pair[1].plot]):
-            if (
-                len({" ".join(panel.axis(field[0]).label.text.split()) for _, panel in some} - {""}) <= 1
-                and some
-            ):
+        for some in ([pair for pair in pairs if has_axes(pair[1])] or pairs, plots):
+            axes = [panel.axis(field[0]) for _, panel in some]
+            labels = {
+                " ".join(each.label.text.split())
+                for each in axes
+                if each.label.text or not each.look["is_shared"]
+            }
+            if some and len(labels) <= 1:
                 return _change(drawing, some, field, value, notes)
         notes.append(
             f"I did not {CHANGES[field][0]}, since the panels show different things there. Name the panel."

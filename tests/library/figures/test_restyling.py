@@ -160,6 +160,8 @@ def test_plain_marks_are_recoloured_by_their_key_and_stay_apart(changed):
         ("one", {"names": {"KO": "WT"}}, "a name of its own"),
         ("one", {"names": {"0.0001": "0.5", "12": "99"}}, "Nothing in the figure"),
         ("three", {"y_label": "Force"}, "Name the panel"),
+        ("lines", {"y_label": "Force"}, "Name the panel"),
+        ("lines", {"each": {"c": {"x_limits": (0, 1)}}}, "scale bar"),
         ("three", {"each": {"c": {"y_log": True}}}, "zero or below"),
         ("lines", {"kind": "boxes"}, "a dot for each unit"),
     ],
