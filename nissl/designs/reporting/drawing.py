@@ -129,7 +129,7 @@ def _test(result: Result) -> str:
     """Return the legend's sentences on the test: of the first estimate, and of the other terms of its model."""
     design, first = result.design, result.estimates[0]
     if first.test is None or first.p is None:
-        return "No test was made."
+        return "Not tested."
     others = [each for each in result.estimates[1:] if each.test]
     if first.at and not first.terms:
         tested = [(place_of(design, each), each) for each in (first, *others)]
@@ -146,7 +146,7 @@ def _test(result: Result) -> str:
     text = " ".join(f"{name[:1].upper()}{name[1:]}: {'; '.join(own)}." for name, own in by_method.items())
     if design.covariates:
         names = listed(each.shown for each in design.covariates)
-        text += f" The test is adjusted for {names}; the values shown are not."
+        text += f" Adjusted for {names}; the values shown are not."
     return text
 
 

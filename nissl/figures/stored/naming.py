@@ -39,6 +39,10 @@ class Renaming:
     def text(self, text: str) -> str:
         return self._pattern.sub(lambda hit: self._new(self._words[(hit.lastindex or 1) - 1], hit[0]), text)
 
+    def sentence(self, text: str) -> str:
+        """Rename in a legend, but not in the name of a test, which a colon follows: a group may be called "test"."""
+        return "".join(part if part.endswith(":") else self.text(part) for part in re.split(r"(\w+:)", text))
+
     def group(self, label: str) -> str:
         name = group_name(label)
         is_code = _CODE.fullmatch(name) and name in self._names
@@ -52,7 +56,7 @@ class Renaming:
     def block(self, block: Block) -> None:
         self._all([] if SIMULATED in block.title.text else [block.title])
         self._all([block.x_label, block.y_label, *(bar.axis.label for bar in block.bars)])
-        block.captions = list(map(self.text, block.captions))
+        block.captions = list(map(self.sentence, block.captions))
         self._keys(block.keys)
         plots = [(panel, panel.plot) for panel in block.panels]
         for panel in block.panels:
@@ -86,7 +90,7 @@ class Renaming:
             mark.name = self.group(mark.name)
             if (texts := list(map(self.text, mark.texts))) != mark.texts:
                 mark.texts, mark.look["parse_math"] = texts, False
-        panel.captions, panel.split_by = list(map(self.text, panel.captions)), self.text(panel.split_by)
+        panel.captions, panel.split_by = list(map(self.sentence, panel.captions)), self.text(panel.split_by)
         panel.table = list(map(self._column, panel.table))
         if plot := panel.plot:
             changes = {
@@ -94,9 +98,8 @@ class Renaming:
                 "across": plot.across if plot.places else self._column(plot.across),
                 "within": plot.within and self._column(plot.within),
                 "others": list(map(self._column, plot.others)),
+                "test": self.sentence(plot.test),
                 "x_label": plot.x_label and self.text(plot.x_label),
             }
-            texts_of = {
-                name: self.text(getattr(plot, name)) for name in ("test", "colour_by", "noun", "row_noun")
-            }
+            texts_of = {name: self.text(getattr(plot, name)) for name in ("colour_by", "noun", "row_noun")}
             panel.plot = plot.model_copy(update=changes | texts_of)

@@ -222,3 +222,10 @@ def test_simulated_data_stays_marked(outputs, monkeypatch):
     drawing = files.read(stored(samples.of_mice(["grip", "weight"]), outputs / "figure.png"))
     restyle(drawing, Style(title="Grip", names={"Simulated data": "Data", "Simulated": "Real"}))
     assert shown(drawing)[0].get_suptitle() == "Grip\nSimulated data"
+
+
+def test_renaming_a_group_leaves_the_name_of_the_test(pngs):
+    drawing = files.read(pngs["one"])
+    for names in ({"KO": "test"}, {"test": "probe"}):
+        restyle(drawing, Style(names=names))
+    assert "Welch's t test: probe minus WT" in shown(drawing)[1]
