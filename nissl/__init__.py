@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from nissl.figures.saving import save_figure
     from nissl.files.zips import unpack as unzip
     from nissl.findings import Preview, Statement
-    from nissl.output import caveat, exclude, note, progress, record, save_table
+    from nissl.output import caveat, exclude, method, note, progress, record, save_table
     from nissl.phrases import evidence
     from nissl.selection.columns import column_for
     from nissl.selection.rows import select
@@ -38,6 +38,7 @@ __all__ = [
     "evidence",
     "exclude",
     "figures",
+    "method",
     "note",
     "open",
     "progress",
@@ -68,6 +69,7 @@ HOMES = {
     "describe": "nissl.data.describe.describe",
     "evidence": "nissl.phrases.evidence",
     "exclude": "nissl.output.exclude",
+    "method": "nissl.output.method",
     "note": "nissl.output.note",
     "open": "nissl.data.opening.open_source",
     "progress": "nissl.output.progress",

@@ -4,7 +4,16 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, PlainSerializer, WrapValidator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    PlainSerializer,
+    TypeAdapter,
+    WrapValidator,
+    model_validator,
+)
 
 ALPHA = 0.05
 
@@ -139,6 +148,41 @@ class Robustness(BaseModel, frozen=True):
     """How to ask for the variants that were too slow to run unasked."""
 
 
+class StatisticsRow(BaseModel, frozen=True):
+    """An estimate with its test, as a row of a paper's table. `p` is before any correction."""
+
+    name: str
+    value: float | None = None
+    interval: tuple[float | None, float | None] | None = None
+    n: int | None = None
+    test: str = ""
+    symbol: str = ""
+    statistic: float | None = None
+    degrees_of_freedom: tuple[float | None, ...] = ()
+    p: float | None = None
+    p_is_bound: bool = False
+    corrected_p: float | None = None
+    correction: str = ""
+    effect_size_name: str = ""
+    effect_size: float | None = None
+    effect_size_interval: tuple[float | None, float | None] | None = None
+
+
+_PAIRS = TypeAdapter(list[tuple[str, str]])
+
+
+def _from_pairs(given: object) -> object:
+    return dict(_PAIRS.validate_python(given)) if isinstance(given, list) else given
+
+
+# In JSON these are pairs, since the journal's values are scrubbed and its keys are not.
+_Texts = Annotated[
+    dict[str, str],
+    BeforeValidator(_from_pairs),
+    PlainSerializer(lambda texts: list(texts.items()), when_used="json"),
+]
+
+
 class Reported(BaseModel):
     """Everything one analysis reported."""
 
@@ -148,9 +192,12 @@ class Reported(BaseModel):
     caveats: list[str] = []
     notes: list[str] = []
     figures: list[str] = []
-    legends: dict[str, str] = {}
+    legends: _Texts = {}
     """Each figure's legend, by its file's name."""
     methods: list[MethodStep] = []
+    versions: _Texts = {}
+    """Of the software that the methods name, where the analysis ran."""
     results: list[str] = []
     """The paragraphs of a paper's results, with all that journals ask for."""
+    statistics: list[StatisticsRow] = []
     robustness: Robustness | None = None

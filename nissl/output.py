@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,9 +87,25 @@ def note(text: str) -> None:
 
 
 def method(stage: Stage, text: str, *, cites: Iterable[str] = (), software: Iterable[str] = ()) -> None:
-    """Record a step that has just been taken, for the methods. Nothing is printed."""
+    """Record a step that has just been taken. The methods are written from these records alone.
+
+    `stage` is "data", "preprocessing", "measure", "statistics" or "robustness". `text` is in the past tense, with
+    the values that were used. `cites` are keys of Nissl's own BibTeX files, and `software` names the packages that
+    did the work, whose versions are looked up. Nothing is printed.
+
+    >>> nissl.method("measure", "Rates were averaged over 0.5 s after the cue.", software=["numpy"])
+    """
     step = MethodStep(stage=stage, text=text, cites=tuple(cites), software=tuple(software))
-    report(Reported(methods=[step]))
+    versions = {name: version for name in step.software if (version := _version(name))}
+    report(Reported(methods=[step], versions=versions))
+
+
+@cache
+def _version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except (metadata.PackageNotFoundError, ValueError):
+        return ""
 
 
 @contextmanager
@@ -150,6 +168,8 @@ def read_result(folder: Path) -> Reported:
         legends={name: text for part in parts for name, text in part.legends.items()},
         methods=list(dict.fromkeys(each for part in parts for each in part.methods)),
         results=list(dict.fromkeys(text for part in parts for text in part.results)),
+        versions={name: text for part in parts for name, text in part.versions.items()},
+        statistics=list(dict.fromkeys(each for part in parts for each in part.statistics)),
         robustness=robustness,
     )
 

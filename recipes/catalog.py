@@ -1,6 +1,7 @@
 """Finding recipes, and reading what their folders say."""
 
 import json
+import re
 import runpy
 from functools import cache, cached_property
 from pathlib import Path
@@ -45,6 +46,12 @@ class Recipe(BaseModel, frozen=True):
         code = (self.folder / "analysis.py").read_text(encoding="utf-8")
         what = f"Version {self.version} of the lab's recipe {self.name}"
         return upgraded(code, what) if self.is_learned else code
+
+    def passages(self, section: str) -> list[str]:
+        """Return the manual's paragraphs and list items under a heading, as plain text."""
+        found = re.search(rf"^## {re.escape(section)}\n(.*?)(?=^## |\Z)", self.manual, re.M | re.S)
+        pieces = re.split(r"\n\s*\n|^- ", found[1], flags=re.M) if found else []
+        return [" ".join(piece.replace("`", "").split()) for piece in pieces if piece.strip()]
 
     def fits(self, kinds: set[str]) -> bool:
         return any(set(entry.split("+")) <= kinds for entry in self.data)

@@ -1,5 +1,6 @@
 """Running one step's code in the sandbox, and keeping what it leaves."""
 
+import ast
 import json
 from collections.abc import Callable
 from functools import partial
@@ -22,6 +23,7 @@ from nissl.output import JOURNAL, read_result
 from nissl.privacy.outputs import deliver
 from nissl.recipes import catalog, harness
 from nissl.recipes.harness import preludes
+from nissl.recipes.imports import documented
 
 NO_FINDING = "The script ended without reporting a finding through nissl.record."
 _LONGEST_MESSAGE = 2000
@@ -48,6 +50,10 @@ def perform(run: Run, number: int, step: Step, where: Path, view: DataView | Non
         number=number, title=step.title, recipe=step.recipe, folder=where.relative_to(settings().home)
     )
     _gather(part, outcome)
+    if not trusted:
+        # Only shipped code words a result. Any other has its numbers shown by its findings alone.
+        part.result = part.result.model_copy(update={"results": [], "statistics": [], "robustness": None})
+    part.has_methods = bool(part.result.methods) and (trusted or _records_steps(code))
     if not trusted and (withheld := deidentification.withheld(run)):
         part.result.caveats += withheld
         part.failure = part.failure and " ".join([part.failure, *withheld])
@@ -103,6 +109,11 @@ def _gather(part: Part, outcome: sandbox.Outcome) -> None:
         part.result.statement = None
     if not part.failure and not part.result.findings:
         part.failure = NO_FINDING
+
+
+def _records_steps(code: str) -> bool:
+    """Return whether code has records of its own, beside those of the library's functions that it calls."""
+    return any(use.path == "nissl.method" for use in documented.uses(ast.parse(code)))
 
 
 def is_shipped(step: Step, code: str) -> bool:

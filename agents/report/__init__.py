@@ -1,12 +1,13 @@
-"""What a run leaves to read and to repeat: a PDF report and a notebook."""
+"""What a run leaves to read, to repeat and to publish: a PDF report, a notebook, and a bundle for a paper."""
 
 from nissl.agents.report import contents, evidence, notebook, typesetting
+from nissl.agents.report.paper import bundle, methods_text, standing
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer
 from nissl.errors import NisslError
 from nissl.files.atomic import write_atomically
 
-__all__ = ["DOCUMENTS", "NOTEBOOK", "REPORT", "write"]
+__all__ = ["DOCUMENTS", "NOTEBOOK", "REPORT", "bundle", "methods_text", "standing", "write"]
 
 REPORT, NOTEBOOK = "report.pdf", "notebook.ipynb"
 # By the names that people ask for them. In Slack each is also a button's action and a slot in the thread.

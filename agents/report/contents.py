@@ -2,20 +2,19 @@
 
 import time
 
-from nissl.agents.report import manuals
-from nissl.agents.report.document import (
+from nissl.agents.report.evidence import RunEvidence
+from nissl.agents.report.sections import limitations, methods, references, results, tried
+from nissl.agents.values.plans import steps_named
+from nissl.documents.blocks import (
     Alert,
     Block,
-    Heading,
     Items,
     Paragraph,
     ReportDocument,
     ReportTable,
     shortened,
+    under_headings,
 )
-from nissl.agents.report.evidence import RunEvidence
-from nissl.agents.report.sections import limitations, methods, results, tried
-from nissl.agents.values.plans import steps_named
 from nissl.phrases import counted
 
 _LONGEST_TITLE = 200
@@ -26,10 +25,10 @@ def compose(found: RunEvidence) -> ReportDocument:
         "Abstract": _abstract(found),
         "Background": [Paragraph(text=found.plan.background)] if found.plan.background else [],
         "Data": _data(found),
-        "Methods": methods.section(found),
+        "Methods": methods.section([found]),
         "Results": results.section(found),
         "Family of tests": results.family(found),
-        "Limitations": limitations.section(found),
+        "Limitations": limitations.section([found]),
         "Everything that was tried": tried.section(found),
         "References": _references(found),
         "Reproducibility": _reproducibility(found),
@@ -39,7 +38,7 @@ def compose(found: RunEvidence) -> ReportDocument:
         title=shortened(found.run.question, _LONGEST_TITLE) or "Analysis",
         byline=f"Nissl · {shortened(found.data_name, 80)} · {day}",
         footer=f"Run {found.run.id}",
-        blocks=[each for name, own in sections.items() if own for each in (Heading(text=name), *own)],
+        blocks=under_headings(sections),
     )
 
 
@@ -56,6 +55,8 @@ def _abstract(found: RunEvidence) -> list[Block]:
         if statement := each.part.result.statement:
             step = f"Step {each.part.number}: " if len(answer.parts) > 1 else ""
             blocks.append(Paragraph(lead=step + statement.verdict, text=statement.text))
+        if robustness := each.part.result.robustness:
+            blocks.append(Paragraph(text=robustness.sentence))
     if answer.reading:
         blocks.append(Paragraph(text=answer.reading))
     for doubt, meaning in (
@@ -89,19 +90,8 @@ def _data(found: RunEvidence) -> list[Block]:
 
 def _references(found: RunEvidence) -> list[Block]:
     """Return the references, papers first, so that they keep the numbers that the background cites."""
-    profile = found.profile
-    data = (
-        profile.origin.credit()[0]
-        if profile.origin
-        else f"{found.data_name}. {profile.citation or profile.description}".strip()
-    )
-    recipes = dict.fromkeys(
-        text.replace("`", "")
-        for each in found.finished
-        for text in manuals.passages(each.part.recipe, "References")
-    )
-    papers = [paper.citation() for paper in found.plan.papers]
-    return [Items(items=[*papers, f"Data set: {data}", *recipes], numbered=True)]
+    items = [*(paper.citation() for paper in found.plan.papers), *references.lines([found])]
+    return [Items(items=items, numbered=True)] if items else []
 
 
 def _reproducibility(found: RunEvidence) -> list[Block]:

@@ -9,7 +9,6 @@ from typing import Any, Literal
 from nissl.agents.report.evidence import Analysis, RunEvidence
 from nissl.agents.settings import settings
 from nissl.agents.values.plans import downloads
-from nissl.recipes import catalog
 
 Cell = tuple[Literal["markdown", "code"], str]
 
@@ -99,8 +98,7 @@ def _has_foreign_code(analysis: Analysis) -> bool:
 
 
 def _shipped_recipe(analysis: Analysis) -> str:
-    step, part = analysis
-    return part.recipe if catalog.is_shipped_name(part.recipe, step.version) else ""
+    return analysis.part.recipe if analysis.is_shipped else ""
 
 
 def _parameters(analysis: Analysis) -> dict[str, Any]:
@@ -108,12 +106,12 @@ def _parameters(analysis: Analysis) -> dict[str, Any]:
 
 
 def _fetching(found: RunEvidence) -> str:
-    files, parts = downloads([step for step, _ in found.finished])
+    files, parts = downloads([each.step for each in found.finished])
     return _FETCH.format(files=pformat(files), parts=parts, range_above=int(settings().range_above_mb * 1e6))
 
 
 def _step(analysis: Analysis) -> list[Cell]:
-    step, part = analysis
+    step, part = analysis.step, analysis.part
     text = [f"## Step {part.number}", _fenced(part.title, step.task)]
     if part.failure:
         return [("markdown", "\n\n".join([*text, "It failed, and is not repeated.", _fenced(part.failure)]))]
@@ -135,7 +133,7 @@ def _step(analysis: Analysis) -> list[Cell]:
 def _closing(found: RunEvidence) -> list[Cell]:
     recorded = {
         part.number: [each.model_dump(exclude_none=True) for each in part.result.findings]
-        for _, part in found.finished
+        for _, part, _ in found.finished
     }
     if not recorded:
         return []

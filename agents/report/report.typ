@@ -1,4 +1,4 @@
-// Lays out the blocks of document.py. Every text is a string from report.json, and none is evaluated.
+// Lays out the blocks of nissl/documents/blocks.py. Every text is a string from report.json, and none is evaluated.
 #let report = json("report.json")
 #let (ink, faint, alarm) = (rgb("#2b3a67"), luma(105), rgb("#b3480b"))
 
@@ -14,8 +14,8 @@
 #show heading.where(level: 1): set text(14pt)
 #show heading.where(level: 2): set text(12pt)
 #show heading.where(level: 3): set text(10.5pt, black)
-#set figure.caption(separator: ". ")
-#show figure.caption: set text(9.5pt)
+#set figure(numbering: none)
+#show figure.caption: it => align(left, text(9.5pt, it.body))
 #show figure: set block(above: 1.3em, below: 1.3em)
 
 // A long path or name has no place to break, and would run off the page or into the next column.
@@ -25,10 +25,6 @@
 }
 
 #let led(lead, body) = if lead == "" { body } else [#strong(plain(lead)) #body]
-
-#let with-code(words) = for (at, piece) in words.split("`").enumerate() {
-  if calc.odd(at) { raw(piece) } else { piece }
-}
 
 #let ruled(it) = {
   set text(9.5pt)
@@ -44,8 +40,8 @@
   ))
 }
 
-#let picture(it) = figure(kind: image, caption: plain(it.caption), if it.aspect > 0 {
-  image(it.file, width: calc.min(16cm, 8.5cm * it.aspect), alt: it.caption)
+#let picture(it) = figure(kind: image, caption: led(it.lead, plain(it.caption)), if it.aspect > 0 {
+  image(it.file, width: calc.min(16cm, 10cm * it.aspect), alt: it.caption)
 } else {
   rect(width: 70%, inset: 1.5em, stroke: 0.5pt + faint)[This figure is missing, damaged or too large to show.]
 })
@@ -58,7 +54,7 @@
   if it.kind == "heading" {
     heading(level: it.level, outlined: it.level < 3, plain(it.text))
   } else if it.kind == "paragraph" {
-    par(led(it.lead, if it.has_code { with-code(it.text) } else { plain(it.text) }))
+    par(led(it.lead, plain(it.text)))
   } else if it.kind == "alert" {
     let body = led(it.lead, plain(it.text))
     block(width: 100%, inset: 7pt, fill: alarm.lighten(92%), stroke: (left: 2pt + alarm), body)

@@ -1,19 +1,16 @@
 """From a document to a PDF, with Typst, offline."""
 
 import json
-import re
 import shutil
 import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from nissl.agents.report import pictures
-from nissl.agents.report.document import Block, Picture, ReportDocument
+from nissl.documents import pictures
+from nissl.documents.blocks import Block, Picture, ReportDocument, printable
 from nissl.errors import NisslError
 
 _TEMPLATE = Path(__file__).with_name("report.typ")
-# Control characters, and those that reverse the text after them.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def pdf(document: ReportDocument) -> bytes:
@@ -35,13 +32,13 @@ def pdf(document: ReportDocument) -> bytes:
 def _placed(block: Block, file: Path) -> Block:
     if not isinstance(block, Picture):
         return block
-    return Picture(file=Path(file.name), caption=block.caption, aspect=pictures.redraw(block.file, file))
+    return block.model_copy(update={"file": Path(file.name), "aspect": pictures.redraw(block.file, file)})
 
 
 def _printable(value: object) -> object:
     match value:
         case str():
-            return _UNPRINTABLE.sub("", value)
+            return printable(value)
         case list():
             return [_printable(each) for each in value]
         case dict():

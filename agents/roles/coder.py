@@ -151,7 +151,7 @@ def _settle(work: _Work, ending: NisslError) -> Part:
     elif part.placebo and part.placebo.verdict == "spurious":
         # Numbers known to be wrong are not told at all. The report lists them among what was tried.
         part.failure = f"The result is withheld, since the code finds effects in noise. {part.placebo.reason}"
-        part.result = part.result.model_copy(update={"findings": [], "figures": []})
+        part.result = part.result.model_copy(update={"findings": [], "figures": [], "legends": {}})
     return part
 
 

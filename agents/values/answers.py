@@ -67,7 +67,10 @@ class Part(BaseModel):
     result: Reported = Reported()
     failure: str = ""
     fault: Fault = "other"
+    # Its code recorded its steps. Runs from before there was such a record have none.
+    has_methods: bool = False
     # The rest is for code that is not a recipe. A result with open `objections` is unverified.
+    # `method` is the plan that the code was written to, which is not what it did.
     method: str = ""
     tries: list[CodeAttempt] = []
     placebo: Placebo | None = None

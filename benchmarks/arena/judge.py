@@ -11,12 +11,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, create_model
 
 from nissl.agents.llm import language_model
-from nissl.agents.report import manuals, pictures
 from nissl.agents.store import runs
 from nissl.agents.store.database import writing
 from nissl.agents.store.records import Audience, Run
 from nissl.agents.values.answers import Answer
 from nissl.benchmarks.arena.rubrics import ArenaTask, Mark, Marking
+from nissl.documents import pictures
 from nissl.errors import NisslError
 
 _FIGURES = 6
@@ -48,7 +48,7 @@ def _marks(task: ArenaTask, run: Run, sitting: Run) -> list[Mark]:
     steps = [
         (
             run.plan.steps[part.number - 1],
-            part.method or "\n".join(manuals.passages(part.recipe, "Method")),
+            "\n".join(each.text for each in part.result.methods) or part.method,
             (part.location / "analysis.py").read_text(encoding="utf-8"),
         )
         for part in run.answer.parts

@@ -198,10 +198,14 @@ class TestWithAWorker:
 
     @pytest.mark.parametrize(
         ("words", "told"),
-        [("report", "report.pdf"), ("methods para", "Welch"), ("why did the number change", "covariates")],
+        [
+            ("report", "report.pdf"),
+            ("methods para", "without a record"),
+            ("why did the number change", "covariates"),
+        ],
     )
     def test_errands_are_answered_from_old_runs(self, served, words, told):
-        run = settled(desk.reply(served["table" if told == "Welch" else "follow_up"].id, words, ASKER))
+        run = settled(desk.reply(served["table" if "methods" in words else "follow_up"].id, words, ASKER))
         assert told in run.answer.text()
 
     def test_the_labs_default_is_applied(self, served):

@@ -1,7 +1,6 @@
 """Why a result is what it is, what it cost, and how far a run has come."""
 
 from nissl.agents.inputs import data_changes
-from nissl.agents.report import manuals
 from nissl.agents.roles import interpreter
 from nissl.agents.store import runs
 from nissl.agents.store.records import ACTIVE, Run
@@ -9,6 +8,7 @@ from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Errand
 from nissl.errors import InputError, NisslError
 from nissl.phrases import evidence, left_out
+from nissl.recipes import catalog
 
 
 def cost(earlier: list[Run]) -> Answer:
@@ -59,10 +59,11 @@ def reason(run: Run, analysed: Run, errand: Errand) -> Answer:
     answer = analysed.answer
     assert answer and analysed.plan
     guidance = [
-        text.replace("`", "")
-        for recipe in dict.fromkeys(part.recipe for part in answer.parts)
+        text
+        for name in dict.fromkeys(part.recipe for part in answer.parts)
+        if (recipe := catalog.available().get(name))
         for section in ("Pitfalls", "Reading the result")
-        for text in manuals.passages(recipe, section)
+        for text in recipe.passages(section)
     ]
     if run.uses_model:
         run.plan, run.profile = analysed.plan.model_copy(update={"branches": []}), analysed.profile

@@ -3,15 +3,13 @@
 from pathlib import Path
 
 from nissl.agents import report
-from nissl.agents.inputs import run_folder
-from nissl.agents.report import manuals
 from nissl.agents.settings import settings
 from nissl.agents.store import expiry
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Part
-from nissl.agents.values.plans import Errand, Step
+from nissl.agents.values.plans import Errand
 from nissl.errors import InputError
-from nissl.phrases import counted, left_out, listed
+from nissl.phrases import counted, listed
 
 MOST_FILES = 10
 
@@ -45,42 +43,7 @@ def document(run: Run, analysed: Run, errand: Errand) -> Answer:
 
 
 def methods(run: Run, analysed: Run, errand: Errand) -> Answer:
-    """Put together from what ran, with no language model. Citations are the data's and the recipes' own."""
-    assert analysed.answer and analysed.plan and analysed.profile
-    profile, parts = analysed.profile, [part for part in analysed.answer.parts if not part.failure]
-    versions = ", ".join(
-        f"{name} {version}" for name, version in run_folder.read_manifest(analysed.folder).versions.items()
-    )
-    sentences = [
-        f"Data: {profile.name}{' (simulated)' if profile.simulated else ''}. {profile.summary()[0]}.",
-        *(_method(analysed.plan.steps[part.number - 1], part) for part in parts),
-        "The tests of the plan were corrected together (Holm)." if analysed.answer.family else "",
-        "The analysis was exploratory: it followed earlier results." if analysed.answer.exploratory else "",
-        f"Software: {versions}; seed {analysed.seed}.",
-    ]
-    data = profile.origin.credit()[0] if profile.origin else profile.citation
-    cited = [data, *(text for part in parts for text in manuals.passages(part.recipe, "References"))]
-    references = [f"{at}. {text}" for at, text in enumerate(dict.fromkeys(filter(None, cited)), 1)]
-    remarks = [
-        " ".join(filter(None, sentences)),
-        "\n".join(["References:", *references]) if references else "",
-    ]
-    return Answer(parts=[], remarks=[text.replace("`", "") for text in remarks if text])
-
-
-def _method(step: Step, part: Part) -> str:
-    general = manuals.passages(part.recipe, "Method") or [" ".join(part.method.split())]
-    # A manual's first paragraph may only say when to use the recipe.
-    general = [text for text in general if not text.startswith("Use ")] or general
-    here = "; ".join(line.rstrip(".") for line in step.details if not line.startswith(("Left out", "Needs ")))
-    checked = "" if part.recipe else "The code was written by a language model."
-    sentences = [
-        f"{step.title}.",
-        *general,
-        here and f"Here: {here}.",
-        f"The unit of inference was the {step.unit}.",
-    ]
-    return " ".join(filter(None, [*sentences, left_out(part.result.exclusions), checked]))
+    return Answer(parts=[], remarks=report.methods_text([analysed]))
 
 
 def _chosen(analysed: Run, errand: Errand) -> list[tuple[Part, Path]]:

@@ -1,34 +1,69 @@
-"""The report's reasons for doubt."""
+"""The reasons to doubt this study's results."""
 
-from nissl.agents.report.document import Block, Items
+from collections.abc import Sequence
+
 from nissl.agents.report.evidence import Analysis, RunEvidence
-from nissl.agents.values.plans import steps_named
-from nissl.phrases import counted
+from nissl.documents.blocks import Block, Items
+from nissl.findings import ALPHA
+from nissl.phrases import counted, left_out, span, summed_up
 
 
-def section(found: RunEvidence) -> list[Block]:
-    answer, items = found.answer, []
-    if answer.simulated:
-        items.append("The data is simulated, so the results say nothing about any real brain.")
-    if answer.exploratory and not any(text.startswith("Exploratory") for text in answer.caveats):
-        items.append(
-            "This analysis is exploratory: it was asked after earlier results had been seen, "
-            "and its p-values are not corrected for that."
-        )
-    for _, part in found.finished:
-        items += [f"Step {part.number} is unverified: {text}" for text in part.objections]
-    items += answer.caveats
-    items += [f"Open objection to the plan: {text}" for text in found.plan.objections]
-    items += [_placebo(each) for each in found.finished if each.part.placebo or not each.part.recipe]
-    if recipes := [part.number for _, part in found.finished if part.recipe and not part.placebo]:
-        items.append(
-            f"No placebo was run on {steps_named(recipes)}: the placebo is for code that is not a recipe."
-        )
+def section(results: Sequence[RunEvidence]) -> list[Block]:
+    """Return each limitation once. Where it does not hold for all analyses, it names its own."""
+    every = [each.label for found in results for each in found.analyses]
+    concerns: dict[str, list[str]] = {}
+    for found in results:
+        for text in _of_run(found):
+            concerns.setdefault(text, []).extend(each.label for each in found.analyses)
+        for each in found.finished:
+            for text in _of_analysis(each):
+                concerns.setdefault(text, []).append(each.label)
+    items = [
+        text if set(labels) == set(every) else f"{', '.join(dict.fromkeys(labels))}: {text}"
+        for text, labels in concerns.items()
+    ]
     return [Items(items=items)] if items else []
 
 
-def _placebo(analysis: Analysis) -> str:
-    number, placebo = analysis.part.number, analysis.part.placebo
-    if placebo and placebo.runs:
-        return f"Placebo on step {number}: {placebo.verdict} after {counted(placebo.runs, 'run')}. {placebo.reason}"
-    return f"No placebo was run on step {number}. {placebo.reason if placebo else ''}".strip()
+def _of_run(found: RunEvidence) -> list[str]:
+    answer, items = found.answer, []
+    if answer.simulated:
+        items.append("The data is simulated, so the results say nothing about any real brain.")
+    if answer.exploratory and not any(text.startswith("Exploratory") for text in answer.warnings):
+        items.append(
+            "Exploratory: this was asked after earlier results had been seen, and its p is not corrected for that."
+        )
+    return [
+        *items,
+        *answer.warnings,
+        *(f"Open objection to the plan: {text}" for text in found.plan.objections),
+    ]
+
+
+def _of_analysis(analysis: Analysis) -> list[str]:
+    part, result = analysis.part, analysis.part.result
+    items = [f"Unverified: {text}" for text in part.objections]
+    if result.robustness and result.robustness.is_fragile:
+        items.append(result.robustness.sentence)
+    items += [*summed_up(result.caveats), _size(analysis), left_out(result.exclusions)]
+    if part.placebo and part.placebo.runs:
+        items.append(
+            f"Placebo: {part.placebo.verdict} after {counted(part.placebo.runs, 'run')}. {part.placebo.reason}"
+        )
+    elif not part.recipe:
+        items.append(f"No placebo was run. {part.placebo.reason if part.placebo else ''}".strip())
+    return [text for text in items if text]
+
+
+def _size(analysis: Analysis) -> str:
+    """Say how many units the headline rests on and, if it found nothing, what it does not rule out."""
+    headline = next(iter(analysis.part.result.findings), None)
+    if not (headline and headline.n):
+        return ""
+    unit = "" if analysis.step.check else analysis.step.unit
+    text = f"The main result rests on n = {headline.n:,}" + (
+        f", with the {unit} as the unit of inference." if unit else "."
+    )
+    if headline.interval and headline.p is not None and headline.p >= ALPHA:
+        text += f" It does not show that there is no effect: its 95% interval is {span(*headline.interval)}."
+    return text

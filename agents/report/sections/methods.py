@@ -1,59 +1,149 @@
-"""The report's methods: what each step did."""
+"""Methods, written from what each step recorded as it ran, and from nothing else."""
 
-import re
+from collections.abc import Sequence
+from typing import get_args
 
-from nissl.agents.report import manuals
-from nissl.agents.report.document import Block, Heading, Items, Paragraph, ReportTable
 from nissl.agents.report.evidence import Analysis, RunEvidence
+from nissl.agents.report.sections.references import bibliography
+from nissl.documents.blocks import Alert, Block, Heading, Paragraph, with_aside
+from nissl.findings import Stage
+from nissl.phrases import counted, left_out, listed
 from nissl.recipes.settings import as_text
+from nissl.references import Bibliography
 
+# A script may call the library in a loop.
+_MOST_IN_A_STAGE = 40
 # A search's own record, which a rerun has among its parameters.
 _UNASKED = ("steering", "failed")
+_LONGER_THAN_A_POINTER = 120
 
 
-def section(found: RunEvidence) -> list[Block]:
+def section(results: Sequence[RunEvidence]) -> list[Block]:
+    analyses, works = [each for found in results for each in found.finished], bibliography(results)
     blocks: list[Block] = []
-    described: dict[str, int] = {}
-    for each in found.analyses:
-        step, part = each
-        blocks += [Heading(text=each.heading, level=3), Paragraph(text=_provenance(each))]
-        if part.recipe in described:
-            blocks.append(Paragraph(text=f"The method is that of step {described[part.recipe]}."))
-        elif part.recipe:
-            described[part.recipe] = part.number
-            blocks += _recipe(part.recipe)
-        else:
-            if step.task:
-                blocks.append(Paragraph(lead="Task.", text=step.task))
-            if part.method:
-                blocks.append(Paragraph(text=part.method))
-        blocks.append(Items(items=step.details))
-        given = [
-            [name, text]
-            for name, value in step.parameters.items()
-            if name not in _UNASKED and (text := as_text(value))
-        ]
-        blocks.append(ReportTable(header=["Parameter", "Value"], rows=given, widths=[1, 3]))
-    return blocks
+    first_in: dict[str, str] = {}
+    for each in analyses:
+        if len(analyses) > 1:
+            blocks.append(Heading(text=each.heading, level=3))
+        if gap := gap_in(each):
+            blocks.append(Alert(lead="Incomplete.", text=gap))
+        for lead, text in _paragraphs(each, works):
+            is_repeated = first_in.setdefault(text, each.label) != each.label
+            is_long = len(text) > _LONGER_THAN_A_POINTER
+            shown = f"As in {first_in[text].lower()}." if is_repeated and is_long else text
+            blocks.append(Paragraph(lead=lead, text=shown))
+    if not analyses:
+        return []
+    if len(analyses) > 1:
+        blocks.append(Heading(text="Data, multiple tests and software", level=3))
+    closing = {
+        "Data set.": _sources(results),
+        "Multiple tests.": _multiplicity(results),
+        "Software.": _software(results),
+    }
+    return blocks + [Paragraph(lead=lead, text=text) for lead, text in closing.items() if text]
 
 
-def _recipe(name: str) -> list[Block]:
-    """Return a recipe's method. One that says "as in" another recipe comes with that one's first paragraph."""
-    method = manuals.passages(name, "Method")
-    blocks: list[Block] = [Paragraph(text=text, has_code=True) for text in method]
-    for other in dict.fromkeys(re.findall(r"as in `(\w+)`", " ".join(method))):
-        borrowed = manuals.passages(other, "Method")[:1]
-        blocks += [Paragraph(lead=f"From {other}:", text=text, has_code=True) for text in borrowed]
-    return blocks
-
-
-def _provenance(analysis: Analysis) -> str:
-    step, part = analysis
-    own = "Your script." if step.check else "Code written by a language model."
-    sentences = [
-        f"Recipe {part.recipe}." if part.recipe else own,
-        step.unit and f"Unit of inference: {step.unit}.",
-        step.target and not part.recipe and f"Placebo target: {step.target}.",
-        *(f"Uses the outputs of step {number}." for number in step.needs),
+def gap_in(analysis: Analysis) -> str:
+    """Return what the record of a step lacks, with what is known of it otherwise; or ""."""
+    step, part = analysis.step, analysis.part
+    if part.has_methods:
+        return ""
+    given = [
+        f"{name.replace('_', ' ')}: {text}"
+        for name, value in step.parameters.items()
+        if name not in _UNASKED and (text := as_text(value))
     ]
-    return " ".join(each for each in sentences if isinstance(each, str) and each)
+    settings = f" Its settings were {'; '.join(given)}." if given else ""
+    if analysis.is_shipped:
+        return (
+            f"“{analysis.title}” ran without a record of its steps, as analyses did in earlier versions of Nissl. "
+            f"Ask for it again, or rerun it, to get its methods.{settings}"
+        )
+    library = " Only those that Nissl's library took for it are given here." if part.result.methods else ""
+    return f"The code of “{analysis.title}” recorded no steps of its own.{library} The notebook has the code.{settings}"
+
+
+def _paragraphs(analysis: Analysis, works: Bibliography) -> list[tuple[str, str]]:
+    result, found = analysis.part.result, [("Code.", _authorship(analysis))]
+    for stage in get_args(Stage):
+        if stage == "statistics":
+            found.append(
+                ("Exclusions.", left_out(result.exclusions).replace("Left out:", "The analysis left out", 1))
+            )
+        steps = [each for each in result.methods if each.stage == stage]
+        sentences = list(dict.fromkeys(with_aside(each.text, works.cite(each.cites)) for each in steps))
+        if rest := sentences[_MOST_IN_A_STAGE:]:
+            sentences[_MOST_IN_A_STAGE:] = [
+                f"[The run's reported.jsonl has {counted(len(rest), 'more step')}.]"
+            ]
+        found.append((f"{stage.capitalize()}.", " ".join(sentences)))
+    return [(lead, text) for lead, text in found if text]
+
+
+def _authorship(analysis: Analysis) -> str:
+    step, part = analysis.step, analysis.part
+    if analysis.is_shipped:
+        return ""
+    if part.recipe:
+        return f"The analysis ran the lab's own recipe {part.recipe}, version {step.version}."
+    sentences = [
+        f"The script was {'supplied by the researcher' if step.check else 'written by a language model'}."
+    ]
+    if step.needs:
+        sentences.append(
+            f"It read the outputs of {listed(analysis.labels[each].lower() for each in step.needs)}."
+        )
+    if part.placebo and part.placebo.runs:
+        sentences.append(
+            f"It was also run {counted(part.placebo.runs, 'time')} on data in which {step.target} had been "
+            f"shuffled, by which it was judged {part.placebo.verdict}."
+        )
+    return " ".join(sentences)
+
+
+def _sources(results: Sequence[RunEvidence]) -> str:
+    users: dict[str, list[str]] = {}
+    for found in results:
+        origin = found.profile.origin
+        name = f"“{origin.title}” ({origin.reference})" if origin else found.data_name
+        simulated = ", which was simulated with a planted effect" if found.profile.simulated else ""
+        users.setdefault(name + simulated, []).extend(each.label.lower() for each in found.finished)
+    if len(users) == 1:
+        return f"The data came from {next(iter(users))}."
+    return " ".join(f"The data of {listed(labels)} came from {name}." for name, labels in users.items())
+
+
+def _multiplicity(results: Sequence[RunEvidence]) -> str:
+    sentences, late = [], []
+    for found in results:
+        if tests := found.answer.family:
+            names = listed((found.labels[each.step].lower() for each in tests), most=len(tests))
+            sentences.append(f"The main tests of {names} were corrected together by Holm's method.")
+        if found.answer.exploratory:
+            late += [each.label.lower() for each in found.finished]
+    if late:
+        is_alone = sum(len(found.finished) for found in results) == 1
+        names = "The analysis" if is_alone else listed(late, most=len(late)).capitalize()
+        sentences.append(
+            f"{names} {'were' if late[1:] else 'was'} exploratory: chosen after earlier results on the same data "
+            "had been seen, with no correction of p for that."
+        )
+    return " ".join(sentences)
+
+
+def _software(results: Sequence[RunEvidence]) -> str:
+    used: dict[str, dict[str, None]] = {}
+    for found in results:
+        installed = found.manifest.versions
+        for each in found.finished:
+            # Without a record, all that can be told is what was installed.
+            names = ("nissl", "python") if each.part.has_methods else ("nissl", *installed)
+            versions = {
+                name: installed[name] for name in names if name in installed
+            } | each.part.result.versions
+            for name, version in versions.items():
+                used.setdefault({"nissl": "Nissl", "python": "Python"}.get(name, name), {})[version] = None
+    packages = listed((f"{name} {' and '.join(versions)}" for name, versions in used.items()), most=len(used))
+    seeds = listed(dict.fromkeys(found.manifest.seed for found in results), "or")
+    return f"Analyses ran in {packages}. Random draws used the seed {seeds}."

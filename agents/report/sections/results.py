@@ -1,15 +1,20 @@
 """The report's results: steps under their sub-questions, and the tests that were corrected together."""
 
-from nissl.agents.report.document import Alert, Block, Heading, Items, Paragraph, Picture, ReportTable
-from nissl.agents.report.evidence import Analysis, RunEvidence
-from nissl.findings import ALPHA, Finding
-from nissl.phrases import counted, left_out, number, p_value, span
+from collections.abc import Sequence
 
-_MOST_FIGURES, _MOST_FINDINGS = 12, 200
+from nissl.agents.report.evidence import Analysis, RunEvidence
+from nissl.agents.report.figures import MOST_OF_A_STEP, Numbered, labels_of, numbered
+from nissl.documents.blocks import Alert, Block, Heading, Items, Paragraph, ReportTable, with_aside
+from nissl.findings import ALPHA, Finding
+from nissl.phrases import counted, evidence, number, p_value, span
+
+_MOST_FINDINGS, _FINDINGS_IN_WORDS = 200, 5
 
 
 def section(found: RunEvidence) -> list[Block]:
     branches, blocks = found.plan.branches, list[Block]()
+    # Figures are numbered in the order in which they appear.
+    shown = numbered(sorted(found.finished, key=lambda each: each.step.branch or len(branches) + 1))
     conclusions = dict(enumerate(found.answer.conclusions, 1))
     for at, question in enumerate(branches, 1):
         own = [each for each in found.analyses if each.step.branch == at]
@@ -19,11 +24,25 @@ def section(found: RunEvidence) -> list[Block]:
         elif conclusions.get(at):
             doubts = "".join(f" Step {each.part.number}: {each.doubt}." for each in own if each.doubt)
             blocks.append(Paragraph(lead="Conclusion.", text=conclusions[at] + doubts))
-        blocks += [block for each in own for block in _step(each)]
+        blocks += [block for each in own for block in _step(found, each, shown)]
     loose = [each for each in found.analyses if not 1 <= each.step.branch <= len(branches)]
     if branches and loose:
         blocks.append(Heading(text="Other steps", level=2))
-    return blocks + [block for each in loose for block in _step(each)]
+    return blocks + [block for each in loose for block in _step(found, each, shown)]
+
+
+def for_a_paper(results: Sequence[RunEvidence], shown: Sequence[Numbered]) -> list[Block]:
+    blocks: list[Block] = []
+    is_several = sum(len(found.finished) for found in results) > 1
+    for found in results:
+        for each in found.finished:
+            blocks += [_heading(each)] if is_several else []
+            if found.answer.simulated:
+                blocks.append(
+                    Alert(lead="Simulated data.", text="The effect was planted; nobody was recorded.")
+                )
+            blocks += _prose(found, each, shown)
+    return blocks
 
 
 def family(found: RunEvidence) -> list[Block]:
@@ -48,31 +67,57 @@ def family(found: RunEvidence) -> list[Block]:
     ]
 
 
-def _step(analysis: Analysis) -> list[Block]:
-    part, result = analysis.part, analysis.part.result
-    doubt = f" ({analysis.doubt})" if analysis.doubt else ""
-    blocks: list[Block] = [Heading(text=analysis.heading + doubt, level=3)]
-    if part.failure:
-        return [*blocks, Alert(lead="Failed.", text=part.failure)]
+def _step(found: RunEvidence, analysis: Analysis, shown: Sequence[Numbered]) -> list[Block]:
+    result, heading = analysis.part.result, _heading(analysis)
+    if analysis.part.failure:
+        return [heading, Alert(lead="Failed.", text=analysis.part.failure)]
+    remarks = list(result.notes)
+    for unshown, noun in (
+        (result.findings[_MOST_FINDINGS:], "more finding"),
+        (result.figures[MOST_OF_A_STEP:], "more figure"),
+    ):
+        if unshown:
+            remarks.append(f"The run's folder has {counted(len(unshown), noun)}.")
+    return [
+        heading,
+        *_prose(found, analysis, shown),
+        *(each.picture() for each in shown if analysis in each.shows),
+        _findings(result.findings[:_MOST_FINDINGS]),
+        Items(items=remarks),
+    ]
+
+
+def _heading(analysis: Analysis) -> Heading:
+    return Heading(text=analysis.heading + (f" ({analysis.doubt})" if analysis.doubt else ""), level=3)
+
+
+def _prose(found: RunEvidence, analysis: Analysis, shown: Sequence[Numbered]) -> list[Block]:
+    """Return a step's result in words, with all that qualifies it and with its figures' numbers."""
+    part, result, blocks = analysis.part, analysis.part.result, list[Block]()
     if part.placebo and analysis.is_spurious:
         blocks.append(Alert(lead="Spurious.", text=part.placebo.reason))
     if part.objections:
         blocks.append(Alert(lead="Unverified.", text="\n".join(part.objections)))
+    first, *others = result.results or [_stated(analysis)]
+    paragraphs = [with_aside(first, labels_of(analysis, shown)), *others]
+    paragraphs += [
+        f"Corrected for the {len(found.answer.family)} main tests of its plan (Holm), the main test had "
+        f"{p_value(test.corrected)}{', and so was not significant' if test.p < ALPHA <= test.corrected else ''}."
+        for test in found.answer.family
+        if test.step == part.number
+    ]
+    if result.robustness:
+        paragraphs.append(with_aside(result.robustness.sentence, labels_of(analysis, shown, is_curve=True)))
+    return blocks + [Paragraph(text=text) for text in paragraphs]
+
+
+def _stated(analysis: Analysis) -> str:
+    """Return a recipe's answer, or else the first findings."""
+    result = analysis.part.result
     if result.statement:
-        blocks.append(Paragraph(lead=result.statement.verdict, text=result.statement.text))
-    blocks.append(_findings(result.findings[:_MOST_FINDINGS]))
-    remarks = [left_out(result.exclusions), *result.notes]
-    for unshown, noun in (
-        (result.findings[_MOST_FINDINGS:], "more finding"),
-        (result.figures[_MOST_FIGURES:], "more figure"),
-    ):
-        if unshown:
-            remarks.append(f"The run's folder has {counted(len(unshown), noun)}.")
-    blocks.append(Items(items=[text for text in remarks if text]))
-    for file in part.figures[:_MOST_FIGURES]:
-        which = f", {file.stem.replace('_', ' ')}" if len(result.figures) > 1 else ""
-        blocks.append(Picture(file=file, caption=analysis.heading + which + doubt))
-    return blocks
+        return result.statement.text
+    first = result.findings[:_FINDINGS_IN_WORDS]
+    return " ".join(f"The {each.name.replace('_', ' ')} was {evidence(each, with_n=True)}." for each in first)
 
 
 def _findings(findings: list[Finding]) -> ReportTable:

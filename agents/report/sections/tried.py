@@ -1,9 +1,9 @@
 """The report's list of everything that was tried, so that a reader can judge how much was searched."""
 
-from nissl.agents.report.document import Block, Heading, ReportTable, shortened
-from nissl.agents.report.evidence import Analysis, RunEvidence
+from nissl.agents.report.evidence import Analysis, RunEvidence, step_labels
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Part
+from nissl.documents.blocks import Block, Heading, ReportTable, shortened
 from nissl.findings import Finding
 from nissl.phrases import evidence
 
@@ -35,7 +35,7 @@ def _outcome(analysis: Analysis) -> str:
 def _ending(run: Run) -> str:
     parts: list[Part] = run.answer.parts if run.answer else []
     if run.plan and parts:
-        analyses = [Analysis(run.plan.steps[part.number - 1], part) for part in parts]
+        analyses = [Analysis(run.plan.steps[part.number - 1], part, step_labels(run.plan)) for part in parts]
         return "\n".join(f"{each.heading}. {_outcome(each)}" for each in analyses)
     return f"{run.status.replace('_', ' ').capitalize()}, with no result. {shortened(run.failure, _LONGEST)}"
 

@@ -39,10 +39,12 @@ def ended(run, number, code="pass", result=None, **fields):
     place = Path("runs", run.id, f"step-{number}")
     result = result or Reported(findings=[SCORE])
     part = Part(number=number, title=step.title, recipe=step.recipe, folder=place, result=result, **fields)
+    part.has_methods = fields.get("has_methods", bool(result.methods))
     workspace.write(part.location / "analysis.py", code)
     workspace.write(part.location / "parameters.json", json.dumps(step.parameters))
     (part.location / "output").mkdir()
-    for file in part.figures:
+    curves = [part.location / "output" / result.robustness.figure] if result.robustness else []
+    for file in part.figures + curves:
         figure = Figure(figsize=(4, 2))
         figure.subplots().plot([0, 1, 3])
         figure.savefig(file)

@@ -9,7 +9,7 @@ from nissl.agents.values import answers
 from nissl.agents.values.answers import Answer, CodeAttempt, Placebo
 from nissl.agents.values.plans import Paper, Step
 from nissl.errors import NisslError
-from nissl.findings import Finding, Reported, Statement
+from nissl.findings import Exclusion, Finding, MethodStep, Reported, Robustness, Statement
 from nissl.profile import Origin, Profile
 from tests.agents.report.conftest import SCORE, begun, ended, pages, printed, squeezed
 
@@ -23,29 +23,58 @@ def assert_in_order(shown, *texts):
         assert at >= 0, text
 
 
-def test_a_recipe_is_reported_without_a_model():
+def test_a_recipe_is_reported_from_its_record_and_not_from_its_manual():
     profile = Profile(kind="eeg", name="pilot", description="Rest in dementia", simulated=True)
-    run = begun(
-        Step(title="Classify", recipe="classify_subjects", parameters={"folds": 5}), profile=profile, seed=7
+    run = begun(Step(title="Classify", recipe="classify_subjects", unit="person"), profile=profile, seed=7)
+    result = Reported(
+        statement=Statement(verdict="Yes.", text="The groups can be told apart."),
+        findings=[SCORE],
+        caveats=["Sex differs."],
+        exclusions=[Exclusion(count=2, unit="person", reason="too noisy")],
+        figures=["a.png"],
+        legends={"a.png": "Each dot is a person.", "curve.png": "Each dot is a variant."},
+        methods=[
+            MethodStep(stage="statistics", text="A forest was grown.", software=("scipy",)),
+            MethodStep(stage="preprocessing", text="Signals were filtered at 3 Hz."),
+        ],
+        versions={"scipy": "0.9"},
+        results=["Accuracy exceeded chance, t(9) = 4."],
+        robustness=Robustness(sentence="It hangs on the reference.", is_fragile=True, figure="curve.png"),
     )
-    statement = Statement(verdict="Yes.", text="The groups can be told apart.")
-    result = Reported(statement=statement, findings=[SCORE], caveats=["Sex differs."], figures=["a.png"])
+    shown = printed(run, [ended(run, 1, result=result)], simulated=True)
     assert_in_order(
-        printed(run, [ended(run, 1, result=result)], simulated=True),
+        shown,
         *("Is there an effect?", "Abstract", "Simulated data.", "Yes. The groups can be told apart."),
-        *("Data", "Methods", "cross-validation", "folds 5"),
-        *("Results", "balanced accuracy 0.78 0.67–0.87 0.50 0.001 65", "Figure 1. Step 1: Classify"),
-        *("Limitations", "Sex differs.", "No placebo was run on step 1", "Everything that was tried"),
         *(
-            "References",
-            "[1] Data set: pilot. Rest in dementia",
-            "Varoquaux 2018",
-            run.id,
-            "Seed 7",
-            "numpy",
-            "$0.00",
+            "It hangs on the reference.",
+            "Data",
+            "Methods",
+            "filtered at 3 Hz",
+            "left out 2 people (too noisy)",
         ),
+        *("A forest was grown.", "simulated with a planted effect", "scipy 0.9", "the seed 7"),
+        *("Results", "t(9) = 4 (Figure 1).", "It hangs on the reference (Figure S1)."),
+        *("Figure 1. Each dot is a person.", "Figure S1. Each dot is a variant."),
+        "balanced accuracy 0.78 0.67–0.87 0.50 0.001 65",
+        *("Limitations", "It hangs on the reference.", "Sex differs.", "n = 65, with the person", "2 people"),
+        *("Everything that was tried", "References", "[1] Data set: pilot. Rest in dementia"),
+        *(run.id, "Seed 7", "numpy", "$0.00"),
     )
+    assert "cross-validation" not in shown and "Incomplete" not in shown and "placebo" not in shown
+
+
+def test_a_run_without_a_record_says_so_and_gives_its_settings():
+    run = begun(Step(title="Classify", recipe="classify_subjects", parameters={"folds": 5}))
+    shown = printed(run, [ended(run, 1, result=Reported(findings=[SCORE], figures=["a.png"]))])
+    assert_in_order(shown, "Incomplete.", "without a record", "folds: 5", "No legend was recorded.")
+    assert "cross-validation" not in shown
+
+
+def test_a_result_that_is_not_significant_is_limited_by_its_interval():
+    run = begun(Step(recipe="compare_groups", unit="mouse"))
+    null = Finding(name="difference", value=1, interval=(-2, 4), p=0.4, n=6)
+    shown = printed(run, [ended(run, 1, result=Reported(findings=[null]))])
+    assert_in_order(shown, "Limitations", "does not show that there is no effect", "−2.00 to 4.00")
 
 
 def test_evidence_rolls_up_and_nothing_that_was_tried_is_left_out():
@@ -99,8 +128,8 @@ def test_evidence_rolls_up_and_nothing_that_was_tried_is_left_out():
     assert_in_order(
         shown,
         *("Как мозг", "Choice is everywhere.", "Spurious: step 5.", "Unverified: step 2.", "Failed: step 3."),
-        *("Background", "coded widely [1]", "Methods", "Placebo target: choice", "Held out whole mice."),
-        *("Uses the outputs of step 1", "Your script."),
+        *("Background", "coded widely [1]", "Methods", "12 times on data in which choice had been shuffled"),
+        *("recorded no steps", "read the outputs of step 1", "supplied by the researcher"),
         *(
             "When does it arise?",
             "Early. Step 2: unverified.",
@@ -116,18 +145,13 @@ def test_evidence_rolls_up_and_nothing_that_was_tried_is_left_out():
             "exploratory",
             "Four mice are few.",
             "sound after 12 runs",
-            "No placebo was run on step 2",
+            "Step 2: No placebo was run.",
         ),
         *("Listed the columns.", "Leaked. score 0.99", "Drift Skipped.", "Does anything fire?", "rate 4.20"),
         *("[1] Steinmetz N (2019). Distributed coding", "[2] Data set: dandi:000409@0.1, licence CC-BY"),
     )
-
-
-def test_a_method_that_leans_on_another_recipe_is_given_whole():
-    run = begun(Step(recipe="band_power"))
-    assert_in_order(
-        printed(run, [ended(run, 1)]), "as in classify_subjects", "From classify_subjects:", "epochs"
-    )
+    # That was the plan for the code, and is no account of it.
+    assert squeezed("Held out whole mice.") not in shown
 
 
 def test_markup_stays_text():

@@ -1,10 +1,14 @@
-"""The blocks that a report is made of. They reach report.typ as JSON, so no text is ever read as markup."""
+"""The blocks that a report or a manuscript is made of. No text in them is ever read as markup."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
+
+# Control characters, those that reverse the text after them, and those that XML forbids.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class Heading(BaseModel, frozen=True):
@@ -14,12 +18,11 @@ class Heading(BaseModel, frozen=True):
 
 
 class Paragraph(BaseModel, frozen=True):
-    """`lead` is set in bold. Only a recipe's own text `has_code` between backticks."""
+    """`lead` is set in bold."""
 
     kind: Literal["paragraph"] = "paragraph"
     text: str
     lead: str = ""
-    has_code: bool = False
 
 
 class Alert(BaseModel, frozen=True):
@@ -50,6 +53,7 @@ class Picture(BaseModel, frozen=True):
 
     kind: Literal["picture"] = "picture"
     file: Path
+    lead: str
     caption: str
     aspect: float = 0
 
@@ -62,6 +66,31 @@ class ReportDocument(BaseModel, frozen=True):
     byline: str
     footer: str
     blocks: list[Block]
+
+
+def under_headings(sections: Mapping[str, list[Block]]) -> list[Block]:
+    """Return the sections that are not empty, each after its name."""
+    return [each for name, own in sections.items() if own for each in (Heading(text=name), *own)]
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text)
+
+
+def with_aside(text: str, aside: str) -> str:
+    """Return a sentence that ends with an aside in brackets, which joins brackets that are already there.
+
+    >>> with_aside("It rose.", "Figure 1"), with_aside("It rose (p = 0.01).", "Figure 1")
+    ('It rose (Figure 1).', 'It rose (p = 0.01; Figure 1).')
+    """
+    body = " ".join(text.split()).removesuffix(".")
+    if not aside:
+        return f"{body}." if body else ""
+    return (
+        f"{body[:-1]}; {aside})."
+        if re.search(r" \([^()]*( |\([^()]*\))[^()]*\)$", body)
+        else f"{body} ({aside})."
+    )
 
 
 def shortened(text: str, limit: int) -> str:
