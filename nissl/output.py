@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 JOURNAL = "reported.jsonl"
+_SEARCHED_BYTES = 200_000
 _is_muted = ContextVar("is_muted", default=False)
 
 
@@ -185,7 +186,11 @@ def report(part: Reported, line: str = "") -> None:
     if _is_muted.get():
         return
     if folder := os.environ.get("NISSL_OUTPUT"):
-        with (Path(folder) / JOURNAL).open("a", encoding="utf-8") as journal:
-            journal.write(part.model_dump_json(exclude_defaults=True) + "\n")
+        entry = part.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        with (Path(folder) / JOURNAL).open("a+b") as journal:
+            journal.seek(0)
+            # A loop records the same step each time round.
+            if not (part.methods and entry in journal.read(_SEARCHED_BYTES)):
+                journal.write(entry)
     elif line:
         print(line)

@@ -139,6 +139,9 @@ def _summary(found: Sequence[RunEvidence], packed: Contents) -> str:
 
 def _warning(found: Sequence[RunEvidence]) -> str:
     sentences = [f"“{each.title}” is {each.doubt}." for each in _analyses(found) if each.doubt]
+    sentences += [
+        f"Run {each.run.id} was marked wrong in the thread." for each in found if each.answer.is_disputed
+    ]
     if partly := [f"“{each.title}”" for each in _analyses(found) if methods.gap_in(each)]:
         sentences.append(
             f"The methods of {listed(partly)} are incomplete: the Word file says what they lack."

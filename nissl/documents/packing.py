@@ -9,8 +9,10 @@ import pandas as pd
 
 from nissl.documents import pictures, word, workbooks
 from nissl.documents.contents import ARCHIVE, MANUSCRIPT, NOTES, Contents, PaperFigure
+from nissl.figures.redrawing import source_tables
 from nissl.files.formulas import guarded, unguarded
 from nissl.phrases import listed
+from nissl.styles import PanelOutline, outline_of
 
 # Beyond these a workbook is slow to write and to open.
 MOST_CELLS_IN_A_SHEET, MOST_CELLS = 250_000, 1_000_000
@@ -71,7 +73,16 @@ def _add_source_data(archive: ZipFile, figures: list[PaperFigure]) -> list[str]:
 
 
 def _panels(figure: PaperFigure) -> list[tuple[str, str, pd.DataFrame]]:
-    return []
+    outline = outline_of(figure.file)
+    panels = {each.letter: each for each in outline.panels} if outline else {}
+    return [
+        (figure.label + (letter if len(panels) > 1 else ""), _subject(panels.get(letter)), table)
+        for letter, table in source_tables(figure.file).items()
+    ]
+
+
+def _subject(panel: PanelOutline | None) -> str:
+    return (panel.title or " by ".join(filter(None, [panel.y_label, panel.x_label]))) if panel else ""
 
 
 def _saved_tables(figure: PaperFigure) -> Iterator[tuple[str, str, pd.DataFrame]]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from nissl.agents.report.evidence import Analysis, RunEvidence
 from nissl.agents.report.figures import MOST_OF_A_STEP, Numbered, labels_of, numbered
+from nissl.agents.values.answers import CorrectedTest
 from nissl.documents.blocks import Alert, Block, Heading, Items, Paragraph, ReportTable, with_aside
-from nissl.findings import ALPHA, Finding
-from nissl.phrases import counted, evidence, number, p_value, span
+from nissl.findings import ALPHA, Bound, Finding
+from nissl.phrases import counted, in_paper, number, p_value, span
 
 _MOST_FINDINGS, _FINDINGS_IN_WORDS = 200, 5
 
@@ -53,8 +54,8 @@ def family(found: RunEvidence) -> list[Block]:
         [
             str(test.step),
             test.name.replace("_", " ") + doubts.get(test.step, ""),
-            _p(test.p),
-            _p(test.corrected),
+            _p(_like(found, test, test.p)),
+            _p(_like(found, test, test.corrected)),
             "yes" if test.corrected < ALPHA else "no",
         ]
         for test in tests
@@ -100,12 +101,13 @@ def _prose(found: RunEvidence, analysis: Analysis, shown: Sequence[Numbered]) ->
         blocks.append(Alert(lead="Unverified.", text="\n".join(part.objections)))
     first, *others = result.results or [_stated(analysis)]
     paragraphs = [with_aside(first, labels_of(analysis, shown)), *others]
-    paragraphs += [
-        f"Corrected for the {len(found.answer.family)} main tests of its plan (Holm), the main test had "
-        f"{p_value(test.corrected)}{', and so was not significant' if test.p < ALPHA <= test.corrected else ''}."
-        for test in found.answer.family
-        if test.step == part.number
-    ]
+    for test in found.answer.family:
+        if test.step == part.number:
+            lost = ", and so was not significant" if test.p < ALPHA <= test.corrected else ""
+            paragraphs.append(
+                f"Corrected for the {len(found.answer.family)} main tests of its plan (Holm), the main test had "
+                f"{p_value(_like(found, test, test.corrected), is_exact=True)}{lost}."
+            )
     if result.robustness:
         paragraphs.append(with_aside(result.robustness.sentence, labels_of(analysis, shown, is_curve=True)))
     return blocks + [Paragraph(text=text) for text in paragraphs]
@@ -117,7 +119,7 @@ def _stated(analysis: Analysis) -> str:
     if result.statement:
         return result.statement.text
     first = result.findings[:_FINDINGS_IN_WORDS]
-    return " ".join(f"The {each.name.replace('_', ' ')} was {evidence(each, with_n=True)}." for each in first)
+    return " ".join(f"The {each.name.replace('_', ' ')} was {in_paper(each)}." for each in first)
 
 
 def _findings(findings: list[Finding]) -> ReportTable:
@@ -135,6 +137,12 @@ def _findings(findings: list[Finding]) -> ReportTable:
         rows=[list(row) for row in zip(*filled.values(), strict=True)],
         widths=[{"Finding": 3, "95% interval": 1.8}.get(name, 1) for name in filled],
     )
+
+
+def _like(found: RunEvidence, test: CorrectedTest, p: float) -> float:
+    """Return a p of this test, as a bound if its finding's is one."""
+    findings = next(part.result.findings for part in found.answer.parts if part.number == test.step)
+    return Bound(p) if any(each.name == test.name and each.p_is_bound for each in findings) else p
 
 
 def _p(value: float) -> str:

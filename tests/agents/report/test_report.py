@@ -142,7 +142,7 @@ def test_evidence_rolls_up_and_nothing_that_was_tried_is_left_out():
         *("Family of tests", "latency (unverified) 0.030 0.060 no"),
         *(
             "Limitations",
-            "exploratory",
+            "Exploratory",
             "Four mice are few.",
             "sound after 12 runs",
             "Step 2: No placebo was run.",
