@@ -1,10 +1,11 @@
 """Turns a front door's messages into runs. Each call changes rows and returns at once; workers do the rest."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nissl.agents.answering.errands import deleting
+from nissl.agents.answering.errands import deleting, restyling
 from nissl.agents.decisions import (
     DecisionRefused,
     brief_with_choice,
@@ -18,9 +19,9 @@ from nissl.agents.messages import details, fact_statements, intents, threads
 from nissl.agents.messages.intents import Decision
 from nissl.agents.messages.threads import within_limit
 from nissl.agents.settings import settings
-from nissl.agents.store import runs
+from nissl.agents.store import gallery, runs
 from nissl.agents.store.database import reading, writing
-from nissl.agents.store.records import DELETED, WAITING, Audience, Handled, Run, Status
+from nissl.agents.store.records import DELETED, ENDED, WAITING, Audience, Handled, Run, Status
 from nissl.agents.values.lessons import OFFERS, Teaching
 from nissl.agents.values.plans import Brief, Errand, Step
 from nissl.errors import InputError
@@ -77,7 +78,11 @@ def reply(run_id: str, text: str, origin: Requester, source: str = "", addressed
         return done
     text = within_limit(text)
     latest = runs.get(run_id)
-    decision = intents.decide(text, True, source, has_data=bool(threads.subject(latest).source))
+    subject = threads.subject(latest)
+    figures = gallery.of(runs.with_errands(runs.lineage(subject), time.time()))
+    figure = restyling.outline(figures.latest) if figures.latest else None
+    is_restyled = figures.is_restyled and subject.status in ENDED
+    decision = intents.decide(text, True, source, bool(subject.source), figure, is_restyled)
     run = threads.subject(latest, bool(decision.teaching))
     entitled = run.may_be_decided_by(origin.asker)
     if query := None if source else threads.patched_query(latest, decision, text):
@@ -118,6 +123,13 @@ def reply(run_id: str, text: str, origin: Requester, source: str = "", addressed
     brief = brief.model_copy(update={"query": query})
     question = run.question if decision.intent == "again" else text or run.question
     return _open(origin, question=question, source=source, brief=brief, parent_id=run.id)
+
+
+def run_errand(errand: Errand, words: str, origin: Requester, about: str | None = None) -> Run:
+    """Start an errand that a command has named, in the thread of the run that it is `about`."""
+    parent = threads.subject(runs.get(about)).id if about else None
+    brief = Brief(intent="hand_over", words=words, errands=[errand])
+    return _open(origin, question=words, brief=brief, parent_id=parent)
 
 
 def rerun(run_id: str, origin: Requester) -> Run:

@@ -173,6 +173,7 @@ def run_side_by_side(run: Run, numbers: list[int]) -> bool:
 def answer(run: Run) -> None:
     runs.report_progress(run.id, 0.98, "Writing the answer")
     found = concluding.conclude(run)
+    found.remarks += errands.restyling.left_undone(run, found)
     try:
         report.write(runs.get(run.id), found)
     except NisslError as error:

@@ -13,6 +13,9 @@ STRUCTURE = frozenset({"look", "kind", "kinds", "error_bars", "letter"})
 WIDTHS_MM = {"single": 89, "one and a half": 120, "double": 183}
 """Of a journal's columns."""
 
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+
 Limits = tuple[FiniteFloat | None, FiniteFloat | None]
 PlotKind = Literal["dots", "bars", "boxes", "violins", "lines"]
 _Millimetres = Annotated[float, Field(ge=20, le=600)]

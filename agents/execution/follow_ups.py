@@ -7,6 +7,7 @@ from nissl.agents.store import runs
 from nissl.agents.store.records import Run, Status
 from nissl.agents.values.answers import Part
 from nissl.agents.values.plans import Plan, Step
+from nissl.styles import outline_of
 
 _SAME_WORK = {"recipe", "version", "parameters"}
 
@@ -58,6 +59,8 @@ def reused(run: Run, number: int, step: Step) -> Part | None:
     for part in parent.answer.parts:
         earlier, there = parent.plan.steps[part.number - 1], parent.folder / f"step-{part.number}"
         is_sound = not part.failure and (there / "result.json").is_file()
+        # Earlier versions stored no figure's data, and running the step again is the way to get it.
+        is_sound = is_sound and all(map(outline_of, part.figures))
         if is_sound and part.number == number and earlier.model_dump(include=_SAME_WORK) == wanted:
             before, now = (run_folder.read_manifest(each.folder) for each in (parent, run))
             if (before.inputs, before.versions) != (now.inputs, now.versions):

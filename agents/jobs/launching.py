@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec
 
-from nissl import privacy, sandbox
+from nissl import privacy, sandbox, styles
 from nissl.agents.jobs import embeddings, gpu_slots
 from nissl.agents.settings import settings
-from nissl.agents.store import runs, workspace
+from nissl.agents.store import gallery, runs, workspace
 from nissl.agents.store.records import Run
 from nissl.agents.store.waiting import Stopped, wait
 from nissl.agents.values.plans import Step
@@ -109,6 +109,8 @@ def launch(
         env[facts.VARIABLE] = facts.as_variable(run.brief.facts)
     if run.profile and run.profile.simulated:
         env["NISSL_SIMULATED"] = "1"
+    if analyses and (style := gallery.style_for(run)) != styles.Style():
+        env[styles.VARIABLE] = style.model_dump_json()
     resources = _resources(run, view, trusted)
     caches, fetched = resources[embeddings.VARIABLE], _WEIGHTS in resources
     # Shipped code needs a GPU only for a pretrained model.

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 
 from nissl.agents.values.plans import Errand
+from nissl.recipes.reading.language.words import cleaned
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _NUMBERED = re.compile(
     rf"\b(?:fig(?:ure)?|plot|panel|graph|image)s?\.? ?(\d{{1,3}})|\b({'|'.join(_ORDINALS)})\b", re.I
 )
+_THE_LAST = re.compile(r"\b(last|latest|final)\b|\b(only|just) (this|that)\b|\b(only|alone)\W*$", re.I)
 _ORDERS = {
     "cancel": r"(cancel|stop|abort|never ?mind)( (it|that|this|running|(the|this|that|my) (run|job|analysis|plan)))?",
     "delete": r"(delete|erase) (that|this|it|(the|that|this|my) (file|upload|attachment)s?)",
@@ -28,15 +30,19 @@ def errand(label: str, text: str) -> Errand:
     """Return the errand for a label of the classifier, with the figure and formats that the text names."""
     if label == "document":
         return Errand(kind=label, which=re.findall("report|notebook", text.lower()) or ["report"])
-    if label not in ("figure", "table", "restyle"):
+    if label == "paper":
+        return Errand(kind=label, which=["last"] if _THE_LAST.search(text) else [])
+    if label == "restyle":
+        return Errand(kind=label, words=text)
+    if label not in ("figure", "table"):
         return Errand.model_validate({"kind": "change" if label == "moved" else label})
     number = 0
     if found := _NUMBERED.search(text):
         number = int(found[1]) if found[1] else _ORDINALS.index(found[2].lower()) + 1
     formats = re.findall(r"\b(?:svg|pdf|png)\b", text.lower()) or ["svg"]
-    return Errand.model_validate(
-        {"kind": label, "number": number, "which": [] if label == "table" else formats}
-    )
+    if label == "table":
+        return Errand(kind=label, number=number, words=cleaned(text))
+    return Errand(kind="figure", number=number, which=formats)
 
 
 def says_plainly(order: str, clauses: Sequence[str]) -> bool:

@@ -7,12 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
-from nissl.agents.messages import details, mentions, teaching_requests
+from nissl.agents.messages import details, mentions, restyling, teaching_requests
 from nissl.agents.settings import settings
 from nissl.agents.values.lessons import Teaching
 from nissl.agents.values.plans import Errand, Intent
 from nissl.recipes.reading.language.classifier import Classifier, examples_in
 from nissl.recipes.reading.language.words import keys
+from nissl.styles import Outline
 
 # In margins of the classifier: a label must reach _LEAST and lead the analysis by _LEAD. To be clear, it must
 # reach _LEAST_CLEAR and lead every other label by as much.
@@ -20,7 +21,7 @@ _LEAST, _LEAST_CLEAR, _LEAD = -0.5, -0.1, 0.6
 # The analysis has the most examples, each of which therefore weighs less, so its margins are smaller.
 _LEAD_OF_ANALYSIS = 0.2
 _ANALYSIS = "analyse"
-_HANDED_OVER = ("figure", "table", "document", "methods")
+_HANDED_OVER = ("figure", "table", "document", "methods", "paper")
 _EXPLAINED = ("cost", "moved", "reason", "status")
 _TAUGHT = ("save", "learn", "rollback")
 # These take no details, so any further word would be lost: "again with 5000 permutations" is a change.
@@ -42,15 +43,30 @@ class Decision:
     teaching: Teaching | None = None
 
 
-def decide(text: str, in_thread: bool = False, attached: str = "", has_data: bool = False) -> Decision:
+def decide(
+    text: str,
+    in_thread: bool = False,
+    attached: str = "",
+    has_data: bool = False,
+    figure: Outline | None = None,
+    is_restyled: bool = False,
+) -> Decision:
     """Return what a message wants. A close call goes to the analysis, whose plan can be turned down.
 
     `attached` is the data that came with the message. `has_data` says that the thread has some already.
+    `figure` is the thread's latest, and `is_restyled` says that its look was the last thing worked on.
     """
     words = mentions.without_names(text)
     if words is None:
         return Decision("analyse")
     is_follow_up = in_thread and not attached
+    outline = figure or Outline()
+    looks = restyling.read(text, outline)
+    if looks.is_whole and not attached and {"show", "forget"}.issuperset(looks.orders or [""]):
+        return Decision("restyle", True, [details.errand("restyle", text)])
+    is_of_looks = is_follow_up and figure and (looks.of_looks or (looks.is_whole and is_restyled))
+    if is_of_looks and not any(_is_other_work(each, outline) for each in looks.passed_over):
+        return _of_looks(text, outline, is_restyled)
     label, is_clear = _label(words, None if is_follow_up else _OF_A_FIRST_MESSAGE)
     clauses = [each for each in _CLAUSE_END.split(words) if each.strip()]
     labelled = [_label(each) for each in clauses] if len(clauses) > 1 else []
@@ -64,13 +80,42 @@ def decide(text: str, in_thread: bool = False, attached: str = "", has_data: boo
         return Decision("analyse")
     if label in ("cancel", "delete") and not details.says_plainly(label, clauses):
         label, is_clear = "chat", False
+    if label == "restyle" and restyling.is_about_data(text, outline):
+        return Decision("analyse")
+    if label == "restyle":
+        return _of_looks(text, outline, is_restyled)
     if label in (*_HANDED_OVER, *_EXPLAINED):
         kinds = [each for each in [*of_clauses, label] if each in (*_HANDED_OVER, *_EXPLAINED)]
         errands = [details.errand(kind, text) for kind in dict.fromkeys(kinds)]
         return Decision("hand_over" if label in _HANDED_OVER else "explain", is_clear, errands)
     intent: Intent = next(each for each in get_args(Intent) if each == label)
-    is_errand = label in ("restyle", "diagnosis", "delete", "chat")
+    is_errand = label in ("diagnosis", "delete", "chat")
     return Decision(intent, is_clear, [details.errand(label, text)] if is_errand else [])
+
+
+def _is_other_work(clause: str, figure: Outline) -> bool:
+    """Return whether a clause beside a change of look asks for something that goes before it, such as an analysis."""
+    label, is_clear = _label(clause)
+    if label == _ANALYSIS:
+        return not restyling.names_a_colour(clause) and (is_clear or restyling.is_about_data(clause, figure))
+    return is_clear and label not in ("restyle", "chat", "thanks", *_HANDED_OVER)
+
+
+def _of_looks(text: str, figure: Outline, is_restyled: bool) -> Decision:
+    """Return the restyling, and then the files that the same message asks for.
+
+    It is clear if the grammar reads all of it, and it can be about nothing but the figure or goes on from such a reply.
+    """
+    handed = []
+    for clause in restyling.read(text, figure).passed_over:
+        if (label := _label(clause)[0]) in _HANDED_OVER:
+            handed.append(details.errand(label, clause))
+            text = text.replace(clause, "")
+    looks = restyling.read(text, figure)
+    if looks.formats:
+        handed.append(Errand(kind="figure", which=looks.formats))
+    is_clear = looks.is_whole and (bool(looks.of_looks) or is_restyled)
+    return Decision("restyle", is_clear, [details.errand("restyle", text), *handed])
 
 
 @cache

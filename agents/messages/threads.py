@@ -19,7 +19,7 @@ from nissl.recipes.reading.simple_questions import read_query
 
 MAX_QUESTION = 10_000
 # People ask each other why, how long, and for the methods, too.
-_ERRANDS_WITHOUT_MENTION = {"figure", "table", "delete", "change"}
+_ERRANDS_WITHOUT_MENTION = {"figure", "table", "restyle", "paper", "delete", "change"}
 
 
 def subject(latest: Run, is_teaching: bool = False) -> Run:

@@ -27,7 +27,7 @@ from nissl.agents.store import database, moving
 from nissl.errors import InputError, NisslError, SetupError
 
 # Workspaces first, as they go when their runs end.
-_FOLDERS = ("work", "runs", "uploads", "recipes", "defaults", "studies", "rejected", "demo")
+_FOLDERS = ("work", "runs", "uploads", "recipes", "defaults", "studies", "styles", "rejected", "demo")
 _LABEL = "backup.json"
 
 

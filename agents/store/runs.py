@@ -1,5 +1,6 @@
 """Reading and changing runs."""
 
+import math
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -71,6 +72,18 @@ def lineage(run: Run) -> list[Run]:
     while found[0].parent_id:
         found.insert(0, get(found[0].parent_id))
     return found
+
+
+def with_errands(line: list[Run], before: float) -> list[Run]:
+    """Return a lineage with the errands that were asked of it `before` a time, in the order in which they ended."""
+    query = select(Run).where(col(Run.parent_id).in_([each.id for each in line]), Run.created_at < before)
+    found = {each.id: each for each in (*line, *(each for each in rows(query) if each.brief.errands))}
+    return sorted(found.values(), key=lambda each: each.ended_at or math.inf)
+
+
+def thread_before(run: Run) -> list[Run]:
+    """Return what a run follows, errands included. Unlike `in_thread`, it serves the terminal too."""
+    return with_errands(lineage(run)[:-1], run.created_at) if run.parent_id else []
 
 
 def add(session: Session, run: Run) -> None:

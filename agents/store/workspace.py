@@ -35,6 +35,22 @@ def scratch(run: Run) -> Iterator[Path]:
         yield Path(name)
 
 
+@contextmanager
+def staging(run: Run) -> Iterator[Path]:
+    """Yield a temporary folder whose parent is shared by all errands about one run.
+
+    A sandbox that mounts the parent stays warm from one reply to the next.
+    """
+    assert run.parent_id
+    (place := stage(run.parent_id)).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+def stage(run_id: str) -> Path:
+    return settings().home / "work" / f"{run_id}-stage"
+
+
 def once(run: Run, name: str, kind: type[Model], make: Callable[[], Model]) -> Model:
     """Return what `make` gives, kept so that the same is found after a crash."""
     if not (folder(run) / f"{name}.json").is_file():

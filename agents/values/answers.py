@@ -86,9 +86,10 @@ class Part(BaseModel):
 
 
 class Drawn(BaseModel, frozen=True):
-    """A figure as it now looks, and the `sources`, as first drawn, that `style` made it from.
+    """A figure as it now looks, and the results' figures, its `sources`, that it was made from.
 
-    There are several sources where figures were set as one. All paths are of PNGs, relative to NISSL_HOME.
+    `style` sums up what replies have changed. There are several sources where figures were set as one, and
+    `is_new` marks the first drawing of those. All paths are of PNGs, relative to NISSL_HOME.
     """
 
     path: Path
@@ -96,6 +97,7 @@ class Drawn(BaseModel, frozen=True):
     legend: str = ""
     sources: list[Path]
     style: Style = Style()
+    is_new: bool = False
 
     @property
     def location(self) -> Path:
@@ -136,8 +138,9 @@ class Answer(BaseModel):
     # What an errand hands over, relative to NISSL_HOME; and the runs that it has deleted.
     files: list[Path] = []
     deleted: list[str] = []
-    # The figures that an errand has drawn anew.
+    # The figures that an errand has drawn anew or brought back, and the errand that it has taken back.
     drawn: list[Drawn] = []
+    undone: str = ""
     offers: list[Offer] = []
     simulated: bool = False
     seconds: float = 0

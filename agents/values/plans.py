@@ -114,13 +114,17 @@ class Plan(BaseModel, frozen=True):
 
 
 class Errand(BaseModel, frozen=True):
-    """`number` picks a figure, from 1. `which` are its formats, the documents, or the upload to delete."""
+    """`number` picks a figure, from 1. `which` are its formats, the documents, or the upload to delete.
+
+    `words` are the part of the message that is read once the figure or the tables are at hand.
+    """
 
     kind: Literal[
         "figure", "table", "document", "methods", "restyle", "cost", "change", "reason", "status", "delete",
-        "diagnosis", "chat",
+        "diagnosis", "chat", "paper",
     ]  # fmt: skip
     number: int = 0
+    words: str = ""
     which: list[str] = []
 
 

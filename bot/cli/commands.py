@@ -104,6 +104,28 @@ def rerun(run: str, as_json: Json = False) -> int:
 
 @app.command()
 @_command
+def paper(
+    run: str,
+    alone: Annotated[bool, typer.Option("--alone", help="Leave out the results that it follows.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Bundle a run's figures, methods, results, tables and references for a paper."""
+    from nissl.bot.cli import terminal
+
+    return terminal.paper(run, alone, as_json)
+
+
+@app.command()
+@_command
+def style(forget: Annotated[bool, typer.Option("--forget", help="Withdraw it.")] = False) -> None:
+    """Show the style in which the lab's figures are drawn."""
+    from nissl.bot.cli import listings
+
+    listings.show_style(forget)
+
+
+@app.command()
+@_command
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20) -> None:
     """List the latest runs."""
     from nissl.bot.cli import listings

@@ -1,4 +1,4 @@
-"""Commands that only look: at runs, at a data set, at the archives."""
+"""Commands that only look: at runs, at a data set, at the archives, at the lab's style."""
 
 import getpass
 import time
@@ -8,10 +8,11 @@ from rich.table import Table
 from sqlmodel import col, select
 
 from nissl.agents.answering import lookups
+from nissl.agents.answering.errands import style_words
 from nissl.agents.inputs import deidentification, profiling, stated_facts
 from nissl.agents.inputs.sources import named_source
 from nissl.agents.settings import settings
-from nissl.agents.store import workspace
+from nissl.agents.store import lab_style, workspace
 from nissl.agents.store.database import rows
 from nissl.agents.store.records import Audience, Run
 from nissl.agents.values.plans import Brief
@@ -83,3 +84,8 @@ def show_pseudonyms(source: str) -> None:
 
 def show_search(words: str) -> None:
     results.print(harmless(lookups.search(words).text()))
+
+
+def show_style(forget: bool) -> None:
+    text = style_words.forgotten(lab_style.forget()) if forget else style_words.of_lab(lab_style.read())
+    results.print(harmless(text))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -9,6 +10,7 @@ from rich.text import Text
 from nissl.agents.analyses.previews import slot_lines
 from nissl.agents.settings import settings
 from nissl.agents.store.records import WAITING, Run, Status
+from nissl.agents.values.answers import Answer
 from nissl.agents.values.lessons import OFFERS
 from nissl.agents.values.plans import Step
 from nissl.phrases import listed, summed_up
@@ -98,13 +100,17 @@ def _answer(run: Run) -> None:
         *(f"Caveat: {text}" for text in run.answer.caveats),
         *(f"Note: {text}" for text in run.answer.notes),
     ]
-    lines += [f"Figure: {figure}" for figure in run.answer.figures]
+    lines += [f"Figure: {figure}" for figure in _figures(run.answer)]
     lines += [f'To keep it: nissl ask "{OFFERS[each]}" --after {run.id}' for each in run.answer.offers]
     lines += [f"File: {settings().home / file}" for file in run.answer.files]
     lines += [f"Report: {report}" for report in run.folder.glob("report.pdf")]
     if run.answer.parts:
         lines.append(f"Run {run.id} · {run.answer.seconds:.0f} s · ${run.cost_usd:.2f} · {run.folder}")
     results.print(harmless("\n".join(lines)))
+
+
+def _figures(answer: Answer) -> list[Path]:
+    return [*answer.figures, *(each.location for each in answer.drawn)]
 
 
 def _message(run: Run, with_plan: bool) -> str:
@@ -136,7 +142,7 @@ def _as_object(run: Run) -> dict[str, object]:
         "choices": [choice.label for choice in run.clarification.all_choices] if run.clarification else [],
         "recipes": list(dict.fromkeys(part.recipe for part in answer.parts if part.recipe)) if answer else [],
         "folder": str(run.folder) if run.folder.is_dir() else None,
-        "figures": [str(figure) for figure in answer.figures] if answer else [],
+        "figures": [str(figure) for figure in _figures(answer)] if answer else [],
         "files": [str(settings().home / file) for file in answer.files] if answer else [],
         "warnings": [*answer.caveats, *answer.notes] if answer else on_data,
         "cost_usd": run.cost_usd,

@@ -16,7 +16,7 @@ from nissl.agents.settings import settings
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ACTIVE, ENDED, Audience, Run, Status
 from nissl.agents.values.lessons import Teaching
-from nissl.agents.values.plans import Step
+from nissl.agents.values.plans import Errand, Step
 from nissl.agents.verification import outside_scripts
 from nissl.bot.cli import ending, printing
 from nissl.errors import InputError
@@ -35,13 +35,21 @@ def ask(question: str, data: str, after: str, notes: list[Path], yes: bool, as_j
             warming.load_libraries()  # The sandbox is still starting.
         if not after:
             return desk.ask(question, origin, source, notes=[str(note.resolve()) for note in notes])
-        if runs.get(after).audience != Audience.TERMINAL:
-            raise InputError(f"Run {after} belongs to a Slack thread. Reply to it there.")
+        _require_own(after)
         if not question.strip() and runs.get(after).status not in ENDED:
             return runs.get(after)
         return desk.reply(after, question, origin, source) or runs.get(after)
 
     return _attend(start, yes, as_json, (question, source))
+
+
+def paper(run_id: str, is_alone: bool, as_json: bool) -> int:
+    def start(origin: desk.Requester) -> Run:
+        _require_own(run_id)
+        errand = Errand(kind="paper", which=["last"] if is_alone else [])
+        return desk.run_errand(errand, "For the paper", origin, run_id)
+
+    return _attend(start, True, as_json)
 
 
 def rerun(run_id: str, as_json: bool) -> int:
@@ -105,6 +113,11 @@ def demo(as_json: bool) -> int:
     return _attend(
         lambda origin: desk.ask(DEMO_QUESTION, origin, str(folder), use_model=False), True, as_json
     )
+
+
+def _require_own(run_id: str) -> None:
+    if runs.get(run_id).audience != Audience.TERMINAL:
+        raise InputError(f"Run {run_id} belongs to a Slack thread. Reply to it there.")
 
 
 def _teach(teaching: Teaching, words: str, yes: bool, as_json: bool) -> int:

@@ -8,8 +8,8 @@ from nissl.figures.decoding import plot_confusion, plot_held_out, plot_null
 from nissl.figures.groups import plot_curves, plot_dots, plot_raster, plot_spectra, plot_unit_map
 from nissl.figures.leaderboard import plot_leaderboard
 from nissl.figures.redrawing import combine, redraw, source_tables
-from nissl.figures.style import COLOURS, colour, legend_below, panels, wrapped
-from nissl.styles import Style
+from nissl.figures.style import colour, legend_below, panels, wrapped
+from nissl.styles import COLOURS, Style
 
 __all__ = [
     "COLOURS",

@@ -11,9 +11,10 @@ from nissl.figures.axes import whole_ticks
 from nissl.figures.captions import caption
 from nissl.figures.contents import Column, GroupPlot, categories
 from nissl.figures.grouped import plot_groups
-from nissl.figures.style import COLOURS, colour
+from nissl.figures.style import colour
 from nissl.phrases import counted, listed
 from nissl.stats.intervals import mean_interval
+from nissl.styles import COLOURS
 
 
 def plot_dots(

@@ -11,8 +11,8 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+from nissl.styles import COLOURS
+
 FONT_SIZE = 10.5
 SIMULATED = "Simulated data"
 STYLE: dict[Any, Any] = {

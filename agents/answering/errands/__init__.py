@@ -1,23 +1,28 @@
-"""Requests that analyse nothing, and so need no plan: a file, the methods, the cost, a reason, a deletion."""
+"""Requests that analyse nothing, and so need no plan: a file, a figure's look, the cost, a reason, a deletion."""
 
+import time
 from collections.abc import Callable
+from functools import partial
 
-from nissl.agents.answering.errands import deleting, explaining, handing
+from nissl.agents.answering.errands import deleting, explaining, handing, restyling
 from nissl.agents.store import runs
-from nissl.agents.store.records import Run
+from nissl.agents.store.records import ACTIVE, Run
+from nissl.agents.store.waiting import wait
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Errand
 from nissl.errors import InputError
 
 _ABOUT_A_RESULT: dict[str, Callable[[Run, Run, Errand], Answer]] = {
     "figure": handing.figures,
-    "restyle": handing.unstyled,
+    "paper": handing.paper,
     "table": handing.tables,
     "document": handing.document,
     "methods": handing.methods,
     "change": explaining.change,
     "reason": explaining.reason,
 }
+_OF_FIGURES = ("restyle", "figure", "paper")
+_PATIENCE_SECONDS = 90
 _NO_DIAGNOSIS = (
     "I don't diagnose a person, or say whether someone is healthy: that is for a clinician. "
     "I can compare groups, or check the technical quality of a recording."
@@ -29,13 +34,30 @@ _NO_REQUEST = (
 
 
 def see_to(run: Run) -> Answer:
-    answers = [_one(run, errand) for errand in run.brief.errands]
-    return Answer(
-        parts=[],
-        remarks=[text for each in answers for text in each.remarks],
-        files=[file for each in answers for file in each.files],
-        deleted=[name for each in answers for name in each.deleted],
-    )
+    """Do the run's errands in turn. Each sees what those before it have drawn."""
+    if any(errand.kind in _OF_FIGURES for errand in run.brief.errands):
+        _wait_for_earlier(run)
+    run.answer = found = Answer(parts=[])
+    for errand in run.brief.errands:
+        own = _one(run, errand)
+        found.remarks += own.remarks
+        found.files += own.files
+        found.deleted += own.deleted
+        found.drawn += own.drawn
+        found.undone = own.undone or found.undone
+    return found
+
+
+def _wait_for_earlier(run: Run) -> None:
+    """Let replies that came in quick succession build on each other. One whose terminal died is given up on."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for earlier in runs.thread_before(run):
+        if earlier.status in ACTIVE and any(errand.kind == "restyle" for errand in earlier.brief.errands):
+            wait(run, "for the change before", partial(_is_over, earlier, deadline))
+
+
+def _is_over(run: Run, deadline: float) -> bool:
+    return runs.is_outdated(run) or time.monotonic() > deadline
 
 
 def _one(run: Run, errand: Errand) -> Answer:
@@ -51,6 +73,8 @@ def _one(run: Run, errand: Errand) -> Answer:
             return explaining.cost(earlier)
         case "status":
             return explaining.status(earlier[-1])
+        case "restyle":
+            return restyling.restyle(run, errand.words or run.brief.words)
     analysed = next((each for each in reversed(earlier) if each.findings), None)
     if analysed is None:
         raise InputError("There is no result in this thread yet.")

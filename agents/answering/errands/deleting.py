@@ -34,6 +34,9 @@ def derived(run: Run, upload: str) -> list[Run]:
     for each in runs.in_thread(run.channel, run.thread):
         has_read = has_documents and (each.ended_at or time.time()) > folder.stat().st_mtime
         is_about_one = each.parent_id in found and not each.source and not each.brief.teaching
+        # A joint figure or a bundle may hold something of any earlier run.
+        gathers = any(errand.kind in ("restyle", "paper") for errand in each.brief.errands)
+        is_about_one |= gathers and any(earlier.id in found for earlier in runs.lineage(each))
         if Path(each.source).is_relative_to(folder) or has_read or is_about_one:
             found[each.id] = each
     return [
@@ -56,6 +59,7 @@ def delete(run: Run, errand: Errand) -> Answer:
     for each in doomed:
         _remove(each.folder)
         _remove(workspace.folder(each))
+        _remove(workspace.stage(each.id))
         if Path(each.source).is_relative_to(folder):
             _remove(embeddings.shared(each))
             stated_facts.forget(each.source)

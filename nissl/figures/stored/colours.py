@@ -10,7 +10,7 @@ from nissl.figures.grouped import coloured_columns
 from nissl.figures.stored import model
 from nissl.figures.stored.model import Block, Key, Mark, Panel, group_name
 from nissl.figures.stored.plots import replot
-from nissl.figures.style import COLOURS
+from nissl.styles import COLOURS
 
 Palette = dict[str, Rgb]
 HOUSE = [to_rgb(each) for each in COLOURS]
