@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from nissl import output
 from nissl.designs import robustness
 from nissl.designs.amounts import comparing, families, means
+from nissl.designs.contrasts import with_post_hoc
 from nissl.designs.outcomes import comparing as other_outcomes
 from nissl.designs.outcomes.counts import is_skewed
 from nissl.designs.parameters import DesignParameters
@@ -16,7 +17,7 @@ from nissl.designs.planning.reliability import reliability
 from nissl.designs.planning.sample_size import sample_size
 from nissl.designs.preparing import Prepared, column_names, measures_of, prepare, with_roles
 from nissl.designs.relations import confounds, pairs, predicting
-from nissl.designs.reporting import plans, relations, report
+from nissl.designs.reporting import plans, relations, report, write_up
 from nissl.designs.reporting.wording import level_name
 from nissl.designs.result import Result
 from nissl.designs.robustness import alternatives
@@ -76,6 +77,7 @@ def analyse(
         case _:
             statement = report(results, figure)
     report_rows(measured, prepared)
+    write_up(results, parameters)
     if analysis := repeatable(measured, prepared, parameters, results):
         robustness.check(analysis, parameters.robustness)
     return statement
@@ -170,7 +172,7 @@ def results_of(measured: Measured, prepared: Prepared, parameters: DesignParamet
     results, refusals = [], {}
     for own, outcome in families.members(design, prepared.outcomes, parameters):
         try:
-            results.append(_compare(measured, own, outcome, parameters))
+            results.append(with_post_hoc(_compare(measured, own, outcome, parameters), parameters))
         except InputError as error:
             refusals[outcome.shown] = error
     if not results:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from nissl.designs.contrasts import with_controls
 from nissl.designs.parameters import DesignParameters
 from nissl.designs.relations import predicting
 from nissl.errors import InputError
@@ -118,6 +119,8 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         raise InputError(
             f"No {design.unit} is in two groups, so nothing is paired. Say which column names the pairs."
         )
+    if parameters.analysis == "compare":
+        design = with_controls(design, parameters)
     if is_unnamed:
         outcomes = [name for name in outcomes if not _is_schedule(design, name)] or outcomes
     known = {each.name: each for each in measured.outcomes}

@@ -1,11 +1,15 @@
-"""What the statistics engine finds. Nothing here is worded: `reporting` does that, in one place."""
+"""What the statistics engine finds. No result is worded here: `reporting` does that, in one place.
 
-from dataclasses import dataclass, field
+Each part carries the `steps` that made it, so the methods describe just the parts that are reported.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
 
 from nissl.designs.parameters import ErrorBars
+from nissl.findings import MethodStep
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
@@ -13,6 +17,13 @@ Interval = tuple[float, float]
 Role = Literal[
     "effect", "interaction", "contrast", "simple effect", "slope", "correlation", "summary", "score"
 ]
+
+Steps = tuple[MethodStep, ...]
+
+
+def step(text: str, *cites: str, software: str = "scipy") -> MethodStep:
+    """Return a sentence of the statistical methods."""
+    return MethodStep(stage="statistics", text=text, cites=cites, software=(software,))
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,11 @@ class Test:
     degrees_of_freedom: tuple[float, ...]
     p: float
     least_p: float = 0.0
+    steps: Steps = ()
+
+    def after(self, *steps: MethodStep) -> "Test":
+        """Return the test with further steps, ahead of its own."""
+        return replace(self, steps=(*steps, *self.steps))
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,7 @@ class EffectSize:
     name: str
     value: float
     interval: Interval | None = None
+    steps: Steps = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,15 @@ class Estimate:
     """By how much its correction multiplies the smallest p of its family."""
     sem: float | None = None
     """Of a mean: its standard error."""
+    quartiles: tuple[float, ...] = ()
+    """Of a mean whose values were ranked: their three quartiles."""
+    error: float | None = None
+    """Of a model's contrast: its standard error, on the log scale if it is a ratio."""
+    steps: Steps = ()
+
+    @property
+    def sd(self) -> float | None:
+        return None if self.sem is None else self.sem * self.n**0.5
 
     @property
     def p(self) -> float | None:
@@ -85,3 +111,4 @@ class Result:
     position: int = 0
     """Its place among the outcomes of its family, before they were ranked."""
     error_bars: ErrorBars = "interval"
+    steps: Steps = ()

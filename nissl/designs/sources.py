@@ -37,6 +37,8 @@ class Source:
 
         for note in self.notes:
             output.note(f"{note}.")
+        joins = "".join(f" {note}." for note in self.notes)
+        output.method("data", f"The values came from the table {self.table.name}.{joins}")
         return analysing.analyse(measured or Measured(self.table), asked)
 
     def preview(self, title: str, unit: str, details: Sequence[str], **settled: object) -> Preview:

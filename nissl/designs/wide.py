@@ -11,7 +11,7 @@ from scipy import stats
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
 from nissl.selection.columns import columns_of
-from nissl.study.hints import Hint, hint_of, named_as_individuals, suggests_numbering
+from nissl.study.hints import Hint, hint_of, named_as_individuals, suggests_control, suggests_numbering
 from nissl.study.stated import StatedMeaning, stated_for
 from nissl.tables.cells.ids import is_id_name
 from nissl.tables.matching import TIME_WORDS, words
@@ -21,7 +21,6 @@ GROUP, VALUE = "column", "value"
 # Hints in the names: one individual is measured at several times, but has only one genotype.
 _TIMES = rf"{TIME_WORDS}|\b(t|d|left|right|ipsi|contra)\b"
 _GENOTYPES = r"\b(wt|wild ?type|ko|knock ?out|het|mutant|tg|males?|females?|patients?)\b"
-_CONTROLS = r"\b(control|ctrl|vehicle|veh|saline|sham|placebo)\b"
 
 
 def group_columns(table: Table, measures: Sequence[str], usual: str) -> list[str]:
@@ -37,7 +36,8 @@ def group_columns(table: Table, measures: Sequence[str], usual: str) -> list[str
     others = [name for name in columns_of(table, "groups") if name not in names and name not in _ids(table)]
     if any(table.frame[name].dtype.kind == "O" or re.fullmatch(usual, words(name)) for name in others):
         return []
-    return names if len(names) > 1 and (measures or _hint(f"{_GENOTYPES}|{_CONTROLS}", names)) else []
+    are_groups = measures or _hint(_GENOTYPES, names) or any(map(suggests_control, names))
+    return names if len(names) > 1 and are_groups else []
 
 
 def pairing_of(table: Table, columns: Sequence[str], pairing: str, named: Sequence[str] = ()) -> str:

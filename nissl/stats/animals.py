@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nissl.findings import Finding
+from nissl import output
+from nissl.findings import Finding, Reported
 from nissl.stats.intervals import mean_interval
 from nissl.stats.prediction.decoding import Decoding
-from nissl.stats.resampling.nulls import generator, p_above, sign_flips
+from nissl.stats.resampling.nulls import flips_in_words, generator, p_above, sign_flips
 
 # With four, even a success in every animal has a chance of 1 in 16.
 MIN_ANIMALS = 5
@@ -79,12 +80,25 @@ def across_animals(sessions: Sequence[SessionScore], seed: int | None = None) ->
     baseline = float(per_animal([each.baseline for each in sessions]).mean())
     mean, low, high = map(float, mean_interval(scores))
     sums = sign_flips(len(leads), _FLIPS, generator(3, seed)) @ leads
+    p = p_above(sums[0], sums[1:]) if len(names) >= MIN_ANIMALS else None
+    text = "Scores were averaged within each individual and then over individuals, with a 95% t interval."
+    if p is not None:
+        # With every pattern of signs tried, even the least p is exact.
+        p = float(p) if len(sums) == 2 ** len(names) else p
+        text += (
+            " Each one's lead over chance, or over the mean of its own null if that was higher, was tested one-sided "
+            f"by {flips_in_words(len(leads), _FLIPS, seed)}."
+        )
+    output.report(
+        Reported(methods=list(dict.fromkeys(step for each in sessions for step in each.decoding.steps)))
+    )
+    output.method("statistics", text)
     return AcrossAnimals(
         sessions=list(sessions),
         animals=dict(zip(names.tolist(), scores.tolist(), strict=True)),
         mean=mean,
         interval=(max(low, 0), min(high, 1)) if len(names) > 1 else None,
-        p=p_above(sums[0], sums[1:]) if len(names) >= MIN_ANIMALS else None,
+        p=p,
         chance=chance,
         baseline=baseline if np.isfinite(baseline) else None,
     )

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, sparse, stats
 
+from nissl import output
 from nissl.arrays import Floats, Rows
 from nissl.errors import InputError
-from nissl.findings import ALPHA
-from nissl.stats.resampling.nulls import Null, generator, p_above, shuffled_null, sign_flips
+from nissl.findings import ALPHA, MethodStep, Reported
+from nissl.stats.resampling.nulls import Null, flips_in_words, generator, p_above, shuffled_null, sign_flips
 
 # With fewer, no relabelling can reach a two-sided p < 0.05.
 MIN_PAIRS, MIN_PER_GROUP = 6, 4
@@ -54,6 +55,7 @@ class Clusters(_Untimed):
     clusters: list[SampleCluster]
     mask: NDArray[np.bool_]
     interval: None = None
+    steps: tuple[MethodStep, ...] = ()
 
 
 def cluster_test(
@@ -83,16 +85,25 @@ def cluster_test(
         )
     if paired:
         n, maps = len(x), flipped_t(x - y, permutations, seed)
+        test, draws = "paired or one-sample t", f"{flips_in_words(n, permutations, seed)} of whole units"
     else:
         n, labels = len(x) + len(y), np.repeat([0, 1], [len(x), len(y)])
-        maps = relabelled_t(np.vstack([x, y]), labels, shuffled_null(n, permutations, seed))
+        null = shuffled_null(n, permutations, seed)
+        maps, test, draws = relabelled_t(np.vstack([x, y]), labels, null), "Welch's t", null.in_words()
     _, found = clusters_in(maps, (1, x.shape[1]), n - (1 if paired else 2), np.zeros((0, 2), int))
     clusters = [SampleCluster(mass, p or 1.0, mask[0]) for mass, p, mask in found if mask.any()]
     significant = np.any(
         [np.zeros(x.shape[1], bool), *(each.mask for each in clusters if each.p < ALPHA)], axis=0
     )
     value, p = (clusters[0].mass, clusters[0].p) if clusters else (0.0, 1.0)
-    return Clusters(value, p, n, clusters, np.asarray(significant))
+    text = (
+        f"In a two-sided cluster-mass test, neighbouring samples whose {test} passed p < {ALPHA} on "
+        f"n − {1 if paired else 2} degrees of freedom with the same sign formed a cluster, and its summed t was "
+        f"compared with the largest absolute sum in each of {draws}."
+    )
+    step = MethodStep(stage="statistics", text=text, cites=("maris2007",), software=("scipy",))
+    output.report(Reported(methods=[step]))
+    return Clusters(value, p, n, clusters, np.asarray(significant), steps=(step,))
 
 
 def clusters_in(

@@ -1,6 +1,7 @@
 """Differences between groups, tested as one family."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -9,13 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.errors import InputError
-from nissl.findings import holm
+from nissl.findings import MethodStep, Reported, holm
 from nissl.phrases import listed
 from nissl.stats.correction import FEWEST_ARRANGEMENTS, stepped_down
 from nissl.stats.design_matrix import as_codes, as_numbers, as_rows
-from nissl.stats.resampling.nulls import Null, generator, null_for
+from nissl.stats.resampling.nulls import Null, bounded, generator, null_for, seed_of
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def compare_groups(
     centred = rows - rows.mean(axis=0)
     difference, error, degrees, alone = fitted(centred)
     unexplained, widened = centred - design @ (solver @ centred), error
+    resampled = ""
     if null.drifting and len(null.orders):
         residuals = centred - nuisance @ (np.linalg.pinv(nuisance) @ centred)
         # Drifting trials stray further than Welch's error allows. Runs hide drift in the groups' means.
@@ -111,13 +114,48 @@ def compare_groups(
         # to zero, which makes the null too narrow where the spreads differ.
         spread = members @ np.sqrt(members.T @ unexplained**2 / (sizes[:, None] - 1)) + floor
         draws = generator(2, seed).integers(len(codes), size=null.orders.shape)
+        resampled = f"{len(draws):,} resamples of the standardised residuals (seed {seed_of(seed)})"
         shuffled = [fitted((unexplained / spread)[each] * spread)[3] for each in draws]
         corrected = stepped_down(alone[0], np.reshape(shuffled, (-1, alone.size)))[None]
     halves = stats.t.ppf(0.975, degrees) * widened
     found = []
     for at, own in np.ndenumerate(corrected):
         (first, second), value, half = pairs[at[0]], float(difference[at]), float(halves[at])
-        p = float(own) if len(null.orders) else None
+        p = bounded(own, len(null.orders)) if len(null.orders) else None
         t, n = value / float(error[at]), int(sizes[first] + sizes[second])
         found.append(Difference(at[1], first, second, value, (value - half, value + half), t, p, n))
+    steps = comparison_steps(null, [] if covariates is None else list(covariates), len(found), resampled)
+    output.report(Reported(methods=list(steps)))
     return found
+
+
+def comparison_steps(
+    null: Null, covariates: Sequence[object], tests: int, resampled: str = ""
+) -> tuple[MethodStep, ...]:
+    """Return what `compare_groups` did. `resampled` are the draws of Westfall and Young's method, if it ran."""
+    statistic = "Welch's t"
+    if covariates:
+        statistic = f"the t of a linear model that adjusted for {listed(covariates)}, with HC2 errors"
+    texts: dict[str, tuple[str, ...]] = {
+        f"Each difference between two groups was tested two-sided by {statistic}, on Satterthwaite's degrees of "
+        "freedom, which also gave its 95% interval.": ("welch1947",)
+    }
+    if not len(null.orders):
+        texts = {"Differences in means had no p, since the labels allowed no valid permutation.": ()}
+    elif null.drifting:
+        family = f"the least of the {tests} p-values" if tests > 1 else "the same test's p"
+        texts[
+            f"To allow for drift, its p was compared with {family} in each of {null.in_words()}; its error was "
+            "widened to the spread of the permuted differences if that was larger, and the larger of the "
+            "permutation's p and the p from that error was taken."
+        ] = ("phipson2010",)
+    elif resampled:
+        texts[f"The {tests} p-values were corrected by the step-down least p over {resampled}."] = (
+            "westfall1993",
+        )
+    elif tests > 1:
+        texts[f"The {tests} p-values were corrected by Holm's method."] = ("holm1979",)
+    return tuple(
+        MethodStep(stage="statistics", text=text, cites=cites, software=("scipy",))
+        for text, cites in texts.items()
+    )

@@ -13,6 +13,7 @@ from nissl.findings import ALPHA, Bound, holm
 
 # With fewer ways to deal the groups, a permutation p is coarser than Holm's.
 FEWEST_ARRANGEMENTS = 1000
+FDR = "the Benjamini–Hochberg procedure for the false discovery rate"
 
 
 class _Tested(Protocol):
@@ -51,8 +52,13 @@ def correct(p: ArrayLike, method: Literal["holm", "fdr"] = "holm") -> Corrected:
     if not given.size or (given < 0).any() or (given > 1).any():
         raise ValueError("p must hold the p-value, from 0 to 1, of every test that was run")
     flat = np.nan_to_num(given.ravel(), nan=1.0)
-    adjusted = false_discovery_control(flat) if method == "fdr" else np.array(holm(flat.tolist()))
-    return Corrected(adjusted.reshape(given.shape), adjusted.reshape(given.shape) < ALPHA, given.size)
+    found = false_discovery_control(flat) if method == "fdr" else np.array(holm(flat.tolist()))
+    if given.size > 1:
+        name, cite = ("Holm's method", "holm1979") if method == "holm" else (FDR, "benjamini1995")
+        output.method(
+            "statistics", f"A family of {given.size:,} p-values was corrected by {name}.", cites=[cite]
+        )
+    return Corrected(found.reshape(given.shape), found.reshape(given.shape) < ALPHA, given.size)
 
 
 def adjusted(p: Sequence[float | None], method: Literal["holm", "fdr"] = "holm") -> list[float]:

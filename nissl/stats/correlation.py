@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from nissl import output
 from nissl.errors import InputError
 from nissl.stats.intervals import correlation_interval, fisher_z, jackknife_error
 from nissl.stats.resampling.nulls import shuffled_null
@@ -42,6 +43,14 @@ def correlate(
     error = max(np.sqrt((1 + ranks * r**2 / 2) / (units - 3)), _jackknife_error(x, y))
     null = shuffled_null(units, seed=seed)
     p = null.p(float(_studentised(x * y)), _studentised(x * y[null.orders]))
+    output.method(
+        "statistics",
+        f"{'Spearman' if ranks else 'Pearson'}'s r was tested two-sided by its studentised value under "
+        f"{null.in_words()}; its 95% interval was on Fisher's z scale, from the larger of the "
+        f"{'Bonett–Wright' if ranks else 'normal-theory'} and the jackknife error.",
+        cites=["phipson2010"],
+        software=["scipy"],
+    )
     return Correlation(r, correlation_interval(r, error), p, units)
 
 

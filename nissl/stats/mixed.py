@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.errors import InputError
+from nissl.phrases import listed
 from nissl.stats.design_matrix import as_numbers
 from nissl.stats.hierarchy import Hierarchy, Nested, read_hierarchy
 from nissl.stats.intervals import jackknife_error
@@ -32,9 +34,8 @@ def mixed_model(
     predictor = nest.predictor
     if within:
         predictor = predictor - (np.bincount(animal, predictor) / np.bincount(animal))[animal]
-    nuisance = as_numbers(
-        table[[covariates] if isinstance(covariates, str) else list(covariates)], len(table)
-    )
+    adjusted = [covariates] if isinstance(covariates, str) else list(covariates)
+    nuisance = as_numbers(table[adjusted], len(table))
     columns = np.c_[predictor, nuisance[:, np.ptp(nuisance, axis=0) > 0]]
     design = np.c_[np.ones(len(table)), (columns - columns.mean(axis=0)) / columns.std(axis=0)]
     between = sum(not varies_within(column, animal).any() for column in design.T)
@@ -44,10 +45,22 @@ def mixed_model(
     spread = nest.values.std() or 1.0
     outcome = (nest.values - nest.values.mean()) / spread
     fitted, method = _fitted(outcome, design, nest), "mixed model"
+    top, *lower, _ = nest.counts
+    model = f"a linear mixed model (REML) with a random intercept for each {' and each '.join([top, *lower])}"
+    model += f", and a correlated random slope for each {top}" if within else ""
     if fitted is None:
+        model = f"least squares with each {top} weighing the same and jackknife errors, since no mixed model fitted"
         fitted, method = _jackknifed(outcome, design, animal), "jackknife over animals (no mixed model fits)"
     estimate, error = np.array(fitted) * spread / predictor.std()
-    return nest.tested(estimate, error, freedom, method)
+    found = nest.tested(estimate, error, freedom, method)
+    output.method(
+        "statistics",
+        f"The effect of {effect}{f', centred within each {top},' if within else ''} on {value}"
+        f"{f', adjusted for {listed(adjusted)},' if adjusted else ''} was estimated by {model}. Its two-sided test "
+        f"and 95% interval used Student's t on {freedom} degrees of freedom, which count each {top} once.",
+        software=["statsmodels"],
+    )
+    return found
 
 
 def _fitted(outcome: np.ndarray, design: np.ndarray, nest: Hierarchy) -> tuple[float, float] | None:

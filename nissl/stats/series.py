@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from nissl import output
 from nissl.errors import InputError
+from nissl.findings import MethodStep, Reported
 from nissl.stats.intervals import correlation_interval, mean_interval
 from nissl.stats.resampling.nulls import p_of_count, shuffled_null
 
@@ -28,6 +30,22 @@ class Association:
     p: float
     chance: float
     n: int
+    steps: tuple[MethodStep, ...] = ()
+
+
+def _recorded(text: str, cite: str) -> tuple[MethodStep, ...]:
+    step = MethodStep(stage="statistics", text=text, cites=(cite,), software=("scipy",))
+    output.report(Reported(methods=[step]))
+    return (step,)
+
+
+def shifts_in_words(shifts: int) -> str:
+    """Return how `shifted_p` tests, for the methods."""
+    return (
+        f"a shift test, in which the middle half of one series met the other at up to {shifts:,} evenly spaced "
+        "shifts each way, within a quarter of its length and without wrapping; p was the unshifted value's rank "
+        "among all, over the number of shifts on one side plus one"
+    )
 
 
 def shift_test(
@@ -46,7 +64,8 @@ def shift_test(
     """
     x, y = _paired(first, second)
     p, null = shifted_p(lambda fixed, moved: statistic(x[fixed], y[moved]), len(x), shifts)
-    return Association(float(statistic(x, y)), None, p, float(null.mean()), len(x))
+    steps = _recorded(f"The statistic was tested one-sided by {shifts_in_words(shifts)}.", "harris2020shift")
+    return Association(float(statistic(x, y)), None, p, float(null.mean()), len(x), steps)
 
 
 def correlate_series(first: ArrayLike, second: ArrayLike, *, ranks: bool = False) -> Association:
@@ -72,7 +91,12 @@ def correlate_series(first: ArrayLike, second: ArrayLike, *, ranks: bool = False
     own = [autocorrelation(stats.rankdata(each) if ranks else each)[1 : len(x) // 2] for each in (x, y)]
     effective = len(x) / max(1.0, 1 + 2 * float(own[0] @ own[1]))
     r, error = measure(x, y), 1 / np.sqrt(max(effective - 3, 0.1))
-    return Association(r, correlation_interval(r, error), p, 0.0, len(x))
+    steps = _recorded(
+        f"{'Spearman' if ranks else 'Pearson'}'s r of the two series had Fisher's 95% interval on Bartlett's effective "
+        f"number of samples, and its absolute value was tested by {shifts_in_words(MOST_SHIFTS)}.",
+        "harris2020shift",
+    )
+    return Association(r, correlation_interval(r, error), p, 0.0, len(x), steps)
 
 
 def session_permutation(
@@ -109,7 +133,14 @@ def session_permutation(
     leads = leads if statistic else np.abs(leads)
     mean, low, high = map(float, mean_interval(np.diag(table)))
     chance = float(table[own[:, None] != own].mean())
-    return Association(mean, (low, high), null.p(leads[0], leads[1:]) or 1.0, chance, len(pairs))
+    what = "The statistic" if statistic else "Pearson's r"
+    steps = _recorded(
+        f"{what} was averaged over sessions, each cut to the shortest, with a 95% t interval, and was tested "
+        f"{'one' if statistic else 'two'}-sided against {len(null.orders):,} random pairings of one session's first "
+        f"series with another's second (seed {null.seed}).",
+        "harris2020nonsense",
+    )
+    return Association(mean, (low, high), null.p(leads[0], leads[1:]) or 1.0, chance, len(pairs), steps)
 
 
 def shifted_p(score: Callable[[slice, slice], float], length: int, shifts: int) -> tuple[float, np.ndarray]:

@@ -30,6 +30,8 @@ class Factor:
     """The column of the coarsest grouping in which it is constant, which is its unit of inference. Empty for rows."""
     is_within: bool = False
     """Whether it varies inside the design's first grouping."""
+    control: str = ""
+    """Of three or more levels: the one that is taken from each of the others, if there is such a one."""
 
     @property
     def name(self) -> str:

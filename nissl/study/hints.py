@@ -101,6 +101,15 @@ def suggests_trait(names: Iterable[str]) -> bool:
     return any(re.search(_TRAITS, words(name)) for name in names)
 
 
+def suggests_control(name: str) -> bool:
+    """Return whether a level is called like one that the others are compared with."""
+    return bool(
+        re.search(
+            r"\b(controls?|ctrl|vehicle|veh|saline|sham|placebo|untreated|wt|wild ?type)\b", words(name)
+        )
+    )
+
+
 def suggests_blocks(name: str) -> bool:
     """Return whether a column is called like the blocks of a design, in each of which every condition is run."""
     return bool(re.fullmatch(rf"blocks?( ?{_NUMBER})?", words(name)))

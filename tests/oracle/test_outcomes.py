@@ -106,3 +106,50 @@ def test_reliability_and_sample_size_match_lme4_and_base_r(r):
     )
     assert (one.estimates[0].value, two.estimates[0].value) == pytest.approx((x.one, x.two), rel=1e-3)
     assert [units_needed(0.7, 2), units_needed(0.7, 1)] == np.ceil([x.groups, x.pairs]).tolist()
+
+
+def test_cox_with_a_skewed_covariate_matches_survival_on_pbc(r):
+    given = r(
+        """line <- function(fit) c(exp(c(coef(fit)[1], confint(fit)[1, ])), drop1(fit, test = "Chisq")[2, 4])
+        trial <- subset(pbc, !is.na(trt))
+        give(pbc = pbc, fits = rbind(line(coxph(Surv(time, status == 2) ~ I(sex == "f") + bili, pbc)),
+                line(coxph(Surv(time, status == 2) ~ I(trt == 1) + age + bili, trial)),
+                line(coxph(Surv(ceiling(time / 365), status == 2) ~ I(sex == "f") + bili + protime, trial))),
+            medians = summary(survfit(Surv(time, status) ~ sex, lung, conf.type = "log-log"))$table, lung = lung)""",
+        ["survival"],
+    )
+    pbc, time = given["pbc"], Variable(name="time", kind="duration", event="status", ended="2")
+    trial = pbc.dropna(subset="trt")
+    designs = [
+        design(pbc, "sex", covariates=["bili"]),
+        design(trial, "trt", covariates=["age", "bili"]),
+        design(trial.assign(time=np.ceil(trial.time / 365)), "sex", covariates=["bili", "protime"]),
+    ]
+    ours = np.array(
+        [(e.value, *e.interval, e.p) for e in (compare(each, time).estimates[0] for each in designs)]
+    )
+    assert ours == pytest.approx(given["fits"].to_numpy(), rel=1e-4)
+    assert ours[:2, :3].round(2).tolist() == [[0.62, 0.40, 0.97], [1.06, 0.73, 1.53]]
+    assert (round(ours[0, 3], 3), round(ours[1, 3], 2)) == (0.045, 0.76)
+    medians = compare(design(given["lung"], "sex"), time).estimates[1:]
+    assert [list(each.interval) for each in medians] == given["medians"][
+        ["0.95LCL", "0.95UCL"]
+    ].to_numpy().tolist()
+
+
+def test_separated_times_have_survivals_tests(r):
+    given = r(
+        """apart <- data.frame(time = 1:16, status = 1, arm = rep(c("a", "b"), each = 8), age = sin(1:16))
+        fit <- suppressWarnings(coxph(Surv(time, status) ~ arm + age, apart, iter.max = 100))
+        ranks <- survdiff(Surv(time, status) ~ arm, apart)
+        give(apart = apart, x = list(adjusted = 2 * (fit$loglik[2] - coxph(Surv(time, status) ~ age, apart)$loglik[2]),
+            chi = ranks$chisq, peto = exp((ranks$obs[1] - ranks$exp[1]) / ranks$var[1, 1])))""",
+        ["survival"],
+    )
+    x, time = given["x"].iloc[0], Variable(name="time", kind="duration", event="status")
+    plain, adjusted = (
+        compare(design(given["apart"], "arm", covariates=each), time).estimates[0] for each in ([], ["age"])
+    )
+    assert (plain.value, plain.test.statistic, adjusted.value) == pytest.approx(
+        (x.peto, x.chi, x.adjusted), rel=1e-4
+    )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nissl.arrays import Floats
 from nissl.designs.amounts.hypotheses import (
+    SPHERICITY,
     Tested,
     Weights,
     cell_matrix,
@@ -17,8 +18,13 @@ from nissl.designs.amounts.hypotheses import (
     t_test,
 )
 from nissl.designs.amounts.means import UNIT, covariates_of
-from nissl.designs.amounts.unequal_spreads import NOTE, has_unequal_spreads, welch_test
+from nissl.designs.amounts.unequal_spreads import CHOSEN, NOTE, has_unequal_spreads, welch_test
+from nissl.designs.result import Steps, step
 from nissl.study.design import Factor
+
+_TWO_GROUPS = step(
+    "The two groups were compared by Welch's t test, which allows for unequal variances.", "welch1947"
+)
 
 
 def unit_scores(factors: Sequence[Factor], means: pd.DataFrame, outcome: str) -> Floats | None:
@@ -70,6 +76,7 @@ class UnitModel:
         if not self.is_welch and self._has_unequal_spreads():
             self.is_welch = True
             self.notes.append(NOTE)
+        self.is_plain = not self.covariates and len(factors) <= 1 and all(len(f.levels) == 2 for f in factors)
 
     def _has_unequal_spreads(self) -> bool:
         levels = self.residuals @ cell_weights(self.within, {})[0]
@@ -97,8 +104,43 @@ class UnitModel:
         spread = float(np.sqrt(covariance[0, 0]))
         pooled = self._pooled(shares, effect, covariance)
         if self.is_welch and (robust := self._welch(shares, residuals, effect, spread)):
-            return replace(robust, pooled=pooled.test)
-        return pooled
+            test = robust.test and robust.test.after(*self._steps(is_welch=True))
+            if test and self.is_plain and self.between:
+                test = replace(test, steps=(_TWO_GROUPS,))
+            return replace(robust, test=test, pooled=pooled.test)
+        return replace(pooled, test=pooled.test and pooled.test.after(*self._steps(is_welch=False)))
+
+    def spread_in_words(self, is_paired: bool) -> str:
+        """Return what a contrast's `spread` is."""
+        if is_paired:
+            return f"the SD of the paired differences{', pooled within groups' if self.between else ''}"
+        averaged = " of the units' means over the within levels compared" if self.within else ""
+        if self.covariates or not all(each.levels for each in self.between):
+            return f"the model's residual SD{averaged}"
+        return f"the SD{averaged}{', pooled over the groups' if self.between else ''}"
+
+    def _steps(self, is_welch: bool) -> Steps:
+        steps = [
+            step(f"Each unit's slope over {each.variable.shown} was fitted by least squares.")
+            for each in self.within
+            if not each.levels
+        ]
+        if self.is_plain:
+            return (
+                () if is_welch else (step(f"The difference was tested by a {self._method(is_single=True)}."),)
+            )
+        terms = (
+            "the factors and all their interactions" if len(self.between + self.within) > 1 else "the factor"
+        )
+        text = f"A linear model of {terms} was fitted by least squares"
+        if self.covariates:
+            text += ", with the covariates centred and no interaction of theirs with a between factor"
+        if not is_welch:
+            text += f" ({self._method(is_single=False)}), and each effect was tested with type III sums of squares"
+            text += " against its own error term" if self.within else " against the pooled error"
+        elif self.covariates or not all(each.levels for each in self.between):
+            text += ", with heteroscedasticity-consistent (HC2) errors"
+        return (*steps, step(f"{text}."), *([CHOSEN] if is_welch and self.notes else []))
 
     def _pooled(self, shares: Floats, effect: Floats, covariance: Floats) -> Tested:
         if effect.size == 1:
@@ -110,9 +152,10 @@ class UnitModel:
         explained = np.trace(effect.T @ np.linalg.solve(shares @ shares.T, effect))
         f, epsilon = explained / len(effect) / np.trace(covariance), sphericity(covariance)
         method = self._method(is_single=False)
+        degrees = effect.size * epsilon, self.degrees * len(covariance) * epsilon
         if len(covariance) > 1:
-            method += ", Greenhouse–Geisser corrected"
-        return Tested(f_test(method, f, effect.size * epsilon, self.degrees * len(covariance) * epsilon))
+            return Tested(f_test(f"{method}, Greenhouse–Geisser corrected", f, *degrees, SPHERICITY))
+        return Tested(f_test(method, f, *degrees))
 
     def _welch(self, shares: Floats, residuals: Floats, effect: Floats, spread: float) -> Tested | None:
         if effect.size > 1:

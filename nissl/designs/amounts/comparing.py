@@ -7,7 +7,7 @@ from math import comb, prod
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
 from nissl.designs.amounts.anova import UnitModel, unit_scores
 from nissl.designs.amounts.families import with_holm
@@ -16,7 +16,10 @@ from nissl.designs.amounts.means import UNIT, cell_means, rows_with, summaries, 
 from nissl.designs.amounts.mixed_model import MixedModel
 from nissl.designs.amounts.ranks import rank_estimates, shape_caveats
 from nissl.designs.amounts.trials import drift_obstacle, serial_estimates
-from nissl.designs.result import EffectSize, Estimate, Interval, Result, Role, Test
+from nissl.designs.contrasts import pairs_of
+from nissl.designs.effect_sizes import cohens_d, of_size, variance_share
+from nissl.designs.outcomes.units import averaging
+from nissl.designs.result import EffectSize, Estimate, Result, Role, Steps, step
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
 from nissl.study.design import Design, Factor
@@ -26,8 +29,11 @@ FEWEST_UNITS = 3
 _FEWEST_REPEATS = 4
 _MOST_UNSHARED = 1 / 4
 _MOST_FACTORS, _MOST_CONTRASTS = 3, 400
-# Beyond this, SciPy cannot invert the noncentral F distribution.
-_MOST_NONCENTRAL = 2000
+_MARGINAL = step(
+    "Contrasts and simple effects were t tests of the model's marginal means, in which each cell has equal weight."
+)
+_OWN_ERRORS = step("Each had the error of just those levels of the within factors that it involved.")
+_ONE_SAMPLE = step("Each mean was compared with the stated value by a one-sample t test.")
 
 
 def compare(
@@ -62,21 +68,29 @@ def compare(
     if is_serial and (ranks or not is_plain):
         obstacle = obstacle or drift_obstacle(design, outcome.name)
     if ranks:
-        result = Result(outcome, design, rank_estimates(design, outcome.name, means, against), means)
+        steps = averaging(design, len(means), [each.name for each in design.factors])
+        result = Result(
+            outcome, design, rank_estimates(design, outcome.name, means, against), means, steps=steps
+        )
     elif is_serial and is_plain:
         result = Result(outcome, design, serial_estimates(design, outcome.name, permutations), means)
         if result.estimates[0].test is None:
             obstacle = obstacle or "the groups come in a few long blocks, which cannot be told from drift"
     else:
         result = _modelled(_with_slope(design) if trend else design, outcome, against, main_effect)
+        if trend:
+            result = replace(result, steps=(*result.steps, *_slope_steps(design, result.design)))
         has_series = len(_numbered(design)) == 1 and all(each.levels for each in design.factors)
         if has_series and not trend and against is None and not result.obstacle:
-            slopes = _modelled(_with_slope(design), outcome, None, "").estimates
-            result.estimates.extend(each for each in slopes if "slope" in each.quantity)
+            result.estimates.extend(_further_slopes(design, outcome))
         result.caveats.extend(shape_caveats(design, outcome.name, means, result.estimates[0], against))
-    result.caveats.extend(unshared)
+    result.caveats.extend(f"Left out: {each}, where a whole group has no values." for each in unshared)
+    chosen = [step(f"The values at {each} were left out, as a whole group had none.") for each in unshared]
     if shared:
         units = counted(shared, design.unit)
+        chosen.append(
+            step(f"The {units} with values in several groups counted only in the smallest of those.")
+        )
         result.caveats.append(
             f"With only {units} in several groups, each {design.unit} counts in its smallest group alone."
         )
@@ -85,9 +99,30 @@ def compare(
         estimates = [
             replace(each, test=None, corrected_p=None, interval=None, effect_size=None) for each in estimates
         ]
-    estimates = [*estimates, *summaries(design, outcome.name, means)]
-    return replace(
-        result, design=design, points=means, estimates=estimates, obstacle=obstacle or result.obstacle
+    estimates = [*estimates, *summaries(design, outcome.name, means, ranks)]
+    result = replace(result, design=design, points=means, steps=(*chosen, *result.steps))
+    return replace(result, estimates=estimates, obstacle=obstacle or result.obstacle)
+
+
+def _further_slopes(design: Design, outcome: Variable) -> list[Estimate]:
+    """Return the trends over the one factor whose levels are numbers, from a model of their own."""
+    slopes = _modelled(_with_slope(design), outcome, None, "").estimates
+    slopes = [each for each in slopes if "slope" in each.quantity]
+    tests = listed(dict.fromkeys(each.test.method for each in slopes if each.test))
+    name = _numbered(design)[0].variable.shown
+    how = step(f"Linear trends came from a second model, in which {name} entered as a number ({tests}).")
+    return [replace(each, test=each.test and replace(each.test, steps=(how,)), steps=()) for each in slopes]
+
+
+def _slope_steps(design: Design, sloped: Design) -> Steps:
+    """Return which numbers stood for the levels of the factor that became a slope."""
+    return tuple(
+        step(
+            f"The levels of {old.variable.shown} entered as "
+            f"{'0, 1, 2 and so on, in their order' if _numbers(old) is None else 'their numbers'}, with one slope."
+        )
+        for old, new in zip(design.factors, sloped.factors, strict=True)
+        if old.levels and not new.levels
     )
 
 
@@ -127,9 +162,9 @@ def _between_where_few_repeat(design: Design) -> tuple[Design, int]:
 
 
 def _at_shared_levels(design: Design) -> tuple[Design, list[str]]:
-    """Return the design without the few levels of a within factor that a whole group lacks, and caveats that say so."""
+    """Return the design without the few levels of a within factor that a whole group lacks, and those levels."""
     between = [each.name for each in design.factors if each.levels and not each.is_within]
-    caveats = []
+    unshared = []
     for factor in [each for each in design.factors if between and each.levels and each.is_within]:
         frame = design.frame
         groups = frame.groupby(between).ngroup()
@@ -141,8 +176,8 @@ def _at_shared_levels(design: Design) -> tuple[Design, list[str]]:
         factors = [kept if each is factor else each for each in design.factors]
         design = replace(design, frame=frame[~frame[factor.name].isin(lacking)], factors=factors)
         levels = listed(map(factor.variable.level, lacking))
-        caveats.append(f"Left out: {factor.variable.shown} {levels}, where a whole group has no values.")
-    return design, caveats
+        unshared.append(f"{factor.variable.shown} {levels}")
+    return design, unshared
 
 
 def _too_few(design: Design, means: pd.DataFrame) -> str:
@@ -199,6 +234,7 @@ def _fitted(design: Design, name: str, against: float | None) -> "_Tests":
     means[name] -= origin
     scores = None if crossed else unit_scores(factors, means, name)
     model: UnitModel | MixedModel
+    nested = []
     if scores is None:
         assigned = {each.assigned_to for each in factors}
         nested = [
@@ -206,20 +242,23 @@ def _fitted(design: Design, name: str, against: float | None) -> "_Tests":
         ]
         means = cell_means(design, name, [*nested, *crossed])
         means[name] -= origin
-        model = MixedModel(factors, means, name, [UNIT, *nested, *crossed])
+        nouns = {UNIT: design.unit} | {each.column: each.noun for each in design.groupings[1:]}
+        model = MixedModel(factors, means, name, {each: nouns[each] for each in (UNIT, *nested, *crossed)})
     else:
         model = UnitModel(factors, means, scores, is_pooled=against is None)
-    return _Tests(design, name, means, model)
+    steps = averaging(design, len(means), [*(each.name for each in factors), *nested, *crossed])
+    return _Tests(design, name, means, model, steps)
 
 
 def _modelled(design: Design, outcome: Variable, against: float | None, main_effect: str) -> Result:
     tests = _fitted(design, outcome.name, against)
-    factors, means, model = design.factors, tests.means, tests.model
+    factors, means = design.factors, tests.means
+    result = Result(outcome, design, [], means, notes=tests.model.notes, steps=tests.steps)
     if against is not None:
         estimates = sorted(
             with_holm(list(tests.against(against))), key=lambda each: 2 if each.p is None else each.p
         )
-        return Result(outcome, design, estimates, means, notes=model.notes, obstacle=_untested(estimates))
+        return replace(result, estimates=estimates, obstacle=_untested(estimates))
     terms = [each for size in range(len(factors), 0, -1) for each in combinations(factors, size)]
     terms.sort(key=lambda term: [each.name for each in term] != [main_effect])
     effects = [tests.effect(term) for term in terms]
@@ -227,9 +266,7 @@ def _modelled(design: Design, outcome: Variable, against: float | None, main_eff
     obstacle = "" if effects[0] else _missing_cell(design, means)
     if not estimates:
         raise InputError(f"No difference can be estimated: {obstacle}.")
-    return Result(
-        outcome, design, estimates, means, notes=model.notes, obstacle=obstacle or _untested(estimates)
-    )
+    return replace(result, estimates=estimates, obstacle=obstacle or _untested(estimates))
 
 
 def _untested(estimates: Sequence[Estimate]) -> str:
@@ -261,6 +298,7 @@ class _Tests:
     outcome: str
     means: pd.DataFrame
     model: UnitModel | MixedModel
+    steps: Steps
     _by_level: dict[tuple[tuple[str, str], ...], "_Tests | None"] = field(default_factory=dict)
 
     def effect(self, term: Sequence[Factor]) -> Estimate | None:
@@ -304,7 +342,13 @@ class _Tests:
             return []
         factor = next(each for each in own.design.factors if each.name == factor.name)
         between = {name: level for name, level in at.items() if name not in within}
-        return [replace(each, at=at) for each in own._pairs("simple effect", factor, between)]
+        found = []
+        for each in own._pairs("simple effect", factor, between):
+            if test := each.test:
+                text = f"Simple effects at a level of a within factor used its values alone ({test.method})."
+                test = replace(test, steps=(step(text),))
+            found.append(replace(each, at=at, test=test))
+        return found
 
     def against(self, value: float) -> Iterator[Estimate]:
         """Yield each cell's mean, tested against the value that was subtracted from the outcome."""
@@ -313,7 +357,9 @@ class _Tests:
                 interval = found.interval and (found.interval[0] + value, found.interval[1] + value)
                 test = found.test
                 if test and isinstance(self.model, UnitModel):
-                    test = replace(test, method="one-sample t test")
+                    is_plain = not self.design.covariates and all(each.levels for each in self.design.factors)
+                    steps = (_ONE_SAMPLE,) if is_plain else test.steps
+                    test = replace(test, method="one-sample t test", steps=steps)
                 yield replace(found, value=found.value + value, interval=interval, neutral=value, test=test)
 
     def _pairs(self, role: Role, factor: Factor, at: dict[str, str]) -> Iterator[Estimate]:
@@ -324,7 +370,7 @@ class _Tests:
             yield from filter(None, [slope])
         if comb(len(factor.levels), 2) > _MOST_CONTRASTS:
             return
-        for pair in combinations(factor.levels, 2):
+        for pair in pairs_of(factor):
             weights = {factor.name: at_level(factor, pair[0]) - at_level(factor, pair[1])}
             if found := self._estimate(role, "difference", [factor], weights, pair, at):
                 yield found
@@ -349,31 +395,26 @@ class _Tests:
         n, names = len(set(self.means[UNIT].to_numpy()[used])), tuple(each.name for each in term)
         size = self._effect_size(tested, term, quantity)
         if tested.value is None:
-            share, bounds = 0.0, None
-            if size and tested.test:
-                share, bounds = size.value, _share_interval(tested.pooled or tested.test)
-                # The pooled error must not rule out zero where Welch's test does not.
-                if bounds and tested.test.p > 0.025:
-                    bounds = (0.0, bounds[1])
-            return Estimate(role, "partial η²", names, share, n, bounds, test=tested.test)
-        interval = None
-        if tested.test:
-            half = float(stats.t.ppf(0.975, tested.test.degrees_of_freedom[0])) * tested.error
-            interval = (tested.value - half, tested.value + half)
-        return Estimate(
-            role, quantity, names, tested.value, n, interval, levels, at, test=tested.test, effect_size=size
-        )
+            return of_size(size or EffectSize("partial η²", 0.0), role, names, n, tested.test)
+        estimate = Estimate(role, quantity, names, tested.value, n, None, levels, at)
+        if not (test := tested.test):
+            return estimate
+        half = float(stats.t.ppf(0.975, test.degrees_of_freedom[0])) * tested.error
+        if role in ("contrast", "simple effect"):
+            own = [_OWN_ERRORS] if isinstance(self.model, UnitModel) and self.model.within else []
+            test = replace(test, steps=(*test.steps, _MARGINAL, *own))
+        interval = (tested.value - half, tested.value + half)
+        return replace(estimate, interval=interval, test=test, effect_size=size, error=tested.error)
 
     def _effect_size(self, tested: Tested, term: Sequence[Factor], quantity: str) -> EffectSize | None:
         if (test := tested.test) is None:
             return None
         if tested.value is not None and quantity in ("difference", "mean"):
             is_paired = isinstance(self.model, UnitModel) and any(each.is_within for each in term)
-            return EffectSize("dz" if is_paired else "d", tested.value / tested.spread)
-        test = tested.pooled or test
-        *above, below = test.degrees_of_freedom
-        explained = test.statistic * above[0] if above else test.statistic**2
-        return EffectSize("partial η²", explained / (explained + below))
+            name, degrees = "dz" if is_paired else "d", test.degrees_of_freedom[0]
+            what = self.model.spread_in_words(is_paired)
+            return cohens_d(name, tested.value, tested.error, degrees, tested.spread, what)
+        return variance_share(test, tested.pooled)
 
 
 def _at_levels(design: Design, at: dict[str, str]) -> Design | None:
@@ -386,20 +427,6 @@ def _at_levels(design: Design, at: dict[str, str]) -> Design | None:
         replace(each, is_within=bool(frame[each.name].groupby(units).nunique().max() > 1)) for each in others
     ]
     return replace(design, frame=frame, factors=factors)
-
-
-def _share_interval(test: Test) -> Interval | None:
-    """Return the 95% interval of partial η², from the noncentral F distribution."""
-    above, below = test.degrees_of_freedom
-    if test.statistic * above > _MOST_NONCENTRAL:
-        return None
-    low, high = (
-        float(special.ncfdtrinc(above, below, share, test.statistic)) if 1 - test.p > share else 0.0
-        for share in (0.975, 0.025)
-    )
-    # A very small F is no reason for more certainty than a typical one gives.
-    high = max(high, float(special.ncfdtrinc(above, below, 0.025, stats.f.ppf(0.25, above, below))))
-    return low / (low + above + below + 1), high / (high + above + below + 1)
 
 
 def _cells(factors: Sequence[Factor]) -> Iterator[dict[str, str]]:

@@ -9,23 +9,30 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.designs.amounts.means import UNIT
 from nissl.designs.parameters import Correction, DesignParameters
-from nissl.designs.result import Estimate, Result
+from nissl.designs.result import Estimate, Result, step
 from nissl.errors import InputError
+from nissl.findings import MethodStep
 from nissl.stats.clusters import cluster_test
-from nissl.stats.correction import FEWEST_ARRANGEMENTS, correct, stepped_down
-from nissl.stats.resampling.nulls import generator, sign_flips
+from nissl.stats.correction import FEWEST_ARRANGEMENTS, adjusted, stepped_down
+from nissl.stats.resampling.nulls import bounded, flips_in_words, generator, seed_of, sign_flips
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
 _T_TESTS = ("Welch's t test", "paired t test", "one-sample t test")
-_NAMES = {
+NAMES = {
     "holm": "Holm's method",
     "fdr": "the false discovery rate",
     "max": "the maximum statistic",
     "clusters": "clusters",
+    "tukey": "Tukey's method",
+    "games howell": "Games and Howell's method",
+    "dunnett": "Dunnett's method",
+    "sidak": "Šidák's method",
+    "bonferroni": "Bonferroni's method",
 }
 
 
@@ -63,7 +70,7 @@ def as_family(results: Sequence[Result], correction: Correction, permutations: i
     if len(results) == 1 and correction in ("found", "holm"):
         return list(results)
     if len(results) == 1 and correction != "fdr":
-        raise InputError(f"Correcting by {_NAMES[correction]} needs several outcomes, or a second factor.")
+        raise InputError(f"Correcting by {NAMES[correction]} needs several outcomes, or a second factor.")
     families: dict[object, list[tuple[int, int]]] = defaultdict(list)
     for row, result in enumerate(results):
         for place, estimate in enumerate(result.estimates):
@@ -76,15 +83,30 @@ def as_family(results: Sequence[Result], correction: Correction, permutations: i
     )
     for name, places in families.items():
         family = [estimates[row][place] for row, place in places]
-        adjusted = (
-            permuted
-            if permuted and name == "first"
-            else _adjusted(family, "fdr" if correction == "fdr" else "holm")
-        )
-        for (row, place), estimate in zip(places, adjusted, strict=True):
+        if permuted and name == "first":
+            family = permuted
+        elif any(each.correction not in ("", NAMES["holm"]) for each in family):
+            family = [_over_outcomes(each, len(results)) for each in family]
+        else:
+            family = _adjusted(family, "fdr" if correction == "fdr" else "holm")
+        for (row, place), estimate in zip(places, family, strict=True):
             estimates[row][place] = estimate
     corrected = [replace(each, estimates=estimates[at], position=at) for at, each in enumerate(results)]
     return sorted(corrected, key=_weakness)
+
+
+def _over_outcomes(estimate: Estimate, outcomes: int) -> Estimate:
+    """Return a contrast that has a correction of its own, such as Tukey's, corrected for the outcomes as well."""
+    if estimate.p is None or outcomes == 1:
+        return estimate
+    return replace(
+        estimate,
+        corrected_p=min(1.0, estimate.p * outcomes),
+        correction=f"{estimate.correction}, then multiplied by the {outcomes} outcomes".removeprefix(
+            ", then "
+        ),
+        family=estimate.family * outcomes,
+    )
 
 
 def _kind(estimate: Estimate) -> tuple[object, ...]:
@@ -100,9 +122,9 @@ def _adjusted(estimates: Sequence[Estimate], method: Correction) -> list[Estimat
     tested = [each.test for each in estimates if each.test]
     if len(tested) < 2:
         return list(estimates)
-    p = iter(correct([each.p for each in tested], "fdr" if method == "fdr" else "holm").p)
+    p = iter(adjusted([each.p for each in tested], "fdr" if method == "fdr" else "holm"))
     return [
-        replace(each, corrected_p=float(next(p)), correction=_NAMES[method], family=len(tested))
+        replace(each, corrected_p=next(p), correction=NAMES[method], family=len(tested))
         if each.test
         else each
         for each in estimates
@@ -116,7 +138,7 @@ def _permuted(results: Sequence[Result], correction: Correction, permutations: i
         if correction == "found":
             return None
         raise InputError(
-            f"Correcting by {_NAMES[correction]} needs two groups or conditions, or a value to test against, "
+            f"Correcting by {NAMES[correction]} needs two groups or conditions, or a value to test against, "
             "with no covariates and every outcome in every unit. Holm's method and the FDR need none of that."
         )
     sizes = [len(each) for each in samples]
@@ -125,25 +147,44 @@ def _permuted(results: Sequence[Result], correction: Correction, permutations: i
         return None
     firsts = [each.estimates[0] for each in results]
     if correction == "clusters":
-        found = cluster_test(
-            samples[0], samples[1] if samples[1:] else 0, paired=len(samples) == 1, permutations=permutations
-        )
-        p = np.ones(len(results))
-        for cluster in found.clusters:
-            p[cluster.mask] = cluster.p
+        with output.muted():
+            found = cluster_test(
+                samples[0],
+                samples[1] if samples[1:] else 0,
+                paired=len(samples) == 1,
+                permutations=permutations,
+            )
+        p = [next((each.p for each in found.clusters if each.mask[at]), 1.0) for at in range(len(results))]
+        steps = found.steps
     else:
-        own = np.array([each.test.p for each in firsts if each.test])
-        p = stepped_down(own, _null_ps(samples, permutations))
-    name = _NAMES["clusters" if correction == "clusters" else "max"]
+        own, null = np.array([each.test.p for each in firsts if each.test]), _null_ps(samples, permutations)
+        p = [bounded(each, len(null)) for each in stepped_down(own, null)]
+        steps = (_maximum_step(sizes, len(results), permutations),)
+    name = NAMES["clusters" if correction == "clusters" else "max"]
     return [
         replace(
             each,
-            corrected_p=float(own_p),
+            corrected_p=own_p,
             correction=name,
+            steps=(*each.steps, *steps),
             test=each.test and replace(each.test, least_p=1 / min(arrangements, permutations)),
         )
         for each, own_p in zip(firsts, p, strict=True)
     ]
+
+
+def _maximum_step(sizes: Sequence[int], outcomes: int, permutations: int) -> MethodStep:
+    draws = (
+        f"{flips_in_words(sizes[0], permutations)} of whole units"
+        if len(sizes) == 1
+        else f"{permutations:,} resamples of whole units' standardised residuals, drawn with replacement and given "
+        f"each group's own spread (seed {seed_of()})"
+    )
+    return step(
+        f"The p-values of the {outcomes} outcomes were corrected as one family by the step-down maximum statistic "
+        f"(the least p), over {draws}; where no draw was as extreme, Holm's p was taken if it was smaller.",
+        "westfall1993",
+    )
 
 
 def _samples(results: Sequence[Result]) -> list[Floats] | None:

@@ -11,11 +11,16 @@ import pandas as pd
 from scipy import linalg, stats
 
 from nissl.arrays import Floats
-from nissl.designs.result import Test
+from nissl.designs.result import Test, step
+from nissl.findings import MethodStep
 from nissl.study.design import Factor
 
 Weights = Mapping[str, Floats]
 """Rows of weights for some factors, by name. The other factors are averaged over."""
+SPHERICITY = step(
+    "The degrees of freedom of within effects with three or more levels were multiplied by the Greenhouse–Geisser ε.",
+    "greenhouse1959",
+)
 
 
 @dataclass(frozen=True)
@@ -72,10 +77,11 @@ def is_estimable(weights: Floats, projection: Floats) -> bool:
     return bool(np.abs(weights - weights @ projection).max() < 1e-7 * np.abs(weights).max())
 
 
-def t_test(method: str, value: float, error: float, degrees: float) -> Test:
+def t_test(method: str, value: float, error: float, degrees: float, *steps: MethodStep) -> Test:
     t = value / error
-    return Test(method, "t", float(t), (float(degrees),), float(2 * stats.t.sf(abs(t), degrees)))
+    return Test(method, "t", float(t), (float(degrees),), float(2 * stats.t.sf(abs(t), degrees)), steps=steps)
 
 
-def f_test(method: str, f: float, above: float, below: float) -> Test:
-    return Test(method, "F", float(f), (float(above), float(below)), float(stats.f.sf(f, above, below)))
+def f_test(method: str, f: float, above: float, below: float, *steps: MethodStep) -> Test:
+    p = float(stats.f.sf(f, above, below))
+    return Test(method, "F", float(f), (float(above), float(below)), p, steps=steps)

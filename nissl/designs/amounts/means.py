@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from nissl.designs.outcomes.units import unit_means
-from nissl.designs.result import Estimate, Result
+from nissl.designs.outcomes.units import averaging, unit_means
+from nissl.designs.result import Estimate, Result, step
 from nissl.stats.design_matrix import as_numbers
 from nissl.study.design import Design
 from nissl.study.hints import suggests_clock
@@ -48,14 +48,15 @@ def covariates_of(means: pd.DataFrame) -> pd.DataFrame:
     return (varied - varied.mean()) / varied.std()
 
 
-def summaries(design: Design, outcome: str, means: pd.DataFrame) -> list[Estimate]:
-    """Return each cell's mean over its units, with a 95% interval."""
+def summaries(design: Design, outcome: str, means: pd.DataFrame, ranks: bool = False) -> list[Estimate]:
+    """Return each cell's mean over its units, with a 95% interval. For a test of `ranks`, also its quartiles."""
     factors = [each for each in design.factors if each.levels]
     names = [each.name for each in factors]
     if len(factors) < len(design.factors):
         means = means.groupby([UNIT, *names], as_index=False)[[outcome]].mean()
     places = [means[each.name].map(each.levels.index) for each in factors]
-    cells = means[outcome].groupby(places or np.zeros(len(means))).agg(["mean", "sem", "size"])
+    groups = means[outcome].groupby(places or np.zeros(len(means)))
+    cells = groups.agg(["mean", "sem", "size"])
     halves = stats.t.ppf(0.975, cells["size"] - 1) * cells["sem"]
     found = []
     for (place, mean, sem, size), half in zip(cells.itertuples(), halves, strict=True):
@@ -64,6 +65,9 @@ def summaries(design: Design, outcome: str, means: pd.DataFrame) -> list[Estimat
         }
         interval, sem = ((mean - half, mean + half), sem) if size > 1 else (None, None)
         found.append(Estimate("summary", "mean", tuple(names), mean, size, interval, at=at, sem=sem))
+    if ranks:
+        quartiles = (tuple(own.quantile([0.25, 0.5, 0.75])) for _, own in groups)
+        return [replace(each, quartiles=own) for each, own in zip(found, quartiles, strict=True)]
     return found
 
 
@@ -92,4 +96,9 @@ def describe(design: Design, outcome: Variable) -> Result:
     """Return the means of an outcome in each cell, with no test."""
     design = with_time_points(design, is_tested=False)
     means = cell_means(design, outcome.name)
-    return Result(outcome, design, summaries(design, outcome.name, means), means)
+    present = replace(design, frame=rows_with(design, outcome.name))
+    steps = (
+        *averaging(present, len(means), [each.name for each in design.factors]),
+        step("Means were given with intervals from Student's t distribution."),
+    )
+    return Result(outcome, design, summaries(design, outcome.name, means), means, steps=steps)

@@ -3,7 +3,7 @@
 statsmodels has neither those nor a fast fit of crossed groupings.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -24,20 +24,32 @@ from nissl.designs.amounts.hypotheses import (
     t_test,
 )
 from nissl.designs.amounts.means import UNIT, covariates_of
-from nissl.designs.amounts.unequal_spreads import NOTE, has_unequal_spreads, welch_test
+from nissl.designs.amounts.unequal_spreads import CHOSEN, NOTE, has_unequal_spreads, welch_test
+from nissl.designs.result import step
+from nissl.phrases import listed
 from nissl.stats.fitting.convergence import minimise
 from nissl.study.design import Factor
 
 _METHOD = "mixed model with Satterthwaite's degrees of freedom"
 _STEP = 1e-3
+_SATTERTHWAITE = step(
+    "Its effects were tested by type III Wald tests, with Satterthwaite's degrees of freedom.",
+    "satterthwaite1946",
+)
+_SANDWICH = step("The mixed model's errors were sandwich estimates from each unit's scores, group by group.")
+_NOT_SPHERICAL = step(
+    "Where John's test rejected sphericity among the units with every cell (p < 0.1), both degrees of freedom of a "
+    "within effect were multiplied by those units' Greenhouse–Geisser ε.",
+    "greenhouse1959",
+)
 
 
 def random_effects(
-    factors: Sequence[Factor], means: pd.DataFrame, groupings: Sequence[str]
-) -> list[sparse.csc_array]:
-    """Return an intercept for each grouping, and a deviation from each effect that is replicated inside it."""
+    factors: Sequence[Factor], means: pd.DataFrame, groupings: Mapping[str, str]
+) -> list[tuple[str, sparse.csc_array]]:
+    """Return, with their names, an intercept for each grouping and a deviation from each effect replicated in it."""
     blocks, rows, seen = [], np.arange(len(means)), set()
-    for grouping in groupings:
+    for grouping, noun in groupings.items():
         inside = [each for each in factors if means.groupby(grouping)[each.name].nunique().max() > 1]
         for term in (each for size in range(len(inside) + 1) for each in combinations(inside, size)):
             keys = [grouping, *(each.name for each in term if each.levels)]
@@ -46,15 +58,25 @@ def random_effects(
             identity = (ids.tobytes(), *(each.name for each in slopes))
             if ids.max() + 1 < len(means) and identity not in seen:
                 seen.add(identity)
-                blocks.append(sparse.csc_array((cell_matrix(slopes, means)[:, -1], (rows, ids))))
+                cells = " × ".join([noun, *(each.variable.shown for each in term if each.levels)])
+                kind = (
+                    f"a slope of {listed(each.variable.shown for each in slopes)}"
+                    if slopes
+                    else "an intercept"
+                )
+                block = sparse.csc_array((cell_matrix(slopes, means)[:, -1], (rows, ids)))
+                blocks.append((f"{kind} for each {cells}", block))
     return blocks
 
 
 class MixedModel:
-    """A mean for each cell and a slope for each covariate, with independent `random_effects`."""
+    """A mean for each cell and a slope for each covariate, with independent `random_effects`.
+
+    `groupings` maps the columns of the ids to their nouns, the units' first.
+    """
 
     def __init__(
-        self, factors: Sequence[Factor], means: pd.DataFrame, outcome: str, groupings: Sequence[str]
+        self, factors: Sequence[Factor], means: pd.DataFrame, outcome: str, groupings: Mapping[str, str]
     ) -> None:
         self.factors, self.notes = factors, list[str]()
         covariates = covariates_of(means).to_numpy()
@@ -70,14 +92,20 @@ class MixedModel:
         self.is_fitted = self.degrees >= 2 and self.scale > 1e-11 * np.abs(values).max()
         if not self.is_fitted:
             return
-        blocks = random_effects(factors, means, groupings)
+        named = random_effects(factors, means, groupings)
+        blocks = [block for _, block in named]
+        self.step = step(
+            "A linear mixed model was fitted by REML, with fixed effects of the factors"
+            f"{', their interactions and the covariates' if self.covariates else ' and their interactions'}, and "
+            f"uncorrelated random effects: {listed((name for name, _ in named), most=len(named))}."
+        )
         random, known = sparse.hstack(blocks, format="csc"), np.c_[fixed, residuals / self.scale]
         self.sizes = [each.shape[1] for each in blocks]
         self.products = (random.T @ random).tocsc(), random.T @ known, known.T @ known
         self.complete = self._complete_units(means.assign(**{outcome: residuals}), outcome)
         self._fit()
         self.influence: Floats | None = None
-        if all(means.groupby(each)[UNIT].nunique().max() == 1 for each in groupings[1:]):
+        if all(means.groupby(each)[UNIT].nunique().max() == 1 for each in groupings):
             self._allow_for_spreads(means, fixed, random, values - fixed @ self.coefficients)
 
     def _complete_units(self, residuals: pd.DataFrame, outcome: str) -> Floats:
@@ -183,14 +211,13 @@ class MixedModel:
             if robust := welch_test(
                 even @ self.coefficients, self.influence @ even.T, self.groups, self.spread, True
             ):
-                return replace(
-                    robust,
-                    test=robust.test and replace(robust.test, method="Welch-type test of a mixed model"),
-                )
+                test = robust.test and replace(robust.test, method="Welch-type test of a mixed model")
+                return replace(robust, test=test and test.after(self.step, CHOSEN, _SANDWICH))
+        steps = self.step, _SATTERTHWAITE
         if value is not None:
             error = float(np.sqrt(variances[0]))
             return Tested(
-                t_test(_METHOD, value, error, self._satterthwaite(rows[0])), value, error, self.spread
+                t_test(_METHOD, value, error, self._satterthwaite(rows[0]), *steps), value, error, self.spread
             )
         rows = directions.T @ rows
         f = float(np.mean((rows @ self.coefficients) ** 2 / variances))
@@ -198,7 +225,12 @@ class MixedModel:
         expected = np.sum(each / (each - 2)) if each.min() > 2 else np.inf
         degrees, epsilon = 2 / (1 - len(rows) / expected), self._epsilon(weights)
         method = _METHOD if epsilon == 1 else f"{_METHOD}, Greenhouse–Geisser corrected"
-        return Tested(f_test(method, f, len(rows) * epsilon, degrees * epsilon))
+        corrections = [] if epsilon == 1 else [_NOT_SPHERICAL]
+        return Tested(f_test(method, f, len(rows) * epsilon, degrees * epsilon, *steps, *corrections))
+
+    def spread_in_words(self, is_paired: bool) -> str:
+        """Return what a contrast's `spread` is."""
+        return "the square root of the sum of the mixed model's variances"
 
     def _epsilon(self, weights: Weights) -> float:
         """Return the correction that the complete units call for by John's test of sphericity, or else 1."""

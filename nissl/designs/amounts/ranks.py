@@ -1,6 +1,5 @@
 """Rank tests, on one value for each unit and level."""
 
-from itertools import combinations
 from math import comb
 
 import numpy as np
@@ -10,7 +9,9 @@ from scipy import stats
 from nissl.arrays import Floats
 from nissl.designs.amounts.families import with_holm
 from nissl.designs.amounts.means import UNIT
-from nissl.designs.result import EffectSize, Estimate, Interval, Test
+from nissl.designs.contrasts import pairs_of
+from nissl.designs.effect_sizes import chi_squared_share, matched_rank_biserial, of_size, rank_biserial
+from nissl.designs.result import EffectSize, Estimate, Interval, Test, step
 from nissl.errors import InputError
 from nissl.findings import ALPHA
 from nissl.phrases import p_value
@@ -19,6 +20,15 @@ from nissl.study.design import Design, Factor
 # The Hodges–Lehmann estimate looks at every pair of values, so larger samples are thinned to their quantiles.
 _MOST_VALUES = 2000
 _FAR_FROM_NORMAL = 0.01
+HODGES_LEHMANN = step(
+    "Each shift was the Hodges–Lehmann estimate, with an interval from the normal approximation of its ranks.",
+    "hodges1963",
+)
+_FRIEDMAN = step(
+    "The levels were compared by Friedman's test, corrected for ties, in the units that had them all.",
+    "friedman1937",
+)
+_KRUSKAL = step("The groups were compared by the Kruskal–Wallis test, corrected for ties.", "kruskal1952")
 
 
 def rank_estimates(
@@ -47,7 +57,7 @@ def rank_estimates(
         ]
     (factor,) = design.factors
     table = means.pivot(index=UNIT, columns=factor.name, values=outcome)[factor.levels]
-    pairs = [_pair(factor, table, pair) for pair in combinations(factor.levels, 2)]
+    pairs = [_pair(factor, table, pair) for pair in pairs_of(factor)]
     return pairs if len(pairs) == 1 else [_omnibus(factor, table), *with_holm(pairs)]
 
 
@@ -109,9 +119,16 @@ def _rank_sum(first: Floats, second: Floats) -> tuple[float, Interval | None, Te
         method = stats.PermutationMethod()
     found = stats.mannwhitneyu(first, second, method=method)
     p = float(np.nan_to_num(found.pvalue, nan=1))
-    test = Test("Mann–Whitney test", "U", float(found.statistic), (), p, min(p, 2 / arrangements))
+    source = (
+        "normal approximation, with corrections for ties and continuity"
+        if method == "asymptotic"
+        else "exact distribution"
+    )
+    how = step(f"Two groups were compared by the Mann–Whitney test, with p from the {source}.", "mann1947")
+    u = float(found.statistic)
+    test = Test("Mann–Whitney test", "U", u, (), p, min(p, 2 / arrangements), (how, HODGES_LEHMANN))
     shifts = np.subtract.outer(_thinned(first), _thinned(second)).ravel()
-    size = EffectSize("rank-biserial r", float(2 * found.statistic / pairs - 1))
+    size = rank_biserial(u, len(first), len(second))
     return *_shift(shifts, np.sqrt((n + 1) / (12 * pairs))), test, size
 
 
@@ -121,9 +138,21 @@ def _signed_ranks(changes: Floats) -> tuple[float, Interval | None, Test, Effect
     moved, n, thinned = changes[changes != 0], len(changes), _thinned(changes)
     ranks = stats.rankdata(np.abs(moved))
     above, p = float(ranks[moved > 0].sum()), float(stats.wilcoxon(moved).pvalue) if len(moved) else 1.0
-    test = Test("Wilcoxon signed-rank test", "V", above, (), p, min(p, 2.0 ** (1 - len(moved))))
+    # SciPy's own choice.
+    is_exact = len(moved) <= (50 if len(set(ranks)) == len(ranks) else 13)
+    source = (
+        "exact distribution"
+        if is_exact
+        else "normal approximation, corrected for ties but not for continuity"
+    )
+    how = step(
+        f"Differences were tested by the Wilcoxon signed-rank test, without zeros and with p from the {source}.",
+        "wilcoxon1945",
+    )
+    least = min(p, 2.0 ** (1 - len(moved)))
+    test = Test("Wilcoxon signed-rank test", "V", above, (), p, least, (how, HODGES_LEHMANN))
     averages = np.add.outer(thinned, thinned)[np.triu_indices(len(thinned))] / 2
-    size = EffectSize("rank-biserial r", 2 * above / ranks.sum() - 1) if len(moved) else None
+    size = matched_rank_biserial(above, len(moved)) if len(moved) else None
     return *_shift(averages, np.sqrt((2 * n + 1) / (6 * n * (n + 1)))), test, size
 
 
@@ -149,12 +178,18 @@ def _omnibus(factor: Factor, table: pd.DataFrame) -> Estimate:
     samples = [rows[level].dropna() for level in factor.levels]
     if factor.is_within:
         found = stats.friedmanchisquare(*samples)
-        names = ("Friedman test", "χ²", "Kendall's W")
+        names = ("Friedman test", "χ²", "Kendall's W", "χ² / (n(k − 1))")
         most = len(rows) * degrees
         least = 0.0
     else:
-        found, names, most = stats.kruskal(*samples), ("Kruskal–Wallis test", "H", "ε²"), len(rows) - 1
+        found, names, most = (
+            stats.kruskal(*samples),
+            ("Kruskal–Wallis test", "H", "ε²", "H / (n − 1)"),
+            len(rows) - 1,
+        )
         apart = np.split(np.arange(len(rows)), np.cumsum([len(each) for each in samples])[:-1])
         least = float(min(found.pvalue, stats.kruskal(*apart).pvalue))
-    test = Test(names[0], names[1], float(found.statistic), (degrees,), float(found.pvalue), least)
-    return Estimate("effect", names[2], (factor.name,), test.statistic / most, len(rows), test=test)
+    how = _FRIEDMAN if factor.is_within else _KRUSKAL
+    test = Test(names[0], names[1], float(found.statistic), (degrees,), float(found.pvalue), least, (how,))
+    size = chi_squared_share(names[2], test.statistic, degrees, most, names[3])
+    return of_size(size, "effect", (factor.name,), len(rows), test)

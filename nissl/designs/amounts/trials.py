@@ -1,24 +1,29 @@
 """Comparing rows that follow each other in time, such as the trials of one session."""
 
-from itertools import combinations
-
 import numpy as np
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.designs.amounts.families import with_holm
 from nissl.designs.amounts.hypotheses import cell_matrix
-from nissl.designs.result import EffectSize, Estimate, Test
-from nissl.stats.comparison import compare_groups
+from nissl.designs.contrasts import pairs_of
+from nissl.designs.effect_sizes import scaled
+from nissl.designs.result import EffectSize, Estimate, Test, step
+from nissl.stats.comparison import compare_groups, comparison_steps
 from nissl.stats.resampling.nulls import enough_permutations, sequence_null
 from nissl.study.design import Design
 
 _CLEAR, _MOST_INFLATION = 2.5, 1.5
+_SCALED = step(
+    "Cohen's d and its interval were the difference and its interval, divided by the root mean square of the two SDs.",
+    "cohen1988",
+)
 
 
 def serial_estimates(design: Design, outcome: str, permutations: int) -> list[Estimate]:
     """Return the difference of each pair of groups, the strongest first, shuffling only among neighbours."""
     factor, ordered = design.factors[0], design.frame.sort_values(design.time, kind="stable")
-    pairs, found = list(combinations(factor.levels, 2)), []
+    pairs, found = pairs_of(factor), []
     count = enough_permutations(permutations, len(pairs))
     for pair in pairs:
         rows = ordered[ordered[factor.name].isin(pair)]
@@ -28,14 +33,19 @@ def serial_estimates(design: Design, outcome: str, permutations: int) -> list[Es
         if np.bincount(labels).min() > 2:
             null = sequence_null(labels, count)
             covariates = rows[[each.name for each in design.covariates]]
-            (difference,) = compare_groups(values, labels, null=null, covariates=covariates)
+            with output.muted():
+                (difference,) = compare_groups(values, labels, null=null, covariates=covariates)
             value = difference.value
             spread = np.sqrt(np.mean([values[labels == each].var(ddof=1) for each in (0, 1)]))
             if difference.p is not None:
                 method = f"{null.name} test that allows for drift"
-                interval = difference.interval
-                test = Test(method, "t", difference.t, (), difference.p, 1 / (count + 1))
-                size = EffectSize("d", value / spread) if spread else None
+                interval, steps = difference.interval, comparison_steps(null, list(covariates), 1)
+                test = Test(method, "t", difference.t, (), difference.p, 1 / (count + 1), steps)
+                size = (
+                    EffectSize("d", value / spread, scaled(interval, 1 / spread), (_SCALED,))
+                    if spread
+                    else None
+                )
         found.append(
             Estimate(
                 "contrast",

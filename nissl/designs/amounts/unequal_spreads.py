@@ -8,10 +8,30 @@ from scipy import stats
 
 from nissl.arrays import Floats
 from nissl.designs.amounts.hypotheses import Tested, f_test, t_test
+from nissl.designs.result import step
 from nissl.findings import ALPHA
 
 NOTE = "The groups may differ in spread, so the tests are Welch's, which allow for that."
 _MOST_UNDERSTATED, _CLEARLY = 1.1, 0.01
+CHOSEN = step(
+    "The groups' spreads could not be taken as equal, going by the Brown–Forsythe test or by the smaller groups "
+    "varying more, so their errors were not pooled.",
+    "brown1974",
+)
+_WELCHS_T = step(
+    "Effects with one degree of freedom were tested by Welch's t test, in which each group has its own variance "
+    "and the degrees of freedom are Satterthwaite's.",
+    "welch1947",
+)
+_WELCHS_F = step(
+    "Between effects with several degrees of freedom were tested by Welch's ANOVA of the unweighted cell means.",
+    "welch1951",
+)
+_BOXS_F = step(
+    "Effects with several degrees of freedom on repeated measures were tested by the ANOVA-type statistic, with "
+    "each group's own covariance and Box's approximation of the degrees of freedom, which needs no sphericity.",
+    "box1954",
+)
 
 
 def has_unequal_spreads(groups: NDArray[np.bool_], levels: Floats, scatters: Floats | None = None) -> bool:
@@ -61,13 +81,19 @@ def welch_test(
         below = total**2 / np.sum(np.sum(parts**2, axis=(1, 2)) / (sizes - 1))
         if count == 1:
             value, error = float(effect[0]), float(np.sqrt(total))
-            return Tested(t_test("Welch's t test", value, error, below), value, error, spread)
+            return Tested(t_test("Welch's t test", value, error, below, _WELCHS_T), value, error, spread)
         above = total**2 / np.sum(covariance**2)
         return Tested(
-            f_test("Welch-type ANOVA, corrected for sphericity", float(effect @ effect) / total, above, below)
+            f_test(
+                "Welch-type ANOVA, corrected for sphericity",
+                float(effect @ effect) / total,
+                above,
+                below,
+                _BOXS_F,
+            )
         )
     ratios = np.linalg.solve(covariance, parts)
     traces = np.einsum("gij,gji->g", ratios, ratios) + np.einsum("gii->g", ratios) ** 2
     a = float(np.sum(traces / (sizes - 1)) / 2)
     f = float(effect @ np.linalg.solve(covariance, effect)) / (count + 2 * a - 6 * a / (count + 2))
-    return Tested(f_test("Welch's ANOVA", f, count, count * (count + 2) / (3 * a)))
+    return Tested(f_test("Welch's ANOVA", f, count, count * (count + 2) / (3 * a), _WELCHS_F))

@@ -1,23 +1,40 @@
 """Angles, such as phases and preferred directions."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from nissl.designs.amounts.families import with_holm
+from nissl.designs.contrasts import pairs_of
+from nissl.designs.effect_sizes import variance_share
 from nissl.designs.outcomes.terms import model_matrix
-from nissl.designs.outcomes.units import covariate_columns, unit_means
-from nissl.designs.result import EffectSize, Estimate, Interval, Result, Role, Test
+from nissl.designs.outcomes.units import averaging, covariate_columns, unit_means
+from nissl.designs.result import EffectSize, Estimate, Interval, Result, Role, Test, step
 from nissl.errors import InputError
+from nissl.findings import ALPHA
 from nissl.phrases import counted
 from nissl.study.design import Design, Factor
 from nissl.study.variables import Variable
 
+RAYLEIGH = "Rayleigh test"
 # Below this mean resultant length, Watson and Williams's F is too often large.
 _CONCENTRATED = 0.7
+_LENGTH = step("The mean resultant length had a t interval from the cosines of the angles about their mean.")
+_RAYLEIGH = step("Uniformity was tested by Rayleigh's test.")
+_DIRECTION = step(
+    "The mean direction was compared with the stated value by a t test of the sine of their difference, over the "
+    "circular standard error."
+)
+_WATSON_WILLIAMS = step(
+    "Groups that were concentrated alike were compared by the Watson–Williams test, with the correction "
+    "1 + 3/(8κ).",
+    "watson1956",
+)
+_MANOVA = step("The angles' sines and cosines were compared by a type III MANOVA, with Pillai's trace.")
+_TURNS = step("The conditions were compared by a one-sample t test of the sines of the paired differences.")
+_HOTELLING = step("The conditions were compared by Hotelling's paired test of the sines and cosines.")
 
 
 def compare_angles(design: Design, outcome: Variable, against: float | None = None) -> Result:
@@ -47,7 +64,19 @@ def compare_angles(design: Design, outcome: Variable, against: float | None = No
         for level in factors[0].levels:
             own = _one_sample(angles[means[names[0]].to_numpy() == level], None)
             estimates.append(replace(own, role="summary", terms=(names[0],), at={names[0]: level}, test=None))
-    return Result(outcome, design, [_in_units(each, per_radian) for each in estimates], points)
+    circular = step(
+        f"Values were angles with a period of {period_of(outcome):g}, and were averaged as unit vectors; intervals "
+        "of directions came from the circular standard error and Student's t.",
+        "fisher1993",
+    )
+    estimates = [_with_size(_in_units(each, per_radian)) for each in estimates]
+    return Result(outcome, design, estimates, points, steps=(circular, *averaging(design, len(means), names)))
+
+
+def _with_size(estimate: Estimate) -> Estimate:
+    if estimate.effect_size or not estimate.test:
+        return estimate
+    return replace(estimate, effect_size=variance_share(estimate.test))
 
 
 def period_of(outcome: Variable) -> float:
@@ -89,8 +118,13 @@ def _one_sample(angles: np.ndarray, against: float | None) -> Estimate:
         return float(min(1, np.exp(np.sqrt(1 + 4 * n + 4 * n**2 * (1 - length**2)) - (1 + 2 * n))))
 
     interval = _interval(direction, _variance_of_direction(angles), n - 1)
+    test = Test(RAYLEIGH, "z", n * length**2, (), rayleigh(length), rayleigh(1), (_RAYLEIGH,))
     size = EffectSize("resultant length", length)
-    test = Test("Rayleigh test", "z", n * length**2, (), rayleigh(length), rayleigh(1))
+    if n > 2:
+        half = float(stats.t.ppf(0.975, n - 1) * stats.sem(np.cos(angles - direction)))
+        # Even uniform angles have some length, so zero is ruled out only where Rayleigh's test does that.
+        low = max(length - half, 0.0) if test.p < ALPHA else 0.0
+        size = replace(size, interval=(low, min(length + half, 1.0)), steps=(_LENGTH,))
     if against is None:
         return Estimate("effect", "mean direction", (), direction, n, interval, test=test, effect_size=size)
     if not interval:
@@ -101,7 +135,14 @@ def _one_sample(angles: np.ndarray, against: float | None) -> Estimate:
     t = float(
         np.sin(np.clip(gap, -np.pi / 2, np.pi / 2)) / max(np.sqrt(_variance_of_direction(angles)), 1e-12)
     )
-    test = Test("test of a mean direction", "t", t, (n - 1,), float(2 * stats.t.sf(abs(t), n - 1)))
+    test = Test(
+        "test of a mean direction",
+        "t",
+        t,
+        (n - 1,),
+        float(2 * stats.t.sf(abs(t), n - 1)),
+        steps=(_DIRECTION,),
+    )
     return Estimate(
         "effect", "mean direction", (), direction, n, interval, neutral=against, test=test, effect_size=size
     )
@@ -122,7 +163,7 @@ def _between(design: Design, angles: np.ndarray) -> list[Estimate]:
     if len(groups) == 2:
         return [_difference(groups, factor, test)]
     pairs = []
-    for pair in combinations(factor.levels, 2):
+    for pair in pairs_of(factor):
         kept, two = design.frame[factor.name].isin(pair), replace(factor, levels=list(pair))
         own = _between(replace(design, frame=design.frame[kept], factors=[two]), angles[kept.to_numpy()])
         pairs.append(replace(own[0], role="contrast"))
@@ -155,7 +196,12 @@ def _watson_williams(groups: list[np.ndarray]) -> Test | None:
     between = within - n * abs(_resultant(np.concatenate(groups)))
     f = (1 + 3 / (8 * kappa)) * (n - count) * between / ((count - 1) * (n - within))
     return Test(
-        "Watson–Williams test", "F", f, (count - 1, n - count), float(stats.f.sf(f, count - 1, n - count))
+        "Watson–Williams test",
+        "F",
+        f,
+        (count - 1, n - count),
+        float(stats.f.sf(f, count - 1, n - count)),
+        steps=(_WATSON_WILLIAMS,),
     )
 
 
@@ -171,7 +217,7 @@ def _manova(vectors: np.ndarray, full: np.ndarray, reduced: np.ndarray) -> tuple
     pillai, s = float(np.trace((total - scatter(full)) @ np.linalg.pinv(total))), min(2, count)
     df = 2 * count, s * (len(vectors) - full.shape[1] - 3 + s)
     f = pillai / max(s - pillai, 1e-12) * df[1] / df[0]
-    return Test("MANOVA of sine and cosine", "F", f, df, float(stats.f.sf(f, *df))), pillai
+    return Test("MANOVA of sine and cosine", "F", f, df, float(stats.f.sf(f, *df)), steps=(_MANOVA,)), pillai
 
 
 def _paired(means: pd.DataFrame, factor: Factor) -> Estimate:
@@ -189,7 +235,14 @@ def _paired(means: pd.DataFrame, factor: Factor) -> Estimate:
     if interval and mean.real > 0:
         t = stats.ttest_1samp(np.sin(turns), 0) if np.ptp(np.sin(turns)) > 1e-9 else None
         test = (
-            Test("paired test of a mean direction", "t", float(t.statistic), (n - 1,), float(t.pvalue))
+            Test(
+                "paired test of a mean direction",
+                "t",
+                float(t.statistic),
+                (n - 1,),
+                float(t.pvalue),
+                steps=(_TURNS,),
+            )
             if t
             else None
         )
@@ -197,5 +250,7 @@ def _paired(means: pd.DataFrame, factor: Factor) -> Estimate:
         moves = np.c_[np.cos(first) - np.cos(second), np.sin(first) - np.sin(second)]
         f = float(n * moves.mean(axis=0) @ np.linalg.pinv(np.cov(moves.T)) @ moves.mean(axis=0))
         f *= (n - 2) / (2 * (n - 1))
-        test = Test("Hotelling's paired test", "F", f, (2, n - 2), float(stats.f.sf(f, 2, n - 2)))
+        test = Test(
+            "Hotelling's paired test", "F", f, (2, n - 2), float(stats.f.sf(f, 2, n - 2)), steps=(_HOTELLING,)
+        )
     return Estimate("effect", "difference", (factor.name,), gap, n, interval, tuple(factor.levels), test=test)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from nissl.designs.result import Interval, Test
+from nissl.designs.result import Interval, Steps, Test, step
 
 FEWEST_UNITS = 3
 _MOST_REFITS, _FEWEST_REFITS, _ROWS_IN_ALL = 100, 20, 50_000
@@ -20,6 +20,7 @@ class Coefficients:
     values: np.ndarray
     covariance: np.ndarray
     degrees_of_freedom: float = np.inf
+    steps: Steps = ()
 
     def contrast(self, weights: np.ndarray, method: str) -> tuple[float, Interval, Test]:
         """Return a weighted sum of the coefficients, its 95% interval and its test against zero."""
@@ -27,8 +28,16 @@ class Coefficients:
         error = max(float(np.sqrt(max(weights @ self.covariance @ weights, 0))), 1e-12 * abs(value), 1e-300)
         half, p = float(stats.t.ppf(0.975, df)) * error, float(2 * stats.t.sf(abs(value) / error, df))
         if np.isinf(df):
-            return value, (value - half, value + half), Test(method, "z", value / error, (), p)
-        return value, (value - half, value + half), Test(method, "t", value / error, (df,), p)
+            return (
+                value,
+                (value - half, value + half),
+                Test(method, "z", value / error, (), p, steps=self.steps),
+            )
+        return (
+            value,
+            (value - half, value + half),
+            Test(method, "t", value / error, (df,), p, steps=self.steps),
+        )
 
     def joint_test(self, columns: list[int], method: str) -> Test | None:
         """Test that several coefficients are all zero, given a covariance that was estimated from units.
@@ -41,7 +50,7 @@ class Coefficients:
             return None
         wald = float(values @ np.linalg.pinv(self.covariance[np.ix_(columns, columns)]) @ values)
         f = wald * df / (count * self.degrees_of_freedom)
-        return Test(method, "F", f, (count, df), float(stats.f.sf(f, count, df)))
+        return Test(method, "F", f, (count, df), float(stats.f.sf(f, count, df)), steps=self.steps)
 
 
 def least_squares(matrix: np.ndarray, y: np.ndarray, absorbed: int = 0) -> Coefficients:
@@ -69,4 +78,11 @@ def jackknifed(
     without = np.array([fit(batches != each) for each in range(count)])
     centred = without - without.mean(axis=0)
     covariance = centred.T @ centred * (count - 1) / count
-    return Coefficients(fit(np.ones(len(units), bool)), covariance, count - between)
+    left = (
+        "each unit" if count == units.nunique() else f"each of {count} batches of units, dealt out in order,"
+    )
+    how = step(
+        f"Errors came from the jackknife, which left out {left} in turn, and tests and intervals from Student's t "
+        f"on {count - between} degrees of freedom, or from Hotelling's F for several coefficients."
+    )
+    return Coefficients(fit(np.ones(len(units), bool)), covariance, count - between, (how,))

@@ -8,13 +8,19 @@ import pandas as pd
 
 from nissl.designs.amounts import comparing as amounts
 from nissl.designs.amounts.means import UNIT, cell_means, summaries
-from nissl.designs.amounts.ranks import rank_estimates
+from nissl.designs.amounts.ranks import HODGES_LEHMANN, rank_estimates
 from nissl.designs.outcomes import binary, counts
 from nissl.designs.outcomes.angles import compare_angles
-from nissl.designs.outcomes.ratios import fit_glm, fit_ordinal, likelihood_ratio_estimates, with_score_tests
+from nissl.designs.outcomes.ratios import (
+    fit_glm,
+    fit_ordinal,
+    fitting,
+    likelihood_ratio_estimates,
+    with_score_tests,
+)
 from nissl.designs.outcomes.survival import compare_times
 from nissl.designs.outcomes.units import crossed_caveats
-from nissl.designs.result import EffectSize, Estimate, Result
+from nissl.designs.result import EffectSize, Estimate, Result, step
 from nissl.errors import InputError
 from nissl.findings import ALPHA
 from nissl.phrases import counted, number
@@ -24,6 +30,12 @@ from nissl.study.variables import Variable
 # Larger counts are close enough to normal for Welch's test, which also allows for unequal scatter.
 _SMALL_COUNTS = 10
 _EVENTS_PER_TERM = 5
+_MEAN_SCORES = step(
+    "The difference in mean score was given with the interval of Welch's or the paired t test."
+)
+_AS_DIFFERENCE = step(
+    "The difference in means was given with the rate ratio's interval, converted at the observed total."
+)
 
 
 def compare(
@@ -64,7 +76,8 @@ def compare(
         )
         if outcome.kind == "count" and not design.units.is_unique:
             points = cell_means(design, outcome.name)
-        cells = summaries(design, outcome.name, cell_means(design, outcome.name)) if design.factors else []
+        means = cell_means(design, outcome.name)
+        cells = summaries(design, outcome.name, means, outcome.kind == "ordered") if design.factors else []
         # A t interval does not suit a share, and the figure has Wilson's.
         cells = [replace(each, interval=None) if outcome.kind == "binary" else each for each in cells]
         result = Result(
@@ -145,11 +158,15 @@ def _of_discrete(
     y = values.to_numpy()
     if is_binary:
         fit = partial(fit_glm, y, is_binary=True)
+        how = fitting(design, "A logistic regression")
         return with_score_tests(
-            design, y, likelihood_ratio_estimates(design, fit, "odds ratio", "logistic regression")
+            design, y, likelihood_ratio_estimates(design, fit, "odds ratio", "logistic regression", how)
         )
     if outcome.kind == "ordered":
-        return likelihood_ratio_estimates(design, partial(fit_ordinal, y), "odds ratio", "ordinal regression")
+        how = fitting(design, "A proportional odds model of a higher score")
+        return likelihood_ratio_estimates(
+            design, partial(fit_ordinal, y), "odds ratio", "ordinal regression", how
+        )
     return []
 
 
@@ -159,7 +176,8 @@ def _of_counts(design: Design, outcome: Variable, is_kind_stated: bool) -> list[
         return []
     if design.units.is_unique and y.mean() < _SMALL_COUNTS:
         fit = partial(fit_glm, y, is_binary=False)
-        estimates = likelihood_ratio_estimates(design, fit, "rate ratio", "quasi-Poisson regression")
+        how = fitting(design, "A quasi-Poisson regression with a log link")
+        estimates = likelihood_ratio_estimates(design, fit, "rate ratio", "quasi-Poisson regression", how)
     elif (is_kind_stated or counts.is_skewed(design, outcome)) and counts.can_be_summed(design):
         estimates = counts.rate_ratios(design, outcome)
     else:
@@ -176,7 +194,11 @@ def _ranked(design: Design, outcome: Variable) -> list[Estimate]:
     if len(ranked) > 1:
         return ranked
     plain = amounts.compare(design, outcome).estimates[0]
-    return [replace(plain, test=ranked[0].test, effect_size=ranked[0].effect_size)]
+    if test := ranked[0].test:
+        test = replace(
+            test, steps=tuple(_MEAN_SCORES if each == HODGES_LEHMANN else each for each in test.steps)
+        )
+    return [replace(plain, test=test, effect_size=ranked[0].effect_size)]
 
 
 def _as_difference(ratio: Estimate, groups: pd.DataFrame) -> Estimate:
@@ -186,8 +208,10 @@ def _as_difference(ratio: Estimate, groups: pd.DataFrame) -> Estimate:
     if ratio.interval:
         low, high = ((each - 1) * (first + second) / (first_n * each + second_n) for each in ratio.interval)
         interval = min(float(low), gap), max(float(high), gap)
-    size = EffectSize(ratio.quantity, ratio.value, ratio.interval)
-    return replace(ratio, quantity="difference", value=gap, interval=interval, neutral=0, effect_size=size)
+    size = EffectSize(ratio.quantity, ratio.value, ratio.interval, (_AS_DIFFERENCE,))
+    return replace(
+        ratio, quantity="difference", value=gap, interval=interval, neutral=0, effect_size=size, error=None
+    )
 
 
 def _few_events_caveats(design: Design, outcome: Variable, estimates: list[Estimate]) -> list[str]:

@@ -7,15 +7,20 @@ import pandas as pd
 from scipy import optimize, stats
 
 from nissl.designs.outcomes.coefficients import FEWEST_UNITS, Coefficients
-from nissl.designs.outcomes.ratios import RatioFit, converged_glm, ratio_estimates
+from nissl.designs.outcomes.ratios import RatioFit, converged_glm, fitting, ratio_estimates
 from nissl.designs.outcomes.terms import model_matrix
 from nissl.designs.outcomes.units import unit_means, varies_in_units
-from nissl.designs.result import Estimate, Test
+from nissl.designs.result import Estimate, Test, step
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
 _SKEWED, _FEWEST_FOR_SKEW = 1.0, 12
 _LEAST_ALPHA, _MOST_ALPHA = 1e-8, 100.0
+_TESTED = step(
+    "The dispersion was set so that Pearson's χ² equalled its degrees of freedom, and each term was tested by the "
+    "likelihood ratio at the dispersion of the model without it."
+)
+_TEST_BASED = step("Where a term's χ² was at least 1, its ratio had Miettinen's test-based interval instead.")
 
 
 def is_skewed(design: Design, outcome: Variable) -> bool:
@@ -73,18 +78,23 @@ def rate_ratios(design: Design, outcome: Variable) -> list[Estimate]:
         )
 
     model, method = model_matrix(units), "negative binomial regression"
+    steps = [fitting(design, "A negative binomial regression with a log link")]
     if len(totals) < len(design.frame):
+        steps.insert(
+            0, step(f"Counts were summed in each {design.unit}, with the log of their number as an offset.")
+        )
         method += f" of each {design.unit}'s total"
     tests: dict[tuple[str, ...], Test | None] = {}
     for term, columns in model.terms.items():
         alpha = alpha_of(model.without(term))
         null = fit(model.without(term), alpha)
         chi = max(float(null.deviance - fit(model.values, alpha).deviance), 0) / (null.dispersion or 1)
-        tests[term] = Test(method, "χ²", chi, (len(columns),), float(stats.chi2.sf(chi, len(columns))))
+        p = float(stats.chi2.sf(chi, len(columns)))
+        tests[term] = Test(method, "χ²", chi, (len(columns),), p, steps=(_TESTED,))
     full = fit(model.values, alpha_of(model.values)).coefficients
     return [
         _with_interval_of_test(each)
-        for each in ratio_estimates(model, full, tests, "rate ratio", len(totals))
+        for each in ratio_estimates(model, full, tests, "rate ratio", len(totals), tuple(steps))
     ]
 
 
@@ -93,4 +103,5 @@ def _with_interval_of_test(ratio: Estimate) -> Estimate:
     if not ratio.interval or not ratio.test or ratio.test.symbol != "χ²" or ratio.test.statistic < 1:
         return ratio
     half = abs(np.log(ratio.value)) * stats.norm.ppf(0.975) / np.sqrt(ratio.test.statistic)
-    return replace(ratio, interval=(float(ratio.value / np.exp(half)), float(ratio.value * np.exp(half))))
+    interval = float(ratio.value / np.exp(half)), float(ratio.value * np.exp(half))
+    return replace(ratio, interval=interval, test=replace(ratio.test, steps=(*ratio.test.steps, _TEST_BASED)))

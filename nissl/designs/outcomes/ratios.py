@@ -4,22 +4,39 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from nissl.designs.amounts.families import with_holm
+from nissl.designs.contrasts import pairs_of
 from nissl.designs.outcomes.coefficients import Coefficients
 from nissl.designs.outcomes.terms import ModelMatrix, code_of, model_matrix
-from nissl.designs.result import Estimate, Role, Test
+from nissl.designs.result import Estimate, Role, Steps, Test, step
 from nissl.errors import InputError
+from nissl.findings import MethodStep
 from nissl.stats.fitting.convergence import inverse, is_maximum, maximise, not_converged
 from nissl.study.design import Design, Factor
 
 _DIVERGED = 30
 _EVENTS_PER_COEFFICIENT = 10
+_LIKELIHOOD_RATIO = step(
+    "Each term was tested by the likelihood ratio against the model without it (type III)."
+)
+_DEVIANCE = step(
+    "Each term was tested by an F test of the deviance that it removed (type III), with the dispersion from "
+    "Pearson's χ²."
+)
+_SCORE = step(
+    f"With fewer than {_EVENTS_PER_COEFFICIENT} of the rarer outcome for each coefficient, each term was tested by "
+    "Rao's score test against the model without it (type III)."
+)
+_WALD = step("Contrasts and simple effects had Wald tests.")
+_HALF_EVENTS = step(
+    "As a ratio was unbounded, the ratios came from a fit with half an event added for each coefficient, spread "
+    "evenly over the units."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +46,15 @@ class RatioFit:
     coefficients: Coefficients
     deviance: float
     dispersion: float | None = None
+    steps: Steps = ()
+
+
+def fitting(design: Design, model: str, *cites: str, software: str = "statsmodels") -> MethodStep:
+    """Return the step that fitted a `model` of ratios."""
+    terms = "the sum-coded factors and all their interactions" if len(design.factors) > 1 else "the factor"
+    terms += ", and on the covariates" if design.covariates else ""
+    text = f"{model} was fitted on {terms}; its ratios had Wald intervals on the log scale."
+    return step(text, *cites, software=software)
 
 
 @contextmanager
@@ -75,11 +101,12 @@ def fit_glm(y: np.ndarray, columns: np.ndarray, is_binary: bool) -> RatioFit:
             extra = matrix.shape[1] / (2 * len(y))
             finite = converged_glm((y + extra) / (1 + 2 * extra) if is_binary else y + extra, matrix, family)
         values, covariance = finite.params[1:], finite.cov_params()[1:, 1:]
+    steps = () if finite is fit else (_HALF_EVENTS,)
     if is_binary:
-        return RatioFit(Coefficients(values, covariance), fit.deviance)
+        return RatioFit(Coefficients(values, covariance), fit.deviance, steps=steps)
     dispersion = max(float(fit.pearson_chi2 / fit.df_resid), 1e-12)
     return RatioFit(
-        Coefficients(values, covariance * dispersion, float(fit.df_resid)), fit.deviance, dispersion
+        Coefficients(values, covariance * dispersion, float(fit.df_resid)), fit.deviance, dispersion, steps
     )
 
 
@@ -106,19 +133,30 @@ def fit_ordinal(y: np.ndarray, columns: np.ndarray) -> RatioFit:
 
 
 def likelihood_ratio_estimates(
-    design: Design, fit: Callable[[np.ndarray], RatioFit], quantity: str, method: str
+    design: Design, fit: Callable[[np.ndarray], RatioFit], quantity: str, method: str, how: MethodStep
 ) -> list[Estimate]:
-    """Test each term by leaving it out of the full model, and return its estimates."""
+    """Test each term by leaving it out of the full model, and return its estimates. `how` describes the fit."""
     model = model_matrix(design)
     full, tests = fit(model.values), {}
     for term, columns in model.terms.items():
         change, count = max(float(fit(model.without(term)).deviance - full.deviance), 0), len(columns)
         if full.dispersion:
             f, df = change / count / full.dispersion, full.coefficients.degrees_of_freedom
-            tests[term] = Test(method, "F", f, (count, df), float(stats.f.sf(f, count, df)))
+            tests[term] = Test(
+                method, "F", f, (count, df), float(stats.f.sf(f, count, df)), steps=(_DEVIANCE,)
+            )
         else:
-            tests[term] = Test(method, "χ²", change, (count,), float(stats.chi2.sf(change, count)))
-    return ratio_estimates(model, full.coefficients, dict(tests), quantity, design.units.nunique())
+            tests[term] = Test(
+                method,
+                "χ²",
+                change,
+                (count,),
+                float(stats.chi2.sf(change, count)),
+                steps=(_LIKELIHOOD_RATIO,),
+            )
+    return ratio_estimates(
+        model, full.coefficients, dict(tests), quantity, design.units.nunique(), (how, *full.steps)
+    )
 
 
 def with_score_tests(design: Design, y: np.ndarray, estimates: list[Estimate]) -> list[Estimate]:
@@ -141,13 +179,19 @@ def with_score_tests(design: Design, y: np.ndarray, estimates: list[Estimate]) -
         score, information = full.T @ (y - fitted), (full.T * fitted * (1 - fitted)) @ full
         chi = float(score @ np.linalg.pinv(information, 1e-9) @ score)
         count = len(model.terms[estimate.terms])
-        test = Test("logistic regression, score test", "χ²", chi, (count,), float(stats.chi2.sf(chi, count)))
+        p = float(stats.chi2.sf(chi, count))
+        test = Test("logistic regression, score test", "χ²", chi, (count,), p, steps=(_SCORE,))
         found.append(replace(estimate, test=test, value=estimate.value if estimate.neutral else chi))
     return found
 
 
 def ratio_estimates(
-    model: ModelMatrix, fit: Coefficients, tests: dict[tuple[str, ...], Test | None], quantity: str, n: int
+    model: ModelMatrix,
+    fit: Coefficients,
+    tests: dict[tuple[str, ...], Test | None],
+    quantity: str,
+    n: int,
+    steps: Steps,
 ) -> list[Estimate]:
     """Return an estimate for each term, then the contrasts of factors with many levels, then the simple effects.
 
@@ -163,7 +207,9 @@ def ratio_estimates(
         )
         if not high - low < _DIVERGED:
             return estimate
-        return replace(estimate, interval=(float(np.exp(low)), float(np.exp(high))), test=test)
+        error = float(np.sqrt(max(weights @ fit.covariance @ weights, 0)))
+        interval = float(np.exp(low)), float(np.exp(high))
+        return replace(estimate, interval=interval, test=test.after(_WALD), error=error)
 
     def between(role: Role, factor: Factor, pair: tuple[str, str], at: dict[str, str]) -> Estimate:
         held = {name: code_of(factors[name], level) for name, level in at.items()}
@@ -183,14 +229,12 @@ def ratio_estimates(
         if test:
             estimates.append(Estimate(role, test.symbol, term, test.statistic, n, test=test))
         if role == "effect" and len(columns) > 1:
-            pairs = combinations(factors[term[0]].levels, 2)
+            pairs = pairs_of(factors[term[0]])
             later += with_holm([between("contrast", factors[term[0]], pair, {}) for pair in pairs])
     if len(factors) == 2 and all(each.levels for each in model.factors):
-        one, other = model.factors
-        cells = [
-            (pair, {other.name: level}) for level in other.levels for pair in combinations(one.levels, 2)
-        ]
+        one, other = sorted(model.factors, key=lambda each: not each.control)
+        cells = [(pair, {other.name: level}) for level in other.levels for pair in pairs_of(one)]
         later += with_holm([between("simple effect", one, pair, at) for pair, at in cells])
     if not estimates:
         raise InputError(f"The data are too few to bound the {quantity} or to test it.")
-    return [*estimates, *(each for each in later if each.interval)]
+    return [replace(each, steps=steps) for each in (*estimates, *(each for each in later if each.interval))]

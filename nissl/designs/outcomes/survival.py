@@ -8,9 +8,15 @@ import pandas as pd
 from scipy import stats
 
 from nissl.designs.outcomes.coefficients import FEWEST_UNITS, Coefficients, jackknifed
-from nissl.designs.outcomes.ratios import RatioFit, likelihood_ratio_estimates, quietly, ratio_estimates
+from nissl.designs.outcomes.ratios import (
+    RatioFit,
+    fitting,
+    likelihood_ratio_estimates,
+    quietly,
+    ratio_estimates,
+)
 from nissl.designs.outcomes.terms import ModelMatrix, model_matrix
-from nissl.designs.result import Estimate, Result, Test
+from nissl.designs.result import Estimate, Interval, Result, Test, step
 from nissl.errors import InputError
 from nissl.phrases import counted
 from nissl.stats.fitting.convergence import Likelihood, inverse, maximise
@@ -20,6 +26,10 @@ from nissl.tables.table import as_label
 
 ENDED = "ended"
 _INFINITE_VARIANCE = 1e6
+_LOG_RANK = step("The groups were compared by the log-rank test.", software="statsmodels")
+_PETO = step("As the events were wholly separated, the hazard ratio was Peto's one-step estimate.")
+_MEDIANS = step("Median times came from Kaplan–Meier curves.", "kaplan1958")
+_MEDIAN_INTERVALS = step("Their intervals came from the curves' pointwise log-log bands.", "brookmeyer1982")
 
 
 def compare_times(design: Design, outcome: Variable) -> Result:
@@ -30,7 +40,13 @@ def compare_times(design: Design, outcome: Variable) -> Result:
         raise InputError(f"{outcome.shown} has negative values, so it is no time to an event.")
     points = frame[[*(each.name for each in design.factors), outcome.name]].assign(**{ENDED: ended})
     notes = [f"{(~ended).sum():,} of {counted(len(ended), 'time')} are censored, going by {outcome.event}."]
-    result = Result(outcome, design, _medians(design, points, outcome), points, notes=notes)
+    censoring = step(
+        f"A time counted as an event where {outcome.event} was {outcome.ended or 1}, and otherwise as censored "
+        f"({(~ended).sum():,} of {len(ended):,})."
+    )
+    result = Result(
+        outcome, design, _medians(design, points, outcome), points, notes=notes, steps=(censoring,)
+    )
     if not ended.any():
         raise InputError(f"Every {outcome.shown} is censored, so there is no event to compare.")
     if not design.factors:
@@ -38,6 +54,8 @@ def compare_times(design: Design, outcome: Variable) -> Result:
             raise InputError(f"More than half of the times are censored, so {outcome.shown} has no median.")
         return result
     model, fit = model_matrix(design), partial(_fit_cox, times, ended)
+    name = "A Cox proportional hazards model, with Efron's method for ties,"
+    how = fitting(design, name, "cox1972", "efron1977", software="scipy")
     if len(frame) > n:
         between = 1 + sum(len(columns) for term, columns in model.terms.items() if _is_between(design, term))
         if n < FEWEST_UNITS or n - between < 2:
@@ -50,9 +68,9 @@ def compare_times(design: Design, outcome: Variable) -> Result:
         )
         method = f"Cox regression with jackknife errors over each {design.unit}"
         tests = {term: robust.joint_test(columns, method) for term, columns in model.terms.items()}
-        estimates = ratio_estimates(model, robust, tests, "hazard ratio", n)
+        estimates = ratio_estimates(model, robust, tests, "hazard ratio", n, (how,))
     else:
-        estimates = likelihood_ratio_estimates(design, fit, "hazard ratio", "Cox regression")
+        estimates = likelihood_ratio_estimates(design, fit, "hazard ratio", "Cox regression", how)
         if len(design.factors) == 1 and design.factors[0].levels and not design.covariates:
             estimates = _with_log_rank(estimates, times, ended, frame[design.factors[0].name].to_numpy())
     caveats = _proportional_hazards_caveats(times, ended, model.values) if len(frame) == n else []
@@ -128,7 +146,9 @@ def _fit_cox(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> Ratio
     if is_infinite.tolist() != [True]:
         return fit
     _, score, information = _partial_likelihood(times, ended, columns)(np.zeros(1))
-    return replace(fit, coefficients=Coefficients(inverse(information) @ score, inverse(information)))
+    return replace(
+        fit, coefficients=Coefficients(inverse(information) @ score, inverse(information)), steps=(_PETO,)
+    )
 
 
 def _finite_coefficients(
@@ -158,7 +178,7 @@ def _with_log_rank(
         raise InputError(
             "The groups were never at risk together, so their times cannot be compared."
         ) from None
-    test = Test("log-rank test", "χ²", float(chi), (len(set(labels)) - 1,), float(p))
+    test = Test("log-rank test", "χ²", float(chi), (len(set(labels)) - 1,), float(p), steps=(_LOG_RANK,))
     first = estimates[0] if estimates[0].levels else replace(estimates[0], value=float(chi))
     return [replace(first, test=test), *estimates[1:]]
 
@@ -166,14 +186,29 @@ def _with_log_rank(
 def _medians(design: Design, points: pd.DataFrame, outcome: Variable) -> list[Estimate]:
     names, medians = [each.name for each in design.factors if each.levels], []
     for levels, own in points.groupby(names) if names else [((), points)]:
-        times, lasting = kaplan_meier(own[outcome.name].to_numpy(float), own[ENDED].to_numpy())
+        observed = own[outcome.name].to_numpy(float), own[ENDED].to_numpy()
+        times, lasting = kaplan_meier(*observed)
         if lasting[-1] <= 0.5 + 1e-9:
             # Where the curve rests at one half, the median is the middle of that stretch.
             start, below = times[lasting <= 0.5 + 1e-9][0], times[lasting < 0.5 - 1e-9]
             median = float(start + below[0]) / 2 if len(below) else float(start)
             at, n = dict(zip(names, levels, strict=True)), design.units[own.index].nunique()
-            medians.append(Estimate("summary", "median", tuple(names), median, n, at=at))
+            interval = _median_interval(*observed) if n == len(own) else None
+            steps = (_MEDIANS, _MEDIAN_INTERVALS) if interval else (_MEDIANS,)
+            medians.append(
+                Estimate("summary", "median", tuple(names), median, n, interval, at=at, steps=steps)
+            )
     return medians
+
+
+def _median_interval(times: np.ndarray, ended: np.ndarray) -> Interval | None:
+    """Return where the edges of the curve's band cross one half, or None if the upper one never does."""
+    with quietly():
+        band = stats.ecdf(stats.CensoredData.right_censored(times, ~ended)).sf.confidence_interval(
+            method="log-log"
+        )
+    low, high = (edge.quantiles[edge.probabilities <= 0.5] for edge in (band.low, band.high))
+    return (float(low[0]), float(high[0])) if len(low) and len(high) else None
 
 
 def _proportional_hazards_caveats(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> list[str]:

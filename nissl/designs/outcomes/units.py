@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from nissl.designs.result import Steps, step
+from nissl.phrases import listed
 from nissl.study.design import Design
 
 
@@ -22,6 +24,22 @@ def unit_means(
     for depth in range(len(keys) - 1, len(by), -1):
         means = means.groupby(level=list(range(depth)), dropna=False, sort=sort).mean()
     return means.reset_index(level=list(range(1, len(by) + 1))) if by else means
+
+
+def averaging(design: Design, means: int, by: Sequence[str] = ()) -> Steps:
+    """Return how `unit_means` made so many `means` of the design's rows, or nothing if each row stayed one."""
+    if means >= len(design.frame):
+        return ()
+    lower = [each.noun for each in design.groupings[:0:-1] if not each.is_crossed and each.column not in by]
+    names = {each.name: each.variable.shown for each in design.factors if each.is_within}
+    names |= {each.column: each.noun for each in design.groupings}
+    stages = ", and those means within each ".join([*lower, design.unit])
+    apart = listed(names[each] for each in by if each in names)
+    return (
+        step(
+            f"Values were averaged within each {stages}{f', separately for each {apart}' if apart else ''}."
+        ),
+    )
 
 
 def varies_in_units(design: Design, values: pd.Series) -> pd.Series:

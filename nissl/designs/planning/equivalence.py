@@ -2,8 +2,9 @@
 
 from scipy import stats
 
+from nissl.designs.effect_sizes import cohens_d
 from nissl.designs.planning.samples import samples_of
-from nissl.designs.result import Estimate, Result, Test
+from nissl.designs.result import Estimate, Result, Test, step
 from nissl.errors import InputError
 from nissl.phrases import counted, number
 from nissl.study.design import Design
@@ -31,16 +32,35 @@ def equivalence(
         return stats.ttest_1samp(first, shift, alternative=alternative)
 
     weaker = t_test(margin, "less") if samples.difference > 0 else t_test(-margin, "greater")
+    is_paired = bool(design.factors) and len(samples.values) == 1
+    kind = "paired" if is_paired else "Welch" if design.factors else "one-sample"
+    how = step(
+        f"Equivalence within ±{margin:g} was tested by two one-sided {kind} t tests, each at 0.05, of which the "
+        "larger p is given.",
+        "schuirmann1987",
+    )
+    degrees = float(weaker.df)
     test = Test(
-        "two one-sided t tests", "t", float(weaker.statistic), (float(weaker.df),), float(weaker.pvalue)
+        "two one-sided t tests", "t", float(weaker.statistic), (degrees,), float(weaker.pvalue), steps=(how,)
     )
     usual = t_test(0, "two-sided")
     (low, high), (inner_low, inner_high) = usual.confidence_interval(), usual.confidence_interval(0.9)
     terms = tuple(each.name for each in design.factors)
     levels = tuple(design.factors[0].levels) if terms else ()
+    error = (high - low) / 2 / stats.t.ppf(0.975, degrees)
+    what = {"paired": "the SD of the paired differences", "Welch": "the pooled SD"}.get(kind, "the SD")
+    size = cohens_d("dz" if is_paired else "d", samples.difference, error, degrees, samples.deviation, what)
     estimates = [
         Estimate(
-            "effect", "difference", terms, samples.difference, samples.n, (low, high), levels, test=test
+            "effect",
+            "difference",
+            terms,
+            samples.difference,
+            samples.n,
+            (low, high),
+            levels,
+            test=test,
+            effect_size=size,
         ),
         Estimate("summary", "margin", terms, margin, samples.n),
         Estimate("summary", "least margin", terms, max(-inner_low, inner_high), samples.n),
@@ -50,4 +70,4 @@ def equivalence(
         obstacle = (
             f"with {counted(samples.n, design.unit)}, no difference could have been placed within the margin"
         )
-    return Result(outcome, design, estimates, samples.points, obstacle=obstacle)
+    return Result(outcome, design, estimates, samples.points, obstacle=obstacle, steps=samples.steps)

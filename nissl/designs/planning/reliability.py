@@ -1,16 +1,31 @@
 """How well repeated measurements of the same units agree."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from nissl.designs.outcomes.units import unit_means
+from nissl.designs.outcomes.units import averaging, unit_means
 from nissl.designs.planning.samples import require_plain
-from nissl.designs.result import Estimate, Result, Test
+from nissl.designs.result import Estimate, Result, Test, step
 from nissl.errors import InputError
 from nissl.phrases import counted
 from nissl.study.design import Design
 from nissl.study.variables import Variable
+
+_ONE_WAY = step(
+    "Reliability was the intraclass correlation of single measurements under a one-way random model, ICC(1,1), with "
+    "its F interval and a one-sided F test against zero.",
+    "shrout1979",
+)
+_TWO_WAY = step(
+    "Reliability was the intraclass correlation of single measurements under a two-way random model of absolute "
+    "agreement, ICC(2,1), in the units that had every level, with its F interval and a one-sided F test against zero.",
+    "shrout1979",
+    "mcgraw1996",
+)
+_ERROR = step("The standard error of measurement was the root mean variance within units.")
 
 
 def reliability(design: Design, outcome: Variable) -> Result:
@@ -21,9 +36,11 @@ def reliability(design: Design, outcome: Variable) -> Result:
     """
     require_plain(design, outcome, "Reliability")
     values, notes = design.frame[[outcome.name]].dropna(), []
+    steps = [_TWO_WAY if design.factors else _ONE_WAY, _ERROR]
     if design.factors:
         name = design.factors[0].name
         points = unit_means(design, values, [name])
+        steps[:0] = averaging(replace(design, frame=design.frame.loc[values.index]), len(points), [name])
         wide = points.pivot(columns=name, values=outcome.name)
         if lacking := int(wide.isna().any(axis=1).sum()):
             notes.append(f"Left out {counted(lacking, design.unit)} without a value for each {name}.")
@@ -35,7 +52,7 @@ def reliability(design: Design, outcome: Variable) -> Result:
             f"Reliability needs at least 3 units that were each measured twice or more in {outcome.shown}."
         )
     estimates = _two_way(wide.dropna().to_numpy(float)) if design.factors else _one_way(points[outcome.name])
-    return Result(outcome, design, estimates, points, notes=notes)
+    return Result(outcome, design, estimates, points, notes=notes, steps=tuple(steps))
 
 
 def _one_way(values: pd.Series) -> list[Estimate]:

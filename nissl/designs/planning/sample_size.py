@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from nissl.designs.planning.samples import samples_of
-from nissl.designs.result import EffectSize, Estimate, Result
+from nissl.designs.result import EffectSize, Estimate, Result, step
 from nissl.errors import InputError
 from nissl.findings import ALPHA
 from nissl.phrases import counted, number
@@ -63,7 +63,15 @@ def sample_size(
         caveats.append("For a yes or no this is approximate, and an exact test needs a few more.")
     counts = np.unique(np.linspace(2, 2 * needed + 2, 80).round())
     points = pd.DataFrame({"n": counts, "power": [power(size, each, groups) for each in counts]})
-    return Result(outcome, design, estimates, points, caveats, notes)
+    kind = "two-sample t test with equal groups" if groups == 2 else "paired or one-sample t test"
+    how = step(
+        f"The sample size was the least that gives a two-sided {kind} at {ALPHA} a power of {POWER:.0%}, by the "
+        f"noncentral t distribution, for the {'stated' if difference else 'observed'} difference over the "
+        f"pilot's {'pooled ' if groups == 2 else ''}SD; its range came from the 95% interval of "
+        f"{'that SD' if difference else 'that effect size'}.",
+        "cohen1988",
+    )
+    return Result(outcome, design, estimates, points, caveats, notes, steps=(*samples.steps, how))
 
 
 def power(size: float, count: float, groups: int) -> float:

@@ -1,11 +1,12 @@
 """The units' means in two groups, two conditions or one sample, from which planning starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from nissl.designs.outcomes.units import unit_means
+from nissl.designs.outcomes.units import averaging, unit_means
+from nissl.designs.result import Steps
 from nissl.errors import InputError
 from nissl.phrases import counted
 from nissl.study.design import Design
@@ -18,6 +19,7 @@ class Samples:
 
     values: list[np.ndarray]
     points: pd.DataFrame
+    steps: Steps
 
     @property
     def n(self) -> int:
@@ -57,7 +59,9 @@ def samples_of(design: Design, outcome: Variable, analysis: str, against: float 
         columns = [first, second] if points.index.is_unique else [first - second]
     else:
         columns = [points[outcome.name] - against]
-    samples = Samples([each.dropna().to_numpy(float) for each in columns], points)
+    present = replace(design, frame=design.frame.dropna(subset=outcome.name))
+    steps = averaging(present, len(points), [each.name for each in design.factors])
+    samples = Samples([each.dropna().to_numpy(float) for each in columns], points, steps)
     if (fewest := min(map(len, samples.values))) < 2:
         raise InputError(
             f"{analysis} needs at least 2 in each group, and one has {counted(fewest, design.unit)}."

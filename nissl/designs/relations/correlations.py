@@ -6,13 +6,28 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from nissl import output
 from nissl.designs.outcomes.coefficients import FEWEST_UNITS, Coefficients, jackknifed, least_squares
-from nissl.designs.result import Interval, Test
+from nissl.designs.result import Interval, Test, step
 from nissl.findings import ALPHA
 from nissl.stats.intervals import correlation_interval, fisher_z
 from nissl.stats.series import MOST_SHIFTS, autocorrelation, correlate_series
 
 _MOST_EXACT_RANKS = 9
+_PEARSON = step("Pearson's r was tested by Student's t, and had Fisher's z interval.")
+_SPEARMAN = step("Spearman's r was tested by Student's t.")
+_EXACT = step("Spearman's r was tested against all permutations of the ranks.")
+_RANK_INTERVAL = step("Its interval was Fisher's, with Bonett and Wright's variance.", "bonett2000")
+_HC3 = step(
+    "As the scatter was uneven along the line, Pearson's r was tested by the slope's t with HC3 errors, and its "
+    "Fisher's z interval was widened by the ratio of that error to the usual one.",
+    "mackinnon1985",
+)
+_WITHIN = step(
+    "The repeated-measures correlation was Pearson's r of the values centred within each unit, and was tested on "
+    "Fisher's z scale.",
+    "bakdash2017",
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,9 @@ def between_units(x: np.ndarray, y: np.ndarray, adjusted: int, ranks: bool) -> T
         note = "The scatter is uneven along the line, so the test uses robust (HC3) errors."
     _, slope_interval, test = fit.contrast(np.ones(1), method)
     if ranks and not adjusted and n <= _MOST_EXACT_RANKS:
-        test = _exact_spearman(x, y)
+        test = _exact_spearman(x, y).after(_EXACT, _RANK_INTERVAL)
+    else:
+        test = test.after(_SPEARMAN, _RANK_INTERVAL) if ranks else test.after(_HC3 if note else _PEARSON)
     return TestedCorrelation(r, n, correlation_interval(r, error), test, slope_interval, note)
 
 
@@ -97,7 +114,9 @@ def within_units(x: np.ndarray, y: np.ndarray, units: pd.Series) -> TestedCorrel
     fit = jackknifed(z_and_slope, units)
     _, (low, high), test = fit.contrast(np.array([1, 0]), "jackknife t test")
     slope_interval = fit.contrast(np.array([0, 1]), "")[1]
-    return TestedCorrelation(r, n, (float(np.tanh(low)), float(np.tanh(high))), test, slope_interval)
+    return TestedCorrelation(
+        r, n, (float(np.tanh(low)), float(np.tanh(high))), test.after(_WITHIN), slope_interval
+    )
 
 
 def is_autocorrelated(series: np.ndarray) -> bool:
@@ -113,10 +132,11 @@ def along_time(x: np.ndarray, y: np.ndarray, family: int) -> TestedCorrelation:
     r, n = pearson(x, y), len(x)
     least = 1 / (min(n // 4, MOST_SHIFTS) + 1)
     if least * family < ALPHA:
-        found = correlate_series(x, y)
+        with output.muted():
+            found = correlate_series(x, y)
         note = "Both series are autocorrelated, so they were tested against shifts in time."
         return TestedCorrelation(
-            r, n, found.interval, Test("shift test", "", r, (), found.p, least), note=note
+            r, n, found.interval, Test("shift test", "", r, (), found.p, least, found.steps), note=note
         )
     order = int(np.clip(n // 10, 1, 10))
     both = np.c_[x, y]
@@ -137,6 +157,10 @@ def along_time(x: np.ndarray, y: np.ndarray, family: int) -> TestedCorrelation:
         "Both series are autocorrelated and too short for a shift test, so the test is of what each sample adds to "
         f"the last {order} (prewhitened r = {whitened.r:.2f})."
     )
+    how = step(
+        f"As both series were autocorrelated, the test was of their partial correlation given the last {order} "
+        f"samples of both{', with HC3 errors' if whitened.note else ''}; r itself was not adjusted for those."
+    )
     return TestedCorrelation(
-        r, n, None, replace(whitened.test, method="t test after prewhitening"), note=note
+        r, n, None, replace(whitened.test, method="t test after prewhitening", steps=(how,)), note=note
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.designs.outcomes.units import covariate_columns
 from nissl.designs.relations.correlations import is_autocorrelated
-from nissl.designs.result import Estimate, Result, Test
+from nissl.designs.result import Estimate, Result, Test, step
 from nissl.errors import InputError
 from nissl.findings import Exclusion
 from nissl.phrases import counted, listed
@@ -104,7 +105,8 @@ def predict(problem: Predictable, folds: int = 5, permutations: int = 100) -> Re
     if design.time:
         design = replace(design, frame=design.frame.sort_values(design.time, kind="stable"))
     features = design.frame[problem.features]
-    estimates, points = (_classify if factor.levels else _regress)(design, features, folds, permutations)
+    with output.muted():
+        estimates, points = (_classify if factor.levels else _regress)(design, features, folds, permutations)
     notes, caveats = [f"The features were {listed(problem.features, most=40)}."], []
     if gaps := int(features.isna().to_numpy().sum()):
         notes.append(f"{counted(gaps, 'missing value')} took the mean of the training rows.")
@@ -118,7 +120,8 @@ def predict(problem: Predictable, folds: int = 5, permutations: int = 100) -> Re
     obstacle = (
         "" if estimates[0].test else "the classes come in a few long blocks, which cannot be told from drift"
     )
-    return Result(factor.variable, design, estimates, points, caveats, notes, obstacle)
+    named = step(f"The features were {listed(problem.features, most=100)}.")
+    return Result(factor.variable, design, estimates, points, caveats, notes, obstacle, steps=(named,))
 
 
 def _classify(
@@ -132,6 +135,7 @@ def _classify(
         model = _after_scaling(LogisticRegression(class_weight="balanced", tol=1e-3, max_iter=1000))
         found = _by_unit(model, design, features, labels, folds, permutations)
         score, interval, p, method = found.value, found.interval, found.p, "permutation"
+        steps = found.steps
         # As in the score, a unit counts once in each of its classes.
         calls = pd.DataFrame(np.eye(len(factor.levels))[found.predictions])
         confusion = calls.groupby([labels, design.units.to_numpy()]).mean().groupby(level=0).mean().to_numpy()
@@ -142,11 +146,15 @@ def _classify(
         )
         decoded = decode(features, labels, null=null, covariates=covariates, folds=folds)
         score, interval, p, method = decoded.balanced_accuracy, decoded.interval, decoded.p, decoded.test
-        confusion = decoded.confusion
+        confusion, steps = decoded.confusion, decoded.steps
     terms, chance, sizes = (factor.name,), 1 / len(factor.levels), design.units.groupby(labels).nunique()
     test = None if p is None else Test(f"{method} test", "", score, (), p, 1 / (permutations + 1))
     n = design.units.nunique()
-    estimates = [Estimate("score", "balanced_accuracy", terms, score, n, interval, neutral=chance, test=test)]
+    estimates = [
+        Estimate(
+            "score", "balanced_accuracy", terms, score, n, interval, neutral=chance, test=test, steps=steps
+        )
+    ]
     for at, level in enumerate(factor.levels):
         estimates.append(
             Estimate("summary", "recall", terms, confusion[at, at], sizes[at], at={factor.name: level})
@@ -168,7 +176,9 @@ def _regress(
         found = _by_unit(model, design, features, target, folds, permutations)
         method = "permutation test"
     test = None if found.p is None else Test(method, "", found.value, (), found.p)
-    estimate = Estimate("score", "r2", (name,), found.value, found.n, found.interval, test=test)
+    estimate = Estimate(
+        "score", "r2", (name,), found.value, found.n, found.interval, test=test, steps=found.steps
+    )
     return [estimate], pd.DataFrame(
         {name: target, PREDICTED: found.predictions}, index=design.units.to_numpy()
     )

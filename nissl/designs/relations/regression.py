@@ -7,16 +7,24 @@ import pandas as pd
 from scipy import stats
 
 from nissl.designs.amounts.hypotheses import f_test
+from nissl.designs.effect_sizes import scaled, variance_share
 from nissl.designs.outcomes.coefficients import Coefficients, jackknifed, least_squares
-from nissl.designs.outcomes.units import covariate_columns, unit_means, varies_in_units
+from nissl.designs.outcomes.units import averaging, covariate_columns, unit_means, varies_in_units
 from nissl.designs.relations.correlations import is_autocorrelated, residuals
-from nissl.designs.result import EffectSize, Estimate, Result, Test
+from nissl.designs.result import EffectSize, Estimate, Result, Test, step
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
 from nissl.study.design import Design
 from nissl.study.variables import Variable
 
 FITTED = "fitted value"
+_LEAST_SQUARES = step(
+    "One linear regression on all predictors was fitted by least squares, without interactions; a category entered "
+    "as the differences from its first level. The slopes' p-values were not corrected."
+)
+_BETA = step(
+    "A standardised β and its interval were the slope's, times the predictor's SD over the outcome's."
+)
 
 
 def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: bool = False) -> Result:
@@ -57,13 +65,16 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
     explained, df = float(fitted @ fitted / (y @ y)), fit.degrees_of_freedom
     f = explained / len(names) / max((1 - explained) / df, 1e-300)
     overall: Test | None = Test(method, "F", f, (len(names), df), float(stats.f.sf(f, len(names), df)))
-    notes, obstacle = [], ""
+    notes, obstacle, steps = [], "", [*averaging(design, len(values))]
     if is_nested:
         method, whole = "regression with jackknife errors", np.c_[matrix, np.ones(len(y))]
         fit = jackknifed(lambda kept: np.linalg.lstsq(whole[kept], y[kept])[0][:-1], design.units, between)
         overall = fit.joint_test(list(range(len(names))), method)
         notes.append(
             f"The slopes of {listed(n for n in names if n in within)} are within each {design.unit}."
+        )
+        steps.append(
+            step(f"{listed(inside)} were centred within each {design.unit}, and all rows were kept.")
         )
         obstacle = "" if overall else f"{counted(n, design.unit)} are too few for so many predictors"
     elif design.time and not design.groupings and is_autocorrelated(y - fitted) and is_autocorrelated(fitted):
@@ -72,12 +83,25 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
             "the rows drift over time, so relate one predictor at a time, with the others as covariates"
         )
 
-    estimates = [
-        Estimate("effect", "r2", tuple(each.name for each in design.factors), explained, n, test=overall)
-    ]
+    whole_fit = Estimate(
+        "effect",
+        "r2",
+        tuple(each.name for each in design.factors),
+        explained,
+        n,
+        test=overall,
+        steps=(_LEAST_SQUARES,),
+    )
+    if overall and not is_nested and explained < 1:
+        share = variance_share(overall, name="R²")
+        whole_fit = replace(whole_fit, interval=share.interval, steps=(_LEAST_SQUARES, *share.steps))
+    estimates = [whole_fit]
     for (name, levels), weights, size in zip(terms, np.diag(1 / spread), spread, strict=True):
         slope, interval, test = fit.contrast(weights, method)
-        beta = EffectSize("standardised β", slope * size / y.std())
+        scale = size / y.std()
+        beta = EffectSize(
+            "standardised β", slope * scale, None if obstacle else scaled(interval, scale), (_BETA,)
+        )
         estimate = Estimate("slope", "slope", (name,), slope, n, effect_size=beta)
         if levels:
             estimate = replace(estimate, role="contrast", quantity="difference", levels=levels)
@@ -87,10 +111,13 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
         if own and not obstacle:
             joint = fit.joint_test(own, method) if is_nested else _f_test(fit, own, method)
             if joint:
-                estimates.append(Estimate("effect", "F", (factor.name,), joint.statistic, n, test=joint))
+                part = None if is_nested else variance_share(joint)
+                estimates.append(
+                    Estimate("effect", "F", (factor.name,), joint.statistic, n, test=joint, effect_size=part)
+                )
     level = values[outcome.name].mean()
     points = pd.DataFrame({FITTED: fitted + level, outcome.name: y + level}, index=values.index)
-    return Result(outcome, design, estimates, points, notes=notes, obstacle=obstacle)
+    return Result(outcome, design, estimates, points, notes=notes, obstacle=obstacle, steps=tuple(steps))
 
 
 def _predictor_columns(design: Design) -> tuple[pd.DataFrame, list[tuple[str, tuple[str, ...]]]]:

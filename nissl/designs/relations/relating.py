@@ -5,11 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nissl.designs.outcomes.units import covariate_columns, crossed_caveats, unit_means, varies_in_units
+from nissl.designs.outcomes.units import (
+    averaging,
+    covariate_columns,
+    crossed_caveats,
+    unit_means,
+    varies_in_units,
+)
 from nissl.designs.relations import correlations
 from nissl.designs.relations.artefacts import few_rows_caveats, flat_stretches
 from nissl.designs.relations.regression import regress
-from nissl.designs.result import Estimate, Result
+from nissl.designs.result import Estimate, Result, step
 from nissl.errors import InputError
 from nissl.findings import ALPHA
 from nissl.phrases import counted, number
@@ -32,7 +38,7 @@ def relate(
     names = [*(each.name for each in design.factors), outcome.name]
     amounts = [*(each.name for each in design.factors if not each.levels), outcome.name]
     frame = design.frame.dropna(subset=names).astype(dict.fromkeys(amounts, float))
-    caveats = crossed_caveats(design)
+    caveats, steps = crossed_caveats(design), []
     if design.time and len(amounts) > 1:
         frame = frame.sort_values([*(each.column for each in design.groupings), design.time], kind="stable")
         if (flat := flat_stretches(frame[amounts])).any():
@@ -41,6 +47,9 @@ def relate(
                 f"Left out {counted(int(flat.sum()), design.row)} in which {' and '.join(names)} stand still "
                 "together, as when a recorder drops out."
             )
+            steps.append(
+                step(f"Stretches in which all series stood still were left out ({flat.sum():,} samples).")
+            )
     if len(frame) < 3 or frame[names].nunique().min() < 2:
         raise InputError(f"{' and '.join(names)} must each vary, over at least 3 rows that have them all.")
     design = replace(design, frame=frame)
@@ -48,7 +57,14 @@ def relate(
         result = regress(design, outcome, ranks=ranks, across=across)
     else:
         result = _correlate(design, outcome, ranks, across, family)
-    return replace(result, caveats=[*caveats, *result.caveats])
+    steps += result.steps
+    if ranks:
+        steps.append(step("Amounts were then replaced by their ranks, with ties averaged."))
+    if design.covariates:
+        steps.append(
+            step("The covariates were regressed out of the outcome and the predictors by least squares.")
+        )
+    return replace(result, caveats=[*caveats, *result.caveats], steps=tuple(steps))
 
 
 def _correlate(design: Design, outcome: Variable, ranks: bool, across: bool, family: int) -> Result:
@@ -59,7 +75,8 @@ def _correlate(design: Design, outcome: Variable, ranks: bool, across: bool, fam
     varies = varies_in_units(design, values[names[0]]) & varies_in_units(design, values[names[1]])
     means, untimed = unit_means(design, values), replace(design, time="")
     if across or varies.mean() < 0.5:
-        return _of_independent_rows(untimed, outcome, means, ranks, family)
+        result = _of_independent_rows(untimed, outcome, means, ranks, family)
+        return replace(result, steps=averaging(design, len(means)))
 
     values, units = values[varies], design.units[varies]
     values = values.rank() if ranks else values
@@ -81,7 +98,8 @@ def _correlate(design: Design, outcome: Variable, ranks: bool, across: bool, fam
         return replace(result, caveats=caveats, notes=notes)
     if between.p is not None and between.p < ALPHA and between.value * tested.r < 0:
         caveats.append(f"From one {design.unit} to another the relation runs the other way.")
-    estimates.append(replace(between, quantity="r between units"))
+    how = step(f"The correlation between units was that of each {design.unit}'s means.")
+    estimates.append(replace(between, quantity="r between units", steps=(how,)))
     return replace(result, estimates=estimates, caveats=caveats, notes=notes)
 
 

@@ -7,14 +7,17 @@ from matplotlib.figure import Figure
 
 from nissl import output
 from nissl.designs.amounts.means import UNIT
+from nissl.designs.parameters import DesignParameters
 from nissl.designs.reporting.drawing import figure_of
+from nissl.designs.reporting.methods import record_methods
+from nissl.designs.reporting.paragraphs import as_printed, full_name, paragraphs_of
 from nissl.designs.reporting.wording import contrast_of, counts, holds, place_of, statement_of, term_of
 from nissl.designs.result import Estimate, Result
 from nissl.figures import saving
-from nissl.findings import Statement
+from nissl.findings import Bound, Reported, Statement, StatisticsRow
 
 # The tables hold every estimate, also those that are too many to be findings.
-_MOST_FINDINGS = 600
+_MOST_FINDINGS, _MOST_ROWS = 600, 2000
 
 
 def report(results: Sequence[Result], figure: Figure | None = None) -> Statement:
@@ -37,8 +40,8 @@ def report(results: Sequence[Result], figure: Figure | None = None) -> Statement
     first = best.estimates[0]
     if first.test and first.test.symbol:
         output.record(f"statistic {first.test.symbol}", first.test.statistic, n=first.n)
-    if first.effect_size:
-        output.record(f"effect size {first.effect_size.name}", first.effect_size.value, n=first.n)
+    if size := first.effect_size:
+        output.record(f"effect size {size.name}", size.value, interval=size.interval, n=first.n)
     if not is_alone and first.test:
         output.record(
             "differences_that_hold", sum(holds(each.estimates[0]) for each in results), n=len(results)
@@ -54,6 +57,49 @@ def report(results: Sequence[Result], figure: Figure | None = None) -> Statement
     )
     output.save_table(_units(best), "units")
     return statement_of(results)
+
+
+def write_up(results: Sequence[Result], parameters: DesignParameters) -> None:
+    """Record what a paper needs: the methods, the results' paragraphs and the rows of its statistics table."""
+    record_methods(results, parameters)
+    pairs = [(result, result.estimates[0]) for result in results]
+    pairs += [(result, each) for result in results for each in result.estimates[1:]]
+    rows = [_row(*each) for each in pairs if each[1].role != "summary" or parameters.analysis == "describe"]
+    output.report(Reported(results=paragraphs_of(results, parameters.analysis), statistics=rows[:_MOST_ROWS]))
+
+
+def _row(result: Result, estimate: Estimate) -> StatisticsRow:
+    design, size = result.design, estimate.effect_size
+    about = term_of(design, estimate) if estimate.role not in ("summary", "score") else ""
+    about = about.replace(" × ", " + ") if estimate.quantity == "r2" else about
+    if estimate.levels and (estimate.role != "interaction" or "slope" in estimate.quantity):
+        contrast = contrast_of(design, estimate)
+        about = contrast if len(design.factors) == 1 or contrast.startswith(about) else f"{about}, {contrast}"
+    if estimate.at and estimate.role != "correlation":
+        about = f"{about} in {place_of(design, estimate)}".removeprefix(" in ")
+    kind = "" if estimate.quantity == "difference" else f" ({full_name(estimate.quantity)})"
+    row = StatisticsRow(
+        name=f"{result.outcome.shown}: {about}".removesuffix(": ") + kind,
+        value=estimate.value,
+        interval=estimate.interval,
+        n=estimate.n,
+        effect_size_name=full_name(size.name) if size else "",
+        effect_size=size.value if size else None,
+        effect_size_interval=size.interval if size else None,
+    )
+    if not (test := as_printed(result, estimate)):
+        return row
+    tested = {
+        "test": test.method,
+        "symbol": test.symbol,
+        "statistic": test.statistic if test.symbol else None,
+        "degrees_of_freedom": test.degrees_of_freedom,
+        "p": test.p,
+        "p_is_bound": isinstance(estimate.p, Bound),
+        "corrected_p": estimate.corrected_p,
+        "correction": estimate.correction,
+    }
+    return StatisticsRow.model_validate(row.model_dump() | tested)
 
 
 def record_estimate(name: str, estimate: Estimate) -> None:
@@ -78,9 +124,11 @@ def _name(result: Result, estimate: Estimate, is_alone: bool) -> str:
     """Return a finding's name. That of the only contrast is just its quantity, such as "difference"."""
     outcome, design = result.outcome.name, result.design
     if estimate.role == "summary":
-        return f"{estimate.quantity} {outcome}: {place_of(design, estimate)}".removesuffix(": ")
+        return f"{estimate.quantity} {outcome}: {place_of(design, estimate, is_short=True)}".removesuffix(
+            ": "
+        )
     is_first = is_alone and estimate is result.estimates[0]
-    place = f" in {place_of(design, estimate)}" if estimate.at else ""
+    place = f" in {place_of(design, estimate, is_short=True)}" if estimate.at else ""
     if estimate.role == "interaction" and "slope" not in estimate.quantity:
         return "interaction" if is_first else f"interaction {outcome}: {term_of(design, estimate)}"
     if estimate.role == "effect" and estimate.terms and (len(design.factors) > 1 or not estimate.levels):
@@ -93,13 +141,22 @@ def _name(result: Result, estimate: Estimate, is_alone: bool) -> str:
 
 
 def _line(result: Result, estimate: Estimate) -> dict[str, object]:
-    return table_line(estimate, _name(result, estimate, is_alone=False))
+    design = result.design
+    about = {
+        "outcome": result.outcome.shown,
+        "kind": estimate.role,
+        "term": term_of(design, estimate) or None,
+        "contrast": contrast_of(design, estimate) or None,
+        "at": place_of(design, estimate) or None,
+    }
+    return table_line(estimate, _name(result, estimate, is_alone=False)) | about
 
 
 def table_line(estimate: Estimate, name: str) -> dict[str, object]:
     """Return an estimate and its test as a row of a table."""
     test, size = estimate.test, estimate.effect_size
     low, high = estimate.interval or (None, None)
+    least, most = (size.interval if size else None) or (None, None)
     return {
         "name": name,
         "quantity": estimate.quantity,
@@ -108,7 +165,8 @@ def table_line(estimate: Estimate, name: str) -> dict[str, object]:
         "high": high,
         "p": estimate.p,
         "n": estimate.n,
-        **({} if estimate.sem is None else {"sem": estimate.sem}),
+        **({} if estimate.sem is None else {"sem": estimate.sem, "sd": estimate.sd}),
+        **dict(zip(("lower quartile", "median", "upper quartile"), estimate.quartiles, strict=False)),
         "test": test and test.method,
         "symbol": test and test.symbol,
         "statistic": test and test.statistic,
@@ -117,6 +175,9 @@ def table_line(estimate: Estimate, name: str) -> dict[str, object]:
         "corrected by": estimate.correction or None,
         "effect size": size and size.value,
         "effect size as": size and size.name,
+        "effect size low": least,
+        "effect size high": most,
+        "p is a bound": test and isinstance(estimate.p, Bound),
     }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nissl import output
-from nissl.designs.relations.relating import BETWEEN, WITHIN
+from nissl.designs.relations.relating import WITHIN
 from nissl.designs.reporting.panels import axis_label, plot_estimates, plot_scatter
 from nissl.designs.reporting.recording import record_context, record_estimate, table_line
 from nissl.designs.reporting.wording import (
@@ -17,6 +17,7 @@ from nissl.designs.reporting.wording import (
     holds,
     level_name,
     method_of,
+    scope_of,
     statistics_of,
 )
 from nissl.designs.result import Estimate, Result
@@ -85,8 +86,7 @@ def _correlation(result: Result) -> list[str]:
         return [f"For {_pair(result)}, the {first.quantity} is {_full(first)}."]
     kinds = ["partial"] if design.covariates else []
     kinds += ["rank"] if first.at["scale"] == "ranks" else []
-    scopes = {WITHIN: f"within each {design.unit}", BETWEEN: f"from one {design.unit} to another"}
-    scope = scopes.get(first.at["scope"], first.at["scope"])
+    scope = scope_of(design, first)
     sentences = [f"The {' '.join([*kinds, 'correlation'])} of {_pair(result)}, {scope}, is {_full(first)}."]
     if (
         not holds(first)

@@ -1,15 +1,20 @@
 """The words that results support, and no stronger ones."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from nissl.designs.result import Estimate, Result
+from nissl.designs.amounts.families import NAMES
+from nissl.designs.contrasts import is_against_control
+from nissl.designs.outcomes.angles import RAYLEIGH
+from nissl.designs.relations.relating import BETWEEN, WITHIN
+from nissl.designs.result import Estimate, Result, Test
 from nissl.findings import ALPHA, Statement
 from nissl.phrases import counted, level_in_words, listed, number, p_value, span
 from nissl.study.design import Design, Factor
 from nissl.study.variables import Variable
 
-_MOST_LISTED, _MOST_STEPS = 4, 12
+_MOST_LISTED, _MOST_CONTROLLED, _MOST_STEPS = 4, 6, 12
 
 
 def holds(estimate: Estimate) -> bool:
@@ -30,18 +35,34 @@ def term_of(design: Design, estimate: Estimate) -> str:
     return " × ".join(_factor(design, name).variable.shown for name in estimate.terms)
 
 
-def place_of(design: Design, estimate: Estimate) -> str:
-    return ", ".join(level_name(_factor(design, name), level) for name, level in estimate.at.items())
+def place_of(design: Design, estimate: Estimate, is_short: bool = False) -> str:
+    """Return the levels at which an estimate holds, each with its factor's name if there are several factors.
+
+    A place that `is_short` names the factors only if two of them have a level in common.
+    """
+    words = [each.variable.level(level).casefold() for each in design.factors for level in each.levels]
+    is_named = len(set(words)) < len(words) if is_short else len(design.factors) > 1
+    parts = []
+    for name, level in estimate.at.items():
+        shown, word = _factor(design, name).variable.shown, level_name(_factor(design, name), level)
+        parts.append(f"{shown} {word}" if is_named and shown.casefold() not in word.casefold() else word)
+    return ", ".join(parts)
 
 
-def _levels(design: Design, estimate: Estimate) -> list[str]:
+def scope_of(design: Design, correlation: Estimate) -> str:
+    """Return over what a correlation runs, such as "within each mouse"."""
+    scopes = {WITHIN: f"within each {design.unit}", BETWEEN: f"from one {design.unit} to another"}
+    return scopes.get(correlation.at["scope"], correlation.at["scope"])
+
+
+def level_names(design: Design, estimate: Estimate) -> list[str]:
     factors = (_factor(design, name) for name in estimate.terms)
     factor = next((each for each in factors if set(estimate.levels) <= set(each.levels)), None)
     return [level_name(factor, each) if factor else each for each in estimate.levels]
 
 
 def contrast_of(design: Design, estimate: Estimate) -> str:
-    return (" over " if estimate.neutral == 1 else " minus ").join(_levels(design, estimate))
+    return (" over " if estimate.neutral == 1 else " minus ").join(level_names(design, estimate))
 
 
 def counts(design: Design) -> dict[str, int]:
@@ -98,6 +119,8 @@ def _verdict(result: Result) -> str:
     elif len(result.design.factors) > 1 and first.terms:
         term = term_of(result.design, first)
         yes, no = f"There is an effect of {term}.", f"No evidence of a main effect of {term}."
+    elif first.test and first.test.method == RAYLEIGH:
+        yes, no = "There is a preferred direction.", "No evidence of a preferred direction."
     elif not first.terms:
         yes = f"It differs from {first.neutral:g}."
         no = f"No evidence that it differs from {first.neutral:g}."
@@ -109,35 +132,47 @@ def _verdict(result: Result) -> str:
     return yes if holds(first) else no
 
 
+def test_of(test: Test) -> str:
+    """Return such as "t(14) = 2.31", or nothing of a test that has no statistic."""
+    degrees = ", ".join(f"{each:.1f}".removesuffix(".0") for each in test.degrees_of_freedom)
+    value = f"{test.statistic:.10g}" if test.symbol in ("U", "V") else number(test.statistic)
+    return test.symbol and f"{test.symbol}{f'({degrees})' if degrees else ''} = {value}"
+
+
+def unit_of(result: Result, estimate: Estimate) -> str:
+    """Return the unit of an estimate's value, such as "g per week"."""
+    is_measured = estimate.quantity.startswith(("difference", "mean", "median", "slope"))
+    unit = result.outcome.unit if is_measured else ""
+    if "slope" not in estimate.quantity:
+        return unit
+    slopes = [each for each in (estimate, *result.estimates) if each.quantity == "slope"]
+    factor = _factor(result.design, (slopes[0] if slopes else estimate).terms[0])
+    over = factor.variable
+    is_counted = factor.levels or over.kind == "time"
+    return f"{unit} per {over.unit or (over.shown if is_counted else f'unit of {over.shown}')}".strip()
+
+
 def statistics_of(estimate: Estimate, is_full: bool) -> str:
     """Return what qualifies a value, such as "95% interval 1.10–1.90; t(14) = 2.31, p = 0.037; d = 1.15"."""
     parts = [f"95% interval {span(*estimate.interval)}"] if estimate.interval and is_full else []
     if (test := estimate.test) and estimate.p is not None:
-        degrees = ", ".join(f"{each:.1f}".removesuffix(".0") for each in test.degrees_of_freedom)
-        symbol = f"{test.symbol}({degrees})" if degrees else test.symbol
-        value = f"{test.statistic:g}" if test.symbol in ("U", "V") else number(test.statistic)
-        is_shown = symbol and (is_full or estimate.role in ("effect", "interaction"))
-        parts.append(f"{symbol} = {value}, {p_value(estimate.p)}" if is_shown else p_value(estimate.p))
+        is_shown = test.symbol and (is_full or estimate.role in ("effect", "interaction"))
+        parts.append(f"{test_of(test)}, {p_value(estimate.p)}" if is_shown else p_value(estimate.p))
     if estimate.effect_size and is_full:
         parts.append(f"{estimate.effect_size.name} = {number(estimate.effect_size.value)}")
     return "; ".join(parts)
 
 
 def _value(result: Result, estimate: Estimate, is_full: bool = True) -> str:
-    has_unit = result.outcome.unit and estimate.quantity.startswith(("difference", "mean", "median", "slope"))
-    value = f"{number(estimate.value)} {result.outcome.unit}" if has_unit else number(estimate.value)
-    if estimate.sem is not None and result.error_bars != "interval":
-        spread = estimate.sem * (estimate.n**0.5 if result.error_bars == "sd" else 1)
+    value = f"{number(estimate.value)} {unit_of(result, estimate)}".strip()
+    spread = estimate.sd if result.error_bars == "sd" else estimate.sem
+    if spread is not None and result.error_bars != "interval":
         value += f" ± {number(spread)} {result.error_bars.upper()}"
-    if "slope" in estimate.quantity:
-        terms = next((each.terms for each in result.estimates if each.quantity == "slope"), estimate.terms)
-        over = _factor(result.design, terms[0]).variable
-        value += f" per {over.unit or over.shown}"
     statistics = statistics_of(estimate, is_full)
     return f"{value} ({statistics})" if statistics else value
 
 
-def _proportion(outcome: Variable) -> str:
+def proportion_of(outcome: Variable) -> str:
     """Return what the mean of a yes or no is, such as "proportion with seizure = yes". Empty for other outcomes."""
     if outcome.kind != "binary":
         return ""
@@ -148,12 +183,12 @@ def _proportion(outcome: Variable) -> str:
 
 def _sentence(result: Result, estimate: Estimate, is_full: bool = True) -> str:
     design, outcome, value = result.design, result.outcome.shown, _value(result, estimate, is_full)
-    subject, proportion = outcome, _proportion(result.outcome)
+    subject, proportion = outcome, proportion_of(result.outcome)
     if result.outcome.label and outcome.split()[0].islower():
         subject = outcome[0].upper() + outcome[1:]
     if proportion:
         subject, outcome = f"The {proportion}", f"the {proportion}"
-    term, levels = term_of(design, estimate), _levels(design, estimate)
+    term, levels = term_of(design, estimate), level_names(design, estimate)
     place = f" in {place_of(design, estimate)}" if estimate.at else ""
     if not estimate.terms or estimate.role == "summary":
         subject = subject if proportion else f"The {estimate.quantity} of {outcome}"
@@ -186,6 +221,8 @@ def _sentence(result: Result, estimate: Estimate, is_full: bool = True) -> str:
 def _ruled_out(result: Result) -> str:
     """Return what size of effect a null result excludes."""
     first = result.estimates[0]
+    if first.test and first.test.method == RAYLEIGH:
+        return ""
     if first.levels or first.role == "slope" or not first.terms:
         if not first.interval or not first.interval[0] <= first.neutral <= first.interval[1]:
             return ""
@@ -216,22 +253,12 @@ def _details(result: Result) -> list[str]:
     is_explained = first.role == "interaction" and holds(first) and "slope" not in first.quantity
     if trends and is_short and not is_explained and (holds(trends[0]) or holds(first)):
         sentences.append(_sentence(result, trends[0], is_full=False))
-    if slopes and (sentences or not trends):
+    has_slopes = bool(slopes) and (bool(sentences) or not trends)
+    if has_slopes:
         sentences.append(_brief(result, "Slopes", slopes))
-    elif first.role == "interaction" and holds(first):
-        # Groups are compared at each day or dose, and not the days with each other.
-        compared = min(first.terms, key=lambda name: name in sloped)
-        simple = [each for each in others if each.role == "simple effect" and each.terms == (compared,)]
-        line = _brief(result, "Simple effects", simple)
-        if not line and (tested := [each for each in simple if each.test]):
-            strongest = min(tested, key=lambda each: each.test.p if each.test else 1)
-            line = _brief(
-                result, f"No simple effect of {len(simple)} holds alone. The strongest", [strongest]
-            )
-        sentences.append(line)
-    elif holds(first):
-        pairs = [each for each in others if each.role == "contrast" and each.terms == first.terms]
-        sentences.append(_brief(result, "Pairs", pairs))
+    for contrasts in explaining(result):
+        if contrasts[0].levels and (not has_slopes or is_against_control(design, contrasts[0])):
+            sentences.append(_contrasts(result, contrasts))
     terms = [each for each in others if each.role in ("effect", "interaction", "slope")]
     title = "Other effects"
     if len(terms) > 2:
@@ -240,6 +267,54 @@ def _details(result: Result) -> list[str]:
     if terms:
         sentences.append(f"{title}: {'; '.join(_main_effect(result, each) for each in terms)}.")
     return list(filter(None, sentences))
+
+
+def explaining(result: Result, with_all_pairs: bool = False) -> list[list[Estimate]]:
+    """Return the sets of contrasts that explain the effects which hold.
+
+    An interaction has one factor's simple effects. Otherwise a main effect has its pairs, if it is the first or has a
+    control. Unless `with_all_pairs`, the pairs of a factor with a control are those with that control.
+    """
+    design, first = result.design, result.estimates[0]
+    sets: dict[tuple[str, ...], list[Estimate]] = defaultdict(list)
+    for each in result.estimates[1:]:
+        sets[each.role, *each.terms].append(each)
+    if first.role == "interaction" and holds(first):
+        sloped = {name for each in result.estimates if each.quantity == "slope" for name in each.terms}
+        if "slope" in first.quantity:
+            compared = min(first.terms, key=lambda name: name not in sloped)
+        else:
+            # Doses are compared with their control, but groups at each day, and not the days with each other.
+            compared = min(first.terms, key=lambda name: (not _factor(design, name).control, name in sloped))
+        found = [sets["simple effect", compared]]
+    else:
+        found = [
+            sets["contrast", *each.terms]
+            for each in result.estimates
+            if each.role == "effect" and len(each.terms) == 1
+            if (holds(each) and (each is first or with_all_pairs or _factor(design, each.terms[0]).control))
+            or _is_asked(sets["contrast", *each.terms])
+        ]
+    if not with_all_pairs:
+        found = [[each for each in own if is_against_control(design, each)] or own for own in found]
+    return [own for own in found if own]
+
+
+def _is_asked(contrasts: Sequence[Estimate]) -> bool:
+    """Return whether these have a correction that was asked for, so that they count whatever the omnibus test."""
+    return any(each.correction not in ("", NAMES["holm"], NAMES["fdr"]) for each in contrasts)
+
+
+def _contrasts(result: Result, contrasts: Sequence[Estimate]) -> str:
+    design, first = result.design, contrasts[0]
+    title = "Simple effects" if first.at else "Pairs"
+    title += f" of {term_of(design, first)}" if len(design.factors) > 1 else ""
+    most = _MOST_CONTROLLED if is_against_control(design, first) else _MOST_LISTED
+    line, tested = _brief(result, title, contrasts, most), [each for each in contrasts if each.test]
+    if line or not tested or not first.at:
+        return line
+    strongest = min(tested, key=lambda each: each.test.p if each.test else 1)
+    return _brief(result, f"No simple effect of {len(contrasts)} holds alone. The strongest", [strongest])
 
 
 def _main_effect(result: Result, estimate: Estimate) -> str:
@@ -252,18 +327,21 @@ def _main_effect(result: Result, estimate: Estimate) -> str:
     return f"{term}, {statistics_of(estimate, is_full=False) or 'not tested'}"
 
 
-def _brief(result: Result, title: str, estimates: Sequence[Estimate]) -> str:
+def _brief(result: Result, title: str, estimates: Sequence[Estimate], most: int = _MOST_LISTED) -> str:
     """Return a few estimates in a line. Of many, those that hold are listed, the strongest first."""
     shown = list(estimates)
-    if len(shown) > _MOST_LISTED:
+    if len(shown) > most:
         shown = sorted(filter(holds, estimates), key=lambda each: each.p or 0)
         title = f"{title} ({len(shown)} of {len(estimates)} hold)"
     parts = []
-    for each in shown[:_MOST_LISTED]:
+    for each in shown[:most]:
         about = " in ".join(filter(None, [contrast_of(result.design, each), place_of(result.design, each)]))
-        parts.append(f"{about} {_value(result, each, is_full=False)}")
+        # A level's number must not run into the value.
+        parts.append(
+            f"{about}{',' if each.at or about[-1:].isdigit() else ''} {_value(result, each, is_full=False)}"
+        )
     if parts and estimates[0].correction:
-        title += ", corrected"
+        title += f", corrected by {estimates[0].correction}" if _is_asked(estimates) else ", corrected"
     return f"{title}: {'; '.join(parts)}." if parts else ""
 
 
@@ -295,7 +373,7 @@ def _family(results: Sequence[Result]) -> list[str]:
 
 def _means(result: Result) -> str:
     cells = [each for each in result.estimates if each.role == "summary"]
-    title = f"The {_proportion(result.outcome) or f'{cells[0].quantity} of {result.outcome.shown}'}"
+    title = f"The {proportion_of(result.outcome) or f'{cells[0].quantity} of {result.outcome.shown}'}"
     if len(cells) > 2 * _MOST_LISTED:
         low, high = (extreme(cells, key=lambda each: each.value) for extreme in (min, max))
         ends = [f"{place_of(result.design, each)}: {_value(result, each)}" for each in (low, high)]

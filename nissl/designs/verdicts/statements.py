@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from nissl import output
 from nissl.errors import InputError
-from nissl.findings import ALPHA, Finding, Statement
-from nissl.phrases import counted, evidence, listed
+from nissl.findings import ALPHA, Finding, Reported, Statement, StatisticsRow
+from nissl.phrases import counted, evidence, in_paper, listed, number, with_spread
 from nissl.selection.rows import Selection
 from nissl.stats import MIN_ANIMALS, AcrossAnimals, Decoding, Difference, mean_interval
 
@@ -19,6 +19,13 @@ def report_decoding(decoding: Decoding, groups: Selection, signal: str, method: 
     finding = output.record_finding(decoding.finding())
     names = groups.sized_names()
     who = f"{names[0]} from {names[1]}" if len(names) == 2 else listed(names)
+    output.report(Reported(methods=list(decoding.steps)))
+    test = f"{decoding.test} test"
+    _write_up(
+        f"{signal} was used to classify {listed(names)}. The held-out balanced accuracy was {in_paper(finding, test)}.",
+        [finding],
+        test,
+    )
     score = evidence(finding, decoding.test)
     low, high = decoding.interval
     if decoding.p is None:
@@ -44,6 +51,23 @@ def report_decoding(decoding: Decoding, groups: Selection, signal: str, method: 
     return Statement(verdict=_yes(decoding.balanced_accuracy, decoding.chance), text=f"{text} {method}")
 
 
+def _write_up(paragraph: str, findings: Sequence[Finding], test: str) -> None:
+    """Report a paper's paragraph, and a row of its statistics table for each finding."""
+    rows = [
+        StatisticsRow(
+            name=each.name.replace("_", " "),
+            value=each.value,
+            interval=each.interval,
+            n=each.n,
+            test="" if each.p is None else test,
+            p=each.p,
+            p_is_bound=each.p_is_bound,
+        )
+        for each in findings
+    ]
+    output.report(Reported(results=[paragraph], statistics=rows))
+
+
 def _yes(score: float, chance: float) -> str:
     gain = (score - chance) / (1 - chance)
     return f"Yes, {'clearly' if gain >= 0.7 else 'moderately' if gain >= 0.4 else 'weakly'}."
@@ -57,6 +81,18 @@ def report_animals(result: AcrossAnimals, groups: Sequence[str], window: str) ->
         output.record_finding(each.decoding.finding(f"balanced_accuracy {each.session[-150:]}"))
     if result.baseline is not None:
         output.record("metadata_baseline", result.baseline, n=animals, chance=chance)
+    deviation = float(np.std(list(result.animals.values()), ddof=1)) if animals > 1 else None
+    spread = (
+        ""
+        if deviation is None
+        else f" The mean (± SD) over animals was {with_spread(result.mean, deviation)}."
+    )
+    _write_up(
+        f"Across {counted(animals, 'animal')} ({counted(len(result.sessions), 'session')}), {listed(groups)} were "
+        f"decoded with a held-out balanced accuracy of {in_paper(finding, 'sign-flip test')}.{spread}",
+        [finding],
+        "sign-flip test",
+    )
     output.note("The p of each single session is not corrected for the number of sessions.")
     fewest, most = (extreme(each.units for each in result.sessions) for extreme in (min, max))
     if most > 2 * fewest:
@@ -95,19 +131,24 @@ def report_differences(
     """
     ranked = sorted(differences, key=lambda each: (each.p or 1, -abs(each.t)))
     found = [each for each in ranked if each.p is not None and each.p < ALPHA]
-    sentences = []
+    sentences, recorded, full = [], [], []
     for each in ranked:
         first, second = groups.names[each.first], groups.names[each.second]
         name = f"{measures[each.measure]}_difference"
         if len(groups.names) > 2:
             name += f" {first} minus {second}"
-        size = evidence(output.record(name, each.value, interval=each.interval, p=each.p, n=each.n))
+        recorded.append(output.record(name, each.value, interval=each.interval, p=each.p, n=each.n))
+        size = evidence(recorded[-1])
         what, side = quantity.format(measures[each.measure]), "lower" if each.value < 0 else "higher"
+        full.append(
+            f"In {what}, {first} minus {second} was {in_paper(recorded[-1], f't = {number(each.t)}')}."
+        )
         sentences.append(
             f"{what[0].upper()}{what[1:]} is {side} in {first} than in {second}: a difference of {size}."
             if each in found
             else f"{what}, {first} minus {second} is {size}."
         )
+    _write_up(" ".join(full[: max(len(found), 1)][:12]), recorded, "t test")
     if len(ranked) > 1:
         method += f" Each p is corrected for {len(ranked)} comparisons; the intervals are not."
     if found:

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from nissl import output
 from nissl.findings import ALPHA
 from nissl.stats.design_matrix import as_codes
 from nissl.stats.prediction.decoding import MIN_PER_CLASS, Decoding, decode
@@ -41,6 +42,17 @@ def screen_confounds(metadata: pd.DataFrame, labels: ArrayLike) -> Screen:
     codes = as_codes(labels)
     if np.bincount(codes).min() < MIN_PER_CLASS:
         return Screen([], None)
+    output.method(
+        "statistics",
+        "Each column of the metadata, and whether it was missing, was screened as a confound by a Kruskal–Wallis or "
+        f"χ² test against the groups (p < {ALPHA}, uncorrected), and then scored alone by a ridge classifier.",
+        software=["scipy"],
+    )
+    with output.muted():
+        return _screened(metadata, codes)
+
+
+def _screened(metadata: pd.DataFrame, codes: np.ndarray) -> Screen:
     untested = shuffled_null(len(codes), 0)
     confounds, fair = [], []
     for name, values in _candidates(metadata).items():

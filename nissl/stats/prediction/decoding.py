@@ -4,16 +4,18 @@ Neither the folds nor the penalty depend on the labels. So the test is exact, no
 and one factorisation per fold serves the real labels and every permutation of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from nissl import output
 from nissl.arrays import Floats, Rows
 from nissl.errors import InputError
-from nissl.findings import Finding
+from nissl.findings import Finding, MethodStep, Reported
+from nissl.phrases import listed
 from nissl.stats.design_matrix import as_codes, as_numbers, as_rows
 from nissl.stats.intervals import share_interval
 from nissl.stats.prediction.ridge import (
@@ -24,7 +26,7 @@ from nissl.stats.prediction.ridge import (
     threads_for,
 )
 from nissl.stats.resampling.folds import deal
-from nissl.stats.resampling.nulls import Null, generator, null_for
+from nissl.stats.resampling.nulls import Null, generator, null_for, seed_of
 
 MIN_PER_CLASS = 5
 _CELLS_AT_ONCE = 2_000_000
@@ -43,6 +45,7 @@ class Decoding:
     null_scores: Floats
     scores: Floats
     confusion: Floats
+    steps: tuple[MethodStep, ...] = ()
 
     @classmethod
     def of(cls, accuracies: Floats, null: Null, scores: Floats, confusion: Floats, sizes: Rows) -> Self:
@@ -113,4 +116,26 @@ def decode(
                 if first == 0:
                     scores[test] += np.nan_to_num(by_class[0], neginf=0) / repeats
                     np.add.at(confusion, (truth[0], predicted[0]), 1 / repeats)
-    return Decoding.of(np.clip(hits / repeats / len(sizes), 0, 1), null, scores, confusion, sizes)
+    steps = _steps(null, covariates, folds, repeats, seed)
+    output.report(Reported(methods=list(steps)))
+    found = Decoding.of(np.clip(hits / repeats / len(sizes), 0, 1), null, scores, confusion, sizes)
+    return replace(found, steps=steps)
+
+
+def _steps(
+    null: Null, covariates: pd.DataFrame | None, folds: int, repeats: int, seed: int | None
+) -> tuple[MethodStep, ...]:
+    adjusted = "" if covariates is None or covariates.empty else f", {listed(covariates)} regressed out"
+    split = "contiguous folds from a random start" if null.serial else "random folds, not stratified"
+    classifier = (
+        "The classifier was a linear ridge classifier with equal class weights: the nearest class mean after "
+        "whitening by XᵀX + λI, with λ fixed at the number of features. In each training set, missing values were "
+        f"set to the mean{adjusted}, and features were z-scored. Balanced accuracy was averaged over {repeats} "
+        f"repeats of {folds}-fold cross-validation ({split}; seed {seed_of(seed)}). Its 95% interval was Wilson's, "
+        "on a sample size reduced by any excess of the null's spread over the binomial."
+    )
+    steps = [MethodStep(stage="statistics", text=classifier, cites=("wilson1927",), software=("numpy",))]
+    if len(null.orders):
+        text = f"The one-sided p came from repeating all of that under {null.in_words()}."
+        steps.append(MethodStep(stage="statistics", text=text, cites=("ojala2010", "phipson2010")))
+    return tuple(steps)

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nissl import output
 from nissl.errors import InputError
 from nissl.stats.design_matrix import as_codes
-from nissl.stats.resampling.nulls import generator, sequence_null
+from nissl.stats.resampling.nulls import generator, seed_of, sequence_null
 
 Ranking = Literal["selectivity", "mean", "peak_time"] | Callable[[np.ndarray, np.ndarray], ArrayLike]
 
@@ -80,6 +81,12 @@ def split_half(
         )
     neurons, trials = np.argsort(-scores, kind="stable")[:keep], np.flatnonzero(~chooses)
     preferred = np.unique(named)[means.argmax(axis=0)[neurons]]
+    output.method(
+        "statistics",
+        f"Neurons were ranked by {'a score' if callable(by) else by.replace('_', ' ')} on a random half of each "
+        f"condition's trials, or of its runs if it came in runs (seed {seed_of(seed)}), and "
+        f"{'all' if keep is None else f'the best {keep}'} were then shown or tested on the other half alone.",
+    )
     return SplitHalf(values[trials][:, neurons], named[trials], neurons, preferred, trials, len(trials))
 
 

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from nissl import output
 from nissl.errors import InputError
+from nissl.findings import MethodStep, Reported
+from nissl.phrases import listed
 from nissl.stats.design_matrix import as_codes, as_numbers, as_rows
 from nissl.stats.prediction.decoding import MIN_PER_CLASS
 from nissl.stats.prediction.duplicates import refuse_duplicates
 from nissl.stats.prediction.folds import Grid, HeldOut, Problem, as_candidates, hold_out
-from nissl.stats.resampling.nulls import generator, p_above
-from nissl.stats.resampling.relabelling import null_targets
-from nissl.stats.series import memory, shifted_p
+from nissl.stats.resampling.nulls import generator, p_above, seed_of
+from nissl.stats.resampling.relabelling import null_targets, varies_within
+from nissl.stats.series import memory, shifted_p, shifts_in_words
 
 MIN_UNITS = 5
 _STRETCHES = 10
@@ -33,6 +36,7 @@ class Validation:
     scores: pd.Series
     predictions: np.ndarray
     chosen: list[str]
+    steps: tuple[MethodStep, ...] = ()
 
 
 def cross_validate(
@@ -79,7 +83,15 @@ def cross_validate(
     targets = null_targets(problem.target, codes, problem.classes, permutations, generator(5, seed))
     null = np.array([hold_out(candidates, replace(problem, target=each)).scores.value for each in targets])
     p = p_above(found.scores.value, null) if len(null) else None
-    return _reported(found, problem, target, names, p, null)
+    split = f"{folds} folds of whole units{', stratified by class' if problem.classes else ''} (seed {seed_of(seed)})"
+    moved = "within each unit" if varies_within(problem.target, codes).any() else "between units"
+    test = (
+        f"repeating all of that under {permutations:,} relabellings of the target {moved}"
+        if permutations
+        else ""
+    )
+    steps = _recorded(candidates, problem, covariates, split, test, "ojala2010")
+    return _reported(found, problem, target, names, p, null, steps)
 
 
 def cross_validate_series(
@@ -131,7 +143,49 @@ def cross_validate_series(
         return hold_out(candidates, part).scores.value
 
     p, null = shifted_p(score, length, shifts) if shifts else (None, np.empty(0))
-    return _reported(hold_out(candidates, problem), problem, target, np.arange(_STRETCHES), p, null)
+    split = (
+        f"{folds} contiguous folds, leaving {problem.gap} samples on each side out of training, with {_STRETCHES} "
+        "equal stretches as the units"
+    )
+    test = shifts_in_words(shifts) if shifts else ""
+    steps = _recorded(candidates, problem, covariates, split, test, "harris2020shift")
+    return _reported(hold_out(candidates, problem), problem, target, np.arange(_STRETCHES), p, null, steps)
+
+
+def _recorded(
+    candidates: dict[str, Any],
+    problem: Problem,
+    covariates: pd.DataFrame | None,
+    split: str,
+    test: str,
+    cite: str,
+) -> tuple[MethodStep, ...]:
+    """Record how a score was cross-validated and tested, and return those steps."""
+    models = listed(map(_in_words, candidates.values()), "or")
+    chosen = ", chosen by cross-validation inside each training set" if len(candidates) > 1 else ""
+    adjusted = (
+        "" if covariates is None or covariates.empty else f", after regressing out {listed(covariates)}"
+    )
+    score = "balanced accuracy" if problem.classes else "R², against the training set's mean"
+    is_share = problem.classes and not varies_within(problem.target, problem.units).any()
+    interval = "Wilson's, on the effective number of units" if is_share else "from the jackknife over units"
+    text = (
+        f"The model was scikit-learn's {models}{chosen}. It was fitted on training rows alone{adjusted}, in {split}. "
+        f"The score was the held-out {score}, with each unit weighing the same, and its 95% interval was "
+        f"{interval}."
+    )
+    steps = [MethodStep(stage="statistics", text=text, software=("scikit-learn",))]
+    if test:
+        text = f"The one-sided p, taken as 1 for a score at or below chance, came from {test}."
+        steps.append(MethodStep(stage="statistics", text=text, cites=(cite,)))
+    output.report(Reported(methods=steps))
+    return tuple(steps)
+
+
+def _in_words(estimator: Any) -> str:
+    """Return an estimator, or each step of a pipeline, with the settings that are not its defaults."""
+    parts = [each for _, each in getattr(estimator, "steps", [("", estimator)])]
+    return " then ".join(" ".join(repr(each).split()) for each in parts)
 
 
 def _posed(
@@ -163,7 +217,13 @@ def _posed(
 
 
 def _reported(
-    found: HeldOut, problem: Problem, target: ArrayLike, names: np.ndarray, p: float | None, null: np.ndarray
+    found: HeldOut,
+    problem: Problem,
+    target: ArrayLike,
+    names: np.ndarray,
+    p: float | None,
+    null: np.ndarray,
+    steps: tuple[MethodStep, ...],
 ) -> Validation:
     chance = 1 / problem.classes if problem.classes else 0.0
     return Validation(
@@ -177,4 +237,5 @@ def _reported(
         scores=pd.Series(found.scores.per_unit, index=names),
         predictions=np.unique(target)[found.predictions] if problem.classes else found.predictions,
         chosen=found.chosen,
+        steps=steps,
     )

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.errors import InputError
 from nissl.stats.hierarchy import Nested, read_hierarchy
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, seed_of
 
 _DRAWS = 1000
 _CELLS_AT_ONCE = 2_000_000
@@ -48,7 +49,18 @@ def hierarchical_bootstrap(
     # Resampling k animals shrinks their variance by (k - 1) / k.
     variances = means[:, 1:].var(axis=1) * sizes / (sizes - 1)
     dof = variances.sum() ** 2 / max((variances**2 / (sizes - 1)).sum(), 1e-300)
-    return nest.tested(means[:, 0].sum(), np.sqrt(variances.sum()), float(dof), "hierarchical bootstrap")
+    found = nest.tested(means[:, 0].sum(), np.sqrt(variances.sum()), float(dof), "hierarchical bootstrap")
+    top, *lower, _ = nest.counts
+    output.method(
+        "statistics",
+        f"The values of {value} were averaged level by level, so that each {top} weighed the same. The error of "
+        f"{'their mean' if effect is None else f'the difference by {effect}'} came from a hierarchical bootstrap "
+        f"that resampled {', then '.join([top, *lower, 'rows'])} ({_DRAWS:,} draws, seed {seed_of(seed)}), with its "
+        f"variance multiplied by k/(k − 1) for k of {top}; the two-sided test and 95% interval used Student's t on "
+        "Satterthwaite's degrees of freedom.",
+        cites=["saravanan2020"],
+    )
+    return found
 
 
 def _children(values: np.ndarray, levels: list[np.ndarray], random: np.random.Generator) -> np.ndarray:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from itertools import product
-from math import ceil
+from math import ceil, isclose
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,6 +42,18 @@ def p_above(observed: float, null: ArrayLike) -> float:
 def p_of_count(as_extreme: int, draws: int) -> float:
     """Return the p of an observation that so many of a null's draws have matched."""
     return float((1 + as_extreme) / (1 + draws)) if as_extreme else Bound(1 / (1 + draws))
+
+
+def bounded(p: float, draws: int) -> float:
+    """Return a p as a Bound if it is the least that so many draws can give."""
+    return Bound(p) if isclose(p, 1 / (1 + draws)) else float(p)
+
+
+def flips_in_words(units: int, count: int, seed: int | None = None) -> str:
+    """Return what `sign_flips` draws, for the methods."""
+    if 2 ** int(units) <= count + 1:
+        return "all possible sign flips"
+    return f"{count:,} random sign flips (seed {seed_of(seed)})"
 
 
 def enough_permutations(asked: int, tests: int) -> int:

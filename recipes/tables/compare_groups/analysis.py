@@ -40,7 +40,15 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl import output
+    from nissl.designs import wide
+
     source, settled = _settle(data, parameters)
+    if settled.measures == [wide.VALUE] and source.has(wide.GROUP):
+        columns = listed(source.table.frame[wide.GROUP].unique(), most=40)
+        output.method(
+            "data", f"The table's columns {columns} held one measure, and became the levels of a factor."
+        )
     return source.analyse(settled)
 
 
