@@ -14,6 +14,7 @@ from nissl.data.signals.people.group_cues import recording_facts
 from nissl.data.signals.recordings import Recording
 from nissl.eeg import spectra
 from nissl.eeg.choosing import Choice, channels_of, of_task, subject_table, with_sensors
+from nissl.eeg.methods import Preprocessing
 from nissl.eeg.removed import Removed, describe_cleaning, removed_table
 from nissl.errors import InputError
 from nissl.findings import Exclusion
@@ -52,6 +53,10 @@ class Cohort:
     @property
     def modality(self) -> str:
         return "EEG" if self.sensors == "eeg" else "MEG"
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.channels, self.sensors, self.average, self.clean)
 
     @property
     def top(self) -> float:

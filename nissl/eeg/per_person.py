@@ -2,13 +2,12 @@
 
 import re
 import string
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -16,20 +15,18 @@ from nissl import output
 from nissl.arrays import Floats
 from nissl.designs import analysing
 from nissl.designs.parameters import DesignParameters
-from nissl.designs.reporting.drawing import plot_result
 from nissl.designs.result import Estimate, Result
+from nissl.eeg.figures import Panel, measure_figure, save_maps
 from nissl.eeg.parameters import PeopleParameters
 from nissl.eeg.removed import BAD_CHANNELS, BLINK_RATE, REJECTED_SHARE, Removed, removed_table
+from nissl.eeg.scalp.contrasts import Contrast, Scalp, contrasts_of
 from nissl.figures import saving
-from nissl.figures.style import grid, legend_below
 from nissl.findings import ALPHA, Preview, Statement
 from nissl.phrases import number
-from nissl.study.measured import Measured
+from nissl.study.measured import Choice, Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Meaning, Table
 
-Panel = Callable[[Axes], None]
-_MOST_PANELS = 6
 _MOST_LEVELS = 12
 
 
@@ -40,6 +37,25 @@ class MeasuredEEG(Measured):
     condition: str = ""
     """The column of the conditions within people, if there are any."""
     panels: list[Panel] = field(default_factory=list)
+    summary: str = ""
+    """What the values are, in a sentence that ends the answer."""
+    scalp: Scalp | None = None
+
+
+@dataclass(frozen=True)
+class Values:
+    """What a recipe measured: `values` is conditions by people by outcomes."""
+
+    outcomes: Sequence[Variable]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Variants:
+    """A measure's choices, and its values under the options that differ from the main ones."""
+
+    choices: list[Choice]
+    vary: Callable[[Mapping[str, str]], Values]
 
 
 def is_grouped(table: Table, asked: PeopleParameters) -> bool:
@@ -75,9 +91,10 @@ def as_measured(
     holds the first condition minus the second.
     """
     if as_change:
-        change = f"({conditions[0]} minus {conditions[1]})"
-        outcomes = [each.model_copy(update={"label": f"{each.shown} {change}"}) for each in outcomes]
-        values, conditions = values[:1] - values[1:], conditions[:1]
+        output.method(
+            "statistics", f"The outcome was each person's change, {conditions[0]} minus {conditions[1]}."
+        )
+        outcomes, values, conditions = _changes(outcomes, conditions), values[:1] - values[1:], conditions[:1]
     count, taken = len(conditions), [str(name) for name in people.frame]
     frame = pd.concat([people.frame] * count, ignore_index=True)
     person = _free_name("person", taken)
@@ -105,13 +122,53 @@ def as_measured(
     )
 
 
+def with_variants(measured: MeasuredEEG, variants: Variants, conditions: Sequence[str]) -> MeasuredEEG:
+    """Return the measure with its choices. A variant differs from it only in its outcomes."""
+
+    def remeasure(options: Mapping[str, str]) -> Measured:
+        other = variants.vary(options)
+        outcomes, values = other.outcomes, other.values
+        if len(values) > 1 and not measured.condition:
+            outcomes, values = _changes(outcomes, conditions), values[:1] - values[1:]
+        frame, names = measured.table.frame.copy(), [each.name for each in measured.outcomes]
+        frame[names] = values.reshape(len(frame), -1)
+        renamed = [each.model_copy(update={"name": name}) for each, name in zip(outcomes, names, strict=True)]
+        return replace(measured, table=replace(measured.table, frame=frame), outcomes=renamed)
+
+    return replace(measured, choices=variants.choices, remeasure=remeasure)
+
+
+def with_scalp(measured: MeasuredEEG, scalp: Scalp | None, conditions: Sequence[str]) -> MeasuredEEG:
+    """Return the measure with its values at each channel, whose rows are all people in each condition in turn."""
+    if scalp and len(conditions) > 1 and not measured.condition:
+        first, second = np.split(scalp.values, 2)
+        scalp = replace(scalp, outcomes=_changes(scalp.outcomes, conditions), values=first, minus=second)
+    return replace(measured, scalp=scalp)
+
+
+def aligned(values: Floats, whose: Iterable[str], people: Iterable[str]) -> Floats:
+    """Return `values` (conditions by `whose` by outcomes) for these `people`, with NaN for those who have none."""
+    places = pd.Index(list(whose)).get_indexer(pd.Index(list(people)))
+    return np.where(places[:, None] < 0, np.nan, values[:, places])
+
+
+def _changes(outcomes: Sequence[Variable], conditions: Sequence[str]) -> list[Variable]:
+    change = f"({conditions[0]} minus {conditions[1]})"
+    return [each.model_copy(update={"label": f"{each.shown} {change}"}) for each in outcomes]
+
+
 def preview_people(
-    people: Table, conditions: Sequence[str], outcomes: Sequence[Variable], asked: PeopleParameters
+    people: Table,
+    conditions: Sequence[str],
+    outcomes: Sequence[Variable],
+    asked: PeopleParameters,
+    choices: list[Choice],
 ) -> Preview:
     """Return the engine's plan before any signal is read. Noise stands in for the values, which do not shape it."""
     noise = np.random.default_rng(0).normal(size=(len(conditions), len(people.frame), len(outcomes)))
-    measured = as_measured(people, conditions, outcomes, noise, as_change=wants_change(asked, conditions))
-    return analysing.preview(measured, _design(measured, asked))
+    with output.muted():
+        measured = as_measured(people, conditions, outcomes, noise, as_change=wants_change(asked, conditions))
+    return analysing.preview(replace(measured, choices=choices), _design(measured, asked))
 
 
 def analyse_people(measured: MeasuredEEG, asked: PeopleParameters, described_as: str = "{}") -> Statement:
@@ -122,16 +179,21 @@ def analyse_people(measured: MeasuredEEG, asked: PeopleParameters, described_as:
     design = _design(measured, asked)
     is_compared = design.analysis in ("compare", "describe")
 
+    mapped: list[Contrast] = []
+
     def present(results: Sequence[Result]) -> Figure | None:
         _warn_of_related_artefacts(measured, results[0])
+        if measured.scalp:
+            mapped.extend(contrasts_of(results, _lead(results[0]), measured.scalp))
         if not is_compared:
             return None
         _record_headline(results, described_as)
-        return _figure(measured.panels, results)
+        return measure_figure(measured, results, mapped)
 
     statement = analysing.analyse(measured, design, present)
     if not is_compared:
-        saving.save_figure(_figure(measured.panels, []), "measure")
+        saving.save_figure(measure_figure(measured, [], mapped), "measure")
+    save_maps(measured, mapped)
     output.save_table(values_table(measured, asked), "measured")
     verdict = statement.verdict
     if measured.condition and not asked.between:
@@ -139,7 +201,7 @@ def analyse_people(measured: MeasuredEEG, asked: PeopleParameters, described_as:
     # The engine leaves a name's case alone, since it may be a column's. These are words.
     labels = "|".join(re.escape(each.shown) for each in measured.outcomes)
     text = re.sub(rf"(?:^|(?<=\. ))(?={labels})\w", lambda start: start[0].upper(), statement.text)
-    return Statement(verdict=verdict, text=f"{text} {measured.steps[0]}")
+    return Statement(verdict=verdict, text=f"{text} {measured.summary}")
 
 
 def values_table(measured: MeasuredEEG, asked: PeopleParameters) -> pd.DataFrame:
@@ -175,14 +237,20 @@ def _record_headline(results: Sequence[Result], described_as: str) -> None:
         if not first.at:
             output.record(name, first.value, interval=first.interval, n=first.n)
         return
-    is_omnibus = first.role == "effect" and not first.levels and len(best.design.factors) == 1
-    pairs = [each for each in best.estimates if each.role == "contrast"] if is_omnibus else []
-    lead = min(pairs, key=_weakness, default=first)
+    lead = _lead(best)
     if lead.quantity.startswith("difference") and "slope" not in lead.quantity:
         name = f"{best.outcome.name}_difference"
-        if pairs:
+        if lead is not first:
             name += f" {' minus '.join(map(best.design.factors[0].variable.level, lead.levels))}"
         output.record(name, lead.value, interval=lead.interval, p=lead.p, n=lead.n)
+
+
+def _lead(result: Result) -> Estimate:
+    """Return the first estimate or, if that compares many groups at once, the strongest of their differences."""
+    first = result.estimates[0]
+    is_omnibus = first.role == "effect" and not first.levels and len(result.design.factors) == 1
+    pairs = [each for each in result.estimates if each.role == "contrast"] if is_omnibus else []
+    return min(pairs, key=_weakness, default=first)
 
 
 def _warn_of_related_artefacts(measured: MeasuredEEG, result: Result) -> None:
@@ -201,27 +269,6 @@ def _warn_of_related_artefacts(measured: MeasuredEEG, result: Result) -> None:
 
 def _weakness(estimate: Estimate) -> tuple[float, float]:
     return 1 if estimate.p is None else estimate.p, -abs(estimate.value)
-
-
-def _figure(panels: Sequence[Panel], results: Sequence[Result]) -> Figure:
-    """Return the measure's own panels, then the strongest outcomes in the order in which they were measured."""
-    drawable = [each for each in results if len(each.design.factors) <= 2]
-    shown = sorted(drawable[: _MOST_PANELS - len(panels)], key=lambda each: each.position)
-    count = len(panels) + len(shown)
-    figure, axes = grid(count, 2 if count == 4 else min(count, 3), 3.8 if count <= 3 else 3.3)
-    for panel, own in zip(panels, axes, strict=False):
-        panel(own)
-    for result, own in zip(shown, axes[len(panels) :], strict=True):
-        plot_result(own, result)
-        if count > 2:
-            own.set_xlabel(own.get_xlabel().replace("; ", ";\n"))
-    # Where lines have colours of their own, two legends in one place would contradict each other.
-    if shown and axes[-1].get_legend_handles_labels()[0]:
-        axes[0].legend(fontsize=7)
-        legend_below(figure, axes[-1])
-    elif axes[0].get_legend_handles_labels()[0]:
-        legend_below(figure, axes[0])
-    return figure
 
 
 def _free_name(name: str, taken: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """What cleaning took out of each person's recordings, and whether that differs between what is compared."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -27,7 +28,16 @@ class Removed(BaseModel, frozen=True):
     kept: int = 0
     rejected: int = 0
     bad: dict[str, str] = {}
-    are_eyes_watched: bool = False
+    eye_traces: list[str] = []
+    is_subtracted: bool = False
+    """Whether blinks were subtracted anywhere."""
+    is_bridged: bool = False
+    """Whether blinks were cut out anywhere, since the channels were too few to subtract them."""
+    has_gaps: bool = False
+
+    @property
+    def are_eyes_watched(self) -> bool:
+        return bool(self.eye_traces)
 
     @classmethod
     def of(cls, cleaned: Cleaned, rate: float, kept: int, rejected: int) -> Self:
@@ -37,16 +47,22 @@ class Removed(BaseModel, frozen=True):
             kept=kept,
             rejected=rejected,
             bad=cleaned.bad,
-            are_eyes_watched=cleaned.are_eyes_watched,
+            eye_traces=cleaned.eye_traces,
+            is_subtracted=cleaned.subtracted_blinks > 0,
+            is_bridged=bool(cleaned.spoiled.any()),
+            has_gaps=cleaned.stretches != [slice(0, len(cleaned.spoiled))],
         )
 
     @classmethod
     def total(cls, parts: Sequence["Removed"]) -> Self:
         counts = ("seconds", "blinks", "kept", "rejected")
+        flags = ("is_subtracted", "is_bridged", "has_gaps")
+        usual = Counter(tuple(each.eye_traces) for each in parts if each.eye_traces).most_common(1)
         return cls(
+            **{name: any(getattr(each, name) for each in parts) for name in flags},
             **{name: sum(getattr(each, name) for each in parts) for name in counts},
             bad={name: fault for each in parts for name, fault in each.bad.items()},
-            are_eyes_watched=any(each.are_eyes_watched for each in parts),
+            eye_traces=list(usual[0][0]) if usual else [],
         )
 
 
@@ -127,13 +143,17 @@ def _are_rates_unequal(counts: Floats, exposure: Floats) -> bool:
 
 def report_bad_channels(people: Mapping[str, Removed]) -> None:
     """Note whose channels were skipped, and why."""
-    named = [
-        f"{who} ({listed((f'{name} {fault}' for name, fault in own.bad.items()), most=4)})"
-        for who, own in people.items()
-        if own.bad
-    ]
-    if named:
+    if named := bad_channels(people):
         output.note(
             f"Bad channels were kept out of the reference and skipped for {listed(named, most=8)}"
             + (f": {counted(len(named), 'person')} in all." if len(named) > 8 else ".")
         )
+
+
+def bad_channels(people: Mapping[str, Removed]) -> list[str]:
+    """Return such as "sub-01 (Oz flat)" for each of those who have any."""
+    return [
+        f"{who} ({listed((f'{name} {fault}' for name, fault in own.bad.items()), most=4)})"
+        for who, own in people.items()
+        if own.bad
+    ]

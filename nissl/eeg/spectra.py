@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,18 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
-from nissl import cache
+from nissl import cache, output
 from nissl.arrays import Floats
 from nissl.data.signals import cleaning
 from nissl.data.signals.artefacts import removal
 from nissl.data.signals.caching import fingerprints
 from nissl.data.signals.recordings import Recording
+from nissl.eeg import methods
 from nissl.eeg.removed import Removed
+from nissl.eeg.variants import MAIN, Treatment
 from nissl.errors import InputError
 
 EPOCH_SECONDS = 4
 WINDOW_SECONDS = 2
 LOWEST_HZ = 1.0
+_FILTER_ORDER = 4
+_EPOCHS_AT_ONCE = 64
+HIGH_PASS = (
+    f"The signals were high-pass filtered at {LOWEST_HZ / 2:g} Hz (Butterworth of order {_FILTER_ORDER}, run forwards "
+    f"and backwards for zero phase, with {EPOCH_SECONDS} s mirrored at each end)"
+)
 
 
 class Sensor(NamedTuple):
@@ -42,13 +50,24 @@ SENSORS = {
 }
 
 
+class Averaged(NamedTuple):
+    """The mean over so many `epochs`."""
+
+    values: Floats
+    epochs: int
+
+
 @dataclass(frozen=True)
 class Spectrum:
     """Power per Hz in the sensor's unit squared, channels by frequencies. A flat or bad channel's row is NaN."""
 
-    power: Floats
+    treated: Mapping[Treatment, Averaged]
     removed: Removed
     digest: str
+
+    @property
+    def power(self) -> Floats:
+        return self.treated[MAIN].values
 
 
 class Epoched(NamedTuple):
@@ -81,27 +100,83 @@ def in_average(raw: mne.io.BaseRaw, channels: Sequence[str]) -> NDArray[np.bool_
 def resting_spectrum(
     raw: mne.io.BaseRaw, channels: Sequence[str], highest: float, average: bool = True, clean: bool = True
 ) -> Spectrum:
-    """Return the spectrum of a recording's clean epochs, by Welch's method."""
+    """Return the spectrum of a recording's clean epochs by Welch's method, also under each other treatment."""
     rate = float(raw.info["sfreq"])
     samples = samples_of(raw, channels)
     digest = digest_of(samples)
-    good, epochs, removed = cut(raw, channels, samples, average, clean, shortest=WINDOW_SECONDS)
-    welch = [
-        signal.welch(np.stack(epochs[first : first + 64]), rate, nperseg=round(WINDOW_SECONDS * rate))
-        for first in range(0, len(epochs), 64)
-    ]
-    mean = np.sum([density.sum(axis=0) for _, density in welch], axis=0) / len(epochs)
-    grid = frequencies(highest)
-    power = np.full((len(channels), len(grid)), np.nan)
-    power[good] = [np.interp(grid, welch[0][0], row) for row in mean]
-    return Spectrum(power, removed, digest)
+    cleaned, epochs, seconds = _epochs(raw, channels, samples, False, clean, WINDOW_SECONDS)
+    pool, grid = in_average(raw, channels)[cleaned.good], frequencies(highest)
+    hertz, by_reference = _per_epoch(epochs, pool, rate, highest)
+    treated = {}
+    for is_other in (False, True) if pool.any() else (False,):
+        swing, densities = by_reference[average != is_other and True in by_reference]
+        for treatment in (Treatment(is_other), Treatment(is_other, is_strict=True)):
+            kept = treatment.kept(swing, seconds)
+            power = np.full((len(channels), len(grid)), np.nan)
+            if len(kept):
+                power[cleaned.good] = [np.interp(grid, hertz, row) for row in densities[kept].mean(axis=0)]
+            treated[treatment] = Averaged(power, len(kept) * seconds // EPOCH_SECONDS)
+    return Spectrum(treated, _removed(cleaned, rate, treated[MAIN].epochs), digest)
+
+
+def _per_epoch(
+    epochs: Sequence[Floats], pool: NDArray[np.bool_], rate: float, highest: float
+) -> tuple[Floats, dict[bool, tuple[Floats, Floats]]]:
+    """Return the frequencies, and each epoch's swing and density without and with the average reference.
+
+    A reference is linear, so one Fourier transform serves both.
+    """
+    length = round(WINDOW_SECONDS * rate)
+    found: dict[bool, list[tuple[Floats, Floats]]] = {False: [], True: []} if pool.any() else {False: []}
+    for first in range(0, len(epochs), _EPOCHS_AT_ONCE):
+        batch = np.stack(epochs[first : first + _EPOCHS_AT_ONCE])
+        hertz, _, waves = signal.spectrogram(batch, rate, "hann", length, length // 2, mode="complex")
+        hertz = hertz[hertz <= highest + 1]
+        waves = waves[:, :, : len(hertz)]
+        sides = np.where((hertz > 0) & ~np.isclose(hertz, rate / 2), 2, 1)
+        for is_averaged, own in found.items():
+            for each in (batch, waves) if is_averaged else ():
+                each[:, pool] -= each[:, pool].mean(axis=1, keepdims=True)
+            own.append((np.ptp(batch, axis=2), sides * (waves.real**2 + waves.imag**2).mean(axis=-1)))
+    return hertz, {
+        key: (np.vstack([swing for swing, _ in own]), np.vstack([density for _, density in own]))
+        for key, own in found.items()
+    }
+
+
+def record_epochs(removed: Sequence[Removed]) -> None:
+    """Record the filter, the epochs and their rejection. `removed` has an entry for each person and condition."""
+    total = Removed.total(removed)
+    short = (
+        f" Where blinks were cut out, epochs followed each other from the end of each cut, and for spectra lasted "
+        f"{WINDOW_SECONDS} s."
+    )
+    output.method(
+        "preprocessing",
+        f"{HIGH_PASS}, not resampled, and cut "
+        f"from their start into consecutive epochs of {EPOCH_SECONDS} s.{short if total.is_bridged else ''} "
+        f"{cleaning.rejection_rule('any good channel')} Of {total.kept + total.rejected:,} epochs, "
+        f"{total.rejected:,} were lost, which left {methods.ranged(each.kept for each in removed)} for each person.",
+        software=["scipy"],
+    )
+
+
+def record_welch() -> None:
+    output.method(
+        "measure",
+        f"Each channel's power spectral density was estimated within each epoch by Welch's method (Hann windows of "
+        f"{WINDOW_SECONDS} s with their mean removed, 50% overlap, steps of {1 / WINDOW_SECONDS:g} Hz), and averaged "
+        "over epochs.",
+        cites=["welch1967"],
+        software=["scipy"],
+    )
 
 
 def remembered(
     recording: Recording, channels: Sequence[str], highest: float, average: bool, clean: bool = True
 ) -> tuple[Spectrum, list[str]]:
     """Return a recording's spectrum and what was mended in reading it. With a cache, it is computed once."""
-    sources = Path(__file__), Path(__file__).with_name("removed.py")
+    sources = [Path(__file__).with_stem(name) for name in ("spectra", "removed", "variants")]
     key = os.environ.get(cache.VARIABLE) and cache.key(
         fingerprints.of_recording(recording),
         fingerprints.of_code(*sources),
@@ -112,13 +187,20 @@ def remembered(
     )
     if key and (kept := cache.recall(key)):
         removed = Removed.model_validate_json(str(kept["removed"]))
-        return Spectrum(kept["power"], removed, str(kept["digest"])), kept["notes"].tolist()
+        parts = zip(kept["treatments"].tolist(), kept["power"], kept["epochs"].tolist(), strict=True)
+        treated = {Treatment(*flags): Averaged(power, epochs) for flags, power, epochs in parts}
+        return Spectrum(treated, removed, str(kept["digest"])), kept["notes"].tolist()
     raw, notes = recording.load_with_notes()
     found = resting_spectrum(raw, channels, highest, average, clean)
     if key:
-        counts = found.removed.model_dump_json()
         cache.keep(
-            key, notes=np.array(notes, dtype=str), power=found.power, removed=counts, digest=found.digest
+            key,
+            notes=np.array(notes, dtype=str),
+            treatments=list(found.treated),
+            power=[each.values for each in found.treated.values()],
+            epochs=[each.epochs for each in found.treated.values()],
+            removed=found.removed.model_dump_json(),
+            digest=found.digest,
         )
     return found, notes
 
@@ -137,9 +219,20 @@ def cut(
     samples: Floats,
     average: bool = True,
     clean: bool = True,
-    shortest: int = EPOCH_SECONDS,
+    treatment: Treatment = MAIN,
 ) -> Epoched:
-    """Clean `samples` in place, high-pass them at 0.5 Hz, and return their 4 s epochs without gaps or artefacts.
+    """Clean `samples` in place, high-pass them at 0.5 Hz, and return their 4 s epochs without gaps or artefacts."""
+    average = average != treatment.has_other_reference
+    cleaned, epochs, _ = _epochs(raw, channels, samples, average, clean, EPOCH_SECONDS)
+    swing = np.array([np.ptp(epoch, axis=1) for epoch in epochs])
+    kept = cleaning.free_of_artefacts(swing, EPOCH_SECONDS, treatment.ratio)
+    return Epoched(cleaned.good, [epochs[at] for at in kept], _removed(cleaned, raw.info["sfreq"], len(kept)))
+
+
+def _epochs(
+    raw: mne.io.BaseRaw, channels: Sequence[str], samples: Floats, average: bool, clean: bool, shortest: int
+) -> tuple[removal.Cleaned, list[Floats], int]:
+    """Return what cleaning found, the good channels' filtered epochs, and their length in seconds.
 
     A headset's blinks cannot be subtracted. Its epochs lie between them, and last only `shortest` seconds.
     """
@@ -154,11 +247,12 @@ def cut(
         epochs += [filtered[:, at : at + length] for at in epoch_starts(cleaned.spoiled[stretch], length)]
     if len(epochs) * seconds < cleaning.MIN_EPOCHS * EPOCH_SECONDS:
         raise InputError(f"less than {cleaning.MIN_EPOCHS * EPOCH_SECONDS} s free of blinks")
-    kept = cleaning.free_of_artefacts(np.array([np.ptp(epoch, axis=1) for epoch in epochs]), seconds)
+    return cleaned, epochs, seconds
+
+
+def _removed(cleaned: removal.Cleaned, rate: float, kept: int) -> Removed:
     possible = sum((each.stop - each.start) // round(EPOCH_SECONDS * rate) for each in cleaned.stretches)
-    count = len(kept) * seconds // EPOCH_SECONDS
-    removed = Removed.of(cleaned, rate, count, max(0, possible - count))
-    return Epoched(cleaned.good, [epochs[at] for at in kept], removed)
+    return Removed.of(cleaned, rate, kept, max(0, possible - kept))
 
 
 def epoch_starts(spoiled: NDArray[np.bool_], length: int) -> list[int]:
@@ -170,7 +264,7 @@ def epoch_starts(spoiled: NDArray[np.bool_], length: int) -> list[int]:
 def high_passed(piece: Floats, rate: float) -> Floats:
     """An unbroken stretch of at least one epoch, without its drift."""
     # The corner lies below the lowest band, which a zero-phase filter would otherwise cut into.
-    highpass = signal.butter(4, LOWEST_HZ / 2, "highpass", fs=rate, output="sos")
+    highpass = signal.butter(_FILTER_ORDER, LOWEST_HZ / 2, "highpass", fs=rate, output="sos")
     # SciPy pads by a few samples, which leaves a slow swing at each end that depends on the rate.
     padding = round(EPOCH_SECONDS * rate) - 1
     return np.asarray(signal.sosfiltfilt(highpass, piece, padtype="even", padlen=padding))

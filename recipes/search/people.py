@@ -101,6 +101,14 @@ class People:
             }
 
     def report(self) -> None:
+        output.method(
+            "measure",
+            "The reference's features were the logarithm of relative power in each band and channel, each band's "
+            "covariance between channels (Hann-tapered epochs, as a share of all bands' power) in the tangent space at "
+            "the training people's mean, or both.",
+            cites=["barachant2012"],
+            software=["pyriemann"],
+        )
         verdicts.report_confounds(self._cohort.metadata(), self.groups, self._cohort.covariates)
 
     @cached_property

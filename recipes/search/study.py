@@ -45,7 +45,7 @@ class SearchStudy(Protocol):
         """Return each unit's signal and nothing else, for feature code that must not know the labels."""
 
     def report(self) -> None:
-        """Say what was left out, and what else could explain a score."""
+        """Record the classical features, and say what was left out and what else could explain a score."""
 
 
 def cautions_for(data: Dataset, rate: float = 0, channels: int = 0) -> dict[str, list[str]]:

@@ -6,9 +6,9 @@ from nissl import figures, output
 from nissl.designs import verdicts
 from nissl.errors import NisslError
 from nissl.figures import saving
-from nissl.findings import ALPHA, Finding, Statement
+from nissl.findings import ALPHA, Finding, Reported, Statement
 from nissl.model_cache import cards
-from nissl.phrases import counted, evidence, listed, number
+from nissl.phrases import counted, evidence, in_paper, listed, number
 from nissl.recipes.search import choices
 from nissl.recipes.search.choices import METRICS, REFERENCE, Contender, Searching
 from nissl.recipes.search.conduct import NOT_FETCHED, Conduct
@@ -16,7 +16,7 @@ from nissl.recipes.search.study import SearchStudy
 from nissl.selection.rows import Selection
 from nissl.stats import Null
 from nissl.stats.prediction.held_out import FEWEST_TO_SEAL, HeldOutEstimate, Scored, can_seal, sealed_rows
-from nissl.stats.prediction.search import LeaderboardEntry, Search, fit, in_order
+from nissl.stats.prediction.search import PENALTIES, LeaderboardEntry, Search, fit, in_order
 
 _REFERENCES = {"eeg": "band power and Riemannian covariances", "spikes": "spike counts"}
 
@@ -66,14 +66,61 @@ def report(study: SearchStudy, asked: Searching) -> Statement:
     text += [_against_untrained(conduct, scored, winner), _advice(conduct, found, winner, gain)]
     _list_all(conduct, found)
     study.report()
+    _record_methods(conduct, found)
 
     figure, (board, mistakes, null) = figures.panels(3, height=max(3.9, 1.2 + 0.36 * len(found.entries)))
+    figures.caption(figure, f"A search for the best classifier of {listed(study.groups.names)}.")
     figures.plot_leaderboard(board, found, METRICS[design.metric])
     figures.plot_confusion(mistakes, scored.decoding.confusion, study.groups.names)
     figures.plot_null(null, scored.decoding)
     saving.save_figure(figure, "search")
     tested.save_scores(scored.scores)
     return statement.model_copy(update={"text": " ".join(filter(None, text))})
+
+
+def _record_methods(conduct: Conduct, found: Search) -> None:
+    study, asked, design = conduct.study, conduct.asked, conduct.design
+    tried = [entry.name for entry in found.entries[1:] if entry.score is not None]
+    if conduct.weights:
+        uncleaned = (
+            ", from recordings without the removal of noisy channels and blinks"
+            if study.modality == "eeg"
+            else ""
+        )
+        output.method(
+            "measure",
+            f"Pretrained models gave further features{uncleaned}: {'; '.join(conduct.weights.values())}.",
+            software=["torch"],
+        )
+    if written := [each.feature for each in asked.steering if each.code]:
+        output.method(
+            "measure",
+            f"Code that a language model wrote, blind to the labels, gave the features {listed(written)}.",
+        )
+    units, bar = (
+        counted(len(design.tested), study.groups.unit),
+        f"{asked.threshold:g}" if asked.threshold else "the reference",
+    )
+    queue = (
+        f"After the reference came {listed(tried, most=30)}, in turn until one beat {bar}. The best was kept."
+    )
+    if conduct.sealed:
+        scoring = f"Before the search, {units} were sealed. They scored the final choice once, with their labels under"
+    else:
+        scoring = f"The whole search ran inside each of {asked.folds} folds of {units}, and again under"
+    null = (
+        study.null.in_words()
+        if len(study.null.orders)
+        else "no permutation, since the labels came in too few runs"
+    )
+    output.method(
+        "statistics",
+        "Each candidate was a class-balanced ridge classifier on standardised features. Its features and its penalty "
+        f"({listed((f'{each:g}' for each in sorted(PENALTIES)), 'or')} times the total variance) were tuned for "
+        f"{METRICS[design.metric]} by cross-validation within the training rows. "
+        f"{queue if tried else 'Only the reference was tried.'} {study.method} {scoring} {null}.",
+        cites=["varma2006"],
+    )
 
 
 def _protocol(conduct: Conduct) -> str:
@@ -124,6 +171,11 @@ def _against_reference(
         if splits > 1
         else winner.name
     )
+    paragraph = (
+        f"The search chose {chose}. The classical reference had a {METRICS[metric]} of {in_paper(baseline)}, and the "
+        f"search gained {in_paper(difference)}."
+    )
+    output.report(Reported(results=[paragraph]))
     return (
         f"The search chose {chose}. On the same units {reference} has a {METRICS[metric]} of "
         f"{number(baseline.value)}, so the search gains {evidence(difference)}."

@@ -59,6 +59,11 @@ class TrialSearch:
             yield {"times": np.concatenate(trial), "units": units, **shape}
 
     def report(self) -> None:
+        output.method(
+            "measure",
+            f"The reference's features were the square roots of each unit's spike count in the first "
+            f"{self._windows.seconds:.3g} s of the window, alone or with those in its {_PARTS} equal parts.",
+        )
         verdicts.report_null(self.null, self.groups.target)
         self._aligned.report()
         if (typical := np.median(self._aligned.stops - self._aligned.starts)) > 1.02 * self._windows.seconds:

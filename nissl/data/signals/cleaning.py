@@ -17,7 +17,7 @@ from nissl.phrases import listed
 MIN_EPOCHS = 2
 _FEWEST_TO_AVERAGE = 8
 # Artefacts are judged against the recording itself, so a wrong unit in the header cannot reject it all.
-_ARTEFACT_RATIO = 5
+ARTEFACT_RATIO = 5
 _FLAT_RATIO = 1e-3
 
 Samples = NDArray[np.floating[Any]]
@@ -107,15 +107,21 @@ def unbroken(raw: mne.io.BaseRaw, samples: Samples, epoch: int) -> list[slice]:
     return [slice(first, last) for first, last in between if last - first >= epoch]
 
 
-def free_of_artefacts(swing: Samples, seconds: float) -> NDArray[np.intp]:
+def free_of_artefacts(swing: Samples, seconds: float, ratio: float = ARTEFACT_RATIO) -> NDArray[np.intp]:
     """The epochs to keep, from their peak-to-peak amplitudes: epochs by channels."""
     typical = np.median(swing, axis=0)
-    clean = np.flatnonzero(
-        ((swing < _ARTEFACT_RATIO * typical) & (swing > _FLAT_RATIO * typical)).all(axis=1)
-    )
+    clean = np.flatnonzero(((swing < ratio * typical) & (swing > _FLAT_RATIO * typical)).all(axis=1))
     if len(clean) < MIN_EPOCHS:
         raise InputError(f"less than {MIN_EPOCHS * seconds:g} s free of artefacts")
     return clean
+
+
+def rejection_rule(channels: str) -> str:
+    """Return what `free_of_artefacts` did, for the methods. `channels` says which were looked at."""
+    return (
+        f"An epoch was rejected if its peak-to-peak amplitude in {channels} reached {ARTEFACT_RATIO} times that "
+        f"channel's median over the recording's epochs, or fell below {_FLAT_RATIO:g} times it."
+    )
 
 
 def _measure(row: Samples) -> tuple[float, float, float]:

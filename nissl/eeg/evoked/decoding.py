@@ -1,11 +1,12 @@
 """Decoding one person's trials. The spatial filters learn from the labels, so each permutation refits them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
+from nissl import output
 from nissl.arrays import Floats, Rows
 from nissl.eeg.evoked.epochs import Epochs
 from nissl.errors import InputError
@@ -29,6 +30,8 @@ class Decoded:
     decoding: Decoding
     auroc: float
     by_run: bool
+    null: str
+    """How the labels were permuted, or nothing if they could not be."""
 
 
 def decode_epochs(
@@ -52,7 +55,44 @@ def decode_epochs(
     accuracies = measure("balanced_accuracy", labellings, scores)
     decoding = Decoding.of(accuracies, null, scores[0], confusion(epochs.labels, scores[0]), sizes)
     auroc = float(measure("auroc", epochs.labels, scores[0]))
-    return Decoded(epochs.subject, epochs.labels, decoding, auroc, by_run)
+    return Decoded(
+        epochs.subject, epochs.labels, decoding, auroc, by_run, null.in_words() if len(null.orders) else ""
+    )
+
+
+def record_decoding(people: Sequence[Decoded], signal: str, folds: int) -> None:
+    """Record how these people's trials were decoded."""
+    whitened = (
+        "Each trial had its channels' means removed and was whitened by the training trials' mean covariance "
+        f"({_SHRINKAGE:.0%} of the mean eigenvalue added to each)."
+    )
+    if signal == "power":
+        cites = ["blankertz2008"]
+        features = (
+            f"The features were the log variances through {_FILTERS} common spatial patterns for each class, those "
+            "in which its covariance most exceeded the mean of the classes"
+        )
+    else:
+        cites = ["rivet2009", "lin2019"]
+        features = (
+            f"The first {_FILTERS} singular vectors of each class's mean response gave xDAWN filters and templates, "
+            "and the features were the filtered trial's covariance with itself and the templates, in log-Cholesky "
+            "coordinates"
+        )
+    output.method("measure", f"{whitened} {features}.", cites=cites)
+    by_run = f"whole recordings (in up to {max(folds, _MOST_RUN_FOLDS)} folds)"
+    held = dict.fromkeys(
+        by_run if each.by_run else f"{folds} consecutive stretches of trials" for each in people
+    )
+    nulls = " or ".join(dict.fromkeys(each.null for each in people if each.null))
+    output.method(
+        "statistics",
+        "A linear discriminant with equal priors, its covariance shrunk towards the diagonal by features / (features "
+        f"+ trials), classified each person's trials. It was cross-validated by holding out {' or else '.join(held)}, "
+        "without training trials that overlapped a test trial, and filters were fitted within each fold. The score was "
+        "the balanced accuracy of all held-out trials, with Wilson's interval on an effective number of trials."
+        + (f" Everything was refitted under {nulls}." if nulls else ""),
+    )
 
 
 def _folds(epochs: Epochs, folds: int, by_run: bool) -> Iterator[tuple[Rows, Rows]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -18,7 +18,11 @@ from nissl.data.signals.triggers import UNSETTLED
 from nissl.eeg.choosing import subject_table
 from nissl.eeg.cohort import files_of
 from nissl.eeg.evoked.parameters import EventComparison, EventContrast
+from nissl.eeg.methods import Preprocessing
 from nissl.eeg.removed import describe_cleaning
+from nissl.eeg.scalp.drawing import Head
+from nissl.eeg.scalp.layout import layout_of
+from nissl.eeg.variants import Treatment
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Exclusion, Preview
 from nissl.parameters import VERSUS
@@ -61,6 +65,23 @@ class EventDesign:
     clean: bool
     table: Table
     """The participants."""
+    ratio: float = cleaning.ARTEFACT_RATIO
+    """A trial that swings so many times its channel's median is an artefact."""
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.channels, self.modality, self.average, self.clean)
+
+    def under(self, options: Mapping[str, str]) -> "EventDesign":
+        """Return the design with the reference and the threshold that these options ask for."""
+        treatment = Treatment.of(options)
+        return replace(self, average=self.average != treatment.has_other_reference, ratio=treatment.ratio)
+
+    def head(self, channels: list[str], is_signed: bool) -> Head | None:
+        """Return where these channels lie, if that is known. `is_signed` says that the values are not power."""
+        first = next(run.recording for run in self.runs if run.recording.downloaded)
+        layout = layout_of(channels, first, is_signed)
+        return Head(channels, layout, self.picks) if layout else None
 
     @property
     def runs(self) -> list[RunEvents]:

@@ -11,49 +11,81 @@ from nissl.arrays import Floats
 from nissl.eeg.evoked.amplitude import amplitudes
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
+from nissl.eeg.evoked.epochs import EVERYWHERE
 from nissl.eeg.evoked.samples import Sample, known_mean
-from nissl.phrases import listed
+from nissl.eeg.methods import milliseconds
+from nissl.eeg.scalp.drawing import Head, plot_scalp
+from nissl.findings import Finding
+from nissl.phrases import counted, listed, p_if_tested
 
 _TIME = "Time from event (ms)"
 _MOST_TICKS = 16
+Window = tuple[float, float]
 
 
-def amplitude_figure(samples: Sequence[Sample], names: Sequence[str], window: tuple[float, float]) -> Figure:
-    figure, axes = figures.panels(2, len(samples))
-    for sample, waves, dots in zip(samples, axes[::2], axes[1::2], strict=True):
+def amplitude_figure(
+    samples: Sequence[Sample],
+    tests: Sequence[Finding],
+    names: Sequence[str],
+    window: Window,
+    head: Head | None,
+) -> Figure:
+    figure, rows = _rows(samples, head)
+    figures.caption(figure, f"Responses to {listed(names)}.")
+    for sample, test, (waves, dots, *maps) in zip(samples, tests, rows, strict=True):
         plot_window(waves, sample, names, window, "Amplitude")
-        figures.plot_dots(dots, amplitudes(sample.during(*window)), sample.labels, names)
-        dots.set(ylabel=f"Mean amplitude ({sample.unit})", title="Each trial")
-    _legend(figure, axes[0], names, len(samples))
+        figures.plot_dots(dots, amplitudes(sample.during(*window)), sample.labels, names, unit="trial")
+        dots.set(ylabel=f"Mean amplitude ({sample.unit})", title=p_if_tested(test.p))
+        if test.p is not None:
+            figures.caption(
+                dots, f"Welch's t with permutations among neighbouring trials, {p_if_tested(test.p)}."
+            )
+        if head:
+            inside = sample.others[EVERYWHERE].during(*window)
+            _plot_head(maps[0], head, inside, inside.difference().mean(axis=-1), " − ".join(names), window)
+    _legend(figure, rows[0][0], names, len(samples))
     return figure
 
 
-def plot_window(
-    axes: Axes, sample: Sample, names: Sequence[str], window: tuple[float, float], quantity: str
-) -> None:
+def plot_window(axes: Axes, sample: Sample, names: Sequence[str], window: Window, quantity: str) -> None:
     """Draw the mean over channels for each label, and shade the window that was measured."""
     _plot_time_course(axes, sample, sample.values, np.arange(len(sample.channels)), names, quantity)
     axes.axvspan(*np.multiply(1000, window), color="0.9", zorder=0)
+    figures.caption(axes, f"Grey marks the window that was measured, {milliseconds(*window)}.")
 
 
 def erp_figure(
     samples: Sequence[Sample],
     found: Sequence[Sequence[Cluster]],
     names: Sequence[str],
-    window: tuple[float, float],
+    window: Window,
+    head: Head | None,
 ) -> Figure:
-    figure, axes = figures.panels(2, len(samples), height=3.7, width=9)
-    for sample, clusters, waves, image in zip(samples, found, axes[::2], axes[1::2], strict=True):
+    figure, panels = _rows(samples, head)
+    figures.caption(figure, f"Evoked responses: {' against '.join(names)}.")
+    for sample, clusters, (waves, image, *maps) in zip(samples, found, panels, strict=True):
         _plot_time_course(waves, sample, sample.values, clusters[0].main, names, "Amplitude")
+        figures.caption(
+            waves, "The channels were chosen for their large difference, which they therefore overstate."
+        )
         tested, rows = sample.during(*window), np.arange(len(sample.channels))
+        span = _span(tested, clusters[0])
         if clusters[0].significant:
-            waves.axvspan(*1000 * tested.times[clusters[0].mask.any(axis=0)][[0, -1]], color="0.9", zorder=0)
+            waves.axvspan(*np.multiply(1000, span), color="0.9", zorder=0)
+            figures.caption(waves, "Grey spans the largest cluster.")
         marked = np.any([each.mask & each.significant for each in clusters], axis=0)
-        _plot_map(image, tested, rows.astype(float), tested.difference(), marked, " − ".join(names))
+        figures.caption(image, f"The difference, {' minus '.join(names)}, at each channel and time.")
+        _plot_map(
+            image, tested, rows.astype(float), tested.difference(), marked, " − ".join(names), clusters[0]
+        )
         step = -(-len(rows) // _MOST_TICKS)
-        image.set_yticks(rows[::step], sample.channels[::step], fontsize=8.5)
+        image.set_yticks(rows[::step], sample.channels[::step], fontsize=9)
+        image.set_ylabel("Channel")
         image.invert_yaxis()
-    _legend(figure, axes[0], names, len(samples))
+        if head:
+            inside = tested.during(*span)
+            _plot_head(maps[0], head, inside, inside.difference().mean(axis=-1), " − ".join(names), span)
+    _legend(figure, panels[0][0], names, len(samples))
     return figure
 
 
@@ -61,31 +93,67 @@ def power_figure(
     samples: Sequence[Sample],
     found: Sequence[Sequence[Cluster]],
     names: Sequence[str],
-    window: tuple[float, float],
+    window: Window,
     frequencies: Floats,
+    head: Head | None,
 ) -> Figure:
-    figure, axes = figures.panels(2, len(samples), height=3.7, width=9)
-    for sample, clusters, image, course in zip(samples, found, axes[::2], axes[1::2], strict=True):
+    figure, panels = _rows(samples, head)
+    contrast = " − ".join(names if len(names) > 1 else [*names, "baseline"])
+    figures.caption(figure, f"Power over time and frequency: {contrast}.")
+    for sample, clusters, (image, course, *maps) in zip(samples, found, panels, strict=True):
         tested, main = sample.during(*window), clusters[0].main
         marked = np.any([each.mask[main] & each.significant for each in clusters], axis=(0, 1))
-        contrast = " − ".join(names if len(names) > 1 else [*names, "baseline"])
-        _plot_map(image, tested, frequencies, known_mean(tested.difference()[main], 0), marked, contrast)
+        figures.caption(
+            image,
+            f"The difference in dB, averaged over {listed((sample.channels[at] for at in main), most=12)}. These were "
+            "chosen for their large difference, which they therefore overstate.",
+        )
+        difference = known_mean(tested.difference()[main], 0)
+        _plot_map(image, tested, frequencies, difference, marked, contrast, clusters[0])
         image.set_ylabel("Frequency (Hz)")
         # As for channels: the frequencies that hold at least half as much of the cluster as the fullest.
         cells = clusters[0].mask[main].sum(axis=(0, 2))
         low, high = np.flatnonzero(cells >= cells.max() / 2)[[0, -1]]
-        label = f"{frequencies[low]:.0f}–{frequencies[high]:.0f} Hz power re baseline"
-        _plot_time_course(
-            course, sample, sample.values[:, :, low : high + 1].mean(axis=2), main, names, label
-        )
-    _legend(figure, axes[1], names, len(samples))
+        band = "–".join(dict.fromkeys(f"{each:.0f}" for each in frequencies[[low, high]])) + " Hz"
+        values = sample.values[:, :, low : high + 1].mean(axis=2)
+        _plot_time_course(course, sample, values, main, names, f"{band} power re baseline")
+        if head:
+            span = _span(tested, clusters[0])
+            inside = tested.during(*span)
+            means = inside.difference()[:, low : high + 1].mean(axis=(1, 2))
+            _plot_head(maps[0], head, inside, means, contrast, span, band)
+    _legend(figure, panels[0][1], names, len(samples))
     return figure
+
+
+def _rows(samples: Sequence[Sample], head: Head | None) -> tuple[Figure, list[list[Axes]]]:
+    """Return two panels for each sample, and a third if there is a head to draw on."""
+    columns = 3 if head else 2
+    figure, axes = figures.panels(columns, len(samples), height=3.6, width=10.2 if head else 7.6)
+    return figure, [axes[at : at + columns] for at in range(0, len(axes), columns)]
+
+
+def _span(tested: Sample, cluster: Cluster) -> Window:
+    """Return the times of a significant cluster, or else all that were tested."""
+    times = tested.times[np.nonzero(cluster.mask)[-1]] if cluster.significant else tested.times
+    return float(times.min()), float(times.max())
+
+
+def _plot_head(
+    axes: Axes, head: Head, inside: Sample, values: Floats, contrast: str, window: Window, band: str = ""
+) -> None:
+    when = ", ".join(filter(None, [milliseconds(*window), band]))
+    figures.caption(
+        axes, f"The mean difference, {contrast}, over {when} at each channel. No channel is tested alone."
+    )
+    plot_scalp(axes, head, values, f"Difference ({inside.unit})", when, is_signed=True)
 
 
 def decoding_figure(people: Sequence[Decoded], names: Sequence[str]) -> Figure:
     figure, (left, right) = figures.panels(2)
+    figures.caption(figure, f"Decoding {listed(names)} from single trials.")
     if len(people) == 1:
-        figures.plot_held_out(left, people[0].decoding, people[0].labels, names)
+        figures.plot_held_out(left, people[0].decoding, people[0].labels, names, unit="trial")
         figures.plot_null(right, people[0].decoding)
         return figure
     for at, each in enumerate(people):
@@ -94,10 +162,16 @@ def decoding_figure(people: Sequence[Decoded], names: Sequence[str]) -> Figure:
     left.axhline(1 / len(names), color="0.3", linestyle="--", linewidth=1)
     step = -(-len(people) // _MOST_TICKS)
     left.set_xticks(
-        range(0, len(people), step), [each.subject for each in people[::step]], rotation=90, fontsize=8
+        range(0, len(people), step), [each.subject for each in people[::step]], rotation=90, fontsize=9
     )
     left.set(ylim=(0, 1.02), ylabel="Balanced accuracy", title="Each person; dashed: chance")
+    figures.caption(
+        left,
+        f"Each dot is the balanced accuracy of one of {counted(len(people), 'person')} on held-out trials, and its bar "
+        "the 95% confidence interval. The dashed line is chance.",
+    )
     figures.plot_confusion(right, np.mean([each.decoding.confusion for each in people], axis=0), names)
+    figures.caption(right, "The shares are means over people.")
     return figure
 
 
@@ -106,14 +180,22 @@ def _plot_time_course(
 ) -> None:
     axes.axhline(0, color="0.6", linewidth=0.8)
     axes.axvline(0, color="0.6", linewidth=0.8)
-    figures.plot_curves(axes, 1000 * sample.times, known_mean(values[:, channels], 1), sample.labels, names)
-    where = listed((sample.channels[at] for at in channels), most=2)
-    title = figures.wrapped(f"{sample.subject or 'All people'}: {where}, 95% band", 36)
-    axes.set(xlabel=_TIME, ylabel=figures.wrapped(f"{quantity} ({sample.unit})", 34), title=title)
+    chosen = [sample.channels[at] for at in channels]
+    whose = f" of {sample.subject}" if sample.subject else ""
+    figures.caption(
+        axes,
+        f"{quantity}{whose} over time, at {'the mean of ' if len(chosen) > 1 else ''}{listed(chosen, most=12)}.",
+    )
+    curves = known_mean(values[:, channels], 1)
+    figures.plot_curves(
+        axes, 1000 * sample.times, curves, sample.labels, names, unit=sample.unit_of_inference
+    )
+    title = figures.wrapped(f"{sample.subject or 'All people'}: {listed(chosen, most=2)}", 26)
+    axes.set(xlabel=_TIME, ylabel=figures.wrapped(f"{quantity} ({sample.unit})", 32), title=title)
 
 
 def _plot_map(
-    axes: Axes, sample: Sample, rows: Floats, values: Floats, marked: np.ndarray, title: str
+    axes: Axes, sample: Sample, rows: Floats, values: Floats, marked: np.ndarray, title: str, largest: Cluster
 ) -> None:
     across, down = _edges(1000 * sample.times), _edges(rows)
     limit = np.nanmax(np.abs(values))
@@ -123,8 +205,13 @@ def _plot_map(
     axes.vlines(across[column], down[row], down[row + 1], color="black", linewidth=0.8)
     row, column = np.nonzero(np.diff(np.pad(marked, ((1, 1), (0, 0))), axis=0))
     axes.hlines(down[row], across[column], across[column + 1], color="black", linewidth=0.8)
-    outline = "outlined: significant clusters" if marked.any() else "no significant cluster"
-    axes.set(xlabel=_TIME, title=f"{figures.wrapped(title, 34)}\n{outline}")
+    axes.set(xlabel=_TIME, title=figures.wrapped(title, 26))
+    outline = "Outlines enclose the significant clusters" if marked.any() else "No cluster is significant"
+    figures.caption(
+        axes,
+        f"{outline} (cluster-mass permutation test, n = {counted(sample.n, sample.unit_of_inference)}; the largest: "
+        f"{p_if_tested(largest.p)}).",
+    )
 
 
 def _edges(centres: Floats) -> Floats:

@@ -13,11 +13,14 @@ from nissl.eeg import per_person
 from nissl.eeg.evoked.design import EventDesign
 from nissl.eeg.evoked.parameters import EventComparison
 from nissl.eeg.evoked.samples import Sample
+from nissl.eeg.figures import Panel
 from nissl.eeg.removed import Removed, removed_table, report_removed
+from nissl.eeg.scalp.contrasts import Scalp
 from nissl.errors import InputError
 from nissl.findings import Preview
 from nissl.selection.rows import Selection, select
 from nissl.stats.clusters import MIN_PER_GROUP
+from nissl.study.measured import Choice
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
@@ -56,9 +59,12 @@ def preview_people(
     conditions: Sequence[str],
     outcomes: Sequence[Variable],
     asked: EventComparison,
+    choices: list[Choice],
 ) -> Preview:
     """Return the events' plan card with the engine's title and design."""
-    plan = per_person.preview_people(people_of(design, list(design.people)), conditions, outcomes, asked)
+    plan = per_person.preview_people(
+        people_of(design, list(design.people)), conditions, outcomes, asked, choices
+    )
     details = [*plan.details, *card.details]
     return card.model_copy(update={"title": plan.title, "unit": plan.unit, "details": details})
 
@@ -66,25 +72,29 @@ def preview_people(
 def hand_on(
     design: EventDesign,
     sample: Sample,
-    outcomes: Sequence[Variable],
-    values: Floats,
+    variants: per_person.Variants,
     asked: EventComparison,
-    method: str,
-    panel: per_person.Panel,
+    summary: str,
+    panel: Panel,
+    scalp: Scalp | None,
 ) -> per_person.MeasuredEEG:
-    """Return `values` as a measure. They are kinds of event (or their one difference) by people by outcomes."""
-    conditions = design.names if len(values) > 1 else [""]
+    """Return the main one of the `variants` as a measure. Its conditions are the events, or their one difference."""
+    main = variants.vary({})
+    conditions = design.names if len(main.values) > 1 else [""]
     totals = [Removed.total(own) for own in sample.removed]
     _report_groups(design, groups_of(design, sample.people, asked), totals)
     measured = per_person.as_measured(
         people_of(design, sample.people),
         conditions,
-        outcomes,
-        values,
+        main.outcomes,
+        main.values,
         totals,
         as_change=per_person.wants_change(asked, conditions),
     )
-    return replace(measured, steps=[method], panels=[panel])
+    measured = per_person.with_variants(
+        replace(measured, summary=summary, panels=[panel]), variants, conditions
+    )
+    return per_person.with_scalp(measured, scalp, conditions)
 
 
 def between_groups(design: EventDesign, sample: Sample, asked: EventComparison) -> tuple[Sample, Selection]:
@@ -113,6 +123,8 @@ def screen_groups(design: EventDesign, sample: Sample, groups: Selection) -> Non
     known = groups.rows.drop(columns=groups.target).reset_index(drop=True)
     report_confounds(pd.concat([known, removed_table(totals)], axis=1), groups, baseline=False)
     output.note("Whole people were permuted.")
+    if len(design.names) > 1:
+        output.method("measure", f"Each person gave one wave: {' minus '.join(design.names)}.")
 
 
 def _report_groups(design: EventDesign, groups: Selection, totals: Sequence[Removed]) -> None:

@@ -7,15 +7,20 @@ from typing import Self
 import numpy as np
 from mne.time_frequency import tfr_array_morlet, tfr_array_multitaper
 
+from nissl import output
 from nissl.arrays import Floats
-from nissl.eeg.evoked.epochs import Cut, Epochs, require_room
-from nissl.eeg.evoked.samples import minus_baseline
+from nissl.eeg.evoked import samples
+from nissl.eeg.evoked.design import EventDesign
+from nissl.eeg.evoked.epochs import Cut, Epochs, each_person, require_room
+from nissl.eeg.evoked.samples import Sample, minus_baseline
+from nissl.eeg.methods import milliseconds
 from nissl.errors import InputError
 from nissl.parameters import band_edges
 
 _MOST_FREQUENCIES = 19
 _STEP_SECONDS = 0.05
 _TRIALS_AT_ONCE = 32
+_TIME_BANDWIDTH = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,29 @@ class Transform:
         margin, (low, high) = 0.8 * self.seconds, self.frequencies[[0, -1]]
         return Cut(self.baseline[0] - margin, self.stop + margin, low / 4, 1.125 * high)
 
+    def responses(self, design: EventDesign, enough: int) -> list[Sample]:
+        """Return the power of people if there are `enough`, or else of each one's trials, and record the method."""
+        found = samples.gather(each_person(design, self.cut), self.decibels, enough)
+        hertz, (first, last) = self.frequencies, self.baseline
+        kernel = (
+            "Morlet wavelets"
+            if self.method == "morlet"
+            else f"DPSS tapers (time-bandwidth product {_TIME_BANDWIDTH})"
+        )
+        whose = (
+            "each trial's own mean" if len(design.names) == 1 else "the mean over all of a recording's trials"
+        )
+        output.method(
+            "measure",
+            f"Each trial's power was computed with {kernel} at {len(hertz)} evenly spaced frequencies from "
+            f"{hertz[0]:g} to {hertz[-1]:g} Hz, with {self.seconds:.3g} cycles for each Hz, and kept every "
+            f"{1000 * np.diff(found[0].times).mean():.3g} ms. It was taken in dB (10 log10) before any averaging, and "
+            f"{whose} from {milliseconds(first, last)} was subtracted at each channel and frequency.",
+            software=["mne"],
+        )
+        samples.record_averaging(found)
+        return found
+
     def decibels(self, epochs: Epochs) -> Epochs:
         """Each trial's log power minus the baseline's. Logs come first: a ratio of powers is biased upwards."""
         rate = 1 / float(np.diff(epochs.times).mean())
@@ -62,7 +90,7 @@ class Transform:
         transform, options = (
             (tfr_array_morlet, {})
             if self.method == "morlet"
-            else (tfr_array_multitaper, {"time_bandwidth": 3})
+            else (tfr_array_multitaper, {"time_bandwidth": _TIME_BANDWIDTH})
         )
         cycles = self.frequencies * self.seconds
         power = [

@@ -9,13 +9,16 @@ import pandas as pd
 from nissl import output
 from nissl.arrays import Floats
 from nissl.designs import verdicts
+from nissl.eeg.evoked import results
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
+from nissl.eeg.evoked.results import Written, minus
 from nissl.eeg.evoked.samples import Sample, known_mean
 from nissl.findings import ALPHA, Finding, Statement
 from nissl.phrases import counted, evidence, listed, number, p_value
 from nissl.selection.rows import Selection
-from nissl.stats import MIN_ANIMALS, SessionScore, across_animals, correct
+from nissl.stats import MIN_ANIMALS, SessionScore, across_animals
+from nissl.stats.correction import adjusted
 from nissl.tables.table import Table
 
 _ALONE = "That is too few for a claim about people in general, so each was analysed alone"
@@ -28,16 +31,13 @@ class TestedSample:
     test: Finding
     details: list[Finding]
     text: str
-
-
-def _minus(names: Sequence[str]) -> str:
-    return " minus ".join(names if len(names) > 1 else [*names, "its baseline"])
+    written: Written
 
 
 def amplitude_outcome(sample: Sample, test: Finding, names: Sequence[str], window: str) -> TestedSample:
     size = evidence(test, "permutation").replace(" (", f" {sample.unit} (", 1)
-    text = f"Mean amplitude {window} at {listed(sample.channels)}, {_minus(names)}, is {size}."
-    return TestedSample(test, [], text)
+    text = f"Mean amplitude {window} at {listed(sample.channels)}, {minus(names)}, is {size}."
+    return TestedSample(test, [], text, results.of_amplitude(sample, test, names, window))
 
 
 def cluster_outcome(
@@ -46,9 +46,9 @@ def cluster_outcome(
     """The largest cluster is described only if it is significant."""
     largest = clusters[0]
     test = Finding(name="cluster_mass", value=largest.mass, p=largest.p, n=sample.n)
-    text = f"For {_minus(names)}, the largest cluster has a summed t of {evidence(test, 'corrected')}."
+    text = f"For {minus(names)}, the largest cluster has a summed t of {evidence(test, 'corrected')}."
     if not largest.significant:
-        return TestedSample(test, [], text)
+        return TestedSample(test, [], text, results.of_cluster(sample, test, largest, names, ""))
     extent = largest.mask[largest.main].any(axis=0)
     difference = known_mean(sample.difference()[largest.main], 0)
     peak = np.unravel_index(
@@ -67,17 +67,16 @@ def cluster_outcome(
         low, high, top = frequencies[[cells[1].min(), cells[1].max(), peak[0]]]
         facts |= {"peak_hz": top, "cluster_from_hz": low, "cluster_to_hz": high}
         span, at = f"{span} and {low:.0f} to {high:.0f} Hz", f"{at} and {top:.0f} Hz"
-    text += (
-        f" It spans about {span}, mainly at {listed((sample.channels[each] for each in largest.main), most=4)}, "
-        f"where the difference peaks at {number(difference[peak])} {sample.unit} ({at})."
-    )
+    span += f", mainly at {listed((sample.channels[each] for each in largest.main), most=4)}"
+    text += f" It spans about {span}, where the difference peaks at {number(difference[peak])} {sample.unit} ({at})."
     if len(clusters) > 1:
         text = f"{text[:-1]}; the table lists {counted(len(clusters) - 1, 'further cluster')}."
     output.caveat(
         "The test shows that there is a difference, not when or where it begins: a cluster's edges move with "
         "noise and sample size, and its peak overstates the effect."
     )
-    return TestedSample(test, [Finding(name=name, value=float(value)) for name, value in facts.items()], text)
+    details = [Finding(name=name, value=float(value)) for name, value in facts.items()]
+    return TestedSample(test, details, text, results.of_cluster(sample, test, largest, names, span))
 
 
 def cluster_table(
@@ -104,8 +103,9 @@ def report_outcomes(
     if len(samples) > 1:
         tests = {sample.subject: each.test for sample, each in zip(samples, outcomes, strict=True)}
         output.note("The figure and tables show each person's test before the correction for their number.")
-        return _each_alone(tests, _minus(names), "A difference")
+        return _each_alone(tests, [each.written for each in outcomes], minus(names), "A difference")
     sample, outcome = samples[0], outcomes[0]
+    results.report([outcome.written])
     for finding in (outcome.test, *outcome.details):
         output.record_finding(finding)
     sizes = listed(f"{size:,}" for size in np.bincount(sample.labels))
@@ -125,9 +125,21 @@ def report_outcomes(
     return Statement(verdict=found, text=f"{outcome.text} {scope}")
 
 
-def _each_alone(tests: dict[str, Finding], contrast: str, what: str) -> Statement:
+def _each_alone(tests: dict[str, Finding], written: Sequence[Written], contrast: str, what: str) -> Statement:
     tested = {who: each.p for who, each in tests.items() if each.p is not None}
-    corrected = dict(zip(tested, map(float, correct(list(tested.values())).p), strict=True)) if tested else {}
+    corrected = dict(zip(tested, adjusted(list(tested.values())), strict=True)) if tested else {}
+    if tested:
+        output.method(
+            "statistics",
+            "The people's p-values were corrected for their number by Holm's method.",
+            cites=["holm1979"],
+        )
+    results.report(
+        [
+            results.of_one_among_few(each, who, corrected.get(who))
+            for each, who in zip(written, tests, strict=True)
+        ]
+    )
     passing = sum(p < ALPHA for p in corrected.values())
     output.record("people_with_effect", passing, n=len(tests))
     parts = []
@@ -167,23 +179,32 @@ def report_decoded(people: Sequence[Decoded], names: list[str], signal: str) -> 
             people[0].decoding, trials, signal, f"{method} This is one person."
         )
     elif len(tested) >= MIN_ANIMALS:
-        statement = _across_people(people, f"{signal} separates {listed(names)}", method)
+        statement = _across_people(people, names, signal, method)
     else:
         mean = float(np.mean([each.decoding.balanced_accuracy for each in people]))
         output.record("balanced_accuracy", mean, n=len(people), chance=1 / len(names))
         output.note(f"On average over people: {method[0].lower()}{method[1:]}")
-        statement = _each_alone(
-            {each.subject: each.decoding.finding() for each in people}, listed(names), "Above chance"
-        )
+        tests = {each.subject: each.decoding.finding() for each in people}
+        written = [results.of_decoder(each, names, "permutation test") for each in tests.values()]
+        statement = _each_alone(tests, written, listed(names), "Above chance")
     output.record("auroc", auroc, n=len(people) if len(people) > 1 else len(people[0].labels), chance=0.5)
     return statement
 
 
-def _across_people(people: Sequence[Decoded], claim: str, method: str) -> Statement:
-    result = across_animals([SessionScore(each.subject, each.subject, 0, each.decoding) for each in people])
+def _across_people(people: Sequence[Decoded], names: Sequence[str], signal: str, method: str) -> Statement:
+    with output.muted():
+        result = across_animals(
+            [SessionScore(each.subject, each.subject, 0, each.decoding) for each in people]
+        )
+    output.method(
+        "statistics",
+        "The people's accuracies were averaged, with Student's interval. Each person's lead over chance, or over "
+        "the mean of their own null where that was higher, was tested by flipping its sign (one-sided).",
+    )
     finding = output.record_finding(result.finding())
+    results.report([results.of_decoders(people, finding, names)])
     text = (
-        f"{claim} with a mean balanced accuracy of {evidence(finding, 'sign-flip')} over "
+        f"{signal} separates {listed(names)} with a mean balanced accuracy of {evidence(finding, 'sign-flip')} over "
         f"{counted(len(people), 'person')}, each with a decoder of their own."
     )
     if result.p is None or result.p >= ALPHA:

@@ -1,6 +1,6 @@
 """The unit of inference: people where there are enough, and otherwise each person's trials."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,9 +8,11 @@ import pandas as pd
 
 from nissl import output
 from nissl.arrays import Floats, Rows
-from nissl.eeg.evoked.epochs import Epochs
+from nissl.eeg.evoked.epochs import EVERYWHERE, Epochs
 from nissl.eeg.removed import Removed
+from nissl.eeg.variants import MAIN, Treatment
 from nissl.phrases import counted
+from nissl.stats.prediction.decoding import MIN_PER_CLASS
 from nissl.stats.resampling.nulls import sequence_null
 
 # With five, the smallest two-sided p that flipping signs can give is 1 in 16.
@@ -33,6 +35,16 @@ class Sample:
     """Of a sample of people: what cleaning took out, by person and kind of event."""
     is_between_people: bool = False
     """Whether each row is a different person, and `labels` are their groups."""
+    others: Mapping[Treatment | str, "Sample"] = field(default_factory=dict)
+    """As in `Epochs`."""
+
+    def under(self, treatment: Treatment) -> "Sample":
+        other = self if treatment == MAIN else self.others[treatment]
+        return replace(self, values=other.values, labels=other.labels)
+
+    @property
+    def unit_of_inference(self) -> str:
+        return "trial" if self.subject else "person"
 
     @property
     def paired(self) -> bool:
@@ -77,27 +89,62 @@ def gather(people: Iterable[Epochs], measure: Callable[[Epochs], Epochs], enough
     """One sample of people if there are `enough`, or else one of trials for each person."""
     alone: list[Sample] = []
     means, subjects, removed, blocked = [], [], [], 0
-    for each in map(measure, people):
-        kinds = np.unique(each.labels)
-        means.append([each.values[each.labels == kind].mean(axis=0) for kind in kinds])
+    for each in people:
+        kinds, own = np.unique(each.labels), _of_trials(each, measure)
+        means.append(_by_kind(own, kinds, 1))
         subjects.append(each.subject)
         removed.append(each.removed)
         blocked += len(kinds) > 1 and not len(sequence_null(each.labels, 1).orders)
-        own = Sample(
-            each.subject or "the person", each.values, each.labels, each.times, each.channels, each.unit
-        )
         alone = [*alone, own] if len(means) < enough else []
     if blocked:
         output.caveat(
             f"In {counted(blocked, 'person')} the events come in a few long blocks, so their effect cannot be "
             "told from drift over time" + ("." if alone else ", unless the order was balanced across people.")
         )
-    labels = np.tile(kinds, len(means))
-    return alone or [
-        replace(
-            own, subject="", values=np.concatenate(means), labels=labels, people=subjects, removed=removed
+    return alone or [replace(_stacked(means), people=subjects, removed=removed)]
+
+
+def _of_trials(epochs: Epochs, measure: Callable[[Epochs], Epochs]) -> Sample:
+    own = measure(epochs)
+    others = {key: _of_trials(each, measure) for key, each in epochs.others.items()}
+    return Sample(
+        own.subject or "the person", own.values, own.labels, own.times, own.channels, own.unit, others=others
+    )
+
+
+def _by_kind(trials: Sample, kinds: Rows, fewest: int) -> Sample:
+    """Return each kind's mean, or NaN if any has under `fewest` trials."""
+    means = np.full((len(kinds), *trials.values.shape[1:]), np.nan)
+    if all(np.sum(trials.labels == kind) >= fewest for kind in kinds):
+        means[:] = [trials.values[trials.labels == kind].mean(axis=0) for kind in kinds]
+    others = {
+        key: _by_kind(each, kinds, 1 if key == EVERYWHERE else MIN_PER_CLASS)
+        for key, each in trials.others.items()
+    }
+    return replace(trials, subject="", values=means, labels=kinds, others=others)
+
+
+def _stacked(people: Sequence[Sample]) -> Sample:
+    return replace(
+        people[0],
+        values=np.concatenate([each.values for each in people]),
+        labels=np.concatenate([each.labels for each in people]),
+        others={key: _stacked([each.others[key] for each in people]) for key in people[0].others},
+    )
+
+
+def record_averaging(samples: Sequence[Sample]) -> None:
+    """Record what the unit of inference was."""
+    if samples[0].people:
+        output.method("measure", "Trials were averaged for each person and event.")
+    elif len(samples) > 1:
+        output.method(
+            "statistics", "Each person was analysed alone, with the trial as the unit of inference."
         )
-    ]
+    else:
+        output.method(
+            "statistics", "The unit of inference was the trial, so the result holds for this one person."
+        )
 
 
 def mean_table(

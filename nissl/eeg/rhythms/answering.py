@@ -4,12 +4,13 @@ import numpy as np
 
 from nissl import output
 from nissl.designs.amounts.comparing import FEWEST_UNITS
-from nissl.eeg.figures import people_figure
+from nissl.eeg.figures import people_figure, save_maps
 from nissl.eeg.per_person import MeasuredEEG, analyse_people, values_table
 from nissl.eeg.rhythms.parameters import Comparison
+from nissl.eeg.scalp.contrasts import Contrast, mean_of
 from nissl.errors import InputError
 from nissl.figures import saving
-from nissl.findings import Statement
+from nissl.findings import Reported, Statement
 from nissl.phrases import counted, listed, number
 
 
@@ -23,9 +24,42 @@ def answer(measured: MeasuredEEG, asked: Comparison, described_as: str = "{}") -
     if asked.between or frame[next(iter(measured.ids))].nunique() >= FEWEST_UNITS:
         return analyse_people(measured, asked, described_as)
     statement = _person_by_person(measured, described_as)
-    saving.save_figure(people_figure(measured), "people")
+    output.method(
+        "statistics", f"With fewer than {FEWEST_UNITS} people, values were described and not tested."
+    )
+    output.report(Reported(results=[_each_person(measured)]))
+    contrasts = [_first_conditions(measured)] * len(measured.outcomes)
+    saving.save_figure(people_figure(measured, contrasts), "people")
+    save_maps(measured, contrasts)
     output.save_table(values_table(measured, asked), "measured")
-    return statement.model_copy(update={"text": f"{statement.text} {measured.steps[0]}"})
+    return statement.model_copy(update={"text": f"{statement.text} {measured.summary}"})
+
+
+def _first_conditions(measured: MeasuredEEG) -> Contrast:
+    rows = np.arange(len(measured.table.frame))
+    if not measured.condition:
+        return mean_of(rows)
+    names = list(measured.table.meaning(measured.condition).levels.values())
+    first, second, *_ = np.split(rows, len(names))
+    return Contrast(f"{names[0]} − {names[1]}", [(1, first), (-1, second)])
+
+
+def _each_person(measured: MeasuredEEG) -> str:
+    """Return every value, as a paper's results give them where a mean would hide how few they are."""
+    frame, sentences = measured.table.frame, []
+    places = frame[next(iter(measured.ids))]
+    if measured.condition:
+        places = (
+            places + ", " + frame[measured.condition].map(measured.table.meaning(measured.condition).levels)
+        )
+    for outcome in measured.outcomes:
+        values = frame[outcome.name].dropna()
+        parts = [
+            f"{f'{number(value)} {outcome.unit}'.strip()} ({places[at]})" for at, value in values.items()
+        ]
+        if parts:
+            sentences.append(f"{outcome.shown[0].upper()}{outcome.shown[1:]} was {listed(parts, most=12)}.")
+    return " ".join([*sentences, "There were too few people for a test."])
 
 
 def _person_by_person(measured: MeasuredEEG, described_as: str) -> Statement:

@@ -17,7 +17,9 @@ from nissl.eeg import spectra
 from nissl.eeg.cohort import Cohort
 from nissl.eeg.measuring import Measure, Reading
 from nissl.eeg.rhythms.study import RestingStudy
+from nissl.eeg.variants import MAIN, Treatment
 from nissl.errors import InputError
+from nissl.phrases import listed
 from nissl.stats import compare_groups, shuffled_null
 from nissl.stats.clusters import MIN_PAIRS, flipped_t
 
@@ -25,6 +27,12 @@ MIN_EPOCHS = 5
 MOST_LINKS_TESTED = 25_000
 # These are higher in shorter recordings.
 _BIASED = {"coherence": "coh", "imaginary_coherence": "imcoh", "plv": "plv"}
+_SPECTRAL = {
+    "wpli": ("The debiased squared weighted phase lag index", ["vinck2011"]),
+    "coherence": ("The magnitude of coherency", []),
+    "imaginary_coherence": ("The absolute imaginary part of coherency", ["nolte2004"]),
+    "plv": ("The phase-locking value", ["lachaux1999"]),
+}
 
 
 def coupling(epochs: Floats, rate: float, bands: Sequence[tuple[float, float]], method: str) -> Floats:
@@ -58,23 +66,54 @@ def _envelopes(epochs: Floats, rate: float, band: tuple[float, float]) -> Floats
     return np.asarray(found.get_data("dense")[..., 0].mean(axis=0) * (1 - np.eye(epochs.shape[1])))
 
 
-def measure_links(study: RestingStudy, method: str) -> tuple[RestingStudy, Floats]:
+def measure_links(
+    study: RestingStudy, method: str, treatment: Treatment = MAIN
+) -> tuple[RestingStudy, Floats]:
     """Rows by bands by links, which are in the order of `np.triu_indices`. A bad channel's links are NaN."""
     most = None
     if method in _BIASED and (study.asked.between or study.paired):
-        most = study.fewest_epochs(lambda _, raw: _clean(study.cohort, raw)[2])
+        most = study.fewest_epochs(lambda _, raw: _clean(study.cohort, raw, treatment)[2])
     if most:
         output.note(
             f"This measure grows as data shrink, so every recording gave {most} evenly spread epochs."
         )
-    return study.measured(_links(study.cohort, method, most))
+    found = study.measured(_links(study.cohort, method, most, treatment))
+    if most:
+        output.method(
+            "measure", f"Each recording gave {most} evenly spread epochs, as many as the shortest had."
+        )
+    _record(study.cohort, method)
+    return found
 
 
-def _clean(cohort: Cohort, raw: mne.io.BaseRaw) -> tuple[NDArray[np.bool_], list[Floats], Reading]:
+def _record(cohort: Cohort, method: str) -> None:
+    bands = listed((f"{low:g}–{high:g} Hz" for low, high in cohort.bands.values()), most=len(cohort.bands))
+    if method == "envelope":
+        text = (
+            f"Each epoch was filtered to {bands} (Butterworth of order 4, zero phase) and Hilbert-transformed, and "
+            "0.25 s was dropped at each end. For each pair of channels, the signed correlation of their pairwise "
+            "orthogonalised envelopes was averaged over epochs."
+        )
+        cites = ["hipp2012"]
+    else:
+        name, cites = _SPECTRAL[method]
+        text = (
+            f"Each epoch was halved into windows of {spectra.EPOCH_SECONDS / 2:g} s, without overlap, which were "
+            f"Hann-tapered and Fourier-transformed. {name} was computed across the windows for each pair of channels, "
+            f"and averaged over the frequencies of {bands}, from the lower edge up to but not including the upper."
+        )
+    output.method("measure", text, cites=cites, software=["mne-connectivity"])
+
+
+def _clean(
+    cohort: Cohort, raw: mne.io.BaseRaw, treatment: Treatment
+) -> tuple[NDArray[np.bool_], list[Floats], Reading]:
     """Which of the chosen channels are good, their clean epochs, and a reading that has no values yet."""
     samples = spectra.samples_of(raw, cohort.channels)
     digest = spectra.digest_of(samples)
-    good, epochs, removed = spectra.cut(raw, cohort.channels, samples, cohort.average, cohort.clean)
+    good, epochs, removed = spectra.cut(
+        raw, cohort.channels, samples, cohort.average, cohort.clean, treatment
+    )
     if len(epochs) < MIN_EPOCHS:
         raise InputError(f"less than {MIN_EPOCHS * spectra.EPOCH_SECONDS} s free of artefacts")
     picks = np.array([cohort.channels.index(name) for name in cohort.picks])
@@ -84,9 +123,9 @@ def _clean(cohort: Cohort, raw: mne.io.BaseRaw) -> tuple[NDArray[np.bool_], list
     return good[picks], [each[rows] for each in epochs], Reading(np.empty(0), removed, digest)
 
 
-def _links(cohort: Cohort, method: str, most: int | None) -> Measure:
+def _links(cohort: Cohort, method: str, most: int | None, treatment: Treatment) -> Measure:
     def measure(_: Recording, raw: mne.io.BaseRaw) -> Reading:
-        good, epochs, tally = _clean(cohort, raw)
+        good, epochs, tally = _clean(cohort, raw, treatment)
         kept = np.stack(
             [epochs[at] for at in np.linspace(0, len(epochs) - 1, most or len(epochs)).round().astype(int)]
         )
@@ -97,6 +136,14 @@ def _links(cohort: Cohort, method: str, most: int | None) -> Measure:
         return tally._replace(values=full[:, first, second])
 
     return measure
+
+
+def by_channel(links: Floats, channels: int) -> Floats:
+    """Return each channel's mean link to the others, on the last axis."""
+    first, second = np.triu_indices(channels, 1)
+    known = np.ma.masked_invalid(links)
+    means = [known[..., (first == at) | (second == at)].mean(axis=-1) for at in range(channels)]
+    return np.stack([np.ma.filled(each, np.nan) for each in means], axis=-1)
 
 
 def compare_links(
@@ -129,4 +176,12 @@ def compare_links(
         p = (1 + len(largest) - np.searchsorted(largest, np.abs(t) * (1 - 1e-9))) / (1 + len(largest))
         places = [(link, *pair) for pair in pairs for link in shared]
         rows = [(*place, *own) for place, *own in zip(places, changes.mean(axis=0), t, p, strict=True)]
+    if rows:
+        paired = f"by the paired t, corrected by its maximum over all links under up to {permutations:,} sign flips"
+        how = "between the groups, with p corrected for all of them" if is_grouped else paired
+        output.method(
+            "statistics",
+            f"As a second family, the {len(shared):,} single links that everyone had were compared {how}.",
+            cites=["nichols2002"],
+        )
     return pd.DataFrame(rows, columns=["link", "first", "second", "difference", "t", "p"]).dropna()

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import mne
 import numpy as np
 from numpy.typing import NDArray
 from scipy import signal, stats
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.data.signals import cleaning
 from nissl.data.signals.artefacts import removal
 from nissl.data.stretches import complement
 from nissl.eeg import spectra
+from nissl.eeg.removed import Removed
 from nissl.errors import InputError
 from nissl.phrases import listed
 
@@ -21,6 +24,16 @@ MIN_PEERS = 8
 # Judged only against itself, a recording that is bad throughout would pass.
 _LARGEST_EEG_SWING = 500.0
 _OUTLIER_Z, _OUTLIER_RATIO = 3.5, 2.0
+_TRACES, _TRACE_SECONDS, _TRACE_RATE = 8, 8, 250
+
+
+class Excerpt(NamedTuple):
+    """A few channels around the largest swing, as recorded (but for their offsets) and as cleaned."""
+
+    channels: list[str]
+    times: Floats
+    before: Floats
+    after: Floats
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,8 @@ class Quality:
     after: Floats
     swing: Floats
     steps: list[str]
+    removed: Removed
+    excerpt: Excerpt
 
     def faults(self) -> list[str]:
         """Return what is amiss, by rules of thumb."""
@@ -128,7 +143,7 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
         blink_share=float(
             np.mean(np.searchsorted(found.blinks, starts + length) > np.searchsorted(found.blinks, starts))
         ),
-        are_eyes_watched=found.are_eyes_watched,
+        are_eyes_watched=bool(found.eye_traces),
         amplitude=float(np.sqrt(after[broad].sum() * frequencies[1])),
         fast_share=float(after[broad & (frequencies >= 25)].sum() / after[broad].sum()),
         mains=mains,
@@ -139,7 +154,53 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
         after=after,
         swing=swing.T / np.median(swing[:, good]),
         steps=steps,
+        removed=Removed.of(found, rate, len(kept), len(starts) - len(kept)).model_copy(update={"bad": bad}),
+        excerpt=_excerpt(channels, recorded, cleaned, good, starts, rate),
     )
+
+
+def record_checks(found: Sequence[Quality], is_eeg: bool) -> None:
+    """Record what followed the cleaning that all analyses share, and how recordings were judged."""
+    mains = sorted({each.mains for each in found if each.line_before > LINE_DB})
+    notch = (
+        f" Where the mains stood more than {LINE_DB:g} dB above the spectrum 2 to 5 Hz to either side, "
+        f"{listed(mains, 'or')} Hz and up to three harmonics were removed by IIR notches 2 Hz wide, at zero phase."
+    )
+    largest = f" So was one of {_LARGEST_EEG_SWING:g} µV, and a channel whose median epoch swung more counted as noisy."
+    output.method(
+        "preprocessing",
+        f"{spectra.HIGH_PASS} and cut into consecutive epochs of {spectra.EPOCH_SECONDS} s.{notch if mains else ''} "
+        f"{cleaning.rejection_rule('any good channel')}{largest if is_eeg else ''}",
+        software=["scipy"],
+    )
+    output.method(
+        "measure",
+        "A recording was flagged if more than a tenth of its channels were bad, a quarter of its epochs rejected or "
+        "half of them held a blink, or if less than 20 s or half of it was usable. Among "
+        f"{MIN_PEERS} or more recordings of a task, it was also flagged if its amplitude (1–45 Hz) or its share of "
+        f"power above 25 Hz lay {_OUTLIER_Z} robust SDs of the logarithm, and {_OUTLIER_RATIO:g}-fold, from "
+        "the median.",
+    )
+
+
+def _excerpt(
+    channels: Sequence[str],
+    before: Floats,
+    after: Floats,
+    good: NDArray[np.bool_],
+    starts: NDArray[np.int64],
+    rate: float,
+) -> Excerpt:
+    length = round(spectra.EPOCH_SECONDS * rate)
+    swing = np.array([np.ptp(before[good, at : at + length], axis=1) for at in starts])
+    epoch, worst = np.unravel_index(swing.argmax(), swing.shape)
+    spread_out = np.linspace(0, good.sum() - 1, _TRACES - 1).round().astype(int)
+    rows = np.flatnonzero(good)[np.union1d(spread_out, worst)]
+    first = max(0, starts[epoch] - length // 2)
+    shown = slice(first, first + round(_TRACE_SECONDS * rate), max(1, int(rate // _TRACE_RATE)))
+    recorded = before[rows, shown] - np.nanmedian(before[rows, shown], axis=1, keepdims=True)
+    times = np.arange(*shown.indices(before.shape[1])) / rate
+    return Excerpt([channels[row] for row in rows], times, recorded, after[rows, shown])
 
 
 def outliers(found: Sequence[Quality]) -> list[list[str]]:

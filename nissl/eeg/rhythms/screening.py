@@ -13,12 +13,12 @@ from nissl import output
 from nissl.data.dataset import Dataset
 from nissl.data.signals import parallel
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
-from nissl.eeg import choosing, spectra
+from nissl.eeg import choosing, methods, spectra
 from nissl.eeg.rhythms import conditions, quality
 from nissl.eeg.rhythms.quality import Quality
 from nissl.errors import InputError
 from nissl.findings import Exclusion
-from nissl.phrases import left_out, listed
+from nissl.phrases import counted, left_out, listed
 from nissl.selection.rows import select
 
 _MOST_PEERS = 20
@@ -93,7 +93,23 @@ def check(screen: QualityScreen, save: bool) -> tuple[list[Checked], list[Checke
     for twins in (each for each in by_digest.values() if len(each) > 1):
         for each in twins:
             each.faults.append(f"the same signal as {listed(one.name for one in twins if one is not each)}")
+    _record_methods(screen, found[:asked])
     return found[:asked], found[asked:]
+
+
+def _record_methods(screen: QualityScreen, found: Sequence[Checked]) -> None:
+    measured = {each.name: each.quality for each in found if each.quality}
+    if not measured:
+        return
+    used = [recording for recording, each in zip(screen.recordings, found, strict=True) if each.quality]
+    methods.record_recordings(
+        used, counted(len({each.subject for each in used}), "person"), [], screen.sensors
+    )
+    asked = methods.Preprocessing(
+        next(iter(measured.values())).channels, screen.sensors, average=True, clean=True
+    )
+    methods.record_cleaning({name: each.removed for name, each in measured.items()}, asked)
+    quality.record_checks(list(measured.values()), screen.sensors == "eeg")
 
 
 def table_of(found: Sequence[Checked], unit: str) -> pd.DataFrame:

@@ -6,26 +6,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
 from nissl.data.signals import parallel
 from nissl.data.signals.cleaning import can_average, describe_reference
 from nissl.data.signals.people.group_cues import recording_facts
 from nissl.designs.amounts.comparing import FEWEST_UNITS
-from nissl.eeg import choosing, measuring, per_person, spectra
+from nissl.eeg import choosing, measuring, per_person
 from nissl.eeg import cohort as cohorts
 from nissl.eeg.cohort import Cohort
-from nissl.eeg.measuring import CohortSpectra, Measure, Reader
-from nissl.eeg.removed import Removed
+from nissl.eeg.figures import Panel
+from nissl.eeg.measuring import CohortSpectra, Measure, Reader, Reading
 from nissl.eeg.rhythms import conditions
 from nissl.eeg.rhythms.conditions import State
 from nissl.eeg.rhythms.parameters import Comparison
+from nissl.eeg.scalp.contrasts import Scalp
+from nissl.eeg.scalp.drawing import Head
+from nissl.eeg.scalp.layout import layout_of
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
 from nissl.parameters import VERSUS
 from nissl.phrases import counted, listed
 from nissl.selection.columns import columns_of
 from nissl.selection.rows import Selection
+from nissl.study.measured import Choice
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
@@ -66,41 +71,64 @@ class RestingStudy:
         return [each.name for each in self.states]
 
     def preview(
-        self, data: Dataset, what: str, outcomes: Sequence[Variable], method: str, **settled: object
+        self,
+        data: Dataset,
+        what: str,
+        outcomes: Sequence[Variable],
+        choices: list[Choice],
+        method: str,
+        **settled: object,
     ) -> Preview:
         """Return the plan card for measuring `what` in this study."""
         if self.asked.between or len(self.cohort.people.labels) >= FEWEST_UNITS:
-            plan = per_person.preview_people(self._people(), self.conditions, outcomes, self.asked)
+            plan = per_person.preview_people(self._people(), self.conditions, outcomes, self.asked, choices)
             title, unit = plan.title, plan.unit
             design = [line for line in plan.details if not line.startswith(("Adjusted", "The groups also"))]
         else:
             title = f"Compare {what} between {listed(self.conditions)}" if self.paired else f"Describe {what}"
             unit, design = "person", [f"Each person is described: a test across people needs {FEWEST_UNITS}"]
-        sizes, *choices = self.cohort.details()
+        sizes, *lines = self.cohort.details()
         if self.grouped:
             design = [line for line in design if line != listed(self.cohort.people.sized_names())]
-        details = [line for line in (sizes, *design, *choices, method) if line]
+        details = [line for line in (sizes, *design, *lines, method) if line]
         return Preview(
             title=title, unit=unit, details=details, files=self.cohort.files(data), settled=settled
         )
 
     def hand_on(
-        self, outcomes: Sequence[Variable], values: Floats, method: str, panels: Sequence[per_person.Panel]
+        self, variants: per_person.Variants, summary: str, panels: Sequence[Panel], scalp: Scalp | None
     ) -> per_person.MeasuredEEG:
-        """Return `values` (the study's rows by outcomes) as a measure. `method` is a sentence without its end."""
+        """Return the main one of the `variants` as a measure. `summary` is a sentence without its end."""
+        main = variants.vary({})
         cohort = self.cohort
         headers = [[each.header for each in cohort.recordings[who]] for who in cohort.people.group.index]
         measured = per_person.as_measured(
             self._people(),
             self.conditions,
-            outcomes,
-            self.by_state(values),
+            main.outcomes,
+            main.values,
             [cohort.removed[who] for who in cohort.people.group.index],
             recording_facts(headers),
             as_change=per_person.wants_change(self.asked, self.conditions),
         )
         during = f", during {self.states[0].name}" if self.states[0].marked and not self.paired else ""
-        return replace(measured, steps=[f"{method}{during}."], panels=list(panels))
+        measured = replace(measured, summary=f"{summary}{during}.", panels=list(panels))
+        measured = per_person.with_variants(measured, variants, self.conditions)
+        return per_person.with_scalp(measured, scalp, self.conditions)
+
+    def aligned(self, other: "RestingStudy", values: Floats) -> Floats:
+        """Return the values of another study's rows as conditions by this one's people, NaN for those it lacks."""
+        return per_person.aligned(
+            other.by_state(values), other.cohort.people.group.index, self.cohort.people.group.index
+        )
+
+    def head(self, channels: list[str]) -> Head | None:
+        """Return where these channels lie, if that is known."""
+        first = next(
+            each for each in self.cohort.recordings[self.cohort.people.group.index[0]] if each.downloaded
+        )
+        layout = layout_of(channels, first)
+        return Head(channels, layout, self.cohort.picks) if layout else None
 
     def _people(self) -> Table:
         people = self.cohort.people
@@ -109,11 +137,11 @@ class RestingStudy:
 
     def measured(self, measure: Measure) -> tuple["RestingStudy", Floats]:
         """The study without those who cannot be measured in every condition, and its rows' values."""
-        return self._read(lambda state: _within(state, measure))
+        study, rows = self._read(lambda state: _within(state, measure))
+        return study, np.stack([each.values for each in rows])
 
-    def _read(self, reader: Callable[[State], Reader]) -> tuple["RestingStudy", Floats]:
-        found: list[dict[str, Floats]] = []
-        removed: dict[str, dict[str, Removed]] = {}
+    def _read(self, reader: Callable[[State], Reader]) -> tuple["RestingStudy", list[Reading]]:
+        found: dict[str, dict[str, Reading]] = {}
         problems: dict[str, str] = {}
         for state in self.states:
             paths = {each.path for each in state.recordings}
@@ -121,24 +149,34 @@ class RestingStudy:
                 who: [each for each in all_ if each.path in paths]
                 for who, all_ in self.cohort.recordings.items()
             }
-            values, removed[state.name], failed = measuring.measure_people(
-                replace(self.cohort, recordings=own), reader(state)
-            )
-            for who in (each for each in values if each not in failed):
-                if any(who in other and np.array_equal(values[who], other[who], True) for other in found):
+            readings, failed = measuring.measure_people(replace(self.cohort, recordings=own), reader(state))
+            for who in (each for each in readings if each not in failed):
+                earlier = (other[who].values for other in found.values() if who in other)
+                if any(np.array_equal(readings[who].values, each, True) for each in earlier):
                     failed[who] = "the same signal as in another condition"
-            found.append(values)
+            found[state.name] = readings
             problems |= {who: f"{why} ({state.name})" if self.paired else why for who, why in failed.items()}
         for who in (each for each in self.cohort.people.group.index if each not in problems):
-            # A channel that is bad in one condition would otherwise pass for a change.
-            missing = np.isnan([values[who] for values in found]).any(axis=0)
-            for values in found:
-                values[who][missing] = np.nan
-            if missing.all():
+            if not _keep_shared([readings[who] for readings in found.values()]):
                 problems[who] = "no chosen channel is good in every condition"
-        cohort = measuring.reported(self.cohort, problems, removed, least=2 if self.grouped else 1)
-        rows = np.stack([values[who] for values in found for who in cohort.people.group.index])
+        cohort = measuring.reported(self.cohort, problems, found, least=2 if self.grouped else 1)
+        self._record_conditions()
+        rows = [readings[who] for readings in found.values() for who in cohort.people.group.index]
         return replace(self, cohort=cohort), rows
+
+    def _record_conditions(self) -> None:
+        if self.states[0].marked:
+            output.method(
+                "data",
+                f"Only the stretches that the events {listed(self.conditions)} marked were used, each condition "
+                "cleaned by itself. An event with no duration lasted until the next event.",
+            )
+        if self.paired:
+            output.method(
+                "data",
+                f"Each person was measured in the conditions {listed(self.conditions)}. A channel that was bad in "
+                "one was left out of the person's values in all.",
+            )
 
     def fewest_epochs(self, measure: Measure) -> int | None:
         """Among the recordings that can be measured, in any condition."""
@@ -152,9 +190,8 @@ class RestingStudy:
 
     def spectra(self) -> tuple["RestingStudy", CohortSpectra]:
         fresh, cached = measuring.spectrum(self.cohort), measuring.cached_spectrum(self.cohort)
-        study, power = self._read(lambda state: _within(state, fresh) if state.marked else cached)
-        cohort = replace(study.cohort, people=study.rows)
-        return study, CohortSpectra(cohort, spectra.frequencies(cohort.highest), power)
+        study, rows = self._read(lambda state: _within(state, fresh) if state.marked else cached)
+        return study, measuring.spectra_of(replace(study.cohort, people=study.rows), rows)
 
     def by_state(self, values: Floats) -> Floats:
         """Conditions by people by the rest."""
@@ -262,6 +299,19 @@ def _complete(cohort: Cohort, states: list[State], least: int) -> Cohort:
     if count := len(repeated & set(people.group.index)):
         notes.append(f"For {counted(count, 'person')} {cohorts.AVERAGED} within a condition.")
     return replace(cohort, people=people.require(least), notes=notes)
+
+
+def _keep_shared(conditions: Sequence[Reading]) -> bool:
+    """Blank in place what one of a person's conditions lacks, and return whether any value is left.
+
+    A channel that is bad in one condition would otherwise pass for a change.
+    """
+    treated = [[each.treated[key].values for each in conditions] for key in conditions[0].treated]
+    for alike in ([each.values for each in conditions], *treated):
+        missing = np.isnan(alike).any(axis=0)
+        for values in alike:
+            values[missing] = np.nan
+    return not np.isnan(conditions[0].values).all()
 
 
 def _within(state: State, measure: Measure) -> Reader:

@@ -1,5 +1,6 @@
 """Split each person's spectrum into an aperiodic background and peaks, and describe or compare them."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 import nissl
+from nissl import output
 from nissl.eeg.rhythms.parameters import Comparison
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
@@ -18,9 +20,12 @@ from nissl.study.variables import Variable
 if TYPE_CHECKING:
     from nissl.eeg.cohort import Cohort
     from nissl.eeg.per_person import MeasuredEEG
+    from nissl.eeg.rhythms.aperiodic import Fit
     from nissl.eeg.rhythms.study import RestingStudy
+    from nissl.study.measured import Choice
 
 _POOR_FIT = 0.9
+_RANGE = "range of the fit"
 _SAID = {
     "background": (
         "exponent",
@@ -76,6 +81,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         data,
         f"the spectrum's {what.get(parameters.measure, 'peaks')}",
         _outcomes(study.cohort, parameters),
+        _choices(study.cohort, parameters),
         method,
     )
 
@@ -106,39 +112,88 @@ def _measure(
     data: "nissl.Dataset", parameters: Parameters
 ) -> tuple["RestingStudy", "MeasuredEEG", np.ndarray]:
     """Return the study, its measure, and the R² and error of each row's fit."""
+    from nissl.eeg.evoked.samples import known_mean
     from nissl.eeg.figures import plot_cohort_spectra
-    from nissl.eeg.rhythms.aperiodic import fit_spectrum
+    from nissl.eeg.methods import averaged_over
+    from nissl.eeg.per_person import Values, Variants
+    from nissl.eeg.rhythms import aperiodic
     from nissl.eeg.rhythms.figures import plot_flattened
     from nissl.eeg.rhythms.study import select_study
+    from nissl.eeg.scalp.contrasts import Scalp
+    from nissl.eeg.variants import Treatment
 
     study, spectra = select_study(data, parameters).spectra()
-    cohort, rows = study.cohort, study.rows
-    low, high = _range(cohort, parameters)
-    inside = (spectra.frequencies >= low) & (spectra.frequencies <= high)
-    fits = []
-    for subject, power in zip(rows.group.index, np.nanmean(spectra.power, axis=1), strict=True):
-        try:
-            fits.append(fit_spectrum(spectra.frequencies[inside], power[inside]))
-        except InputError as error:
-            raise InputError(f"For {subject}, {error}. To go on, say “without {subject}”.") from error
+    cohort, rows, hertz = study.cohort, study.rows, spectra.frequencies
+    (low, high), outcomes = _range(cohort, parameters), _outcomes(cohort, parameters)
+    power = known_mean(spectra.power, 1)
+    fits = aperiodic.fit_each(hertz, power, low, high)
+    if failed := [who for who, fit in zip(rows.group.index, fits, strict=True) if fit is None]:
+        raise InputError(
+            f"For {failed[0]}, no model could be fitted to the spectrum. To go on, say “without {failed[0]}”."
+        )
+    good = [fit for fit in fits if fit]
 
-    columns = []
-    method = f"The mean spectrum of {cohort.sites} was fitted from {low:g} to {high:g} Hz"
-    if parameters.measure != "peaks":
-        columns.append([(fit.exponent, fit.offset) for fit in fits])
+    def values_of(found: Sequence["Fit | None"]) -> np.ndarray:
+        return np.array(
+            [_values(fit, cohort, parameters) if fit else [np.nan] * len(outcomes) for fit in found]
+        )
+
+    def vary(options: Mapping[str, str]) -> Values:
+        found = fits
+        if options:
+            edges = _ranges(cohort, parameters).get(options.get(_RANGE, ""), (low, high))
+            found = aperiodic.fit_each(
+                hertz, known_mean(spectra.under(Treatment.of(options)).power, 1), *edges
+            )
+        return Values(outcomes, study.by_state(values_of(found)))
+
+    output.method("measure", f"The density was {averaged_over(cohort.picks, cohort.channels)}.")
+    aperiodic.record_fit(low, high, {} if parameters.measure == "background" else cohort.bands)
+    summary = f"The mean spectrum of {cohort.sites} was fitted from {low:g} to {high:g} Hz"
     if parameters.measure != "background":
-        method += f", with peaks in Hz and in dB above the background, sought in {listed(cohort.bands)}"
+        summary += f", with peaks in Hz and in dB above the background, sought in {listed(cohort.bands)}"
         for band, edges in cohort.bands.items():
-            columns.append([fit.peak(*edges) for fit in fits])
-            if lacking := list(rows.group.index[np.isnan(columns[-1]).any(axis=1)].unique()):
+            if lacking := list(rows.group.index[[np.isnan(fit.peak(*edges)[0]) for fit in good]].unique()):
                 nissl.note(f"No {band} peak was found for {listed(lacking)}.")
-    above = np.array([fit.above for fit in fits])
+    inside, above = hertz[(hertz >= low) & (hertz <= high)], np.array([fit.above for fit in good])
     panels = [
         partial(plot_cohort_spectra, spectra=spectra),
-        partial(plot_flattened, rows=rows, frequencies=spectra.frequencies[inside], above=above),
+        partial(plot_flattened, rows=rows, frequencies=inside, above=above),
     ]
-    measured = study.hand_on(_outcomes(cohort, parameters), np.hstack(columns), method, panels)
-    return study, measured, np.array([(fit.r_squared, fit.error) for fit in fits])
+    scalp = None
+    if head := study.head(cohort.channels):
+        logs = np.log(spectra.everywhere().power[..., (hertz >= low) & (hertz <= high)])
+        scalp = Scalp(
+            head,
+            outcomes,
+            logs,
+            fit=lambda mean: values_of(aperiodic.fit_each(inside, np.exp(mean), low, high)).T,
+        )
+    measured = study.hand_on(Variants(_choices(cohort, parameters), vary), summary, panels, scalp)
+    return study, measured, np.array([(fit.r_squared, fit.error) for fit in good])
+
+
+def _values(fit: "Fit", cohort: "Cohort", parameters: Parameters) -> list[float]:
+    values = [] if parameters.measure == "peaks" else [fit.exponent, fit.offset]
+    if parameters.measure != "background":
+        values += [each for edges in cohort.bands.values() for each in fit.peak(*edges)]
+    return values
+
+
+def _choices(cohort: "Cohort", parameters: Parameters) -> list["Choice"]:
+    """Each variant fits everyone again, which takes as long as the analysis did."""
+    from nissl.eeg.variants import choice_among, cleaning_choices
+
+    ranges = choice_among(_RANGE, _ranges(cohort, parameters), is_costly=True)
+    return [*ranges, *cleaning_choices(cohort.preprocessing, is_costly=True)]
+
+
+def _ranges(cohort: "Cohort", parameters: Parameters) -> dict[str, tuple[float, float]]:
+    """Return the range of the fit by name, and one that ends a quarter lower, further from the muscles."""
+    low, high = _range(cohort, parameters)
+    peaks = [] if parameters.measure == "background" else [edges[1] for edges in cohort.bands.values()]
+    tops = [high, 0.75 * high] if 0.75 * high >= max([low + 10, *peaks]) else [high]
+    return {f"a fit from {low:g} to {top:g} Hz": (low, top) for top in tops}
 
 
 def _outcomes(cohort: "Cohort", parameters: Parameters) -> list[Variable]:

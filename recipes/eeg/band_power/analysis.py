@@ -1,5 +1,6 @@
 """Measure each person's band power, and put it through any design."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 import nissl
+from nissl import output
 from nissl.eeg.rhythms.parameters import Comparison
 from nissl.findings import Preview, Statement
 from nissl.phrases import listed, number
@@ -16,9 +18,11 @@ from nissl.study.variables import Variable
 if TYPE_CHECKING:
     from nissl.eeg.per_person import MeasuredEEG
     from nissl.eeg.rhythms.study import RestingStudy
+    from nissl.study.measured import Choice
 
 
 _FEWEST_FOR_A_MEAN_RATIO = 6
+_SCALE = "scale of power"
 
 
 class Parameters(Comparison):
@@ -33,7 +37,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
     settled = implied_contrast(data, parameters)
     study = select_study(data, parameters.model_copy(update=settled))
-    return study.preview(data, f"{parameters.measure} power", _outcomes(study, parameters), "", **settled)
+    outcomes, choices = _outcomes(study, parameters.measure), _choices(study, parameters)
+    return study.preview(data, f"{parameters.measure} power", outcomes, choices, "", **settled)
 
 
 def measure(data: "nissl.Dataset", parameters: Parameters) -> "MeasuredEEG":
@@ -59,26 +64,55 @@ def _measure(
     data: "nissl.Dataset", parameters: Parameters
 ) -> tuple["RestingStudy", "MeasuredEEG", np.ndarray]:
     """Return the study, its measure, and its rows' absolute power in each band."""
+    from nissl.eeg.evoked.samples import known_mean
     from nissl.eeg.figures import plot_cohort_spectra
+    from nissl.eeg.methods import averaged_over
+    from nissl.eeg.per_person import Values, Variants
     from nissl.eeg.rhythms.study import implied_contrast, select_study
+    from nissl.eeg.scalp.contrasts import Scalp
+    from nissl.eeg.variants import Treatment
 
     parameters = parameters.model_copy(update=implied_contrast(data, parameters))
     study, spectra = select_study(data, parameters).spectra()
-    absolute = np.nanmean(spectra.band_power(relative=False), axis=1)
-    if parameters.measure == "relative":
-        power = np.nanmean(spectra.band_power(relative=True), axis=1)
-        scale = f"a share of 1–{study.cohort.top:g} Hz"
-    else:
-        power, scale = 10 * np.log10(absolute), f"in dB re 1 {study.cohort.sensor.squared}"
-    method = f"Power is {scale}, averaged over {study.cohort.sites}"
-    panel = partial(plot_cohort_spectra, spectra=spectra)
-    return study, study.hand_on(_outcomes(study, parameters), power, method, [panel]), absolute
+    cohort, is_relative = study.cohort, parameters.measure == "relative"
+
+    def vary(options: Mapping[str, str]) -> Values:
+        relative = is_relative != (_SCALE in options)
+        power = known_mean(spectra.under(Treatment.of(options)).band_power(relative), 1)
+        outcomes = _outcomes(study, "relative" if relative else "absolute")
+        return Values(outcomes, study.by_state(power if relative else 10 * np.log10(power)))
+
+    scalp = None
+    if head := study.head(cohort.channels):
+        each = spectra.everywhere().band_power(is_relative).swapaxes(1, 2)
+        scalp = Scalp(
+            head, _outcomes(study, parameters.measure), each if is_relative else 10 * np.log10(each)
+        )
+    scale = f"a share of 1–{cohort.top:g} Hz" if is_relative else f"in dB re 1 {cohort.sensor.squared}"
+    summary, panel = (
+        f"Power is {scale}, averaged over {cohort.sites}",
+        partial(plot_cohort_spectra, spectra=spectra),
+    )
+    measured = study.hand_on(Variants(_choices(study, parameters), vary), summary, [panel], scalp)
+    logged = "" if is_relative else f", and then taken {scale} (10 log10)"
+    what = f"{parameters.measure.capitalize()} power"
+    output.method("measure", f"{what} was {averaged_over(cohort.picks, cohort.channels)}{logged}.")
+    return study, measured, known_mean(spectra.band_power(relative=False), 1)
 
 
-def _outcomes(study: "RestingStudy", parameters: Parameters) -> list[Variable]:
-    unit = "dB" if parameters.measure == "absolute" else ""
+def _choices(study: "RestingStudy", parameters: Parameters) -> list["Choice"]:
+    from nissl.eeg.variants import cleaning_choices
+    from nissl.study.measured import Choice
+
+    other = "absolute" if parameters.measure == "relative" else "relative"
+    scale = Choice(_SCALE, f"{parameters.measure} power", (f"{other} power",))
+    return [scale, *cleaning_choices(study.cohort.preprocessing)]
+
+
+def _outcomes(study: "RestingStudy", scale: str) -> list[Variable]:
+    unit = "dB" if scale == "absolute" else ""
     return [
-        Variable(name=band, kind="amount", label=f"{parameters.measure} {band} power", unit=unit)
+        Variable(name=band, kind="amount", label=f"{scale} {band} power", unit=unit)
         for band in study.cohort.bands
     ]
 
@@ -94,6 +128,9 @@ def _report_ratios(study: "RestingStudy", absolute: np.ndarray) -> str:
         if is_few:
             for subject, ratio in zip(study.cohort.people.group.index, np.exp(own), strict=True):
                 nissl.record(f"{band}_ratio {subject}", ratio)
+    output.method(
+        "statistics", "Ratios of absolute power between the conditions were averaged geometrically."
+    )
     lead = int(np.abs(logs.mean(axis=0)).argmax())
     ratios = listed(map(number, np.exp(logs[:, lead] if is_few else [logs[:, lead].mean()])))
     return f"Absolute {bands[lead]} power in {study.conditions[0]} is {ratios} times that in {study.conditions[1]}."

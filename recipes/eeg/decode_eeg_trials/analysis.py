@@ -78,6 +78,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         count = PERMUTATIONS_IN_A_GROUP if group else parameters.permutations
         people.append(decoding.decode_epochs(own, signal, parameters.folds, count))
 
+    decoding.record_decoding(people, signal, parameters.folds)
     what = f"{'Power' if signal == 'power' else 'The evoked response'} ({cut.band}, {cut.start:g} to {cut.stop:g} s)"
     statement = report.report_decoded(people, design.names, what)
     nissl.note(f"The features were {FEATURES[signal]}, fitted anew in every fold and permutation.")

@@ -1,5 +1,6 @@
 """Describe or compare the coupling between sensors."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,18 +9,21 @@ import numpy as np
 from pydantic import Field
 
 import nissl
+from nissl import output
 from nissl.eeg.rhythms.parameters import Comparison
 from nissl.errors import InputError
-from nissl.findings import ALPHA, Preview, Statement
-from nissl.phrases import counted, evidence
+from nissl.findings import ALPHA, Bound, Preview, Reported, Statement
+from nissl.phrases import counted, evidence, number, p_value
 from nissl.roles import Options
 from nissl.study.variables import Variable
 
 if TYPE_CHECKING:
     from nissl.eeg.per_person import MeasuredEEG
     from nissl.eeg.rhythms.study import RestingStudy
+    from nissl.study.measured import Choice
 
 _MOST_CHANNELS = 306
+_METHOD = "measure of coupling"
 _WORDS = {
     "wpli": "debiased squared wPLI",
     "coherence": "coherence",
@@ -52,7 +56,7 @@ class Parameters(Comparison):
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     study, what = _study(data, parameters), _WORDS[parameters.method]
     method = "The mean over every pair of channels in each band; then the single pairs"
-    return study.preview(data, what, _outcomes(study, what), method)
+    return study.preview(data, what, _outcomes(study, what), _choices(study, parameters), method)
 
 
 def measure(data: "nissl.Dataset", parameters: Parameters) -> "MeasuredEEG":
@@ -93,13 +97,46 @@ def _measure(
     data: "nissl.Dataset", parameters: Parameters
 ) -> tuple["RestingStudy", "MeasuredEEG", np.ndarray]:
     """Return the study, its measure, and its rows' links in each band."""
-    from nissl.eeg.rhythms.connectivity import measure_links
+    from nissl.eeg.methods import averaged_over
+    from nissl.eeg.per_person import Values, Variants
+    from nissl.eeg.rhythms.connectivity import by_channel, measure_links
     from nissl.eeg.rhythms.figures import plot_links
+    from nissl.eeg.scalp.contrasts import Scalp
+    from nissl.eeg.variants import Treatment
 
     study, links = measure_links(_study(data, parameters), parameters.method)
-    what, method = _WORDS[parameters.method], f"Values are means over the pairs of {study.cohort.sites}"
+    cohort, what = study.cohort, _WORDS[parameters.method]
+
+    def vary(options: Mapping[str, str]) -> Values:
+        method = _other_method(parameters) if _METHOD in options else parameters.method
+        other, own = measure_links(study, method, Treatment.of(options)) if options else (study, links)
+        return Values(_outcomes(study, _WORDS[method]), study.aligned(other, np.nanmean(own, axis=2)))
+
+    output.method(
+        "measure",
+        f"Coupling was {averaged_over(cohort.picks, cohort.channels).replace('over', 'over the pairs of', 1)}.",
+    )
+    scalp = None
+    if head := study.head(cohort.picks):
+        scalp = Scalp(
+            head, _outcomes(study, f"{what} to the other channels"), by_channel(links, len(cohort.picks))
+        )
+    summary = f"Values are means over the pairs of {cohort.sites}"
     panel = partial(plot_links, study=study, links=links, what=what)
-    return study, study.hand_on(_outcomes(study, what), np.nanmean(links, axis=2), method, [panel]), links
+    return study, study.hand_on(Variants(_choices(study, parameters), vary), summary, [panel], scalp), links
+
+
+def _choices(study: "RestingStudy", parameters: Parameters) -> list["Choice"]:
+    from nissl.eeg.variants import cleaning_choices
+    from nissl.study.measured import Choice
+
+    method = Choice(_METHOD, _WORDS[parameters.method], (_WORDS[_other_method(parameters)],), is_costly=True)
+    return [method, *cleaning_choices(study.cohort.preprocessing, is_costly=True)]
+
+
+def _other_method(parameters: Parameters) -> str:
+    """Return a second measure that volume conduction does not raise."""
+    return "imaginary_coherence" if parameters.method == "wpli" else "wpli"
 
 
 def _outcomes(study: "RestingStudy", what: str) -> list[Variable]:
@@ -140,10 +177,23 @@ def _report_links(study: "RestingStudy", links: np.ndarray, names: list[str]) ->
     passed = tests[tests["p"] < ALPHA].sort_values("t", key=abs, ascending=False)
     nissl.record("differing_links", len(passed))
     text = f"In a second family of tests, {len(passed):,} of {counted(len(tests), 'single link')} passed"
+    paragraph = f"Of {counted(len(tests), 'single link')}, {len(passed):,} differed after correction"
     if passed.empty:
+        output.report(Reported(results=[f"{paragraph}."]))
         return f"{text}."
     best = passed.iloc[0]
+    # The table keeps no Bound.
+    is_floor = np.isclose(best["p"], 1 / (study.asked.permutations + 1))
     finding = nissl.record(
-        f"link_difference {best['link']}", best["difference"], p=best["p"], n=len(people.labels)
+        f"link_difference {best['link']}",
+        best["difference"],
+        p=Bound(best["p"]) if is_floor else best["p"],
+        n=len(people.labels),
     )
+    p = p_value(finding.p or 1, is_exact=True)
+    paragraph += (
+        f", most clearly {best['link']} ({best['contrast']}: {number(best['difference'])}; t = {number(best['t'])}, "
+        f"corrected {p}, n = {counted(len(people.labels), 'person')})."
+    )
+    output.report(Reported(results=[paragraph]))
     return f"{text}, most clearly {best['link']}, where {best['contrast']} is {evidence(finding)}."

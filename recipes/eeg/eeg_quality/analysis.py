@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 import nissl
+from nissl import output
 from nissl.eeg.rhythms.parameters import Sensors
 from nissl.errors import InputError
-from nissl.findings import Preview, Statement
+from nissl.findings import Preview, Reported, Statement
 from nissl.parameters import Where
-from nissl.phrases import counted, left_out, listed, number, size
+from nissl.phrases import counted, left_out, listed, number, size, with_spread
 from nissl.roles import Options
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     sensor = SENSORS[screen.sensors]
     nissl.save_table(screening.table_of(found, sensor.unit), "quality")
     if measured:
+        output.report(Reported(results=[_paragraph(found)]))
         nissl.save_figure(quality_figure(found, peers, sensor), "quality")
         steps = listed(dict.fromkeys(step for each in measured for step in each.steps))
         saved = f"saved {counted(len(measured), 'FIF file')}" if parameters.save else "saved nothing"
@@ -104,6 +106,30 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     else:
         verdict = f"{len(flagged)} of {len(found)} flagged." if flagged else "All usable."
     return Statement(verdict=verdict, text=" ".join(text))
+
+
+def _paragraph(found: list["Checked"]) -> str:
+    """Return the quality as a paper's results give it."""
+    own = [each.quality for each in found if each.quality]
+
+    def typical(values: list[float], unit: str = "") -> str:
+        if len(values) == 1:
+            return f"{number(values[0])} {unit}".strip()
+        return with_spread(float(np.mean(values)), float(np.std(values, ddof=1)), unit)
+
+    blinks = [60 * each.blinks / each.seconds for each in own if each.are_eyes_watched]
+    parts = [
+        f"{typical([each.usable for each in own], 's')} of usable signal",
+        f"artefacts in {typical([100 * each.artefact_share for each in own])}% of its epochs",
+        *([f"{typical(blinks)} blinks or eye movements a minute"] if blinks else []),
+    ]
+    spread = f" (mean ± SD, n = {len(own)})" if len(own) > 1 else ""
+    flagged, bad = sum(bool(each.faults) for each in found), sum(len(each.bad) for each in own)
+    return (
+        f"{'A' if spread else 'The'} recording had {listed(parts)}{spread}. In all, "
+        f"{counted(bad, 'channel') if bad else 'no channel'} had to be left out, and {flagged or 'none'} of "
+        f"{counted(len(found), 'recording')} {'was' if flagged < 2 else 'were'} flagged."
+    )
 
 
 def _report_measures(found: list["Checked"]) -> str:

@@ -1,12 +1,15 @@
 """Compare the evoked responses to two kinds of event, or put a component through any design."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 import nissl
+from nissl import output
 from nissl.eeg.evoked.parameters import EventComparison
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
@@ -18,10 +21,12 @@ if TYPE_CHECKING:
     from nissl.eeg.evoked.design import EventDesign
     from nissl.eeg.evoked.samples import Sample
     from nissl.eeg.per_person import MeasuredEEG
+    from nissl.study.measured import Choice
 
 BASELINE_SECONDS = 0.2
 WHOLE_RESPONSE = (0.0, 0.8)
 PASS_BAND = (0.1, 30)
+_MOST_WAVES_HELD = 40_000
 # Each component's conventional window and sites.
 COMPONENTS = {
     "P300": ((0.25, 0.5), ("Pz", "CPz")),
@@ -68,20 +73,50 @@ class _Plan(NamedTuple):
     fewest_people: int
     """From so many on, the unit is the person."""
 
+    @property
+    def windows(self) -> dict[str, tuple[float, float]]:
+        """The window by name, and its alternatives within the epoch."""
+        from nissl.eeg.variants import windows
+
+        start, stop = self.window
+        return windows(self.window, (min(start, 0), max(stop, WHOLE_RESPONSE[1])))
+
+    @property
+    def holds_variants(self) -> bool:
+        """Whether the trials under every treatment fit into memory together, so that none is read again."""
+        trials = max(sum(len(run.events) for run in runs) for runs in self.design.people.values())
+        return self.is_fixed or trials * len(self.design.picks) <= _MOST_WAVES_HELD
+
+    @property
+    def choices(self) -> list["Choice"]:
+        from nissl.eeg.variants import WINDOW, choice_among, cleaning_choices
+
+        cleaning = cleaning_choices(self.design.preprocessing, is_costly=not self.holds_variants)
+        return [*choice_among(WINDOW, self.windows), *cleaning] if self.is_fixed else cleaning
+
+    def inside(self, response: "Sample", options: Mapping[str, str]) -> "Sample":
+        """Return the response within the window, under these options."""
+        from nissl.eeg.variants import WINDOW, Treatment
+
+        window = self.windows[options[WINDOW]] if WINDOW in options else self.window
+        return response.under(Treatment.of(options)).during(*window)
+
 
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
-    from nissl.eeg.evoked import measures
+    from nissl.eeg.evoked import checking, measures
 
-    design, window, is_fixed, fewest = _plan(data, parameters)
+    design, window, is_fixed, fewest = plan = _plan(data, parameters)
     test = f"Mean {parameters.measure}" if is_fixed else "Cluster test over channels and time"
     method = f"{test} {_in_words(window)}; {PASS_BAND[0]}–{PASS_BAND[1]} Hz; {BASELINE_SECONDS} s baseline"
     title = f"Compare the {parameters.component or 'evoked responses'} of {design.contrast}"
     card = design.preview(data, title, method, fewest)
-    if is_fixed and fewest == 1:
+    if is_fixed and len(design.people) >= fewest:
         conditions = [""] if _is_one_wave(parameters) else design.names
         return measures.preview_people(
-            card, design, conditions, [_outcome(design, parameters, "")], parameters
+            card, design, conditions, [_outcome(design, parameters, "")], parameters, plan.choices
         )
+    checked = checking.plan_line(design, plan.choices, fewest, parameters.robustness)
+    card = card.model_copy(update={"details": list(filter(None, [*card.details, checked]))})
     if parameters.between:
         groups = measures.groups_of(design, list(design.people), parameters)
         details = [" vs ".join(groups.sized_names()), *card.details]
@@ -100,7 +135,8 @@ def measure(data: "nissl.Dataset", parameters: Parameters) -> "MeasuredEEG":
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
-    from nissl.eeg.evoked import amplitude, figures, report, samples
+    from nissl.eeg.evoked import amplitude, checking, figures, report, samples
+    from nissl.eeg.evoked.epochs import EVERYWHERE
     from nissl.eeg.per_person import analyse_people
 
     plan = _plan(data, parameters)
@@ -111,13 +147,21 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.note("The p holds only if the window and channels were chosen before looking at these data.")
     if responses[0].people:
         return analyse_people(_measured(plan, responses[0], parameters), parameters)
+    _record_measure(plan, responses[0], "Each trial's amplitude was the mean")
     tested = [each.during(*window) for each in responses]
     tests = [amplitude.compare_amplitudes(each, parameters.permutations) for each in tested]
     outcomes = [
         report.amplitude_outcome(*each, names, _in_words(window)) for each in zip(tested, tests, strict=True)
     ]
-    nissl.save_figure(figures.amplitude_figure(responses, names, window), "erp")
-    return report.report_outcomes(tested, outcomes, names, "The responses differ.")
+    head = plan.design.head(responses[0].others[EVERYWHERE].channels, is_signed=True)
+    nissl.save_figure(figures.amplitude_figure(responses, tests, names, window, head), "erp")
+    statement = report.report_outcomes(tested, outcomes, names, "The responses differ.")
+    if len(responses) == 1:
+        inside = partial(plan.inside, responses[0])
+        checking.check_amplitude(
+            tests[0], plan.choices, inside, parameters.permutations, parameters.robustness
+        )
+    return statement
 
 
 def _responses(plan: _Plan) -> list["Sample"]:
@@ -125,40 +169,81 @@ def _responses(plan: _Plan) -> list["Sample"]:
 
     zero = min(plan.window[0], 0)
     cut = epochs.Cut(zero - BASELINE_SECONDS, max(plan.window[1], WHOLE_RESPONSE[1]), *PASS_BAND)
-    return samples.gather(
-        epochs.each_person(plan.design, cut),
+    responses = samples.gather(
+        epochs.each_person(plan.design, cut, with_others=plan.holds_variants),
         lambda own: samples.minus_baseline(own, cut.start, zero),
         plan.fewest_people,
     )
+    baseline = _in_words((cut.start, zero))
+    output.method(
+        "preprocessing", f"Each channel's mean {baseline} was subtracted from each trial as its baseline."
+    )
+    samples.record_averaging(responses)
+    return responses
+
+
+def _record_measure(plan: _Plan, response: "Sample", what: str) -> None:
+    from nissl.eeg.methods import averaged_over
+
+    where = averaged_over(response.channels, plan.design.channels)
+    output.method("measure", f"{what} {_in_words(plan.window)}, both ends included, of the signal {where}.")
 
 
 def _measured(plan: _Plan, response: "Sample", parameters: Parameters) -> "MeasuredEEG":
     from nissl.eeg.evoked import figures, measures, samples
+    from nissl.eeg.evoked.epochs import EVERYWHERE
+    from nissl.eeg.per_person import Values, Variants
+    from nissl.eeg.scalp.contrasts import Scalp
 
-    design, window = plan.design, plan.window
+    design, window, is_one_wave = plan.design, plan.window, _is_one_wave(parameters)
+    outcome = _outcome(design, parameters, response.unit)
+
+    def per_person(inside: "Sample") -> np.ndarray:
+        """Conditions by people by channels by times."""
+        return inside.within_units()[None] if is_one_wave else inside.by_kind(inside.values)
+
+    # With no component, the side is that of everyone's mean, which does not reveal who is in which group.
+    mean = samples.known_mean(per_person(response.during(*window)), 2).mean()
+    is_negative = parameters.component in NEGATIVE if parameters.component else mean < 0
+
+    def vary(options: Mapping[str, str]) -> Values:
+        inside = plan.inside(response, options)
+        waves = samples.known_mean(per_person(inside), 2)
+        values = waves.mean(axis=-1)
+        if parameters.measure == "latency":
+            values = np.array(
+                [
+                    1000 * measures.half_area_latency(each, inside.times, -1 if is_negative else 1)
+                    for each in waves
+                ]
+            )
+        return Values([outcome], values[..., None])
+
+    what = "Amplitude is the mean"
+    if parameters.measure == "latency":
+        what = f"Latency is the time that halves the {'negative' if is_negative else 'positive'} area"
     shown, names, quantity = response, design.names, "Amplitude"
-    if _is_one_wave(parameters):
+    if is_one_wave:
         shown, groups = measures.between_groups(design, response, parameters)
         names, quantity = groups.names, " − ".join(design.names)
-    inside = shown.during(*window)
-    waves = samples.known_mean(inside.values, 1)
-    values, what = waves.mean(axis=1), "Amplitude is the mean"
-    if parameters.measure == "latency":
-        # With no component, the side is that of everyone's mean, which does not reveal who is in which group.
-        is_negative = parameters.component in NEGATIVE if parameters.component else values.mean() < 0
-        values = 1000 * measures.half_area_latency(waves, inside.times, -1 if is_negative else 1)
-        what = f"Latency is the time that halves the {'negative' if is_negative else 'positive'} area"
-    by_kind = values[None] if _is_one_wave(parameters) else response.by_kind(values)
-    method = f"{what} {_in_words(window)} at {listed(response.channels)}."
+    if is_one_wave and len(design.names) > 1:
+        output.method("measure", f"Each person gave one wave: {' minus '.join(design.names)}.")
+    _record_measure(plan, response, what.replace(" is ", " was ").replace("halves", "halved"))
+    everywhere, scalp = response.others[EVERYWHERE].during(*window), None
+    if head := design.head(everywhere.channels, is_signed=True):
+        # One channel's latency is too noisy to map.
+        amplitude = _outcome(design, parameters.model_copy(update={"measure": "amplitude"}), response.unit)
+        scalp = Scalp(head, [amplitude], np.vstack(list(per_person(everywhere).mean(axis=-1)))[:, None])
+    summary = f"{what} {_in_words(window)} at {listed(response.channels)}."
     panel = partial(figures.plot_window, sample=shown, names=names, window=window, quantity=quantity)
-    outcome = _outcome(design, parameters, response.unit)
-    return measures.hand_on(design, response, [outcome], by_kind[..., None], parameters, method, panel)
+    return measures.hand_on(design, response, Variants(plan.choices, vary), parameters, summary, panel, scalp)
 
 
 def _cluster_test(plan: _Plan, responses: list["Sample"], parameters: Parameters) -> Statement:
-    from nissl.eeg.evoked import clusters, figures, measures, report
+    from nissl.eeg.evoked import checking, clusters, figures, measures, report
+    from nissl.eeg.variants import Treatment
 
-    design, window = plan.design, plan.window
+    design, window, first = plan.design, plan.window, responses[0]
     names, verdict, scope = design.names, "The responses differ.", ""
     if parameters.between:
         measures.require_two_groups(design, responses[0].people, parameters)
@@ -167,8 +252,7 @@ def _cluster_test(plan: _Plan, responses: list["Sample"], parameters: Parameters
         responses, names, verdict = [between], groups.names, "The groups differ."
         scope = f" Each person gave one wave: {' minus '.join(design.names)}."
     tested = [each.during(*window) for each in responses]
-    pairs = clusters.neighbours(tested[0].channels, design.modality == "eeg")
-    found = [clusters.find_clusters(each, pairs, parameters.permutations) for each in tested]
+    found = clusters.search_each(tested, design.modality == "eeg", parameters.permutations)
     outcomes = [report.cluster_outcome(*each, names) for each in zip(tested, found, strict=True)]
     nissl.note(f"Clusters were sought {_in_words(window)}.")
     nissl.save_table(report.cluster_table(tested, found), "clusters")
@@ -178,8 +262,29 @@ def _cluster_test(plan: _Plan, responses: list["Sample"], parameters: Parameters
             f"The recordings have no {sites}, so all channels were searched in the {parameters.component}'s "
             "window. Away from its usual sites, or with another reference, a component can change sign."
         )
-    nissl.save_figure(figures.erp_figure(responses, found, names, window), "erp")
+    head = design.head(tested[0].channels, is_signed=True)
+    nissl.save_figure(figures.erp_figure(responses, found, names, window, head), "erp")
     statement = report.report_outcomes(tested, outcomes, names, verdict)
+
+    def tested_under(options: Mapping[str, str]) -> list["Sample"]:
+        if plan.holds_variants:
+            again = [first.under(Treatment.of(options))]
+        else:
+            again = _responses(plan._replace(design=design.under(options)))
+        if parameters.between:
+            again = [measures.between_groups(design, again[0], parameters)[0]]
+        return [each.during(*window) for each in again]
+
+    if len(tested) == 1:
+        checking.check_cluster(
+            design,
+            tested[0],
+            found[0][0],
+            plan.choices,
+            tested_under,
+            parameters.permutations,
+            parameters.robustness,
+        )
     return statement.model_copy(update={"text": statement.text + scope})
 
 
@@ -218,4 +323,6 @@ def _outcome(design: "EventDesign", parameters: Parameters, unit: str) -> Variab
 
 
 def _in_words(window: tuple[float, float]) -> str:
-    return f"from {1000 * window[0]:g} to {1000 * window[1]:g} ms"
+    from nissl.eeg.methods import milliseconds
+
+    return f"from {milliseconds(*window)}"

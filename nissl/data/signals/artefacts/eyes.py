@@ -11,6 +11,7 @@ from scipy import signal
 
 from nissl.arrays import Floats, Rows
 from nissl.data.channels import site
+from nissl.phrases import listed
 
 # With fewer channels, the eyes' pattern cannot be taken out without much of the brain's.
 FEWEST_CHANNELS = 8
@@ -22,6 +23,7 @@ _LEAST_BLINK_MICROVOLTS, _LEAST_SIDEWAYS_MICROVOLTS, _LEAST_UNPLACED_MICROVOLTS 
 _TIMES_QUIET = 7
 _APART_SECONDS, _PEAK_SECONDS, _RESPONSE_SECONDS = 0.45, 0.15, 1.0
 _SHRINKAGE = 0.02
+_SHARED, _TIMES_FAR = 0.4, 1.5
 # From the nearest to the eyes. A left and a right site tell a blink from one electrode's pop.
 _ABOVE_THE_EYES = (
     ("Fp1", "Fp2"),
@@ -34,6 +36,12 @@ _ABOVE_THE_EYES = (
     ("F7", "F8"),
 )
 _BESIDE_THE_EYES = (("F9", "F10"), ("F7", "F8"), ("AF7", "AF8"))
+SUBTRACTION_RULE = (
+    f"Each channel was regressed on such a trace within {_PEAK_SECONDS} s of its peaks. That pattern was subtracted "
+    "from the unfiltered recording, with the time course given by a minimum-variance spatial filter (covariance at "
+    f"{_BROAD_BAND[0]}–{_BROAD_BAND[1]} Hz, more than {_APART_SECONDS} s from the peaks, diagonal raised by "
+    f"{_SHRINKAGE:.0%}); with fewer than {_FEWEST_BLINKS} peaks, only around them."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class EyeTrace:
     rows: list[int]
     signs: list[int]
     least_microvolts: float
+    name: str
     is_eog: bool = False
 
 
@@ -64,12 +73,12 @@ class EyeSource:
 class Eyes:
     """The samples at which blinks and eye movements peak, and their sources, to be subtracted in this order.
 
-    There are no sources where the channels are too few.
+    There are no sources where the channels are too few. `traces` says in words where the eyes were watched.
     """
 
     peaks: Rows
     sources: list[EyeSource]
-    is_watched: bool
+    traces: list[str]
 
 
 def find_eyes(
@@ -101,7 +110,19 @@ def find_eyes(
         where = near if sources[-1].is_rare else slice(None)
         for copy in (slow, broad):
             copy[:, where] -= np.outer(pattern, weights @ copy[:, where])
-    return Eyes(positions[_distinct(np.concatenate(found), rate)], sources, bool(traces))
+    watched = list(dict.fromkeys(f"{each.name} (at least {each.least_microvolts} µV)" for each in traces))
+    return Eyes(positions[_distinct(np.concatenate(found), rate)], sources, watched)
+
+
+def detection_rule(traces: Sequence[str]) -> str:
+    """Return how `find_eyes` told the peaks in these traces, for the methods."""
+    return (
+        f"Blinks and eye movements were sought in a copy filtered to {_BLINK_BAND[0]}–{_BLINK_BAND[1]} Hz "
+        "(second-order Butterworth, zero phase), with scalp channels taken against the median of those far from "
+        f"the eyes (the non-frontal ones). They were peaks of either sign, {_APART_SECONDS} s or more apart, in "
+        f"{listed(traces)}. A peak had to reach {_TIMES_QUIET} times the lower quartile of the trace's RMS in "
+        f"half-seconds, {_SHARED} of its height on each channel of the trace, and {_TIMES_FAR} times every far channel."
+    )
 
 
 def _working_copies(
@@ -127,7 +148,7 @@ def _working_copies(
 def _traces(names: Sequence[str], slow: Floats) -> tuple[list[EyeTrace], list[int]]:
     """Return the traces that show the eyes, EOG first, and the scalp rows that lie far from them."""
     eog = sorted(range(len(names), len(slow)), key=lambda row: -slow[row].std())
-    traces = [EyeTrace([row], [1], _LEAST_BLINK_MICROVOLTS, is_eog=True) for row in eog]
+    traces = [EyeTrace([row], [1], _LEAST_BLINK_MICROVOLTS, "the EOG", is_eog=True) for row in eog]
     sites = [site(name.partition("-")[0].strip()) or "" for name in names]
     if sum(map(bool, sites)) <= len(sites) / 2:
         if len(names) < FEWEST_CHANNELS:
@@ -135,15 +156,19 @@ def _traces(names: Sequence[str], slow: Floats) -> tuple[list[EyeTrace], list[in
         # Where names do not place the channels, blinks do: nothing else is as large on two channels at once.
         scalp = slow[: len(names)] - np.median(slow[: len(names)], axis=0)
         by_size = np.argsort(np.quantile(np.abs(scalp), 0.995, axis=1)).tolist()
-        largest = EyeTrace(by_size[-2:], [1, 1], _LEAST_UNPLACED_MICROVOLTS)
+        largest = EyeTrace(
+            by_size[-2:], [1, 1], _LEAST_UNPLACED_MICROVOLTS, "the mean of the two largest channels"
+        )
         return [*traces, largest], by_size[: len(names) // 2]
     for group in _ABOVE_THE_EYES:
         if rows := [sites.index(each) for each in group if each in sites]:
-            traces.append(EyeTrace(rows, [1] * len(rows), _LEAST_BLINK_MICROVOLTS))
+            name = f"the mean of {listed(names[row] for row in rows)}" if len(rows) > 1 else names[rows[0]]
+            traces.append(EyeTrace(rows, [1] * len(rows), _LEAST_BLINK_MICROVOLTS, name))
             break
     pairs = [[sites.index(each) for each in pair] for pair in _BESIDE_THE_EYES if set(pair) <= set(sites)]
     if pairs:
-        traces.append(EyeTrace(pairs[0], [1, -1], _LEAST_SIDEWAYS_MICROVOLTS))
+        name = f"half the difference of {listed(names[row] for row in pairs[0])}"
+        traces.append(EyeTrace(pairs[0], [1, -1], _LEAST_SIDEWAYS_MICROVOLTS, name))
     return traces, [row for row, each in enumerate(sites) if each and not re.match("A?F", each)]
 
 
@@ -158,9 +183,11 @@ def _deflections(slow: Floats, trace: EyeTrace, far: list[int], rate: float) -> 
     quiet = np.quantile(np.sqrt((windows**2).mean(axis=1)), 0.25)
     height = max(trace.least_microvolts, _TIMES_QUIET * quiet)
     peaks = signal.find_peaks(np.abs(course), height=height, distance=_APART_SECONDS * rate)[0]
-    is_ocular = (parts[:, peaks] / course[peaks]).min(axis=0) > 0.4
+    is_ocular = (parts[:, peaks] / course[peaks]).min(axis=0) > _SHARED
     if far:
-        is_ocular &= np.abs(course[peaks]) > 1.5 * np.abs(slow[np.ix_(far, peaks)] - level[peaks]).max(axis=0)
+        is_ocular &= np.abs(course[peaks]) > _TIMES_FAR * np.abs(slow[np.ix_(far, peaks)] - level[peaks]).max(
+            axis=0
+        )
     return course, peaks[is_ocular]
 
 

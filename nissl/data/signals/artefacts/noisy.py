@@ -13,6 +13,11 @@ _BROADBAND_RATIO = 4
 _SLOW_RATIO = 5
 _SLOW_HZ, _TOP_HZ = 4, 40
 _SHARED_CORRELATION = 0.7
+NOISY_RULE = (
+    f"A channel counted as noisy if its median amplitude spectrum (up to {_MOST_WINDOWS} evenly spread windows of "
+    f"1 s) was more than {_BROADBAND_RATIO} times the median channel's at most frequencies up to {_TOP_HZ} Hz, or "
+    f"more than {_SLOW_RATIO} times up to {_SLOW_HZ} Hz with no correlation of {_SHARED_CORRELATION} with another."
+)
 
 
 def noisy_channels(

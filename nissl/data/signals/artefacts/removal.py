@@ -14,6 +14,10 @@ from nissl.data.signals.artefacts.noisy import noisy_channels
 from nissl.errors import InputError
 
 _BEFORE_BLINK_SECONDS, _AFTER_BLINK_SECONDS = 0.3, 0.4
+BRIDGING_RULE = (
+    f"the signal from {_BEFORE_BLINK_SECONDS} s before to {_AFTER_BLINK_SECONDS} s after each peak was replaced by a "
+    "straight line before filtering, and no epoch that touched it was used"
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Cleaned:
     blinks: Rows
     subtracted_blinks: int
     spoiled: NDArray[np.bool_]
-    are_eyes_watched: bool
+    eye_traces: list[str]
+    """Where the eyes were watched, in words."""
 
 
 def clean(
@@ -61,12 +66,13 @@ def clean(
         if good.sum() < len(good) / 2:
             raise InputError("most channels are noisy, flat or marked bad")
 
-    blinks, subtracted, is_watched = np.zeros(0, np.int64), 0, False
+    blinks, subtracted = np.zeros(0, np.int64), 0
+    traces: list[str] = []
     spoiled = np.zeros(samples.shape[1], bool)
     if artefacts and kind == "eeg":
         watched = np.vstack([samples[good], *_eog(raw, stretches)])
         eyes = find_eyes(watched, names[good].tolist(), rate, stretches, events)
-        blinks, is_watched = eyes.peaks, eyes.is_watched
+        blinks, traces = eyes.peaks, eyes.traces
         for source in eyes.sources:
             _subtract(watched, source, rate, stretches)
         if eyes.sources:
@@ -75,7 +81,7 @@ def clean(
             spoiled = _bridge(samples, blinks, rate, stretches)
     if average:
         cleaning.subtract_average(samples, pool & good)
-    return Cleaned(good, bad, stretches, blinks, subtracted, spoiled, is_watched)
+    return Cleaned(good, bad, stretches, blinks, subtracted, spoiled, traces)
 
 
 def _eog(raw: mne.io.BaseRaw, stretches: Sequence[slice]) -> list[Floats]:

@@ -1,0 +1,1 @@
+"""Scalp maps: where the channels lie, what is compared at each, and the drawing."""
