@@ -112,6 +112,7 @@ def posture(movement: Movement) -> tuple[Floats | None, Floats, NDArray[np.bool_
         raise InputError(f"More than half of the samples of {movement.name} have missing values.")
     if lost.any():
         output.note(f"{counted(int(lost.sum()), 'sample')} of {movement.name} had gaps, which were bridged.")
+        output.method("preprocessing", "Gaps in the tracking were bridged by linear interpolation.")
         values = (
             pd.DataFrame(values).where(np.isfinite(values)).interpolate(limit_direction="both").to_numpy()
         )
@@ -121,11 +122,19 @@ def posture(movement: Movement) -> tuple[Floats | None, Floats, NDArray[np.bool_
             raise InputError(f"Each point of {movement.name} needs both an x and a y column.")
         points = values[:, is_x] + 1j * values[:, ~is_x]
         if points.shape[1] < 3:
+            output.method("preprocessing", "The tracked points were turned into their speeds.")
             return times, np.abs(np.gradient(points, axis=0)), lost
         body = (points - points.mean(axis=1, keepdims=True)) * np.exp(
             -1j * np.angle(points[:, :1] - points[:, -1:])
         )
         values = np.hstack([body.real, body.imag])
+        output.method(
+            "preprocessing",
+            "In each frame, the points were centred, and rotated so that the line from the last to the first "
+            "lay along x.",
+        )
+    if movement.kind != "speed":
+        output.method("preprocessing", "Each series was centred on its median in the recording.")
     return times, values if movement.kind == "speed" else values - np.median(values, axis=0), lost
 
 

@@ -14,9 +14,10 @@ from nissl.behaviour.parameters import ChoiceParameters
 from nissl.data.dataset import Dataset
 from nissl.designs.preparing import kept_in_groups
 from nissl.designs.sources import Source, pick, source_for, sources
+from nissl.designs.verdicts import write_up
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
-from nissl.phrases import counted, left_out
+from nissl.phrases import counted, left_out, listed
 from nissl.selection.columns import columns_of
 from nissl.selection.rows import Selection
 from nissl.study.hints import Hint, hint_of, noun_of
@@ -40,6 +41,7 @@ class Choices:
     readings: list[str]
     settled: dict[str, str]
     animal: PossibleUnit | None
+    where: Sequence[str] = ()
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -83,13 +85,39 @@ class Choices:
             title, self.unit.replace("stretch", "stretch of trials"), lines, **self.settled
         )
 
+    def record_reading(self) -> None:
+        groups = (
+            f", grouped by {self.selection.target} into {listed(self.selection.sized_names(), most=20)}"
+            if self.selection.names[1:]
+            else ""
+        )
+        output.method(
+            "data", f"The choices in {self.source.table.name} came from {self.sample_sizes}{groups}."
+        )
+        write_up.record_conditions("Trials", self.where)
+        readings = list(filter(None, [*self.source.notes, *self.readings]))
+        output.method("preprocessing", f"The table was read by these rules. {'. '.join(readings)}.")
+        for reading in readings:
+            output.note(f"{reading}.")
+
+    @property
+    def parts_in_words(self) -> str:
+        """Return what `parts` numbers, such as "6 sessions"."""
+        if self.unit == "stretch":
+            return f"{_STRETCHES} consecutive stretches of trials"
+        units = counted(self.n, self.unit)
+        return (
+            units
+            if self.n <= _MOST_PARTS
+            else f"{_MOST_PARTS} sets into which the {units} were dealt in turn"
+        )
+
     def report(self) -> None:
         self.selection.report()
         for level in ("animal", "session"):
             output.record(f"count {level}", self.trials[level].nunique())
         output.record("count trial", len(self.trials))
-        for reading in [*self.source.notes, *self.readings]:
-            output.note(f"{reading}.")
+        self.record_reading()
         if self.unit != "animal":
             output.caveat(f"Intervals are over {self.over}, so the result need not hold for other animals.")
 
@@ -148,7 +176,14 @@ def select_choices(
         raise InputError("The stimulus and the choice must both vary in the trials that are kept.")
     settled = {"choice": choice_name, "stimulus": stimulus_name, "outcome": outcome}
     return Choices(
-        replace(source, table=table), selection, trials, str(stimulus.name), readings, settled, animal
+        replace(source, table=table),
+        selection,
+        trials,
+        str(stimulus.name),
+        readings,
+        settled,
+        animal,
+        parameters.where,
     )
 
 

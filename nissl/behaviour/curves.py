@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from nissl import output
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.effects import FEWEST_UNITS, Effect, guarded, t_effect
 from nissl.stats import sequence_null
 from nissl.stats.correction import corrected
 from nissl.stats.fitting.convergence import minimise
 from nissl.stats.intervals import jackknife_error
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, seed_of
 
 TERMS = ("bias", "threshold", "lapse_low", "lapse_high")
 FEWEST_LEVELS = 4
@@ -32,7 +33,7 @@ def curve(terms: np.ndarray, stimulus: np.ndarray) -> np.ndarray:
     return np.asarray(low + (1 - low - high) * (1 + special.erf((stimulus - bias) / threshold)) / 2)
 
 
-def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None) -> np.ndarray:
+def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None, most_lapse: float = 0.49) -> np.ndarray:
     """Fit the four `TERMS` by maximum likelihood, from `start` or else the best of three starts."""
     if "is_accuracy" in trials and trials.is_accuracy.any():
         # With each trial on both sides, the curve passes through one half at zero and has one lapse rate.
@@ -54,9 +55,26 @@ def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None) -> np.ndarr
         if start is None
         else [start / scale]
     )
-    bounds = [(x[0], x[-1]), (0.005, 10), (1e-4, 0.49), (1e-4, 0.49)]
+    bounds = [(x[0], x[-1]), (0.005, 10), (1e-4, most_lapse), (1e-4, most_lapse)]
     fits = [minimise(cost, each, "psychometric fit", jac=True, bounds=bounds) for each in starts]
     return np.asarray(min(fits, key=lambda each: each.fun).x * scale)
+
+
+def record_model(choices: Choices) -> None:
+    output.method(
+        "measure",
+        "The chance of the high choice at stimulus x was modelled as a + (1 − a − b)(1 + erf((x − "
+        "bias)/threshold))/2, with the low and high lapse rates a and b between 0.0001 and 0.49, and the "
+        "bias within the range of x. It was fitted by maximum likelihood, as the best of three starts of "
+        "L-BFGS-B.",
+        cites=["wichmann2001"],
+        software=["scipy"],
+    )
+    if choices.is_accuracy:
+        output.method(
+            "measure",
+            "Each trial was entered on both sides of zero, so that the bias was 0 and the lapse rates were equal.",
+        )
 
 
 @dataclass(frozen=True)
@@ -130,6 +148,15 @@ def shifts(
             elif effect.p is not None:
                 effect = replace(effect, p=guarded(effect.p, drift[at], permutations))
             found[term, first, second] = effect
+    if any(each.p is not None for each in found.values()):
+        output.method(
+            "statistics",
+            "Changes between conditions had t tests on the jackknife error of the difference. Each p was "
+            f"raised to that of a score test against {permutations:,} shuffles of the conditions among "
+            f"neighbouring trials or runs of a session (seed {seed_of()}), where that was larger and above "
+            f"its floor, and then corrected by Holm's method for {len(found)} tests.",
+            cites=["holm1979"],
+        )
     return dict(zip(found, corrected(list(found.values())), strict=True))
 
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from nissl import output
+from nissl.designs.verdicts import write_up
 from nissl.findings import ALPHA, Finding
 
 FEWEST_UNITS = 3
@@ -21,6 +22,8 @@ class Effect:
     method: str
     interval: tuple[float, float] | None = None
     p: float | None = None
+    t: tuple[float, float] | None = None
+    """Student's t and its degrees of freedom."""
 
     @property
     def holds(self) -> bool:
@@ -29,12 +32,24 @@ class Effect:
     def record(self, name: str) -> Finding:
         return output.record(name[:200], self.value, interval=self.interval, p=self.p, n=self.n)
 
+    def tabled(self, name: str, correction: str = "") -> str:
+        """Add it to the table of statistics, and return it as a journal has it."""
+        finding = Finding(name=name[:200], value=self.value, interval=self.interval, p=self.p, n=self.n)
+        return write_up.tabled(name, finding, self.method, correction=correction, t=self.t)
+
 
 def t_effect(value: float, error: float, freedom: float, n: int, method: str) -> Effect:
     if not error > 1e-9 * abs(value):
         return Effect(float(value), n, "the units do not differ at all, so no error can be estimated")
     half, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(value) / error, freedom)
-    return Effect(float(value), n, method, (float(value - half), float(value + half)), float(p))
+    return Effect(
+        float(value),
+        n,
+        method,
+        (float(value - half), float(value + half)),
+        float(p),
+        (float(value / error), freedom),
+    )
 
 
 def mean_effect(values: ArrayLike, method: str = "t test") -> Effect:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from nissl import output
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.effects import Effect, mean_effect, t_effect
+from nissl.phrases import counted, listed
 from nissl.stats.correction import corrected
 from nissl.stats.fitting.convergence import Likelihood, maximise
 from nissl.stats.intervals import jackknife_error
@@ -15,6 +17,7 @@ from nissl.stats.intervals import jackknife_error
 MODELS = ("stimulus", "+ slow drift", "+ past choices", "+ past outcomes")
 # A drifting bias makes all recent trials equally telling. Sums over this many beyond the last lag absorb it.
 _SLOW = (8, 25, 80)
+_GAINS = (0.1, 1.5, 3, 5, 10)
 
 
 def _logistic(design: np.ndarray, high: np.ndarray, share: np.ndarray) -> Likelihood:
@@ -59,8 +62,15 @@ def evidence_of(trials: pd.DataFrame) -> np.ndarray:
         return float(log_likelihood(design @ fit_logistic(design, high, ones, np.zeros(2)), high).sum())
 
     scaled = stimulus / np.abs(stimulus).max()
-    shapes: list[np.ndarray] = [np.tanh(gain * scaled) / np.tanh(gain) for gain in (0.1, 1.5, 3, 5, 10)]
-    return max(shapes, key=fit)
+    shapes: dict[float, np.ndarray] = {gain: np.tanh(gain * scaled) / np.tanh(gain) for gain in _GAINS}
+    best = max(shapes, key=lambda gain: fit(shapes[gain]))
+    centred = "" if trials.stimulus.min() < 0 < trials.stimulus.max() else "less its median level and "
+    output.method(
+        "preprocessing",
+        f"The stimulus x, {centred}divided by its largest absolute value, entered as tanh(gx)/tanh(g). Of g = "
+        f"{listed(_GAINS)}, {best} fitted the choices best.",
+    )
+    return shapes[best]
 
 
 def earlier(choices: Choices, values: pd.Series, lag: int, span: int = 1) -> np.ndarray:
@@ -113,6 +123,28 @@ def fit_history(choices: Choices, lags: int) -> HistoryFit:
         if not name.startswith("slow")
     }
     steps = corrected([gain_of(each, choices.n) for each in np.diff(bits).T])
+    output.method(
+        "measure",
+        "Choices were fitted by four nested logistic regressions, with a Gaussian prior of SD 3 on each "
+        f"weight. The first had a bias{' and the stimulus' if fewest > 1 else ''}. The second added slow "
+        "drift: sums of the choices, and of the outcomes, over the last "
+        f"{listed(lags + span for span in _SLOW)} trials, divided by the square roots of {listed(_SLOW)}. The "
+        f"third added each choice of the last {counted(lags, 'trial')}, and the fourth each outcome.",
+        cites=["busse2011", "lak2020"],
+    )
+    output.method(
+        "measure",
+        "A choice was ±1, and an outcome was the choice if rewarded and its opposite if not. Both were 0 "
+        "where missing or before the session's start, and trials that were left out still counted as history.",
+    )
+    output.method(
+        "statistics",
+        f"Each of the {choices.parts_in_words} was held out in turn. The gain from history was the held-out "
+        "log-likelihood of the fourth model minus that of the second, in bits per trial, with a t test over "
+        "those parts (p was set to 1 for a loss). Weights had t tests on their jackknife errors. The "
+        "weights, and the steps between models, were each corrected by Holm's method.",
+        cites=["holm1979"],
+    )
     return HistoryFit(
         gain_of(bits[:, -1] - bits[:, 1], choices.n),
         dict(zip(MODELS[1:], steps, strict=True)),

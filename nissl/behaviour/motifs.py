@@ -1,7 +1,7 @@
 """Types of bout: dynamic time warping, an Isomap embedding, and Ward's clusters."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ from nissl.arrays import Floats
 from nissl.behaviour.bouts import Movement, find_bouts, posture
 from nissl.data.dataset import Dataset
 from nissl.designs.files import table_about
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
-from nissl.phrases import counted
-from nissl.stats.resampling.nulls import generator
+from nissl.phrases import counted, listed
+from nissl.stats.resampling.nulls import generator, seed_of
 from nissl.stats.valleys import neighbour_graph, separate
 from nissl.stats.ward import Partition, ward
-from nissl.study.measured import Measured
+from nissl.study.measured import Choice, Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
@@ -94,6 +95,41 @@ def find_motifs(
     if apart.clusters > 1 and not count:
         partition = partition._replace(labels=apart.labels)
     bouts = bouts.assign(motif=partition.labels + 1)
+    output.method(
+        "data",
+        f"Movement was read from {listed(movements[0].columns, most=20)} in {counted(len(movements), 'recording')}.",
+    )
+    if windowed:
+        cutting = (
+            f"The series were cut into {len(bouts):,} consecutive windows of {bouts['duration'].median():.3g} "
+            f"{'s' if timed else 'frames'}."
+        )
+    else:
+        cutting = (
+            f"Bouts ({len(bouts):,} in all) were stretches in which the logarithm of the summed squared "
+            f"{'speed' if is_speed else 'change between frames'}, averaged over "
+            f"{'50 ms or at least ' if timed else ''}3 frames, exceeded Otsu's threshold. Gaps shorter than "
+            "that span were closed, and bouts had to outlast it."
+        )
+    output.method("measure", cutting)
+    output.method(
+        "measure",
+        f"They were projected on {axes.shape[1]} uncentred principal axes, resampled so that one of median "
+        f"duration had {_TYPICAL_SAMPLES} samples, and compared by dynamic time "
+        f"warping{', taking the nearer of each and its mirror image' if mirrored else ''}. The distances were "
+        f"embedded in {_DIMENSIONS} dimensions by Isomap, with 15 neighbours.",
+        cites=["mearns2020", "tenenbaum2000"],
+        software=["dtaidistance"],
+    )
+    how_many = f"cut into {count}" if count else f"with the best silhouette among 2 to {_MOST_MOTIFS}"
+    output.method(
+        "measure",
+        f"Motifs were Ward's clusters of all recordings together, without their labels, {how_many}.",
+        cites=["ward1963", "rousseeuw1987"],
+    )
+    write_up.record_valleys("motifs")
+    if apart.clusters > 1 and not count:
+        output.method("statistics", f"The {apart.clusters} that remained were the final motifs.")
     return Motifs(bouts, shapes, embedding, partition, timed, windowed, mirrored, apart.clusters, apart.p)
 
 
@@ -101,19 +137,27 @@ def measured_shares(data: Dataset, names: Sequence[str], bouts: pd.DataFrame) ->
     """Return each motif's share of the bouts of each recording, with what the data says of the recording."""
     about = table_about(data, names)
     recording = "recording name" if about.has("recording") else "recording"
-    counts = pd.crosstab(bouts["recording"], bouts["motif"]).reindex(names).reset_index(drop=True)
-    shares = counts.div(counts.sum(axis=1), axis=0).add_prefix("share motif ")
-    frame = about.table.frame.assign(**{recording: names}).join(shares)
-    return Measured(
-        Table("the recordings", frame, about.table.meanings),
-        [Variable(name=name, kind="amount", label=name.replace("share", "share of")) for name in shares],
-        ids={recording: "recording"},
-        row="recording",
-        steps=[
-            *(f"{each}." for each in about.notes),
-            "Motifs were found in all recordings, without their labels.",
-        ],
-    )
+    for note in about.notes:
+        output.note(f"{note}.")
+        output.method("data", f"{note}.")
+    output.note("Motifs were found in all recordings, without their labels.")
+    output.method("measure", "Each recording gave the share of its bouts that belonged to each motif.")
+
+    def remeasure(options: Mapping[str, str]) -> Measured:
+        weights = bouts["duration"] if options else np.ones(len(bouts))
+        sums = pd.crosstab(bouts["recording"], bouts["motif"], weights, aggfunc="sum").fillna(0)
+        sums = sums.reindex(names).reset_index(drop=True)
+        shares = sums.div(sums.sum(axis=1), axis=0).add_prefix("share motif ")
+        frame = about.table.frame.assign(**{recording: names}).join(shares)
+        return Measured(
+            Table("the recordings", frame, about.table.meanings),
+            [Variable(name=name, kind="amount", label=name.replace("share", "share of")) for name in shares],
+            ids={recording: "recording"},
+            row="recording",
+        )
+
+    choice = Choice("share", "shares of the bouts", ("shares of the time in bouts",))
+    return replace(remeasure({}), choices=[choice], remeasure=remeasure)
 
 
 def stability(motifs: Motifs) -> float:
@@ -123,6 +167,11 @@ def stability(motifs: Motifs) -> float:
     random, found = generator(66), motifs.partition
     parts = (random.permutation(len(found.labels))[: int(0.8 * len(found.labels))] for _ in range(_REPEATS))
     again = ((found.labels[part], ward(motifs.embedding[part], found.tried).labels) for part in parts)
+    output.method(
+        "statistics",
+        f"Stability was the mean adjusted Rand index with the clusters of {_REPEATS} random subsamples of 80%.",
+        cites=["hubert1985"],
+    )
     return float(np.mean([adjusted_rand_score(*pair) for pair in again]))
 
 
@@ -130,6 +179,11 @@ def continuum_silhouettes(motifs: Motifs) -> Floats:
     """Return what the same clustering finds in one even cloud with the embedding's spread along each axis."""
     random, (count, width) = generator(67), motifs.embedding.shape
     clouds = random.random((_REPEATS, min(count, 1000), width)) * motifs.embedding.std(axis=0)
+    output.method(
+        "statistics",
+        f"The silhouette's chance level was that of {_REPEATS} uniform clouds with the embedding's "
+        f"proportions, clustered in the same way (seed {seed_of()}).",
+    )
     return np.array([ward(cloud, motifs.partition.tried).silhouette for cloud in clouds])
 
 

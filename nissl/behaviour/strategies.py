@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from nissl import output
 from nissl.behaviour.choices import Choices
 from nissl.behaviour.effects import Effect, mean_effect
 from nissl.behaviour.history import earlier, evidence_of, fit_logistic, log_likelihood, step_logistic
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, seed_of
 
 INPUTS = ("stimulus", "bias", "previous choice")
 MOST_TRIALS = 100_000
@@ -130,6 +131,26 @@ def find_strategies(choices: Choices, states: int, most: int, folds: int) -> Str
     posterior = infer(model, data, data.places())[0]
     agreement = [_agreement(posterior, infer(each, data, data.places())[0]) for each in models[chosen]]
     gains = {count: replace(mean_effect(own - bits[1]), p=None, n=choices.n) for count, own in bits.items()}
+    output.method(
+        "measure",
+        "Choices were modelled by a GLM-HMM whose states each had logistic weights (Gaussian prior, SD 3) on "
+        f"the stimulus, a bias and the previous choice (±1). It was fitted by EM on pieces of up to {_PIECE} "
+        f"trials of a session, with a pseudocount of 0.5 on transitions, for at most {_MOST_STEPS} steps or "
+        f"until a step gained under {_TOLERANCE:.5f} per trial. The final model was the best of {2 * _STARTS} "
+        f"random starts, and each fold's of {_STARTS} (seed {seed_of()}).",
+        cites=["ashwood2022"],
+    )
+    rule = (
+        f"The number of states was set to {states}."
+        if states
+        else f"Of 1 to {most} states, a larger number was taken only if it beat the last one taken in a "
+        "paired t test (p < 0.05)."
+    )
+    output.method(
+        "statistics",
+        f"The {choices.parts_in_words} were dealt into {len(np.unique(fold))} folds. Gains were held-out "
+        f"log-likelihood over that of one state, in bits per trial, with t intervals over those parts. {rule}",
+    )
     return Strategies(model, posterior, gains, float(np.mean(agreement)))
 
 

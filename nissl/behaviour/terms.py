@@ -1,20 +1,25 @@
 """The psychometric terms of each animal or session in each condition, as a measure for any design."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 
+from nissl import output
 from nissl.behaviour.choices import FEWEST_TRIALS, Choices
-from nissl.behaviour.curves import FEWEST_LEVELS, TERMS, fit_curve
+from nissl.behaviour.curves import FEWEST_LEVELS, TERMS, fit_curve, record_model
 from nissl.errors import InputError
 from nissl.findings import Exclusion
 from nissl.phrases import listed
-from nissl.study.measured import Measured
+from nissl.study.measured import Choice, Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
 TIME = "median_reaction_time"
 _LABELS = {"lapse_low": "low lapse rate", "lapse_high": "high lapse rate"}
+_FEW_LAPSES = 0.06
+_LAPSES = Choice("lapses", "free lapse rates", (f"lapse rates of at most {_FEW_LAPSES}",))
 
 
 def measured_terms(
@@ -55,15 +60,31 @@ def measured_terms(
     # Animals that are numbered from 1 may start again in each group, which the design then has to settle.
     ids = {animal.name: animal.noun} if animal and not animal.counts_from_one else {}
     unfitted = Exclusion(count=len(sizes) - len(enough), unit="curve", reason=f"under {need}")
-    return Measured(
+    choices.record_reading()
+    record_model(choices)
+    each = listed(["session" if by_session else "animal", *columns])
+    output.method("measure", f"A curve was fitted for each {each} that had {need}, {len(enough):,} in all.")
+    if times is not None:
+        output.method("measure", "A curve's reaction time was the median of those above zero in its trials.")
+    output.note(f"Bias and threshold are in units of {choices.axis}.")
+    measured = Measured(
         Table(table.name, about.join(terms).reset_index(drop=True), table.meanings),
         outcomes,
         ids=ids,
         row="curve" if columns else "session" if by_session else "animal",
         fitted_to=fitted_to,
         exclusions=[*selection.exclusions, *([unfitted] if unfitted.count else [])],
-        steps=[
-            *(f"{each}." for each in (*choices.source.notes, *choices.readings) if each),
-            f"Bias and threshold are in units of {choices.axis}.",
-        ],
+    )
+
+    @cache
+    def with_few_lapses() -> Measured:
+        fits = [fit_curve(own, most_lapse=_FEW_LAPSES) for _, own in trials.groupby(kept)]
+        again = pd.DataFrame(fits, columns=list(TERMS)).filter(terms.columns)
+        return replace(
+            measured,
+            table=replace(measured.table, frame=measured.table.frame.assign(**again.to_dict("series"))),
+        )
+
+    return replace(
+        measured, choices=[_LAPSES], remeasure=lambda options: with_few_lapses() if options else measured
     )

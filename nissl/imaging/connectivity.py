@@ -13,10 +13,12 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.extmath import randomized_svd
 
+from nissl import output
 from nissl.arrays import Floats
+from nissl.designs.verdicts import write_up
 from nissl.imaging.shifts import standardised
 from nissl.stats.correction import correct
-from nissl.stats.resampling.nulls import generator, p_above
+from nissl.stats.resampling.nulls import generator, p_above, seed_of
 from nissl.stats.valleys import separate
 from nissl.stats.ward import ward
 
@@ -55,6 +57,14 @@ def coupling(traces: Floats, surrogates: int, seed: int | None = None) -> NullTe
     spectra = _spectra(traces[:, _sample(traces.shape[1], random)])
     pairs = np.triu_indices(spectra.shape[1], 1)
     null = [np.abs(_flipped_correlations(spectra, random)[pairs]).mean() for _ in range(surrogates)]
+    some = f", among {MOST_TESTED} traces drawn at random" if traces.shape[1] > MOST_TESTED else ""
+    output.method("measure", f"Coupling was the mean absolute Pearson correlation of pairs of traces{some}.")
+    output.method(
+        "statistics",
+        f"Coupling was tested, one-sided, against {surrogates:,} surrogates (seed {seed_of(seed)}) in which "
+        "each trace's discrete cosine coefficients had their signs flipped at random, which keeps its "
+        "autocorrelation.",
+    )
     return NullTest(float(np.abs(spectra.T @ spectra)[pairs].mean()), np.array(null))
 
 
@@ -65,7 +75,14 @@ def pair_p(traces: Floats) -> Floats:
     """
     spectra, pairs = _spectra(stats.rankdata(traces, axis=0)), np.triu_indices(traces.shape[1], 1)
     z = (spectra.T @ spectra)[pairs] / np.sqrt((spectra.T**2 @ spectra**2)[pairs])
-    return correct(2 * stats.norm.sf(np.abs(z)), "fdr").p
+    output.method(
+        "statistics",
+        "Each pair's rank correlation was tested, two-sided, against a normal distribution with its variance "
+        "over such surrogates, at a false discovery rate of 5%.",
+        cites=["benjamini1995"],
+    )
+    with output.muted():
+        return correct(2 * stats.norm.sf(np.abs(z)), "fdr").p
 
 
 def modules(traces: Floats, count: int, surrogates: int, seed: int | None = None) -> CorrelationClusters:
@@ -80,6 +97,16 @@ def modules(traces: Floats, count: int, surrogates: int, seed: int | None = None
     weights = np.where(within, 1 / max(within.sum(), 1), -1 / max((~within).sum(), 1))
     null = [_flipped_correlations(spectra, random)[pairs] @ weights for _ in range(surrogates)]
     test = NullTest(float((spectra.T @ spectra)[pairs] @ weights), np.array(null))
+    output.method(
+        "measure",
+        f"Modules were Ward's clusters of the traces at a squared distance of 2(1 − r), {_how_many(counts)}.",
+        cites=["ward1963", "rousseeuw1987"],
+    )
+    output.method(
+        "statistics",
+        "Modules found in the first half of the recording were tested in the second, by the mean r within "
+        "them minus that between them, against such surrogates.",
+    )
     return CorrelationClusters(found.labels, test, float(adjusted_rand_score(first, second)))
 
 
@@ -106,11 +133,33 @@ def states(traces: Floats, count: int, surrogates: int, seed: int | None = None)
     halves = (labelled(half, [found.clusters]) for half in np.array_split(scores, 2))
     stability = float(adjusted_rand_score(*halves))
     test = NullTest(found.silhouette, np.array(null), separate(_spaced(scores), found.labels).p)
+    output.method(
+        "measure",
+        f"For states, the traces' normal scores were reduced to {scores.shape[1]} principal components. Of "
+        f"these, {len(_spaced(scores))} evenly spaced frames were put in Ward's clusters, "
+        f"{_how_many(counts)}, and every frame went to the nearest centre.",
+        software=["scikit-learn"],
+    )
+    output.method(
+        "statistics",
+        "The states' silhouette was tested against surrogates with the same flips in all components, which "
+        "keep the correlations too. Its p was no smaller than that of a valley between the states.",
+        cites=["liegeois2017"],
+    )
+    write_up.record_valleys("states")
     return CorrelationClusters(labelled(scores, [found.clusters]), test, stability)
 
 
 def _counts(given: int, items: int) -> list[int]:
     return [given] if given else list(range(2, min(_MOST_CLUSTERS, items // 2) + 1))
+
+
+def _how_many(counts: list[int]) -> str:
+    return (
+        f"with the best silhouette among {counts[0]} to {counts[-1]}"
+        if counts[1:]
+        else f"cut into {counts[0]}"
+    )
 
 
 def _profiles(traces: Floats) -> Floats:

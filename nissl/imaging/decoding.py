@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.findings import ALPHA, Finding
-from nissl.imaging.shifts import middle, shift_p
+from nissl.imaging.shifts import lone_shift_p, middle, record_shift_test
 from nissl.stats.prediction.scoring import score_units
 from nissl.stats.resampling.folds import fold_numbers, splits
 from nissl.stats.series import memory
@@ -40,8 +41,27 @@ def decode_series(traces: Floats, target: Floats, folds: int = 5) -> DecodedSeri
     moved = np.column_stack([target[part.start + step : part.stop + step] for step in steps])
     errors = np.mean((moved - _held_out(traces[part], moved, folds, max(1, gap // 2))) ** 2, axis=0)
     null = np.where(np.ptp(moved, axis=0) > 0, 1 - errors / np.maximum(moved.var(axis=0), 1e-300), 0)
+    reduced = (
+        f" and reduced to {MOST_COMPONENTS} principal components"
+        if min(traces.shape[1], length - length // folds) > MOST_COMPONENTS
+        else ""
+    )
+    output.method(
+        "measure",
+        f"The target was predicted by ridge regression on the traces in the same frame, with each of {folds} "
+        f"consecutive blocks of time held out in turn, and {gap:,} frames on either side of it not trained "
+        f"on. Traces were z-scored{reduced} on the training frames. The penalty was the number of training "
+        f"frames times a power of ten from {_PENALTIES[0]:g} to {_PENALTIES[-1]:g}, chosen on three such "
+        "blocks within them.",
+    )
+    output.method(
+        "statistics",
+        "R² was pooled over the held-out frames, against the target's overall mean, with a jackknife t "
+        f"interval over {STRETCHES} equal stretches of time.",
+    )
+    record_shift_test("R² within the middle half of the recording", count, part.start // count)
     # To beat a null that lies below zero is not to predict.
-    return DecodedSeries(r2, interval, float(shift_p(null)) if r2 > 0 else 1.0, predictions, null, gap)
+    return DecodedSeries(r2, interval, lone_shift_p(null) if r2 > 0 else 1.0, predictions, null, gap)
 
 
 def explained(target: Floats, predictions: Floats) -> tuple[float, tuple[float, float]]:

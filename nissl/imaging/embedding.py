@@ -10,13 +10,15 @@ from scipy import stats
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial import KDTree
 
+from nissl import output
 from nissl.arrays import Floats, Rows
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.imaging.decoding import explained
-from nissl.imaging.shifts import shift_p, shifted_correlations
+from nissl.imaging.shifts import lone_shift_p, record_shift_test, shifted_correlations
 from nissl.stats import MIN_ANIMALS
 from nissl.stats.intervals import share_interval
-from nissl.stats.resampling.nulls import generator, sequence_null
+from nissl.stats.resampling.nulls import generator, seed_of, sequence_null
 from nissl.traces.activity import Activity, as_numbers
 from nissl.traces.epochs import LabelRuns, epochs_of, is_labelled
 
@@ -71,7 +73,7 @@ class EmbeddingScore(NamedTuple):
 
 
 def embed(traces: Floats, guide: Guide, dimensions: int, steps: int, shuffled: bool = False) -> Floats:
-    """Train CEBRA and return the embedding. Its own samplers cannot be seeded, so the pairs are drawn here."""
+    """Train CEBRA and return the embedding. Its own samplers cannot be seed_of, so the pairs are drawn here."""
     import torch
 
     models = _cebra_models()
@@ -90,6 +92,24 @@ def embed(traces: Floats, guide: Guide, dimensions: int, steps: int, shuffled: b
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+    alike = {
+        "balanced_accuracy": "had the same label",
+        "time_consistency": f"lay within {_OFFSET} frames",
+        "r2": "lay within 0.1 SD in the target",
+    }[guide.metric]
+    text = (
+        f"Each recording was embedded in {dimensions} dimensions by CEBRA's offset-1 network ({_HIDDEN} "
+        f"hidden units), trained on the z-scored first {TRAINED:.0%} of its frames with the cosine InfoNCE "
+        f"loss at a temperature of 1. Training took {steps:,} Adam steps at a rate of 0.003, with batches of "
+        f"{_BATCH} (seed {seed_of()}), and positive pairs {alike}."
+    )
+    control = "A control was trained in the same way on shuffled frames."
+    output.method(
+        "measure",
+        control if shuffled else text,
+        cites=[] if shuffled else ["schneider2023"],
+        software=["cebra", "torch"],
+    )
     return np.asarray(model(scaled).detach().numpy(), dtype=float)
 
 
@@ -130,18 +150,35 @@ def judge(embedding: Floats, guide: Guide, seed: int | None = None) -> Embedding
         near = np.sum(own[_OFFSET:] * own[:-_OFFSET], axis=1)
         far = np.sum(own * generator(68, seed).permutation(own), axis=1)
         share = float(np.mean(np.searchsorted(np.sort(far), near)) / len(far))
+        output.method(
+            "measure",
+            f"The score was the chance that, in the last {HELD_OUT:.0%}, frames {_OFFSET} apart were embedded "
+            "closer than a random pair.",
+        )
         return EmbeddingScore(share, None, None, 0.5, len(test), share - 0.5)
     predictions = _predicted(rows[train], guide.values[train], rows[test], guide)
+    readout = (
+        "label of each epoch was the commonest of its 3"
+        if guide.epochs
+        else f"target in each frame was the mean of its {_NEIGHBOURS}"
+    )
+    output.method(
+        "measure",
+        f"In the last {HELD_OUT:.0%}, the predicted {readout} nearest training neighbours in the embedding, "
+        f"and was scored by {'balanced accuracy' if guide.epochs else 'R²'}.",
+    )
     if guide.epochs:
         value, null = _recall(truth, predictions), sequence_null(truth, seed=seed)
         others = [_recall(truth[each], predictions) for each in null.orders]
+        write_up.record_null(null)
         sizes = np.unique_counts(truth).counts
         interval = share_interval(value, len(sizes) ** 2 / np.sum(1 / sizes))
         lead = value - float(np.mean(others)) if others else np.nan
         return EmbeddingScore(value, interval, null.p(value, others), 1 / len(sizes), len(test), lead)
     value, interval = explained(truth, predictions)
     shifted = shifted_correlations(predictions[:, None], truth[:, None])[:, 0]
-    p = float(shift_p(shifted)) if value > 0 else 1.0
+    record_shift_test("The prediction's r with the target in the middle half of that", len(shifted) // 2)
+    p = lone_shift_p(shifted) if value > 0 else 1.0
     return EmbeddingScore(
         value, interval, p, 0, len(test), float(shifted[len(shifted) // 2] - shifted.mean())
     )
@@ -151,6 +188,12 @@ def across_animals(leads: Floats) -> float | None:
     """Return the p of a one-sided signed-rank test of each animal's lead over its own null, if there are enough."""
     if len(leads) < MIN_ANIMALS or not np.isfinite(leads).all():
         return None
+    output.method(
+        "statistics",
+        "Each animal's lead over the mean of its own null was tested across animals by a one-sided Wilcoxon "
+        "signed-rank test.",
+        software=["scipy"],
+    )
     return float(stats.wilcoxon(leads, alternative="greater").pvalue) if leads.any() else 1.0
 
 
@@ -173,6 +216,12 @@ def align(embeddings: Sequence[Floats], guides: Sequence[Guide]) -> list[Floats]
             )
         rotation = orthogonal_procrustes(*([each[key] for key in shared] for each in (own, centroids[0])))[0]
         aligned.append(guide.rows(embedding) @ rotation)
+    levels_of = "label" if guides[0].epochs else f"of {_LEVELS} quantile ranges of the target"
+    output.method(
+        "measure",
+        "Embeddings were aligned to the first by the orthogonal Procrustes rotation of their training "
+        f"centroids for each {levels_of}. For transfer, the neighbours came from the other animals.",
+    )
     return aligned
 
 

@@ -6,8 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from nissl import output
 from nissl.arrays import Floats
-from nissl.imaging.shifts import middle, shift_p, shifted_correlations, standardised
+from nissl.imaging.shifts import (
+    lone_shift_p,
+    middle,
+    record_shift_test,
+    shift_p,
+    shifted_correlations,
+    standardised,
+)
 from nissl.stats.correction import correct
 
 
@@ -42,7 +50,8 @@ def encode(traces: Floats, target: Floats, longest: int) -> Encoding:
     )
     chosen, columns = np.abs(outer).argmax(axis=0), np.arange(traces.shape[1])
     shifted = shifted_correlations(traces, bank[:, chosen]) * np.sign(np.asarray(outer)[chosen, columns])
-    corrected = correct(shift_p(shifted), "fdr")
+    with output.muted():
+        corrected = correct(shift_p(shifted), "fdr")
 
     whole = _correlations(bank, traces)
     best = np.abs(whole).argmax(axis=0)
@@ -55,9 +64,29 @@ def encode(traces: Floats, target: Floats, longest: int) -> Encoding:
         "significant": corrected.significant,
     }
     # Cubes keep the sign, and let a few strongly tuned traces count among many untuned ones.
-    together = float(shift_p(np.mean(shifted**3, axis=1)))
+    together = lone_shift_p(np.mean(shifted**3, axis=1))
+    output.method(
+        "measure",
+        "Each trace was correlated with copies of the target that were smoothed by a causal exponential (not "
+        f"at all, or with 10 time constants spaced geometrically from 1 to {longest} frames) and delayed by 0 "
+        f"or ±{', '.join(map(str, reach))} frames. The copy with the largest absolute r gave its lag and "
+        "timescale.",
+        cites=["atanas2023"],
+    )
+    output.method(
+        "statistics",
+        "For the test, each trace's copy and sign were chosen anew on the outer quarters of the recording.",
+    )
+    record_shift_test("Its signed r in the middle half", part.start)
+    output.method(
+        "statistics",
+        "Traces were counted at a false discovery rate of 5%. All of them together were tested in the same "
+        "way, by the mean cube of r.",
+        cites=["benjamini1995"],
+    )
     is_unbeaten = shifted.argmax(axis=0) == part.start
-    return Encoding(pd.DataFrame(table), together, longest, int(np.sum(is_unbeaten & ~corrected.significant)))
+    unresolved = int(np.sum(is_unbeaten & ~corrected.significant))
+    return Encoding(pd.DataFrame(table), together, longest, unresolved)
 
 
 def filtered(target: Floats, lag: int, timescale: float) -> Floats:

@@ -1,10 +1,11 @@
 """Each cell's rate of calcium events, over all recordings, as a measure for any design."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
 from nissl.designs.files import table_about
@@ -40,12 +41,14 @@ def rates_of(activity: Activity, events: pd.DataFrame) -> Floats:
     return np.bincount(events["trace"], minlength=len(activity.names)) * frames / len(activity.times)
 
 
-def cells_of(activity: Activity, events: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each trace, with its measures and what is known of its place."""
-    heights = events.groupby("trace")["amplitude"].median().reindex(range(len(activity.names)))
-    return activity.cells.assign(
-        **{RATE: rates_of(activity, events), AMPLITUDE: heights.to_numpy(), NOISE: noise_of(activity.values)}
-    )
+def cells_of(activity: Activity, found: Sequence[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Yield for each table of events a row for each trace, with its measures and what is known of its place."""
+    noise = noise_of(activity.values)
+    for events in found:
+        heights = events.groupby("trace")["amplitude"].median().reindex(range(len(activity.names)))
+        yield activity.cells.assign(
+            **{RATE: rates_of(activity, events), AMPLITUDE: heights.to_numpy(), NOISE: noise}
+        )
 
 
 def unread_cells(source: TraceSource) -> pd.DataFrame:
@@ -67,6 +70,14 @@ def measured_cells(data: Dataset, sources: Sequence[TraceSource], cells: Sequenc
     described = known.assign(**{recording: names}).iloc[places].reset_index(drop=True)
     frame = described.drop(columns=own.columns, errors="ignore").join(own)
     per = "minute" if sources[0].rate else "thousand frames"
+    for note in about.notes:
+        output.note(f"{note}.")
+        output.method("data", f"{note}.")
+    output.method(
+        "measure",
+        f"A cell's event rate was its number of events per {per} of the recording, and its event amplitude "
+        "the median height of its events.",
+    )
     return Measured(
         Table("the cells", frame, about.table.meanings),
         [
@@ -76,5 +87,5 @@ def measured_cells(data: Dataset, sources: Sequence[TraceSource], cells: Sequenc
         ids={recording: "recording"},
         row="cell",
         screened=[NOISE],
-        steps=[f"{each}." for each in about.notes],
+        transform="sqrt",
     )

@@ -5,49 +5,100 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection, PolyCollection
 from matplotlib.figure import Figure
 
 from nissl.arrays import Floats
+from nissl.figures import caption, scale_bar, whole_ticks
 from nissl.figures.style import clipped, colour, legend_below, marker, panels
 from nissl.imaging.connectivity import CorrelationClusters
 from nissl.imaging.decoding import DecodedSeries
 from nissl.imaging.embedding import Guide
 from nissl.imaging.shifts import standardised
+from nissl.phrases import counted, p_if_tested
 from nissl.traces.activity import Activity
+from nissl.traces.rois import Rois
 
 _GREY = "0.75"
 
 
-def events_figure(activity: Activity, events: pd.DataFrame, rates: Floats, per: str) -> Figure:
-    figure, (examples, raster, spread) = panels(3)
+def events_figure(
+    activity: Activity, events: pd.DataFrame, rates: Floats, per: str, rois: Rois | None, subject: str
+) -> Figure:
+    figure, (examples, raster, spread, *place) = panels(2, 2, height=2.9) if rois else panels(3)
     shown = np.unique(np.argsort(rates)[np.linspace(0, len(rates) - 1, 7).astype(int)])
-    for row, trace in enumerate(shown):
-        line = activity.values[:, trace] - np.median(activity.values[:, trace])
-        line, peaks = row + 0.9 * line / np.ptp(line), events.loc[events["trace"] == trace, "frame"]
+    lines = activity.values[:, shown] - np.median(activity.values[:, shown], axis=0)
+    rests = np.r_[0, np.cumsum(lines.max(axis=0)[:-1] - lines.min(axis=0)[1:] + np.ptp(lines) / 8)]
+    for trace, line in zip(shown, (lines + rests).T, strict=True):
+        peaks = events.loc[events["trace"] == trace, "frame"]
         examples.plot(activity.times, line, color="0.25", linewidth=0.5)
         examples.plot(activity.times[peaks], line[peaks], ".", color=colour(1), markersize=4)
-    examples.set_yticks(range(len(shown)), [clipped(activity.names[at], 12) for at in shown])
-    examples.set(xlabel=_time(activity), ylabel="Example traces (scaled)")
+    examples.set_yticks(rests, [clipped(activity.names[at], 12) for at in shown])
+    examples.set_ylabel("Trace")
+    examples.margins(x=0)
+    scale_bar(examples, x=(None, activity.time_unit), y=(None, activity.unit))
     raster.plot(
-        activity.times[events["frame"]], events["trace"], "|", color="0.2", markersize=2, rasterized=True
+        activity.times[events["frame"]], events["trace"] + 1, "|", color="0.2", markersize=2, rasterized=True
     )
-    raster.set(xlabel=_time(activity), ylabel="Trace", xlim=examples.get_xlim())
+    raster.set(
+        xlabel=_time(activity),
+        ylabel="Trace, in stored order",
+        xlim=examples.get_xlim(),
+        ylim=(0.3, len(rates) + 0.7),
+    )
     spread.hist(rates, bins=15, color=colour(0))
     spread.set(xlabel=f"Events per {per}", ylabel="Traces")
+    whole_ticks(raster.yaxis)
+    whole_ticks(spread.yaxis)
+    caption(figure, subject)
+    caption(
+        examples,
+        f"{counted(len(shown), 'trace')} on one scale, evenly spaced in rank from the lowest event rate "
+        "(bottom) to the highest. Dots mark events.",
+    )
+    caption(raster, f"Each tick is one of {counted(len(events), 'event')}, and each row a trace.")
+    caption(spread, f"Bars count the traces by their event rate (n = {len(rates):,}).")
+    if rois:
+        figure.colorbar(_plot_rois(place[0], rois, rates, "its event rate"), label=f"Events per {per}")
     return figure
+
+
+def _plot_rois(axes: Axes, rois: Rois, values: Floats, meaning: str) -> Collection:
+    """Draw each ROI in the field of view, coloured by its value."""
+    marks: Collection
+    if rois.outlines:
+        marks = axes.add_collection(
+            PolyCollection(rois.outlines, array=values, edgecolors="face", linewidths=0.4)
+        )
+        axes.autoscale_view()
+    else:
+        size = float(np.clip(4000 / len(values), 3, 40))
+        marks = axes.scatter(rois.centres[:, 0], rois.centres[:, 1], size, values, linewidths=0)
+    axes.set(xlabel=f"x ({rois.unit})", ylabel=f"y ({rois.unit})", aspect="equal", adjustable="datalim")
+    axes.yaxis.set_inverted(rois.unit == "pixels")
+    mark = "shape is the convex outline" if rois.outlines else "dot is the position"
+    caption(axes, f"Each {mark} of one of {counted(len(values), 'ROI')}, coloured by {meaning}.")
+    return marks
 
 
 def states_figure(
     activity: Activity, matrix: Floats, modules: CorrelationClusters, states: CorrelationClusters
 ) -> Figure:
     figure, (pairs, frames, null, sequence) = panels(2, 2, height=3.1, width=9)
-    order, end = np.argsort(modules.labels, kind="stable"), len(matrix)
-    image = pairs.imshow(matrix[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
+    order, last = np.argsort(modules.labels, kind="stable"), len(matrix) + 0.5
+    image = pairs.imshow(
+        matrix[np.ix_(order, order)],
+        cmap="RdBu_r",
+        vmin=-1,
+        vmax=1,
+        aspect="auto",
+        extent=(0.5, last, last, 0.5),
+    )
     figure.colorbar(image, ax=pairs, label="Correlation (r)")
     pairs.set(xlabel="Trace, by module", ylabel="Trace, by module")
     _heat(frames, activity, order, "Trace, by module")
-    for edge in np.cumsum(np.bincount(modules.labels))[:-1] - 0.5:
-        pairs.plot([-0.5, end - 0.5, np.nan, edge, edge], [edge, edge, np.nan, -0.5, end - 0.5], "k", lw=0.7)
+    for edge in np.cumsum(np.bincount(modules.labels))[:-1] + 0.5:
+        pairs.plot([0.5, last, np.nan, edge, edge], [edge, edge, np.nan, 0.5, last], "k", lw=0.7)
     for state in np.unique(states.labels):
         during = states.labels == state
         sequence.fill_between(
@@ -57,6 +108,13 @@ def states_figure(
         xlabel=_time(activity), ylabel="State", yticks=np.unique(states.labels) + 1, xlim=frames.get_xlim()
     )
     _against(null, states.test.null, states.test.value, "Silhouette of states", "Surrogates")
+    whole_ticks(pairs.xaxis)
+    whole_ticks(pairs.yaxis)
+    caption(figure, "Functional connectivity, modules and states of one recording.")
+    caption(
+        pairs, f"Pearson correlations of {counted(len(matrix), 'trace')}; black lines divide the modules."
+    )
+    caption(sequence, "Bars mark the frames that were assigned to each state.")
     return figure
 
 
@@ -70,19 +128,32 @@ def decoding_figure(activity: Activity, target: Floats, name: str, decoded: Deco
     series.set(xlabel=_time(activity), ylabel=f"{clipped(name, 24)} (as stored)")
     centre = len(decoded.null) // 2
     _against(null, np.delete(decoded.null, centre), decoded.null[centre], "R² of the middle half", "Shifts")
+    caption(figure, f"Decoding of {name} from {counted(len(activity.names), 'trace')}.")
+    caption(series, "The measured target (grey), and its prediction in blocks of time that were held out.")
+    caption(null, f"Shift test, {p_if_tested(decoded.p)}.")
     legend_below(figure, series)
     return figure
 
 
-def encoding_figure(activity: Activity, target: Floats, name: str, table: pd.DataFrame) -> Figure:
-    figure, (series, strength, timing) = panels(3)
+def encoding_figure(
+    activity: Activity, target: Floats, name: str, table: pd.DataFrame, rois: Rois | None
+) -> Figure:
+    figure, (series, strength, timing, *place) = panels(2, 2, height=2.9) if rois else panels(3)
     best, tuned = int(table["r"].abs().argmax()), table[table["significant"]]
-    series.plot(activity.times, standardised(target) + 5, color="0.3", linewidth=0.6)
-    series.plot(activity.times, standardised(activity.values[:, best]), color=colour(2), linewidth=0.6)
-    series.set_yticks(
-        [0, 5], [clipped(f"trace {activity.names[best]}", 16), clipped(name, 16)], rotation=90, va="center"
+    times, upper, lower = (
+        each[:400] for each in (activity.times, standardised(target), standardised(activity.values[:, best]))
     )
-    series.set(xlabel=_time(activity), ylabel="Target and best trace (z)", xlim=activity.times[:400][[0, -1]])
+    above = max(5, lower.max() - upper.min() + 1)
+    series.plot(times, upper + above, color="0.3", linewidth=0.6)
+    series.plot(times, lower, color=colour(2), linewidth=0.6)
+    series.set_yticks(
+        [0, above],
+        [clipped(f"trace {activity.names[best]}", 12), clipped(name, 12)],
+        rotation=90,
+        va="center",
+    )
+    series.margins(x=0, y=0.15)
+    scale_bar(series, x=(None, activity.time_unit), y=(2, "SD"))
     bins = np.linspace(-1, 1, 31).tolist()
     strength.hist(table["r"], bins, color=_GREY, label="Not significant")
     for at, (label, own) in enumerate(
@@ -96,6 +167,26 @@ def encoding_figure(activity: Activity, target: Floats, name: str, table: pd.Dat
     )
     reach = 1.1 * tuned[["lag", "timescale"]].abs().to_numpy().max(initial=1)
     timing.set(xlim=(-reach, reach), ylim=(-0.05 * reach, None))
+    whole_ticks(strength.yaxis)
+    caption(figure, f"Encoding of {name} in one recording.")
+    caption(
+        series,
+        f"The target and the trace that follows it most closely, in the first {len(times)} frames.",
+    )
+    caption(
+        strength,
+        f"Bars count the {counted(len(table), 'trace')} by their correlation with the best filtered copy of "
+        "the target. Those that pass the shift test at a false discovery rate of 5% are drawn over the grey.",
+    )
+    caption(
+        timing,
+        f"Each triangle is one of the {len(tuned):,} that pass, pointing up if it rises with the target. "
+        "Equal values overlap.",
+    )
+    if rois:
+        marks = _plot_rois(place[0], rois, table["r"].to_numpy(), "its r with the best filter")
+        marks.set(cmap="coolwarm", clim=(-1, 1))
+        figure.colorbar(marks, label="r with the best filter")
     legend_below(figure, strength)
     return figure
 
@@ -109,6 +200,15 @@ def tuning_figure(activity: Activity, units: pd.DataFrame, tuned: pd.DataFrame) 
     if mapped:
         axes[1].scatter(units["x"], units["y"], 14, _GREY)
         axes[1].set(xlabel="x (as stored)", ylabel="y (as stored)", aspect="equal", adjustable="datalim")
+        marked = (
+            "" if tuned.columns.empty else " Larger symbols mark those that are tuned (corrected p < 0.05)."
+        )
+        caption(
+            axes[1], f"Each dot is the mean position of one of {counted(len(units), 'supervoxel')}.{marked}"
+        )
+    caption(figure, "Supervoxels of one recording." if tuned.columns.empty else "Tuning in one recording.")
+    if not tuned.columns.empty:
+        caption(axes[0], "Tuned rows come first.")
     for at, name in enumerate(tuned.columns if mapped else []):
         own = units[tuned[name]]
         axes[1].scatter(own["x"], own["y"], 36, colour(at), marker=marker(at), alpha=0.8, label=name)
@@ -122,6 +222,11 @@ def tuning_figure(activity: Activity, units: pd.DataFrame, tuned: pd.DataFrame) 
             )
         axes[-1].set_yticks(rows, [clipped(str(each), 16) for each in shares.index])
         axes[-1].set(xlabel="Share tuned", xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5))
+        caption(
+            axes[-1],
+            f"Bars are the share that is tuned in each of the {counted(len(rows), 'region')} with the highest "
+            "shares. Regions were not tested against each other.",
+        )
     if len(axes) > 1 and not tuned.columns.empty:
         legend_below(figure, axes[1])
     return figure
@@ -161,22 +266,43 @@ def embedding_figure(
     scored.set_xticks(range(columns.shape[1]), [each.replace(" ", "\n") for each in columns])
     metric = {"r2": "R²"}.get(guides[0].metric, guides[0].metric.replace("_", " "))
     scored.set(ylabel=f"Held-out {metric}", xlim=(-0.5, columns.shape[1] - 0.5))
+    row = "epoch" if guides[0].epochs else "frame"
+    caption(figure, f"CEBRA embedding, guided by {name or 'time alone'}.")
+    caption(
+        space,
+        f"Each dot is one of {counted(len(x), f'held-out {row}')} of {counted(len(rows), 'recording')}, on "
+        "the embedding's two leading principal axes.",
+    )
+    caption(
+        scored,
+        f"Each dot is the score of one recording (n = {len(scores)}), grey for controls that were trained on "
+        "shuffled frames. The dotted line is chance.",
+    )
     return figure
 
 
 def _heat(axes: Axes, activity: Activity, order: np.ndarray, label: str) -> None:
-    extent = (activity.times[0], activity.times[-1], len(order) - 0.5, -0.5)
+    extent = (activity.times[0], activity.times[-1], len(order) + 0.5, 0.5)
     image = axes.imshow(
         standardised(activity.values[:, order]).T, "magma", aspect="auto", vmin=-1, vmax=3, extent=extent
     )
+    # Smoothing would blur a few rows into each other.
+    image.set_interpolation("nearest" if len(order) <= 50 else "auto")
     axes.figure.colorbar(image, ax=axes, label="Activity (z)")
     axes.set(xlabel=_time(activity), ylabel=label)
+    whole_ticks(axes.yaxis)
+    caption(axes, f"Each row is one of {len(order):,} z-scored traces.")
 
 
-def _against(axes: Axes, null: Floats, observed: float, label: str, counted: str) -> None:
+def _against(axes: Axes, null: Floats, observed: float, label: str, draws: str) -> None:
     axes.hist(null, bins=20, color=_GREY)
     axes.axvline(observed, color=colour(1))
-    axes.set(xlabel=f"{label}\n(line: observed)", ylabel=counted)
+    axes.locator_params(axis="x", nbins=5)
+    axes.set(xlabel=f"{label}\n(line: observed)", ylabel=draws)
+    whole_ticks(axes.yaxis)
+    caption(
+        axes, f"The line is the observed value, and the bars count those of {len(null):,} {draws.lower()}."
+    )
 
 
 def _time(activity: Activity) -> str:

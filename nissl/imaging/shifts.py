@@ -4,7 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import fftconvolve
 
+from nissl import output
 from nissl.arrays import Floats
+from nissl.findings import Bound
+from nissl.phrases import counted
 
 
 def middle(length: int) -> slice:
@@ -29,3 +32,20 @@ def shift_p(scores: Floats) -> NDArray[np.float64]:
     """Return the p of the central, unshifted row among the shifts of the first axis."""
     reach = len(scores) // 2
     return np.asarray(np.minimum(1, np.sum(scores >= scores[reach] - 1e-9, axis=0) / (reach + 1)))
+
+
+def lone_shift_p(scores: Floats) -> float:
+    """Return the `shift_p` of one series of scores, as a bound where no shift matches it."""
+    p = float(shift_p(scores))
+    return Bound(p) if p * (len(scores) // 2 + 1) < 1.5 else p
+
+
+def record_shift_test(statistic: str, reach: int, step: int = 1) -> None:
+    """Record the test of `shift_p`, with so many shifts of `step` frames in each direction."""
+    output.method(
+        "statistics",
+        f"{statistic} was compared with its value when the target was shifted by 1 to {reach:,} steps of "
+        f"{counted(step, 'frame')} in each direction, without wrapping around. The p was the number of these "
+        f"{2 * reach + 1:,} positions that scored at least as high as the true one, divided by {reach + 1:,}.",
+        cites=["harris2020shift"],
+    )

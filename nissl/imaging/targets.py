@@ -13,7 +13,7 @@ from nissl.data.dataset import Dataset
 from nissl.errors import InputError
 from nissl.findings import Preview
 from nissl.phrases import counted
-from nissl.traces.activity import Activity, find_target, read_activity, target_name
+from nissl.traces.activity import Activity, find_target, read_activity, record_sources, target_name
 from nissl.traces.epochs import UNLABELLED
 from nissl.traces.fluorescence import normalised
 from nissl.traces.parameters import LabelChoice
@@ -51,6 +51,7 @@ class Aim:
     def read(self) -> list[Activity]:
         """Return each source's normalised traces, with the target as their behaviour."""
         using: Sequence[Sequence[str | Signal]] = self.columns
+        record_sources(self.sources)
         if self.movements:
             motifs = find_motifs(self.movements, self.motifs)
             using = [[_bout_types(each, _own(each, self.movements), motifs)] for each in self.sources]
@@ -112,4 +113,8 @@ def _bout_types(source: TraceSource, movement: Movement, motifs: Motifs) -> Sign
         labels[max(first - 1, 0)], labels[first : first + width] = UNLABELLED, f"motif {motif}"
     marked = np.sum((labels != UNLABELLED) & (np.r_[[UNLABELLED], labels[:-1]] == UNLABELLED))
     output.exclude(int(inside.sum() - marked), "bout", "within a frame of the next")
+    output.method(
+        "measure",
+        f"Each bout's type labelled the {width} frames from its start, or those up to one frame before the next bout.",
+    )
     return Signal(BOUT_TYPE, movement.name, lambda: (None, labels))

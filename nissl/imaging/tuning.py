@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.utils.extmath import randomized_svd
 
+from nissl import output
 from nissl.arrays import Floats
+from nissl.designs.verdicts import write_up
 from nissl.imaging.shifts import standardised
 from nissl.stats.resampling.nulls import generator, sequence_null
 from nissl.traces.epochs import LabelRuns
@@ -29,6 +31,14 @@ def supervoxels(traces: Floats, positions: Floats, regions: pd.Series, count: in
     """Return each cell's supervoxel. Groups stay within a region, and weigh position and activity equally."""
     labels = np.zeros(len(positions), dtype=np.intp)
     _, lengths, right = randomized_svd(standardised(traces), min(_COMPONENTS, *traces.shape), random_state=0)
+    output.method(
+        "measure",
+        f"Cells were grouped into about {count:,} supervoxels, shared among any regions by their numbers of "
+        f"cells. The features were position and the loadings on {len(lengths)} principal components of the "
+        "z-scored traces, each set scaled to a total variance of 1. A supervoxel's trace was the mean of its "
+        "z-scored cells.",
+        software=["scikit-learn"],
+    )
     for cells in regions.groupby(regions.to_numpy()).indices.values():
         share = min(len(cells), round(count * len(cells) / len(positions)))
         features = np.hstack([_unit_spread(positions[cells]), _unit_spread((right.T * lengths)[cells])])
@@ -57,9 +67,18 @@ def label_tuning(traces: Floats, epochs: LabelRuns, permutations: int, seed: int
     members = standardised(np.eye(len(epochs.names))[epochs.labels])
     r = members.T @ responses / len(responses)
     null = sequence_null(epochs.labels, permutations, seed)
+    output.method(
+        "measure", "Tuning to a label was the correlation over epochs between activity and having that label."
+    )
+    write_up.record_null(null)
     if not len(null.orders):
         return Tuning(r, None)
     largest = np.sort([np.max(members[order].T @ responses) / len(responses) for order in null.orders])
+    output.method(
+        "statistics",
+        "Each r was tested, one-sided, against the largest r of any trace and label in each relabelling of the epochs.",
+        cites=["nichols2002"],
+    )
     return Tuning(r, (1 + len(largest) - np.searchsorted(largest, r - 1e-12)) / (1 + len(largest)))
 
 
@@ -72,8 +91,10 @@ def _grouped(features: Floats, count: int) -> NDArray[np.intp]:
     if count < 2:
         return np.zeros(len(features), dtype=np.intp)
     if len(features) <= _MOST_FOR_WARD:
+        output.method("measure", "The groups were Ward's clusters.", cites=["ward1963"])
         return np.asarray(fcluster(linkage(features, "ward"), count, "maxclust"))
     from sklearn.cluster import MiniBatchKMeans
 
+    output.method("measure", f"Regions of over {_MOST_FOR_WARD:,} cells were grouped by mini-batch k-means.")
     seed = int(generator(64).integers(2**31))
     return np.asarray(MiniBatchKMeans(count, batch_size=4096, random_state=seed).fit_predict(features))

@@ -7,12 +7,14 @@ import pandas as pd
 from scipy import stats
 from sklearn.linear_model import RidgeCV
 
+from nissl import output
 from nissl.errors import InputError
 from nissl.molecules.cells import Cells
-from nissl.stats import correct
+from nissl.phrases import counted, listed
+from nissl.stats.correction import adjusted
 from nissl.stats.design_matrix import as_codes
 from nissl.stats.resampling.folds import fold_numbers
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, seed_of
 
 MIN_ANIMALS = 5
 _VALUES_AT_ONCE = 4_000_000
@@ -44,6 +46,17 @@ def nuisance(cells: Cells, covariates: list[str], types: str = "") -> np.ndarray
         raise InputError(
             f"{len(design)} {cells.kept.unit}s are too few to adjust for so many groups or covariates."
         )
+    names = [*(["the rank of total counts"] if cells.are_counts else []), *covariates]
+    if types:
+        output.method(
+            "measure", f"Within types, indicators of {types} were also regressed out of both ranks."
+        )
+    elif names:
+        output.method(
+            "measure",
+            f"Both ranks were first regressed on {listed(names, most=20)}, with numbers as ranks and "
+            "categories as indicators.",
+        )
     return design
 
 
@@ -72,7 +85,16 @@ def correlations(
         part = pd.DataFrame({"r": (x * y).sum(axis=0)}, some)
         parts.append(part if animals is None else part.assign(**_over_animals(x, y, as_codes(animals))))
     found = pd.concat(parts)
-    return found if animals is None else found.assign(q=correct(found["p"], "fdr").p)
+    if animals is not None:
+        output.method(
+            "statistics",
+            "Each r had a two-sided t test and an interval whose errors came from its sums of products "
+            f"within each of {len(set(animals)):,} independent units. The degrees of freedom were Kish's "
+            "effective number of those units, minus 2. The false discovery rate was held at 5% over "
+            f"{counted(len(genes), 'gene')}.",
+            cites=["benjamini1995"],
+        )
+    return found if animals is None else found.assign(q=adjusted(found["p"].tolist(), "fdr"))
 
 
 def _over_animals(x: np.ndarray, y: np.ndarray, animals: np.ndarray) -> dict[str, np.ndarray]:
@@ -107,4 +129,13 @@ def predict(
     missed, total = np.bincount(codes, (observed - predicted) ** 2), np.bincount(codes, observed**2)
     draws = (random.integers(count, size=count) for _ in range(1000))
     low, high = np.percentile([1 - missed[each].sum() / total[each].sum() for each in draws], [2.5, 97.5])
+    output.method(
+        "statistics",
+        f"The measure was predicted from the {features.shape[1]:,} most variable genes by ridge regression, "
+        f"after the same terms were regressed out of both. Whole units were held out in {folds} random folds "
+        f"(seed {seed_of()}), and the penalty was chosen by leave-one-out error in the training rows, among "
+        "13 values from 0.01 to 10,000 times the genes' total variance. R² had a percentile interval from "
+        "1,000 bootstrap samples of the units.",
+        software=["scikit-learn"],
+    )
     return Prediction(observed, predicted, 1 - missed.sum() / total.sum(), (low, high))

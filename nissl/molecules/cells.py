@@ -14,6 +14,7 @@ from nissl import output
 from nissl.data.dataset import Dataset
 from nissl.data.plain.transcripts.expression import Expression
 from nissl.data.plain.transcripts.genes import place_of
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.phrases import counted, left_out
 from nissl.roles import only
@@ -46,6 +47,7 @@ class Cells:
     matrix: Any
     genes: np.ndarray
     ids: Sequence[str] = ()
+    where: Sequence[str] = ()
 
     @property
     def table(self) -> Table:
@@ -169,10 +171,25 @@ class Cells:
         size = f"{counted(len(self.rows), self.kept.unit)} and {counted(len(self.genes), 'gene')}"
         return [f"{size} of {self.expression.name}: {kind}", *filter(None, [left_out(self.kept.exclusions)])]
 
-    def report(self) -> None:
+    def report(self, is_scaled: bool = True) -> None:
+        """Report the rows in use. `is_scaled` says whether each row's counts were scaled and logged."""
         self.kept.report()
         output.exclude(len(self.expression.genes) - len(self.genes), "gene", "has missing values")
         output.note(f"{self.details()[0]}.")
+        kind = "counts" if self.are_counts else "normalised values"
+        output.method(
+            "data",
+            f"The data were the {kind} of {counted(len(self.genes), 'gene')} in "
+            f"{counted(len(self.rows), self.kept.unit)}, from {self.expression.name}.",
+        )
+        write_up.record_conditions(f"{self.kept.unit.capitalize()}s", self.where)
+        if self.are_counts and is_scaled:
+            output.method(
+                "preprocessing",
+                f"Each {self.kept.unit}'s counts were scaled to a total of {self._per:,}, and taken as log2(1 + x).",
+            )
+        elif not self.are_counts:
+            output.method("preprocessing", f"Values were taken as {self.scale.removeprefix('as ')}.")
 
 
 def read_cells(expression: Expression, where: Sequence[str], table: Table | None = None) -> Cells:
@@ -186,7 +203,7 @@ def read_cells(expression: Expression, where: Sequence[str], table: Table | None
     kept = select(table, _row_noun(expression, matrix), "", [], where)
     genes = np.array(expression.genes, object)[whole]
     ids = [expression.ids[at] for at in whole] if expression.ids else []
-    cells = Cells(expression, replace(kept, table=table), matrix, genes, ids)
+    cells = Cells(expression, replace(kept, table=table), matrix, genes, ids, where)
     empty = (matrix != 0).sum(axis=1)[cells.rows] == 0
     return cells.drop(empty & cells.are_counts, "no counts")
 

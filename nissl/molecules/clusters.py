@@ -9,9 +9,11 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
+from nissl import output
+from nissl.designs.verdicts import write_up
 from nissl.findings import ALPHA
 from nissl.molecules.cells import Cells, most_variable
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, p_above, seed_of
 from nissl.stats.valleys import separate
 from nissl.stats.ward import largest_first
 
@@ -47,7 +49,19 @@ def components(cells: Cells) -> np.ndarray:
         values -= depth @ np.linalg.lstsq(depth, values, rcond=None)[0]
     points = PCA(min(20, *values.shape), random_state=0).fit_transform(values)
     noise = PCA(1, random_state=0).fit_transform(generator(64).permuted(values, axis=0)).var()
-    return np.asarray(points[:, : max(2, np.sum(points.var(axis=0) > noise))])
+    count = min(points.shape[1], max(2, int(np.sum(points.var(axis=0) > noise))))
+    adjusted = (
+        ", less a quadratic fit on the logarithms of total counts and of genes detected,"
+        if cells.are_counts
+        else ""
+    )
+    output.method(
+        "measure",
+        f"The {values.shape[1]:,} most variable genes{adjusted} were reduced to {count} principal components: "
+        "those of the first 20 that exceeded the first of shuffled genes, and at least 2.",
+        software=["scikit-learn"],
+    )
+    return np.asarray(points[:, :count])
 
 
 def valley_components(cells: Cells, points: np.ndarray) -> np.ndarray:
@@ -61,6 +75,11 @@ def valley_components(cells: Cells, points: np.ndarray) -> np.ndarray:
     scaled = np.exp2(most_variable(cells, 1000)) - 1
     total = np.sum(np.exp2(cells.logged[[0]].toarray()) - 1)
     logged = np.log1p(scaled * np.median(cells.depth) / total)
+    output.method(
+        "measure",
+        "Valleys were sought in as many components of the same genes, scaled to the median depth and logged, "
+        "with nothing regressed out.",
+    )
     return np.asarray(PCA(points.shape[1], random_state=0).fit_transform(logged))
 
 
@@ -79,11 +98,29 @@ def cluster(points: np.ndarray, counts: range, valley_points: np.ndarray | None 
     best = int(leads[0].argmax())
     labels = _fit(points, counts[best], 10).labels_
     apart = separate(points if valley_points is None else valley_points, labels)
-    p = max(apart.p, float(np.mean(leads.max(axis=1) >= leads[0, best])))
+    p = max(apart.p, p_above(leads[0, best], leads[1:].max(axis=1)))
     halves = (
         points[random.permutation(len(points))[: max(len(points) // 2, counts[best])]] for _ in range(10)
     )
     refits = (_fit(half, counts[best], 3).predict(points) for half in halves)
+    chosen = (
+        f", the number from {counts[0]} to {counts[-1]} whose silhouette most exceeded the null's"
+        if len(counts) > 1
+        else ""
+    )
+    output.method(
+        "measure",
+        f"K-means (10 starts) cut the components into {counts[best]} clusters{chosen}. The silhouette was "
+        f"taken from distances to the centres, in {len(some):,} rows.",
+    )
+    output.method(
+        "statistics",
+        f"The null was {_DRAWS} uniform clouds of the same spread, clustered in the same way (seed "
+        f"{seed_of()}), and p was no smaller than that of a valley between the clusters. Stability was the "
+        "mean adjusted Rand index with fits to 10 random halves.",
+        cites=["tibshirani2001", "hubert1985"],
+    )
+    write_up.record_valleys("clusters")
     return CellClusters(
         largest_first(labels),
         float(scores[0, best]),
@@ -110,6 +147,13 @@ def shapes(courses: np.ndarray) -> tuple[np.ndarray, float]:
     labels = np.unique(grouped(courses[:2000]), return_inverse=True)[1]
     halves = (random.permutation(courses[:2000])[: min(len(courses), 2000) // 2] for _ in range(10))
     stability = float(np.mean([adjusted_rand_score(labels, grouped(half)) for half in halves]))
+    output.method(
+        "statistics",
+        "The z-scored courses of the changing genes, up to the 2,000 strongest, were clustered by average "
+        "linkage at a correlation distance of 0.3, into at most 6 shapes, and each gene went to the nearest. "
+        "Stability was the mean adjusted Rand index with 10 random halves.",
+        cites=["hubert1985"],
+    )
     return largest_first(labels), stability
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nissl.figures import colour, legend_below, panels, plot_dots, wrapped
+from nissl.figures import caption, colour, legend_below, panels, plot_dots, wrapped
 from nissl.figures.style import clipped, grid
 from nissl.findings import ALPHA
 from nissl.molecules.association import Prediction
 from nissl.molecules.pseudobulk import Pseudobulk
+from nissl.phrases import counted, p_value
 
 _MOST_TYPES = 40
 
@@ -30,6 +31,12 @@ def marker_figure(
     axes[-1].set_yticks(range(rows), [clipped(each, 28) for each in means.index], fontsize=9)
     axes[-1].set(xlim=(-0.7, columns - 0.3), ylim=(rows - 0.4, -0.6), ylabel="Type (cells)")
     figure.colorbar(dots, ax=axes[-1], label=f"Mean expression,\n{scale}", pad=0.02)
+    caption(figure, "Expression by cell type.")
+    caption(
+        axes[-1],
+        "Each dot is a gene in a type. Its area is the share of the cells with any expression, and its "
+        "colour their mean expression. Each type's number of cells is in brackets.",
+    )
     for share in (0.1, 0.5, 1):
         axes[-1].scatter(
             [],
@@ -45,6 +52,11 @@ def marker_figure(
             axes[0], points[:, 0], points[:, 1], types, [str(each + 1) for each in range(types.max() + 1)]
         )
         axes[0].set(xlabel="Component 1", ylabel="Component 2")
+        caption(
+            axes[0],
+            f"Each dot is one of {counted(len(points), 'cell')} on the first two principal components, marked "
+            "by its cluster.",
+        )
         figure.legend(
             *axes[0].get_legend_handles_labels(),
             loc="outside left upper",
@@ -61,12 +73,19 @@ def contrast_figure(bulk: Pseudobulk, tests: pd.DataFrame, names: Sequence[str])
     figure, (volcano, *others) = panels(1 + min(2, len(tests)))
     _plot_volcano(volcano, tests["change"], tests)
     volcano.set_xlabel(wrapped(f"{change_name(bulk).capitalize()}, {names[0]} vs {names[1]}", 32))
+    caption(figure, f"Differential expression between {names[0]} and {names[1]}, over {bulk.who}.")
     for axes, place in zip(others, tests.index, strict=False):
         values = bulk.logged[:, place]
-        plot_dots(axes, values, bulk.condition, names)
+        plot_dots(axes, values, bulk.condition, names, unit="sample")
         if bulk.paired:
+            caption(axes, "Grey lines join the two samples of one replicate.")
             axes.plot([0.3, 0.72], values.reshape(2, -1), color="0.8", linewidth=0.7, zorder=0)
         axes.set(title=clipped(bulk.cells.genes[place], 24), ylabel=f"Expression, {bulk.scale}")
+        caption(
+            axes,
+            f"{bulk.cells.genes[place]}, one of the genes with the smallest p (FDR-corrected "
+            f"{p_value(tests['q'][place])}).",
+        )
     return figure
 
 
@@ -89,10 +108,21 @@ def course_figure(
         course = fitted.loc[place].to_numpy()
         own.plot(course + np.mean(values - course[x]), color="black")
         own.set(title=clipped(bulk.cells.genes[place], 24), ylabel=bulk.scale)
+        caption(
+            own,
+            f"{bulk.cells.genes[place]}, one of the genes with the smallest p. Each dot is one of "
+            f"{counted(len(x), 'sample')}, and the line is the fitted course.",
+        )
     for index, (own, (name, courses)) in enumerate(zip(axes[len(genes) :], shapes.items(), strict=False)):
         own.plot(courses[:100].T, color=colour(index), alpha=0.25, linewidth=0.7)
         own.plot(courses.mean(axis=0), color="black")
         own.set(title=f"{name} (n = {len(courses):,})", ylabel="Fitted expression (z)")
+        caption(
+            own,
+            f"Thin lines are the fitted courses of {min(100, len(courses))} of this shape's "
+            f"{counted(len(courses), 'gene')}, and the black line the mean of all.",
+        )
+    caption(figure, f"Expression over {target}, in {bulk.who}.")
     ticks = np.unique(np.linspace(0, len(stages) - 1, 8).round().astype(int))
     for own in axes:
         labels = [clipped(stages[each], 12) for each in ticks]
@@ -108,6 +138,7 @@ def association_figure(
     tests: dict[str, pd.DataFrame],
     genes: np.ndarray,
     prediction: Prediction | None,
+    noun: str,
 ) -> Figure:
     """Plot the strongest gene in each row, every gene's correlation, and the held-out prediction."""
     figure, axes = panels(2 + (prediction is not None))
@@ -115,6 +146,8 @@ def association_figure(
     codes, names = pd.factorize(types, sort=True) if coloured else (np.zeros(len(values), int), [""])
     _plot_types(axes[0], values.to_numpy(), measure.to_numpy(), codes, names)
     axes[0].set(xlabel=wrapped(str(values.name), 32), ylabel=wrapped(str(measure.name), 32))
+    caption(figure, f"Gene expression against {measure.name}.")
+    caption(axes[0], f"The most strongly related gene. Each dot is one of {counted(len(values), noun)}.")
     across, *within = tests.values()
     if len(across) <= 12:
         _plot_intervals(axes[1], tests, genes)
@@ -131,11 +164,19 @@ def association_figure(
     else:
         axes[1].hist(across["r"], 30, color="0.6")
         axes[1].set(xlabel="Spearman r", ylabel="Genes")
+        caption(
+            axes[1],
+            f"Bars count the {counted(len(across), 'gene')} by their correlation, which was not tested.",
+        )
     if prediction:
         _plot_types(axes[2], prediction.predicted, prediction.observed, codes)
         axes[2].axline((0, 0), slope=1, color="0.6", linewidth=0.8, linestyle="--")
         axes[2].set(title=f"Held out: R² = {prediction.r2:.2f}", xlabel="Predicted from genes")
         axes[2].set_ylabel(wrapped(f"{measure.name}, adjusted", 32))
+        caption(
+            axes[2],
+            f"Each dot is a {noun} that was held out from the fit, and the dashed line marks a perfect prediction.",
+        )
     if coloured:
         legend_below(figure, axes[0])
     return figure
@@ -154,6 +195,12 @@ def _plot_intervals(axes: Axes, tests: dict[str, pd.DataFrame], genes: np.ndarra
         xlabel="Spearman r" + (", 95% interval" if "low" in tests[""] else ""), ylim=(len(order) - 0.5, -0.5)
     )
     axes.set_title("● across, ○ within types" if len(tests) > 1 else "", fontsize=9.5)
+    kinds = ", filled across types and open within them" if len(tests) > 1 else ""
+    caption(
+        axes,
+        f"Dots are each gene's partial Spearman r{kinds}."
+        + (" Bars are 95% confidence intervals." if "low" in tests[""] else ""),
+    )
 
 
 def _plot_types(
@@ -174,4 +221,10 @@ def _plot_volcano(axes: Axes, effect: pd.Series, tests: pd.DataFrame) -> None:
 def _plot_genes(axes: Axes, x: pd.Series, y: pd.Series, passes: pd.Series, where: str = "") -> None:
     colours = np.where(passes, colour(1), "#999999")
     axes.scatter(x, y, s=8 if len(x) > 40 else 24, c=colours, linewidths=0, rasterized=True)
-    axes.set_title(f"Genes; orange: FDR < 5% {where}".strip() if passes.any() else "Genes", fontsize=9.5)
+    passing = f"a false discovery rate of 5%{' within types' if where else ''}"
+    axes.set_title(f"Genes; grey: FDR ≥ 5% {where}".strip() if passes.any() else "Genes", fontsize=9.5)
+    caption(
+        axes,
+        f"Each dot is one of {counted(len(x), 'gene')}."
+        + (f" The {passes.sum():,} that are not grey pass {passing}." if passes.any() else ""),
+    )

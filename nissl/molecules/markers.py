@@ -9,12 +9,13 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from nissl import output
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.findings import Statement
 from nissl.molecules.cells import Cells, pooled
 from nissl.phrases import counted, listed, number
 from nissl.stats.design_matrix import as_codes
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, seed_of
 
 _MOST_RECORDED = 20
 
@@ -55,6 +56,17 @@ class CellTypes:
         """Return the `count` genes with the largest lead over all other cells, indexed by their columns."""
         leads, share_leads = _leads(self.means, self.sizes), _leads(self.shares, self.sizes)
         held_out, parts = self._held_out_auroc(), []
+        output.method(
+            "measure",
+            "A type's markers were the genes whose mean expression in it most exceeded that in all other cells.",
+        )
+        output.method(
+            "statistics",
+            "Markers were not tested, since genes also define types. Each type's top marker was chosen again "
+            f"in a random half of the {'cells' if self.animals is None else 'animals'} (seed {seed_of()}) and "
+            "scored by its AUROC in the other, both ways round.",
+            software=["scikit-learn"],
+        )
         for each in wanted:
             best = np.argsort(-leads[each], kind="stable")[:count]
             columns = {
@@ -119,6 +131,14 @@ def report_markers(types: CellTypes, markers: pd.DataFrame) -> Statement:
         "their held-out score is optimistic."
     )
     scores = markers.loc[markers["rank"] == 1, "held_out_auroc_of_type"].dropna()
+    write_up.results(
+        f"Among {counted(len(types.codes), types.cells.kept.unit)} of {counted(len(types.names), 'type')}, "
+        f"the top markers, with their lead in expression ({types.cells.scale}), were as follows. "
+        f"{'; '.join(sentences)}.",
+        f"The top marker's held-out AUROC was {write_up.median_and_spread(scores, 'type')}."
+        if len(scores)
+        else "",
+    )
     if not len(scores):
         return Statement(
             verdict="Candidate markers only.", text=f"{text} None could be checked on other animals."
@@ -151,6 +171,15 @@ def report_expressing(types: CellTypes, genes: list[int]) -> Statement:
             f"is highest in {parts[0]}, then {listed(parts[1:3])}" if shares.any() else "is not detected"
         )
         sentences.append(f"{gene} {ranking}.")
+    output.method(
+        "measure",
+        "Each type was described by its mean expression and by the share of its cells with a value above "
+        "zero. No test was made.",
+    )
+    write_up.results(
+        f"Means are of expression, {types.cells.scale}.",
+        *(each.replace(" is ", " was ", 1) for each in sentences),
+    )
     verdict = f"Highest in {leaders[0]}." if len(genes) == len(leaders) == 1 else "Expression by type."
     method = f"Means are of expression, {types.cells.scale}; they describe these cells, and no test was made."
     return Statement(verdict=verdict, text=" ".join([*sentences[:3], method]))

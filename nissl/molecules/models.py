@@ -22,6 +22,12 @@ def contrast(bulk: Pseudobulk) -> pd.DataFrame:
         slopes, variance, dof = _moderated(bulk.logged[:, bulk.testable], design)
         change, error = slopes[-1], np.sqrt(variance * np.linalg.inv(design.T @ design)[-1, -1])
     half, p = stats.t.ppf(0.975, dof) * error, 2 * stats.t.sf(np.abs(change / error), dof)
+    output.method(
+        "statistics",
+        "The difference between the conditions, over its standard error, was referred to Student's t with "
+        f"{dof:.4g} degrees of freedom (the residual ones plus any of the variance prior, up to "
+        f"{_MOST_PRIOR_DOF:g}), two-sided.",
+    )
     return pd.DataFrame(
         {"change": change, "low": change - half, "high": change + half, "p": p}, bulk.testable
     )
@@ -34,6 +40,13 @@ def any_effect(bulk: Pseudobulk, effect: np.ndarray) -> tuple[pd.DataFrame, np.n
     slopes = slopes[-width:]
     precision = np.linalg.inv(np.linalg.inv(design.T @ design)[-width:, -width:])
     f = (slopes * (precision @ slopes)).sum(axis=0) / width / variance
+    if bulk.cells.are_counts:
+        output.method(
+            "preprocessing",
+            "Counts were divided by median-of-ratios size factors, and taken as log2(1 + x).",
+            cites=["love2014"],
+        )
+    output.method("statistics", f"Any change was tested by F, with {width} and {dof:.4g} degrees of freedom.")
     return pd.DataFrame({"F": f, "p": stats.f.sf(f, width, dof)}, bulk.testable), slopes
 
 
@@ -42,6 +55,7 @@ def _moderated(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.n
     slopes = np.linalg.lstsq(design, values, rcond=None)[0]
     dof = len(design) - design.shape[1]
     variance = np.maximum(((values - design @ slopes) ** 2).sum(axis=0) / dof, 1e-12)
+    output.method("statistics", "Each gene was fitted by least squares.")
     if len(variance) < 20:
         return slopes, variance, dof
     logs = np.log(variance) - special.digamma(dof / 2) + np.log(dof / 2)
@@ -49,6 +63,12 @@ def _moderated(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.n
     trend = basis @ np.linalg.lstsq(basis, logs, rcond=None)[0]
     prior = _prior_dof(np.var(logs - trend, ddof=4) - special.polygamma(1, dof / 2))
     typical = np.exp(trend + special.digamma(prior / 2) - np.log(prior / 2))
+    output.method(
+        "statistics",
+        f"Its variance was moderated, with {prior:.3g} prior degrees of freedom, towards a cubic trend of log "
+        "variance on the rank of mean expression.",
+        cites=["smyth2004"],
+    )
     return slopes, (prior * typical + dof * variance) / (prior + dof), prior + dof
 
 
@@ -85,11 +105,18 @@ def _deseq2(bulk: Pseudobulk, design: np.ndarray) -> tuple[np.ndarray, np.ndarra
     for each in raised:
         if each.category is UserWarning:
             output.note(f"PyDESeq2: {' '.join(str(each.message).split())}")
+    factors = "median-of-ratios" if sizes == "ratio" else "positive-count"
+    output.method(
+        "statistics",
+        f"Counts were fitted by DESeq2's negative binomial model, with {factors} size factors, Cook's filter "
+        "of outliers, no independent filtering and no shrinkage of fold changes.",
+        cites=["love2014", "muzellec2023"],
+        software=["pydeseq2"],
+    )
     found = test.results_df
     # It withholds the p of a gene that one sample dominates.
     error = found["lfcSE"].where(found["pvalue"].notna()).to_numpy()
     if (failed := fit.var["_LFC_converged"].eq(False).to_numpy(bool, na_value=False)).any():
-        output.note(f"Genes whose fit did not converge are not tested: {failed.sum():,}.")
         found.loc[failed, "log2FoldChange"], error = np.nan, np.where(failed, np.nan, error)
     dof = len(design) - design.shape[1] + _prior_dof(fit.uns["prior_disp_var"])
     return found["log2FoldChange"].to_numpy(), error, dof

@@ -1,5 +1,6 @@
 """One profile per animal and condition, so that cells are never replicates."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from nissl.errors import Ambiguous, InputError
 from nissl.molecules.cells import ANIMAL, Cells, pooled
 from nissl.molecules.parameters import OfPseudobulk
 from nissl.phrases import counted, listed
-from nissl.stats import correct
+from nissl.stats.correction import adjusted
 from nissl.stats.design_matrix import as_codes, as_numbers
 from nissl.study.design import Design, Factor, Grouping
 from nissl.study.measured import Measured
@@ -121,7 +122,8 @@ class Pseudobulk:
         return [*self.cells.details(), f"{how}: {self.who}, {pairing}", *adjusted]
 
     def report(self, target: str) -> None:
-        self.cells.report()
+        self.cells.report(is_scaled=False)
+        self._record_method(target)
         output.exclude(len(self.cells.genes) - len(self.testable), "gene", "too little expression to test")
         if not re.fullmatch(ANIMAL, words(self.replicate)):
             output.caveat(f"Each {self.replicate or 'sample'} is taken to come from a different animal.")
@@ -136,6 +138,24 @@ class Pseudobulk:
             depth = stats.spearmanr(self.sizes, self.condition)
             if depth.pvalue < 0.01 and np.ptp(np.log2(self.sizes)) > 2:
                 output.caveat(f"Sequencing depth goes with {target}, which can bias weakly expressed genes.")
+
+    def _record_method(self, target: str) -> None:
+        if len(self.sample) > len(self.animal):
+            how = "summed" if self.cells.are_counts else "averaged"
+            output.method(
+                "preprocessing",
+                f"The {self.cells.kept.unit}s of each {self.replicate} and {target} were {how} into one "
+                f"sample, which gave {len(self.animal):,} samples of {self.who}.",
+                cites=["squair2021"],
+            )
+        seen = f"at least {_MIN_COUNT} counts" if self.cells.are_counts else "a value other than zero"
+        least = math.ceil(max(MIN_REPLICATES, len(self.animal) / 10))
+        output.method(
+            "preprocessing",
+            f"Genes were tested if they had {seen} in at least {least} samples, as {len(self.testable):,} did.",
+        )
+        terms = listed([*([self.replicate] if self.paired else []), *self.covariates, target], most=20)
+        output.method("measure", f"Each gene's model had an intercept, and additive terms for {terms}.")
 
     def confounds(self, target: str, names: list[str]) -> list[PossibleConfound]:
         """Return the columns of the annotation that go with the conditions, which `names` names."""
@@ -156,7 +176,12 @@ class Pseudobulk:
             if faint := [self.cells.genes[place] for place in places if place not in tests.index]:
                 raise InputError(f"There is too little expression of {listed(faint)} for a test.")
             tests = tests.loc[places]
-        tests = tests.assign(q=correct(tests["p"], "fdr").p).sort_values("p", kind="stable")
+        tests = tests.assign(q=adjusted(tests["p"].tolist(), "fdr")).sort_values("p", kind="stable")
+        output.method(
+            "statistics",
+            f"The false discovery rate was held at 5% over {counted(len(tests), 'gene')}.",
+            cites=["benjamini1995"],
+        )
         tests.insert(0, "gene", self.cells.genes[tests.index])
         return tests
 

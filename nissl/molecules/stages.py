@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from nissl import output
 from nissl.errors import InputError
 from nissl.molecules.models import any_effect
 from nissl.molecules.pseudobulk import Pseudobulk
@@ -73,6 +74,9 @@ def curve_basis(bulk: Pseudobulk) -> np.ndarray:
 def courses(bulk: Pseudobulk) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return each gene's test, and its fitted course about its own mean, with a column for each stage."""
     basis = curve_basis(bulk)
+    output.method(
+        "measure", f"The stage entered as a polynomial of degree {basis.shape[1]} in the samples' ranks."
+    )
     tests, slopes = any_effect(bulk, basis)
     stages, first = np.unique(bulk.condition, return_index=True)
     fitted = basis[first] @ slopes

@@ -14,7 +14,7 @@ from nissl.files.listing import is_placeholder
 from nissl.findings import Exclusion, Preview
 from nissl.parameters import ALL_SESSIONS, TrialContrast
 from nissl.phrases import counted, left_out, listed
-from nissl.spikes.aligned import AFTER_DOWNLOAD, NWB_PARTS, Aligned, align
+from nissl.spikes.aligned import AFTER_DOWNLOAD, NWB_PARTS, Aligned, align, record_choice
 from nissl.spikes.conditions import Conditions
 from nissl.stats import (
     MIN_ANIMALS,
@@ -88,8 +88,8 @@ class Several:
             title=title, unit="animal", details=list(filter(None, details)), files=files, parts=NWB_PARTS
         )
 
-    def score(self, decode: Callable[[Aligned, Null], Decoding]) -> list[SessionScore]:
-        """Decode each usable session, and screen its trials for confounds."""
+    def score(self, decode: Callable[[str, Aligned, Null], Decoding]) -> list[SessionScore]:
+        """Decode each usable session, which `decode` gets by name, and screen its trials for confounds."""
         scores = {}
         for usable, aligned, null in self._each(self.sessions, planning=False):
             screen = screen_confounds(aligned.metadata(), aligned.trials.labels)
@@ -101,7 +101,7 @@ class Several:
             ]
             baseline = screen.baseline.balanced_accuracy if screen.baseline else None
             scores[usable.name] = SessionScore(
-                usable.name, usable.animal, usable.units, decode(aligned, null), baseline
+                usable.name, usable.animal, usable.units, decode(usable.name, aligned, null), baseline
             )
         return [scores[each.name] for each in self.usable]
 
@@ -114,6 +114,16 @@ class Several:
             output.caveat("The files name no subject, so all sessions count as one animal's.")
         for line in gathered({each.name: each.caveats for each in self.usable}):
             output.caveat(line)
+        units = [each.units for each in self.usable]
+        animals = counted(len({each.animal for each in self.usable}), "animal")
+        output.method(
+            "data",
+            f"{counted(len(units), 'session')} of {animals} were analysed, with "
+            f"{counted(sum(units), 'sorted unit')} in all ({min(units):,} to {max(units):,} in each). Trials "
+            f"were grouped by {self.contrast.target} into {listed(self.groups, most=20)}, and a session "
+            f"needed {MIN_PER_CLASS} of each.",
+        )
+        record_choice(self.contrast, self.window)
         for line in gathered({each.name: each.notes for each in self.usable}):
             output.note(line)
 

@@ -1,5 +1,6 @@
 """Groups of trials of one session, each with a window of spikes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from nissl.data.sessions.nwb.session import Session
 from nissl.data.sessions.spikes import Spikes
 from nissl.data.sessions.trials import START, Trials
 from nissl.data.stretches import overlaps
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.findings import Exclusion, Preview
 from nissl.parameters import Condition, TrialContrast
@@ -28,6 +30,22 @@ AFTER_DOWNLOAD = (
 )
 _MAX_CELLS = 100_000_000
 _CORRECT = {"correct", "hit", "success", "correct rejection", "correct reject", "correct_rejection", "cr"}
+_PARTLY_SEEN = "not observed throughout"
+# The rules behind those faults of `spike_clock` whose names do not say them.
+_RULES = {
+    "a seam in the spike clock": (
+        "Stretches in which a unit's stored spike times stepped back by over 1 ms counted as unobserved in "
+        "all units, as did, in such a session, gaps in the pooled spikes of over 20 times their mean "
+        "interval."
+    ),
+    "time before or after the recording": (
+        "Time before a session's first spike or after its last counted as unobserved, beyond a margin of 1 s "
+        "or, if longer, 20 mean intervals between its pooled spikes."
+    ),
+    "a long stretch in which no unit fired": (
+        "Gaps in the pooled spikes of over 10 s and 100 times their mean interval counted as unobserved."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,7 @@ class Aligned:
     window: str
     lost_units: list[Exclusion]
     files: list[str]
+    contrast: TrialContrast
     downloaded: bool = True
 
     @property
@@ -116,7 +135,7 @@ class Aligned:
         return [line for line in lines if line]
 
     def preview(self, title: str, *method: str, **settled: object) -> Preview:
-        details = [*self.details(), *method]
+        details = [*self.details(), *filter(None, method)]
         return Preview(
             title=title,
             unit="trial, within one session",
@@ -130,6 +149,18 @@ class Aligned:
         self.trials.report()
         for exclusion in self.lost_units:
             output.exclude(exclusion.count, exclusion.unit, exclusion.reason)
+        trials = listed(self.trials.sized_names(), most=20)
+        groups = (
+            f"with trials grouped by {self.trials.target} into {trials}"
+            if self.trials.names[1:]
+            else f"in {counted(len(self.starts), 'trial')}"
+        )
+        output.method(
+            "data",
+            f"One session ({listed(self.files, most=1)}) was analysed: "
+            f"{counted(len(self.spikes.times), 'sorted unit')}, {groups}.",
+        )
+        record_choice(self.contrast, self.window)
         for note in (*self.source.notes, *self.spikes.notes):
             output.note(note)
         for caveat in self.caveats():
@@ -154,6 +185,43 @@ class Aligned:
                     + (" Say “correct trials only” to drop them." if correct[kept].any() else "")
                 )
         return caveats
+
+
+def record_choice(contrast: TrialContrast, window: str) -> None:
+    """Record which trials and units were kept, and the window."""
+    if contrast.intervals:
+        output.method("data", f"The trials were the rows of the table {contrast.intervals}.")
+    write_up.record_conditions("Trials", contrast.where)
+    write_up.record_conditions("Units", contrast.unit_where)
+    output.method(
+        "measure",
+        f"In each trial, each unit's spikes were counted {window}. Rates were counts over duration.",
+    )
+
+
+def _record_events(source: Trials, events: Iterable[str]) -> None:
+    """Record which of these columns were not read as seconds on the session's clock."""
+    for unit, factor in (("seconds", 1), ("milliseconds", 1000)):
+        delays = {name: factor * (source.times[name] - source.times[START]).dropna() for name in events}
+        names = [
+            name
+            for name, own in delays.items()
+            if name != START and np.allclose(own, source.table.frame.loc[own.index, name]) and own.any()
+        ]
+        if names:
+            output.method(
+                "preprocessing", f"Times in {listed(names)} were read as {unit} after each trial's {START}."
+            )
+
+
+def record_faults(spikes: Spikes, starts: Floats, stops: Floats) -> None:
+    """Record the rule for each kind of unsound stretch that touches these windows."""
+    for reason, stretches in spikes.faults.items():
+        if overlaps(stretches, starts, stops).any():
+            output.method(
+                "preprocessing",
+                _RULES.get(reason, f"{reason.capitalize()} counted as unobserved."),
+            )
 
 
 def select_trials(
@@ -185,6 +253,9 @@ def align(
     for column, bad in bad_trials(source.table).items():
         if column.casefold() not in asked:
             trials = trials.drop(bad[trials.group.index], f"marked bad in {column}")
+            if bad.any():
+                marks = listed(source.table.labels(column)[bad].unique(), "or")
+                output.method("preprocessing", f"Trials whose {column} was {marks} were left out.")
     event = source.event(contrast.event)
     until = source.event(contrast.until) if contrast.until else event
     if until == event and contrast.stop <= contrast.start:
@@ -208,6 +279,8 @@ def align(
         # Among all that the file lists, so that a condition may name the noise that is left out anyway.
         met = meets(session.contents.units or spikes.units, condition)[spikes.units.frame.index]
         spikes = _keep_units(spikes, met.to_numpy(), keeping(spikes.units, condition), lost)
+    _record_events(source, (event, until))
+    record_faults(spikes, *edges())
     if whole_windows:
         for reason, stretches in spikes.faults.items():
             trials = trials.drop(overlaps(stretches, *edges()), f"the window touches {reason}")
@@ -218,16 +291,24 @@ def align(
             "the window was not observed",
         )
     if whole_windows and (unseen := np.isnan(spikes.rates(*edges()))).any():
-        spikes = _keep_units(spikes, _best_observed(unseen), "not observed throughout", lost)
+        spikes = _keep_units(spikes, _best_observed(unseen), _PARTLY_SEEN, lost)
         trials = trials.drop(np.isnan(spikes.rates(*edges())).any(axis=1), "units not observed in the window")
     trials = (trials if contrast.groups else trials.without_small(MIN_PER_CLASS)).require(2)
     starts, stops = edges()
     window = _in_words(source, event, until, contrast, float(np.median(stops - starts)))
+    if lost and lost[-1].reason == _PARTLY_SEEN:
+        output.method(
+            "preprocessing",
+            "Units were dropped, the least observed first, until the block of trials by units that were all "
+            "observed was largest.",
+        )
     if downloaded and not any(
         (np.searchsorted(times, stops) > np.searchsorted(times, starts)).any() for times in spikes.times
     ):
         raise InputError(f"No spike falls in the window ({window}) in any trial.")
-    return Aligned(trials, spikes, source, event, starts, stops, window, lost, session.files, downloaded)
+    return Aligned(
+        trials, spikes, source, event, starts, stops, window, lost, session.files, contrast, downloaded
+    )
 
 
 def _unknown_spikes(units: Table) -> Spikes:

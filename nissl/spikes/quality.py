@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.data.sessions.spikes import Spikes
 from nissl.data.stretches import complement
 from nissl.errors import InputError
+from nissl.spikes.aligned import record_faults
 
 RATE, VIOLATIONS, CONTAMINATION = "rate (spikes/s)", "violating share", "violation ratio"
 PRESENCE, DRIFT = "presence", "drift"
@@ -22,11 +24,30 @@ def measure(spikes: Spikes, refractory: float = 0.0015) -> pd.DataFrame:
     first, last = min(times[0] for times in fired), max(times[-1] for times in fired)
     outside = complement([first, np.nextafter(last, np.inf)])
     rows = []
+    if not any(map(len, spikes.unobserved)):
+        output.method("preprocessing", "A session counted as observed from its first spike to its last.")
+    record_faults(spikes, np.array([first]), np.array([last]))
     for times, unobserved in zip(spikes.times, spikes.unobserved, strict=True):
         seen = complement(np.vstack([unobserved if len(unobserved) else outside, *spikes.faults.values()]))
         rows.append(_unit(times, seen, refractory))
     columns = ["spikes", "observed (s)", RATE, VIOLATIONS, CONTAMINATION, PRESENCE, DRIFT]
     return pd.DataFrame(rows, index=spikes.units.frame.index.rename("unit"), columns=columns)
+
+
+def record_method(refractory: float) -> None:
+    output.method(
+        "measure",
+        "A unit's rate was its number of spikes over its observed time T. Violations were successive spikes "
+        f"under {1000 * refractory:g} ms apart, and the violation ratio was their number times T over twice "
+        "that period times the squared number of spikes.",
+        cites=["hill2011"],
+    )
+    output.method(
+        "measure",
+        f"Presence was the share of equal bins of T (of about {_PRESENCE_SECONDS} s, and at least "
+        f"{_LEAST_BINS}) that held a spike. Drift was the number of spikes in the last third of T minus that "
+        "in the first, over their sum.",
+    )
 
 
 def _unit(times: Floats, seen: Floats, refractory: float) -> list[float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
 from nissl.errors import InputError
@@ -14,7 +15,8 @@ from nissl.selection.rows import MAX_GROUPS, Selection
 from nissl.spikes.parameters import Window
 from nissl.spikes.relabelled import Labels, discoveries, explained, refined_p_values
 from nissl.spikes.windows import Chosen, choose, trials_of, without
-from nissl.stats import MIN_PER_CLASS, Null, correct
+from nissl.stats import MIN_PER_CLASS, Null
+from nissl.stats.correction import adjusted
 from nissl.stats.resampling.nulls import enough_permutations
 from nissl.tables.matching import words
 from nissl.tables.table import Table
@@ -65,6 +67,25 @@ def selectivity(rates: Floats, labels: Labels, null: Null) -> Selectivity:
     more = wanted - len(null.orders) if len(null.orders) else 0
     refined = refined_p_values(scores, values, labels, int(more))
     p, floor = refined[:, :-1], refined[0, -1]
+    output.method(
+        "measure",
+        "A unit's selectivity was the share of the variance of its square-rooted rate over trials that lay "
+        "between the conditions (η²).",
+    )
+    if len(null.orders):
+        output.method(
+            "statistics",
+            f"Each unit's η² was ranked among {len(null.orders) + max(0, int(more)):,} relabellings of the "
+            "trials and itself. Units whose p passed a false discovery rate of 5% were called selective.",
+            cites=["benjamini1995"],
+        )
+        output.method(
+            "statistics",
+            "Their share, with Wilson's 95% interval, was tested against the shares found in the same way in "
+            f"the first {len(null.orders):,} relabellings, which were common to all units; equal shares were "
+            "ordered by their smallest p.",
+            cites=["wilson1927"],
+        )
     passing = discoveries(p).sum(axis=1)
     # One unit passes in up to 5% of relabellings, so equal counts are ordered by their smallest p.
     strength = np.where(passing > 0, passing + 1 - p.min(axis=1), 0)
@@ -130,6 +151,7 @@ def _in_ranges(chosen: Chosen, target: str) -> Chosen:
     )
     names = [f"{own.min():.3g} to {own.max():.3g}" for _, own in numbers.groupby(group)]
     trials = replace(aligned.trials, target=target, names=names, group=group).require(2, groups=2)
+    output.method("data", f"{target} was cut at its quantiles into {len(names)} ranges.")
     return replace(chosen, aligned=replace(aligned, trials=trials))
 
 
@@ -142,7 +164,7 @@ def tuning_table(rates: Floats, trials: Selection, scale: Scale, found: Selectiv
     curves = condition_means(rates, trials.labels)
     table = {"variance explained": found.explained}
     if len(found.shares) > 1:
-        table |= {"p": found.p, "q": correct(found.p, "fdr").p}
+        table |= {"p": found.p, "q": np.array(adjusted(found.p.tolist(), "fdr"))}
     table["preferred"] = np.where(
         np.ptp(curves, axis=0) > 0, np.array(trials.names)[curves.argmax(axis=0)], ""
     )
@@ -158,6 +180,12 @@ def tuning_table(rates: Floats, trials: Selection, scale: Scale, found: Selectiv
         vector = (arcs * np.exp(1j * angles)) @ curves / np.maximum(arcs @ curves, 1e-12)
         table["preferred angle"] = np.angle(vector) / (2 * np.pi) % 1 * scale.period
         table["vector strength"] = np.abs(vector)
+        output.method(
+            "measure",
+            f"With a period of {scale.period:.4g}, a unit's preferred angle and vector strength were the "
+            "direction and length of the mean of the conditions' unit vectors, weighted by its mean rate in "
+            "each and by the arc that each covered.",
+        )
     return pd.DataFrame(
         table | {f"{name} (spikes/s)": own for name, own in zip(trials.names, curves, strict=True)}
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.data.plain.morphologies import Morphology
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
@@ -60,11 +61,29 @@ def reach(ends: Floats) -> float:
 def measure(neuron: Morphology, scale: float, compartment: str = "all") -> pd.Series:
     """Return the measures of a neuron or a compartment. Extent is the length along its longest principal axis."""
     if compartment == "soma":
+        output.method(
+            "measure",
+            "The soma's radius was its largest stated one, or the mean distance of its points from their "
+            "centre if that was more.",
+        )
         return pd.Series({"soma_radius": soma_radius(neuron) * scale})
     ends, own = segments(neuron, scale, compartment), neuron.nodes.index[nodes_in(neuron, compartment)]
     points, cable = ends.reshape(-1, 3), np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).sum()
     longest = np.linalg.eigh(np.cov(points.T))[1][:, -1]
     forks, tips = neuron.branch_points.intersection(own), neuron.tips.intersection(own)
+    output.method(
+        "measure",
+        "Cable length was the summed distance of each node from its parent, with the soma as one node. "
+        "Branch points were nodes with several children, and tips those with none. Extent was the range "
+        "along the arbor's first principal axis, and mean branch length the cable over the number of branch "
+        "points and tips.",
+    )
+    output.method(
+        "measure",
+        "The Sholl peak was the most segments that crossed any of 200 evenly spaced spheres about the soma, "
+        "or the root where none was marked, out to the furthest node.",
+        cites=["sholl1953"],
+    )
     return pd.Series(
         {
             "cable_length": cable,

@@ -9,8 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from nissl.figures import caption, scale_bar
 from nissl.figures.groups import plot_dots
 from nissl.figures.style import colour, legend_below, panels, wrapped
+from nissl.phrases import counted, listed, p_value
 from nissl.selection.rows import Selection
 from nissl.structure.atlases import Atlas
 from nissl.structure.graphs import Edges, Topology, club_size
@@ -21,7 +23,14 @@ from nissl.structure.morphotypes import Morphotypes
 
 def network_figure(found: Topology, edges: Edges, nodes: pd.DataFrame, directed: bool) -> Figure:
     figure, (hubs, matrix, null, club) = panels(2, 2, height=3.1)
-    plot_ranked(hubs, nodes["degree"], "Degree" + (" (in plus out)" if directed else ""), most=10, ends=False)
+    plot_ranked(
+        hubs,
+        nodes["degree"],
+        "Degree" + (" (in plus out)" if directed else ""),
+        most=10,
+        ends=False,
+        noun="node",
+    )
     place = np.argsort(np.lexsort((nodes["gradient"], nodes["module"])))
     both = np.r_[edges, edges[:, ::-1]]
     shades = [colour(first) if first == second else "0.7" for first, second in found.modules[both]]
@@ -44,6 +53,22 @@ def network_figure(found: Topology, edges: Edges, nodes: pd.DataFrame, directed:
     club.set(xscale="log", xlabel="Number of best connected nodes", ylabel="Density among them")
     club.xaxis.set_major_formatter(ScalarFormatter())
     club.tick_params(which="minor", labelbottom=False)
+    tests = listed(
+        f"{name} {p_value(p)}"
+        for name, p in zip(("modularity", "clustering", "rich club"), found.p, strict=True)
+    )
+    caption(figure, f"Topology of a network of {counted(len(nodes), 'node')}.")
+    caption(matrix, "Each square is an edge: coloured within a module, and grey between two.")
+    caption(
+        null,
+        f"Diamonds are the observed values, and grey dots those of {len(found.null):,} rewired networks with "
+        f"the same degrees (one-sided and family-wise: {tests}).",
+    )
+    caption(
+        club,
+        "The line is the density among the nodes of highest degree, the band the central 95% of the rewired "
+        "networks, and the dotted line the club that was tested.",
+    )
     legend_below(figure, club)
     return figure
 
@@ -64,21 +89,31 @@ def arbor_figure(
     lines = list(ends[typical][:, :, wide])
     drawing.add_collection(LineCollection(lines, linewidths=0.6, color=colour(labels[typical])))
     drawing.plot(0, 0, "ko", markersize=4)
-    drawing.set(
-        title="Neuron of median cable",
-        xlabel=f"{'xyz'[wide[0]]} ({unit})",
-        ylabel=f"{'xyz'[wide[1]]} ({unit})",
-    )
+    drawing.set(title="Neuron of median cable", yticks=[])
     drawing.set_aspect("equal", adjustable="datalim")
+    drawing.spines["left"].set_visible(False)
+    scale_bar(drawing, x=(None, unit))
+    caption(figure, f"Morphometry of {counted(len(lengths), 'neuron')}.")
+    caption(
+        drawing,
+        f"The neuron of median cable length, projected on {' and '.join('xyz'[at] for at in wide)}. The dot "
+        "is its soma or root.",
+    )
+    caption(
+        sholl,
+        "Thin lines are the Sholl profiles of single neurons, up to 50 of each group, and thick lines the "
+        "mean of all in a group.",
+    )
     for group, name in enumerate(neurons.names):
         own = profiles[labels == group]
         sholl.plot(radii, own[:50].T, color=colour(group), alpha=0.2, linewidth=0.6)
         sholl.plot(radii, own.mean(axis=0), color=colour(group), label=f"Mean of {name}")
     sholl.set(xlabel=f"Radius ({unit})", ylabel="Sholl crossings")
     if len(lengths) > 1:
-        plot_dots(cable, lengths, labels, neurons.names)
+        plot_dots(cable, lengths, labels, neurons.names, unit="neuron")
     else:
         cable.bar(neurons.names, lengths)
+        caption(cable, "The bar is its cable length.")
     cable.set_ylabel(f"Cable per neuron ({unit})")
     if types and types.points.shape[1] > 1:
         for cluster in range(types.labels.max() + 1):
@@ -87,10 +122,16 @@ def arbor_figure(
             x, y = types.points[own, :2].T
             cloud.scatter(x, y, s=22, c=shades, marker="o^sDvPX*"[cluster])
         cloud.set(title="One symbol per cluster", xlabel="Shape PC1", ylabel="Shape PC2")
+        caption(
+            cloud,
+            "Each symbol is a neuron on the first two principal components of its measures, and its shape "
+            "shows its cluster.",
+        )
     else:
         cloud.scatter(lengths, measures["branch_points"], c=[colour(each) for each in labels], s=18)
         cloud.set(xlabel=f"Cable length ({unit})", ylabel="Branch points")
-    for each in (drawing, sholl, cloud):
+        caption(cloud, "Each dot is a neuron.")
+    for each in (sholl, cloud):
         each.xaxis.set_major_locator(MaxNLocator(4))
     legend_below(figure, sholl)
     return figure
@@ -102,6 +143,7 @@ def atlas_figure(atlas: Atlas, values: pd.Series, label: str) -> Figure:
     views = len(atlas.volume.shape) - 1 if atlas.volume else int("x" in regions or "parent" in regions)
     figure, (*maps, bars) = panels(views + 1)
     plot_ranked(bars, values, label, ends=bool(values.min() < 0))
+    caption(figure, f"{label[0].upper()}{label[1:]}, by region of the atlas.")
     if atlas.volume:
         shown = regions.set_index("label")["shown"]
         drawn = [_section(each, atlas.volume.values, axis, shown) for axis, each in enumerate(maps)]
@@ -112,9 +154,15 @@ def atlas_figure(atlas: Atlas, values: pd.Series, label: str) -> Figure:
         maps[0].scatter(regions["x"], regions["y"], s=12, color="0.85")
         dots = maps[0].scatter(regions["x"], regions["y"], c=regions["shown"], s=45)
         maps[0].set(xlabel="Centroid x (atlas units)", ylabel="Centroid y (atlas units)")
+        caption(maps[0], "Each dot is a region at its centroid, grey if it has no value.")
         figure.colorbar(dots, label=wrapped(label, 30))
     elif maps:
-        plot_ranked(maps[0], regions.groupby("parent")["shown"].mean(), f"{label}, mean of regions")
+        plot_ranked(
+            maps[0],
+            regions.groupby("parent")["shown"].mean(),
+            f"{label}, mean of regions",
+            noun="parent region",
+        )
     return figure
 
 
@@ -124,8 +172,11 @@ def _section(panel: Axes, volume: Floats, axis: int, values: pd.Series) -> Axes:
     if volume.ndim == 3:
         plane = int((volume == values.idxmax()).sum(axis=tuple(others)).argmax())
         volume = np.asarray(volume.take(plane, axis))
-        panel.set_title(f"Axis {axis} at voxel {plane}")
+        caption(
+            panel, f"The section at voxel {plane} of axis {axis}, which holds most of the highest region."
+        )
     panel.imshow(np.where(volume, 0.2, 0), cmap="Greys", vmin=0, vmax=1, interpolation="nearest")
     panel.imshow(values.reindex(volume.ravel()).to_numpy().reshape(volume.shape), interpolation="nearest")
     panel.set(ylabel=f"Axis {others[0]} (voxels)", xlabel=f"Axis {others[1]} (voxels)")
+    caption(panel, "Regions without a value are grey.")
     return panel

@@ -9,7 +9,8 @@ from scipy.linalg import eigh
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from nissl.stats.resampling.nulls import generator, p_above
+from nissl import output
+from nissl.stats.resampling.nulls import generator, p_above, seed_of
 from nissl.structure.maps.space import Floats
 
 Edges = NDArray[np.intp]
@@ -46,6 +47,21 @@ def topology(edges: Edges, nodes: int, permutations: int, seed: int | None = Non
     scores = np.array(rows)
     z = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-9)
     p = [p_above(each, z[1:].max(axis=1)) for each in z[0]]
+    output.method(
+        "measure",
+        "On the binary, undirected graph, modularity was Newman's Q of Louvain modules (resolution 1, "
+        "threshold 0.005). Clustering was the mean local coefficient, and the rich club the density among "
+        f"the {club_size(nodes):,} nodes of highest degree, with ties broken at random.",
+        cites=["blondel2008", "colizza2006"],
+        software=["networkx"],
+    )
+    output.method(
+        "statistics",
+        f"The null was {permutations:,} networks with the same degrees, each rewired by {_ROUNDS} rounds in "
+        f"which every edge was offered a swap (seed {seed_of(seed)}). Each measure's z-score was tested, "
+        "one-sided, against the largest of the three in each of them.",
+        cites=["maslov2002"],
+    )
     return Topology(scores[0], scores[1:], p, partitions[0], clubs[0], np.array(clubs[1:]))
 
 
@@ -119,4 +135,11 @@ def stability(edges: Edges, labels: NDArray[np.intp], axis: Floats) -> tuple[flo
         alike = abs(np.corrcoef(axis[both], other[both])[0, 1]) if both.sum() > 2 else 0
         scores.append([adjusted_rand_score(labels, modules(fewer, len(labels), random)[0]), alike])
     first, second = np.mean(scores, axis=0)
+    output.method(
+        "measure",
+        "The gradient was the second eigenvector of the random walk on the largest connected part, after a "
+        "tenth of the mean weight was added to every pair. Its stability (absolute r) and that of the "
+        "modules (adjusted Rand index) were means over 5 graphs with a tenth of the edges dropped.",
+        cites=["hubert1985"],
+    )
     return float(first), float(second)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nissl import output
+from nissl.designs.verdicts import write_up
 from nissl.findings import ALPHA
-from nissl.stats.resampling.nulls import generator, p_above
+from nissl.stats.resampling.nulls import generator, p_above, seed_of
 from nissl.stats.valleys import separate
 from nissl.stats.ward import best_cut
 from nissl.structure.maps.space import Floats
@@ -39,6 +41,15 @@ def find_types(measures: Floats, draws: int = 200, seed: int | None = None) -> M
     null = np.array([_best(np.linalg.qr(cloud - cloud.mean(axis=0))[0] * spread)[1] for cloud in clouds])
     apart = separate(points, labels)
     p = max(apart.p, p_above(score, null))
+    output.method(
+        "statistics",
+        "Types of shape were Ward's clusters of the z-scored logarithms of the measures, each plus a "
+        f"hundredth of its mean, with the best silhouette among 2 to {min(8, len(points) // 4)}. That was "
+        f"tested against {draws} Gaussian clouds with the same covariance (seed {seed_of(seed)}), and its p "
+        "was no smaller than that of a valley between the types.",
+        cites=["ward1963", "liu2008"],
+    )
+    write_up.record_valleys("types")
     return Morphotypes(apart.labels if p < ALPHA else labels, points, score, float(null.mean()), p)
 
 
@@ -48,6 +59,11 @@ def stability(types: Morphotypes) -> float:
 
     random, count = generator(68), len(types.labels)
     draws = (random.permutation(count)[: round(0.8 * count)] for _ in range(20))
+    output.method(
+        "statistics",
+        "Their stability was the mean adjusted Rand index with the clusters of 20 random subsamples of 80%.",
+        cites=["hubert1985"],
+    )
     return float(
         np.mean([adjusted_rand_score(types.labels[rows], _best(types.points[rows])[0]) for rows in draws])
     )

@@ -9,12 +9,14 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import t
 
+from nissl import output
 from nissl.data.plain.formats.arrays import Array
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
 from nissl.roles import only
 from nissl.selection.columns import column_for, columns_like
-from nissl.stats import MIN_ANIMALS, correct
+from nissl.stats import MIN_ANIMALS
+from nissl.stats.correction import adjusted
 from nissl.structure.atlases import EXACT_IN_FLOAT32, Atlas, name_column
 from nissl.structure.maps.regional import REGION
 from nissl.structure.maps.space import Floats, coordinate_columns
@@ -160,13 +162,25 @@ def enrichment(counts: pd.DataFrame, sizes: pd.Series) -> pd.DataFrame:
     """
     ratios = counts.div(counts.sum(axis=1), axis=0) / (sizes / sizes.sum())
     found, animals = pd.DataFrame({"enrichment": ratios.mean()}), len(counts)
+    output.method(
+        "measure",
+        "A region's density was its mean count per animal over its size. Its enrichment was its share of an "
+        "animal's cells over its share of the atlas, averaged over animals.",
+    )
     if animals < MIN_ANIMALS:
         return found
     # Shares that happen to agree across animals are still no surer than counting allows.
     counting = (1 / counts.sum(axis=1)).mean() * (sizes.sum() / sizes - 1)
     error = np.sqrt(np.maximum(ratios.var(), counting).clip(lower=1e-12) / animals)
     mean, half = found["enrichment"], t.ppf(0.975, animals - 1) * error
-    p = correct(t.sf((mean - 1) / error, animals - 1)).p
+    p = adjusted(t.sf((mean - 1) / error, animals - 1).tolist())
+    output.method(
+        "statistics",
+        f"Enrichment was tested against 1 by a one-sided t test over {animals} animals, whose variance was "
+        f"taken as no less than that of binomial counting, and corrected by Holm's method for {len(found):,} "
+        "regions.",
+        cites=["holm1979"],
+    )
     return found.assign(low=(mean - half).clip(lower=0), high=mean + half, p=p)
 
 

@@ -3,7 +3,7 @@
 `find_source` works from headers and suits a preview. `read_activity` reads the samples, and reports what it mends.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,12 +19,15 @@ from nissl.phrases import counted, left_out, listed, number
 from nissl.roles import only
 from nissl.tables.matching import words
 from nissl.traces.parameters import TraceChoice
-from nissl.traces.signals import Signal, is_behavioural, on_clock
+from nissl.traces.signals import Signal, is_behavioural, on_clock, resampling
 from nissl.traces.sources import TraceSource, all_sources
 
 MOST_MISSING = 0.2
 MOST_VALUES = 200_000_000
 FEWEST_SAMPLES = 100
+DFF = "ΔF/F"
+# Writing so many numbers as text takes about half a second.
+MOST_SAVED = 500_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Activity:
     cells: pd.DataFrame = field(repr=False)
     neuropil: Floats | None = field(default=None, repr=False)
     raw: bool | None = None
+    unit: str = "a.u."
 
     @property
     def positions(self) -> Floats | None:
@@ -184,6 +188,45 @@ def _report_reading(source: TraceSource) -> None:
         output.note(note)
 
 
+def record_sources(sources: Sequence[TraceSource]) -> None:
+    """Record, once for all recordings, what was read."""
+
+    def extent(values: Sequence[float]) -> str:
+        return " to ".join(dict.fromkeys(f"{end(values):,.6g}" for end in (min, max)))
+
+    rates = [round(each.rate, 3) for each in sources if each.rate]
+    pace = f"at {extent(rates)} Hz" if rates else "at an unstated rate"
+    where = (
+        f"{counted(len(sources), 'recording')}, each" if sources[1:] else f"one recording ({sources[0].name})"
+    )
+    traces = counted(sum(len(each.names) for each in sources), "trace")
+    output.method(
+        "data",
+        f"The data were {traces} from {where} of {extent([each.samples for each in sources])} frames {pace}.",
+    )
+    if curators := dict.fromkeys(one.source for each in sources for one in each.verdicts):
+        output.method("data", f"ROIs were kept unless they were rejected in {listed(curators, most=3)}.")
+
+
+def save_traces(activities: Mapping[str, Activity]) -> None:
+    """Save the traces as analysed: a column for each, or a row for each value if there are several recordings."""
+    if sum(each.values.size for each in activities.values()) > MOST_SAVED:
+        output.note(f"The traces were not saved as a table, since they have over {MOST_SAVED:,} values.")
+        return
+    tables = {name: traces_table(each) for name, each in activities.items()}
+    first, *others = tables.values()
+    if others:
+        stacked = {name: each.rename_axis(columns="trace").stack() for name, each in tables.items()}
+        first = pd.concat(stacked, names=["recording"]).to_frame("value")
+    output.save_table(first.reset_index(allow_duplicates=True), "traces")
+
+
+def traces_table(activity: Activity) -> pd.DataFrame:
+    """Return the traces by time. ΔF/F is rounded, and what was stored keeps its digits."""
+    values = activity.values.round(4) if activity.unit == DFF else activity.values
+    return pd.DataFrame(values, pd.Index(activity.times, name=f"time ({activity.time_unit})"), activity.names)
+
+
 def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Activity:
     """Return the traces, over the stretch in which all of `using` were recorded.
 
@@ -197,9 +240,16 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
         signal = signals.get(each) if isinstance(each, str) else each
         if signal is None:
             behaviour[each] = frame[each]
+            output.method(
+                "preprocessing", f"The trace {each} was set apart from the others as a target, as stored."
+            )
         else:
             own, values = signal.read()
             behaviour[signal.name] = values if own is None else on_clock(clock, own, values)
+            if own is not None:
+                output.method(
+                    "preprocessing", f"The series {signal.name} was {resampling(clock, own, values)}."
+                )
     frame, behaviour = (each.replace([np.inf, -np.inf], np.nan) for each in (frame, behaviour))
     covered = np.flatnonzero(behaviour.notna().all(axis=1) & frame.notna().any(axis=1))
     if len(covered) < FEWEST_SAMPLES:
@@ -241,6 +291,10 @@ def _filled(frame: pd.DataFrame, what: str) -> pd.DataFrame:
     output.note(
         f"{counted(missing, 'missing value')} of {what} were filled in from their neighbours in time."
     )
+    output.method(
+        "preprocessing",
+        f"Missing values of {what} were filled from their neighbours in time, numbers by linear interpolation.",
+    )
     return frame.apply(lambda each: (each.interpolate() if each.dtype.kind == "f" else each).ffill().bfill())
 
 
@@ -255,6 +309,7 @@ def as_numbers(activity: Activity) -> Floats:
                 f"{listed(activity.behaviour.columns)} must hold numbers or two labels for this."
             )
         output.note(f"{levels[-1]} is coded as 1, and {levels[0]} as 0.")
+        output.method("preprocessing", f"{levels[-1]} was coded as 1, and {levels[0]} as 0.")
         values = codes.astype(float)
     if not np.ptp(values):
         raise InputError(f"{listed(activity.behaviour.columns)} has one value throughout.")

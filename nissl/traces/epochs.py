@@ -48,4 +48,8 @@ def epochs_of(activity: Activity) -> LabelRuns:
     labels, names = pd.factorize(runs["label"][~rare], sort=True)
     if len(names) < 2:
         raise InputError(f"{column.name} needs two labels that each occur {FEWEST_EPOCHS} times or more.")
+    output.method(
+        "measure",
+        f"An epoch was a run of frames with one label of {column.name}, and its activity the mean over those frames.",
+    )
     return LabelRuns(runs["start"][~rare].to_numpy(), runs["stop"][~rare].to_numpy(), labels, list(names))

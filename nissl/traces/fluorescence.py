@@ -10,7 +10,7 @@ from scipy import ndimage, signal, stats
 from nissl import output
 from nissl.arrays import Floats
 from nissl.errors import InputError
-from nissl.traces.activity import Activity
+from nissl.traces.activity import DFF, Activity
 
 Scale = Literal["raw", "z-scored", "normalised"]
 BASELINE_SECONDS, BASELINE_FRAMES, NEUROPIL = 60.0, 300, 0.7
@@ -40,12 +40,21 @@ def normalised(
     if not (scale == "raw" if raw is None else raw):
         looks = f"look {scale} already" if raw is None else "were declared normalised"
         output.note(f"The traces {looks}, so they are used as stored.")
+        output.method(
+            "preprocessing", f"Traces that {looks.replace('look ', 'looked ')} were used as stored."
+        )
         return activity
     values, cleaned = activity.values, ""
     if activity.neuropil is not None and neuropil:
         # Taking out its level as well could push a dim cell's baseline through zero.
         values = values - neuropil * (activity.neuropil - np.median(activity.neuropil, axis=0))
         cleaned = f", after subtracting {neuropil:g} times the neuropil's fluctuations"
+        output.method(
+            "preprocessing",
+            f"From each raw trace, {neuropil:g} times its neuropil's deviation from that neuropil's median "
+            "was subtracted.",
+            cites=["chen2013"],
+        )
     rest = baseline(values, round(window * activity.rate) if activity.rate else BASELINE_FRAMES)
     kept = np.flatnonzero(rest.min(axis=0) > 0)
     if 2 * len(kept) < len(activity.names):
@@ -55,6 +64,11 @@ def normalised(
     output.exclude(len(activity.names) - len(kept), "trace", "baseline at or below zero")
     span = f"{window:g} s" if activity.rate else f"{BASELINE_FRAMES} frames"
     output.note(f"Raw traces became ΔF/F against a running {_PERCENTILE}th percentile of {span}{cleaned}.")
+    output.method(
+        "preprocessing",
+        f"Raw fluorescence F became ΔF/F, as F over F0 minus 1. F0 was the {_PERCENTILE}th percentile in "
+        f"centred windows of {span}, taken every quarter of a window and interpolated linearly.",
+    )
     return replace(
         activity,
         values=values[:, kept] / rest[:, kept] - 1,
@@ -62,6 +76,7 @@ def normalised(
         cells=activity.cells.iloc[kept],
         neuropil=None,
         raw=False,
+        unit=DFF,
     )
 
 
@@ -80,14 +95,33 @@ def noise_of(values: Floats) -> Floats:
     return np.asarray(np.where(robust > 0, robust, steps.std(axis=0)) / np.sqrt(2))
 
 
-def find_events(values: Floats, threshold: float) -> pd.DataFrame:
-    """Return peaks that stand `threshold` times the noise above both the median and their surroundings."""
+def find_events(values: Floats, threshold: float, *others: float) -> list[pd.DataFrame]:
+    """Return peaks that stand `threshold` times the noise above both the median and their surroundings.
+
+    Those of `others` thresholds follow, at hardly any cost.
+    """
+    output.method(
+        "measure",
+        "Events were peaks of each trace, less its median and smoothed by a Gaussian with an SD of one "
+        f"frame, whose height and prominence both reached {threshold:g} times the noise. The noise was the "
+        "median absolute deviation of the unsmoothed trace's steps from frame to frame, scaled to an SD and "
+        "divided by √2.",
+        software=["scipy"],
+    )
+    output.method(
+        "measure",
+        "Downward deflections that passed the same rule were counted as an estimate of false events.",
+        cites=["dombeck2007"],
+    )
     smooth = ndimage.gaussian_filter1d(values - np.median(values, axis=0), 1, axis=0)
-    rows = []
-    for trace, least in enumerate(threshold * noise_of(values)):
+    rows, thresholds = [], (threshold, *others)
+    for trace, noise in enumerate(noise_of(values)):
+        least = min(thresholds) * noise
         peaks, about = signal.find_peaks(smooth[:, trace], height=least, prominence=least, width=0)
+        heights, strength = about["peak_heights"], np.minimum(about["peak_heights"], about["prominences"])
         rows.append(
-            np.column_stack([np.full(len(peaks), trace), peaks, about["peak_heights"], about["widths"]])
+            np.column_stack([np.full(len(peaks), trace), peaks, heights, about["widths"], strength / noise])
         )
-    events = pd.DataFrame(np.vstack(rows), columns=["trace", "frame", "amplitude", "frames_wide"])
-    return events.astype({"trace": int, "frame": int})
+    found = np.vstack(rows)
+    events = pd.DataFrame(found[:, :-1], columns=["trace", "frame", "amplitude", "frames_wide"])
+    return [events[found[:, -1] >= each].astype({"trace": int, "frame": int}) for each in thresholds]

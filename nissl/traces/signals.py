@@ -23,6 +23,7 @@ _BEHAVIOURAL = re.compile(
     r"|stim\w*|reward|odou?r|tone|luminance|contrast|temperature|x|y)\b"
 )
 _MOST_CHANNELS = 12
+_NEAREST, _INTERPOLATED = "read at the sample nearest to each frame", "interpolated linearly at the frames"
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,14 @@ def session_signals(session: Session) -> Iterator[Signal]:
             yield Signal(label, session.name, partial(read, series, channel), path)
 
 
+def resampling(frames: Floats, times: Floats, values: NDArray[Any]) -> str:
+    """Return what `on_clock` does to these values, in words."""
+    if values.dtype.kind != "f":
+        return _NEAREST
+    is_slow = np.median(np.diff(np.sort(times))) > np.median(np.diff(frames)) / 1.5
+    return _INTERPOLATED if is_slow else "averaged over each frame"
+
+
 def on_clock(frames: Floats, times: Floats, values: NDArray[Any]) -> NDArray[Any]:
     """Resample onto the frames. Numbers are averaged, or interpolated where slower. Labels take the nearest.
 
@@ -104,9 +113,9 @@ def on_clock(frames: Floats, times: Floats, values: NDArray[Any]) -> NDArray[Any
     step, own = float(np.median(np.diff(frames))), float(np.median(np.diff(times)))
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, frames)
     inside = np.abs(times[nearest] - frames) <= max(step / 2, own)
-    if values.dtype.kind != "f":
+    if (how := resampling(frames, times, values)) == _NEAREST:
         return np.where(inside, values[nearest], np.array(None))
-    if own > step / 1.5:
+    if how == _INTERPOLATED:
         return np.where(inside, np.interp(frames, times, values), np.nan)
     edges = np.r_[frames[0] - step / 2, (frames[1:] + frames[:-1]) / 2, frames[-1] + step / 2]
     means = pd.Series(values).groupby(np.searchsorted(edges, times, side="right") - 1).mean()

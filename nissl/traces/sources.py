@@ -25,6 +25,7 @@ from nissl.tables.matching import words
 from nissl.tables.table import Table
 from nissl.traces.curation import key_column, verdict_beside
 from nissl.traces.matrices import POSITIONS, bare_traces
+from nissl.traces.rois import Masks, masks_of
 from nissl.traces.signals import Signal, is_behavioural, matrix_signals, session_signals, table_signals
 
 _NEUROPIL = r"\b(neuropil|fneu|f neu)\b"
@@ -59,6 +60,7 @@ class TraceSource:
     raw: bool | None = None
     notes: list[str] = field(default_factory=list, repr=False)
     caveats: list[str] = field(default_factory=list, repr=False)
+    masks: Callable[[], Masks] = field(default=dict, repr=False)
 
 
 def all_sources(data: Dataset, rate: float = 0, transposed: bool = False) -> list[TraceSource]:
@@ -144,6 +146,7 @@ def _in_session(session: Session) -> Iterator[TraceSource]:
             verdicts=[each.curation for each in group if each.curation],
             raw=first.raw,
             caveats=list(first.doubts),
+            masks=partial(masks_of, session, [each.name for each in group]),
         )
 
 

@@ -9,6 +9,7 @@ from nissl import output
 from nissl.figures import saving
 from nissl.phrases import left_out
 from nissl.recipes.catalog import find
+from tests.recipes import write_up
 from tests.recipes.wording import internals
 
 
@@ -23,7 +24,7 @@ def run_recipe(tmp_path, monkeypatch, drawn):
     """Preview and run a recipe in this process, and check its wording. Figures are saved only on request."""
 
     def run(name, source, save=False, **parameters):
-        folder = Path(mkdtemp(dir=tmp_path))
+        folder, earlier = Path(mkdtemp(dir=tmp_path)), len(drawn)
         monkeypatch.setenv("NISSL_OUTPUT", str(folder))
         monkeypatch.setattr(saving, "save_figure", really if save else lambda figure, _: drawn.append(figure))
         recipe = runpy.run_path(str(find(name).folder / "analysis.py"))
@@ -36,6 +37,8 @@ def run_recipe(tmp_path, monkeypatch, drawn):
         said = [result.statement.verdict, result.statement.text, left_out(result.exclusions)]
         for text in (preview.title, preview.unit, *preview.details, *said, *result.caveats, *result.notes):
             assert not internals(text, f"{list(parameters.values())} {list(preview.settled.values())}"), text
+        if find(name).folder.parent.name in write_up.FAMILIES:
+            assert not write_up.lacking(result, drawn[earlier:])
         return result
 
     really = saving.save_figure

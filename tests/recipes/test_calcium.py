@@ -36,7 +36,7 @@ def test_events_are_the_planted_ones_once_the_neuropil_is_subtracted(run_recipe,
     events = found(run_recipe("calcium_events", folder, rate=5))
     assert events["events"].value == pytest.approx(240, abs=3)
     assert events["events_per_minute"].value == pytest.approx(2.4)
-    assert saved(tmp_path, "dff").iloc[:, 1:].max().median() == pytest.approx(1, abs=0.2)
+    assert saved(tmp_path, "dff_traces").iloc[:, 1:].max().median() == pytest.approx(1, abs=0.2)
     assert found(run_recipe("calcium_events", folder, neuropil=0))["events"].value > 350
 
 

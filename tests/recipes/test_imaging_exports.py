@@ -88,7 +88,7 @@ def table_of_statuses(folder):
     statuses[::-1].to_csv(folder / "t-props.csv", index=False)
 
 
-def nwb(folder, columns, region=range(6), data=F.T, **clock):
+def nwb(folder, columns, region=range(6), data=F.T, masks=(), **clock):
     file = NWBFile(
         session_description="a", identifier="b", session_start_time=datetime(2021, 1, 1, tzinfo=UTC)
     )
@@ -106,8 +106,8 @@ def nwb(folder, columns, region=range(6), data=F.T, **clock):
     table = module.add(ImageSegmentation()).create_plane_segmentation(
         name="ROIs", description="r", imaging_plane=plane
     )
-    for _ in next(iter(columns.values())):
-        table.add_roi(pixel_mask=[(0, 0, 1.0)])
+    for mask in masks or [[(0, 0, 1.0)] for _ in next(iter(columns.values()))]:
+        table.add_roi(pixel_mask=mask)
     for name, values in columns.items():
         table.add_column(name=name, description=name, data=values)
     rois = table.create_roi_table_region(description="some", region=list(region))

@@ -1,13 +1,17 @@
 """Calcium, choices, motifs and arbors under the engine's designs."""
 
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 from scipy import signal
 
+import nissl
 from nissl.benchmarks.recipes.behaviour import trials
 from nissl.errors import InputError
+from nissl.recipes.catalog import find
 
 
 def named(result):
@@ -129,3 +133,20 @@ def write_tails(folder):
 def test_motif_shares_are_compared_over_animals(run_recipe, tmp_path):
     first = run_recipe("behaviour_motifs", write_tails(tmp_path / "data"), target="folder").findings[0]
     assert (abs(first.value), first.n, first.p < 0.05) == (approx(0.5), 6, True)
+
+
+def test_another_threshold_of_events_is_what_asking_for_it_gives(tmp_path):
+    recipe = runpy.run_path(str(find("calcium_events").folder / "analysis.py"))
+    random = np.random.default_rng(0)
+    for name in ("a", "b"):
+        traces = pd.DataFrame(
+            random.gamma(0.1, 1, (600, 4)) + random.normal(0, 0.2, (600, 4)), columns=list("pqrs")
+        )
+        traces.set_axis(pd.Index(np.arange(600) / 10, name="time (s)")).to_csv(tmp_path / f"{name}.csv")
+    main, *asked = (
+        recipe["measure"](nissl.open(tmp_path), recipe["Parameters"](threshold=each))
+        for each in (3.5, 3, 4.5)
+    )
+    for option, expected in zip(main.choices[0].others, asked, strict=True):
+        pd.testing.assert_frame_equal(main.remeasure({"threshold": option}).table.frame, expected.table.frame)
+        assert not expected.table.frame.equals(main.table.frame)

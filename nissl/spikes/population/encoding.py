@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.spikes.population.predictors import Predictor, tents
 from nissl.stats.fitting.convergence import minimise
 from nissl.stats.resampling.folds import fold_numbers
-from nissl.stats.resampling.nulls import enough_permutations, generator, p_above, sign_flips
+from nissl.stats.resampling.nulls import enough_permutations, generator, p_above, seed_of, sign_flips
 
 STRETCHES, MIN_SPIKES = 20, 20
 _DRIFT_KNOTS, _PENALTY, _LEAST_OWN = 6, 1.0, 0.01
@@ -63,6 +64,21 @@ def deviance_gains(
     Each is stretches of trials by units, as a share of what drift leaves. Its mean over stretches is the total.
     """
     fold = fold_numbers(generator(44).permutation(len(counts)), folds)
+    output.method(
+        "measure",
+        "Each unit's spike counts were modelled by Poisson regression with a log link, about its log mean "
+        "count, with a penalty of half the sum of the squared weights. Every model had a piecewise linear "
+        f"drift over the session, with {_DRIFT_KNOTS} knots.",
+        cites=["park2014"],
+        software=["scipy"],
+    )
+    output.method(
+        "measure",
+        f"Deviance was taken on held-out trials, in {folds} random folds (seed {seed_of()}). A model's score "
+        "was the share that it removed of the deviance left by drift alone. A predictor's unique share was "
+        "what the model lost without it, and at most the whole model's. Scores were averaged over units, "
+        f"with t intervals over {STRETCHES} consecutive stretches of trials.",
+    )
 
     def held_out(used: Sequence[Predictor]) -> Floats:
         columns, expected = _joined(drift, used), np.empty_like(counts)
@@ -111,6 +127,13 @@ def score_test(
         if p_above(squares[0], squares[1:]) * len(flips) <= _NEAR_FLOOR:
             squares = _flipped_scores(many, pieces, shared, (apart**2).sum())
         p[unit] = p_above(squares[0], squares[1:])
+    output.method(
+        "statistics",
+        "Each predictor was tested by a score test against the model without it, summed over units after "
+        "scaling each by its null mean. The null flipped the sign of the score in each stretch, for all "
+        f"units together, {len(flips) - 1:,} times.",
+        cites=["hemerik2020"],
+    )
     return PredictorEvidence(p_above(population[0] / units, population[1:] / units), p)
 
 

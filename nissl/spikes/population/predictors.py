@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.data.columns import describe_column
 from nissl.errors import InputError
@@ -107,6 +108,24 @@ def design(
         elif name != aligned.event:
             locked.append(name)
     return predictors, locked
+
+
+def record_design(predictors: Sequence[Predictor], variables: int) -> None:
+    """Record what `design` made. Its first predictors are so many task `variables`."""
+    names = [each.name for each in predictors]
+    text = f"The predictors included a free value in each bin for the response to {names[variables]}."
+    if variables:
+        text += (
+            f" Each task variable ({listed(names[:variables])}) was centred, and its weights varied linearly "
+            f"between up to {_KNOTS} evenly spaced knots across the window. Categories were coded by "
+            "indicators, angles by sine and cosine, and other numbers as z-scores."
+        )
+    if events := names[variables + 1 :]:
+        text += (
+            f" Each further event ({listed(events, most=20)}) had a piecewise linear response with "
+            f"{_KERNEL_KNOTS} knots, from {-KERNEL[0]:g} s before it to {KERNEL[1]:g} s after."
+        )
+    output.method("measure", text)
 
 
 def _coded(table: Table, name: str, rows: pd.Index) -> Floats:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment, nnls
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.stats import mean_interval
-from nissl.stats.resampling.nulls import generator
+from nissl.stats.resampling.nulls import generator, seed_of
 
 MAX_RANK, MAX_CELLS = 8, 3_000_000
 _STARTS, _PATIENCE = 3, 2
@@ -37,6 +38,7 @@ class Decomposition:
 
 def scaled(rates: Floats) -> Floats:
     """Scale each unit softly by its root mean square, which keeps it non-negative."""
+    output.method("measure", "Each unit's rates were divided by their root mean square plus 1 spike/s.")
     return np.asarray(rates / (np.sqrt((rates**2).mean(axis=(0, 1))) + 1))
 
 
@@ -77,6 +79,32 @@ def decompose(tensor: Floats, rank: int = 0) -> Decomposition:
         held_out[each] = share, low, high
     factors = fit(tensor, rank, _STARTS)
     stability = np.minimum(_likeness(factors, fits[rank]), _likeness(factors, fit(unknown, rank)))
+    output.method(
+        "measure",
+        f"The tensor of trials, bins and units was decomposed into {rank} non-negative rank-one components by "
+        f"multiplicative updates (at most 200, to a tolerance of 0.000002), as the best of {_STARTS} random "
+        f"starts (seed {seed_of()}).",
+        cites=["williams2018"],
+        software=["tensorly"],
+    )
+    output.method(
+        "statistics",
+        "For validation, the components were fitted to a random half of the trials. Each other trial's "
+        "weights were fitted by non-negative least squares on three quarters of the units, with a pull of "
+        "0.3 to the mean weights, and predicted the fourth quarter, in turn. The share of variance about "
+        "each unit's mean that this explained had a t interval over trials.",
+    )
+    if len(errors) > 1:
+        output.method(
+            "statistics",
+            f"Of ranks 1 to {max(errors)}, the smallest was taken whose held-out error was within a standard "
+            "error of the least.",
+        )
+    output.method(
+        "statistics",
+        "A component's stability was the lower of the correlations of its pattern over bins and units with "
+        "its match in each half of the trials.",
+    )
     return Decomposition(factors, held_out, stability)
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from nissl import output
 from nissl.arrays import Floats
 from nissl.spikes.relabelled import Labels, memberships
 from nissl.spikes.tuning import condition_means
 from nissl.stats import Null
-from nissl.stats.resampling.nulls import generator, sign_flips
+from nissl.stats.resampling.nulls import generator, seed_of, sign_flips
 
 _SPLITS, _MOST_AXES = 10, 12
 
@@ -30,6 +31,15 @@ class Paths:
 def normalised(rates: Floats, smoothing: float) -> Floats:
     """Smooth over `smoothing` bins, and scale softly, so that neither fast nor quiet units dominate."""
     smooth = gaussian_filter1d(rates, smoothing, axis=1) if smoothing else rates
+    smoothed = (
+        f"smoothed within each trial by a Gaussian (SD {smoothing:.3g} bins, edges reflected), "
+        if smoothing
+        else ""
+    )
+    output.method(
+        "measure",
+        f"Each unit's rates were {smoothed}centred over all trials and bins, and divided by their SD plus 1 spike/s.",
+    )
     return np.asarray((smooth - smooth.mean(axis=(0, 1))) / (smooth.std(axis=(0, 1)) + 1))
 
 
@@ -47,6 +57,14 @@ def principal_paths(activity: Floats, labels: Labels) -> Paths:
         gains = (2 * predicted * actual - predicted**2).sum(axis=0)
         held_out.append(gains.cumsum() / max((unknown**2).sum(), 1e-12))
         overlaps.append(((own[:, :2].T @ other[:, :2]) ** 2).sum() / 2)
+    output.method(
+        "measure",
+        "Principal components were those of the conditions' mean time courses, with units as variables. "
+        "Held-out variance was the share of the variance of one half of the trials' means that the other "
+        f"half's means predicted on their leading components, averaged over {_SPLITS} random splits within "
+        "condition.",
+        cites=["cunningham2014"],
+    )
     return Paths(
         scores.reshape(labels.max() + 1, activity.shape[1], -1),
         (scores**2).sum(axis=0).cumsum() / max((means**2).sum(), 1e-12),
@@ -68,6 +86,12 @@ def separation(activity: Floats, labels: Labels, null: Null) -> Floats:
     No trial is multiplied with itself, so noise adds nothing and equal conditions give 0 on average.
     """
     sizes, chunks = np.bincount(labels), []
+    output.method(
+        "measure",
+        "In each bin, the squared Euclidean distance between the conditions' means over all units was "
+        "estimated without bias, by leaving out each trial's product with itself. It was divided by the "
+        "number of units, and averaged over pairs of conditions.",
+    )
     for members in memberships(labels, null):
         columns = []
         for moment in activity.swapaxes(0, 1):
@@ -84,6 +108,16 @@ def excursion(activity: Floats, permutations: int) -> Floats:
     """Return the squared distance of one path from its centre, like `separation`. The null flips whole trials."""
     trials, _, units = activity.shape
     flips = sign_flips(trials, permutations, generator(40))
+    output.method(
+        "measure",
+        "Each trial was centred on its own mean over the bins. In each bin, the squared length of the mean "
+        "over trials was estimated without bias, by leaving out each trial's product with itself, and "
+        "divided by the number of units.",
+    )
+    output.method(
+        "statistics",
+        f"The null flipped the signs of whole trials {len(flips) - 1:,} times (seed {seed_of()}).",
+    )
     centred = activity - activity.mean(axis=1, keepdims=True)
     columns = [((flips @ each) ** 2).sum(axis=1) - (each**2).sum() for each in centred.swapaxes(0, 1)]
     return np.asarray(np.column_stack(columns) / (trials * (trials - 1) * units))

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.data.dataset import Dataset
 from nissl.data.sessions.notes import gathered
 from nissl.data.sessions.nwb.session import Session
 from nissl.designs import analysing
 from nissl.designs.files import table_about
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.files.listing import is_placeholder
 from nissl.findings import Exclusion, Preview
@@ -107,15 +109,23 @@ def measure_units(
         lost[each.unit, each.reason] += each.count
     lost["unit", keeping(listing, *parameters.unit_where)] = table.frame[NEURON][~kept].nunique()
     notes = {name: list(rows.notes) for name, rows in found.items()}
+    lines = [*about.notes, *gathered(notes | {name: [f"Left out. {why}"] for name, why in unusable.items()})]
+    frame = table.frame[kept].reset_index(drop=True)
+    sizes = [counted(frame[name].nunique(), noun) for name, noun in reversed(ids.items())]
+    output.method(
+        "data",
+        f"The data were the spike times of {counted(frame[NEURON].nunique(), 'sorted unit')} in {' of '.join(sizes)}.",
+    )
+    write_up.record_conditions("Units", parameters.unit_where)
+    for line in about.notes:
+        output.method("data", line)
+    for line in lines:
+        output.note(line)
     return Measured(
-        replace(table, frame=table.frame[kept].reset_index(drop=True)),
+        replace(table, frame=frame, notes=tuple(lines)),
         outcomes,
         ids | {NEURON: NEURON},
         exclusions=[Exclusion(count=n, unit=unit, reason=why) for (unit, why), n in lost.items() if n],
-        steps=[
-            *about.notes,
-            *gathered(notes | {name: [f"Left out. {why}"] for name, why in unusable.items()}),
-        ],
     )
 
 
@@ -130,10 +140,11 @@ def preview_of(
     if pending or not all(each.contents.spikes_downloaded for each in usable):
         details = [f"{counted(len(usable + pending), 'session')}; the design is found after download"]
         return Preview(title=title, unit="animal", details=details, files=files, parts=NWB_PARTS)
-    measured, settled = plan()
+    with output.muted():
+        measured, settled = plan()
     card = analysing.preview(measured, settled)
     definition = measured.table.meaning(measured.outcomes[0].name).description
-    details = list(filter(None, [*card.details, definition, *measured.steps[:2]]))
+    details = list(filter(None, [*card.details, definition, *measured.table.notes[:2]]))
     return card.model_copy(update={"details": details, "files": files, "parts": NWB_PARTS})
 
 

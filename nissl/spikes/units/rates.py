@@ -1,23 +1,26 @@
 """Each unit's firing rate: over all observed time, or in a window of the trials of each condition."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from nissl import output
 from nissl.data.dataset import Dataset
 from nissl.data.sessions.nwb.session import Session
+from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.findings import Exclusion
 from nissl.parameters import Condition
-from nissl.phrases import counted
-from nissl.spikes import quality
+from nissl.phrases import counted, listed
+from nissl.spikes import quality, variants
 from nissl.spikes.aligned import align
 from nissl.spikes.conditions import Conditions
 from nissl.spikes.parameters import RateParameters, Window
 from nissl.spikes.units.gathering import NEURON, SessionRows, measure_units, sessions_named
 from nissl.spikes.windows import default_window, without
-from nissl.study.measured import Measured
+from nissl.study.measured import Choice, Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Meaning
 
@@ -46,7 +49,11 @@ def firing_rates(data: Dataset, parameters: RateParameters) -> Measured:
     )
     if not columns and window == Window(target=""):
         measured = measure_units(data, parameters, [FIRING_RATE], _over_all_time)
-        return replace(measured, row=NEURON)
+        output.method(
+            "measure",
+            "A unit's firing rate was its number of spikes over all the time in which it was observed.",
+        )
+        return _with_choices(replace(measured, row=NEURON), [variants.UNITS])
 
     by_trial = len(sessions) == 1 and bool(columns) and columns == parameters.design_columns
     # A default window is settled once, so that every session is measured alike.
@@ -58,15 +65,45 @@ def firing_rates(data: Dataset, parameters: RateParameters) -> Measured:
         data, parameters, [FIRING_RATE], lambda each: _in_windows(each, conditions, columns, by_trial)
     )
     conditions.require_known()
+    if window.intervals:
+        output.method("data", f"The trials were the rows of the table {window.intervals}.")
+    write_up.record_conditions("Trials", where)
+    output.method(
+        "measure",
+        "Each unit's spikes were counted in a window of each trial, and divided by its duration to give a "
+        f"rate. {measured.table.meaning(FIRING_RATE.name).description.replace(' runs ', ' ran ', 1)}",
+    )
     if by_trial:
-        return _mean_of_units(measured, columns)
+        return _with_choices(measured, variants.CHOICES, columns)
+    within = f", separately for each {listed(columns)}" if columns else ""
+    output.method(
+        "measure",
+        f"A unit's firing rate was the mean over the trials whose whole window was observed{within}.",
+    )
     frame = measured.table.frame
     if columns and frame[list(measured.ids)[-2]].nunique() == 1:
         doubt = "These units were recorded together and share their trials, so p may be too small."
         meaning = replace(measured.table.meaning(FIRING_RATE.name), caveats=(doubt,))
         table = replace(measured.table, meanings=measured.table.meanings | {FIRING_RATE.name: meaning})
         measured = replace(measured, table=table)
-    return replace(measured, row=NEURON)
+    return _with_choices(replace(measured, row=NEURON), variants.CHOICES)
+
+
+def _with_choices(every: Measured, choices: list[Choice], by_trial: list[str] | None = None) -> Measured:
+    """Return the main measure from one with a further column for each other window. `by_trial` are trials' columns."""
+
+    def remeasure(options: Mapping[str, str]) -> Measured:
+        frame = every.table.frame
+        if variants.UNITS.name in options:
+            frame = frame[frame.groupby(NEURON)[FIRING_RATE.name].transform("mean") > variants.LOWEST_RATE]
+        rates = frame[options.get(variants.WINDOW.name, FIRING_RATE.name)]
+        frame = frame.assign(**{FIRING_RATE.name: rates}).drop(
+            columns=list(variants.WINDOW.others), errors="ignore"
+        )
+        measured = replace(every, table=replace(every.table, frame=frame), transform="sqrt")
+        return _mean_of_units(measured, by_trial) if by_trial else measured
+
+    return replace(remeasure({}), choices=choices, remeasure=remeasure)
 
 
 def _trial_columns(session: Session, intervals: str) -> list[str]:
@@ -90,18 +127,24 @@ def _in_windows(session: Session, conditions: Conditions, columns: list[str], by
     trials = aligned.trials
     table = trials.table
     keys = table.frame.loc[trials.group.index, [table.column(name) for name in columns]]
-    rates = pd.DataFrame(aligned.rates(), keys.index, aligned.spikes.units.frame.index.rename(None))
     if by_trial:
         keys = keys.assign(**{_TRIAL: np.arange(1, len(keys) + 1)})
-    if len(keys.columns):
-        means = rates.groupby([keys[name] for name in keys], dropna=False).mean()
-        frame = means.melt(var_name=NEURON, value_name=FIRING_RATE.name, ignore_index=False)
-        frame = frame.reset_index().set_index(NEURON).rename_axis(None)
-    else:
-        frame = rates.mean().to_frame(FIRING_RATE.name)
+    ids, windows = aligned.spikes.units.frame.index.rename(None), variants.rates_by_window(aligned)
+    means = {option: _means(pd.DataFrame(own, keys.index, ids), keys) for option, own in windows.items()}
+    others = {option: means[option][FIRING_RATE.name].to_numpy() for option in variants.WINDOW.others}
+    frame = means[variants.WINDOW.main].assign(**others)
     window = Meaning(f"The window runs {aligned.window.split(', typically')[0]}.")
     meanings = {name: table.meaning(name) for name in keys} | {FIRING_RATE.name: window}
     return SessionRows(frame, meanings, trials.exclusions, aligned.source.notes)
+
+
+def _means(rates: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
+    """Return each unit's mean over the trials with each combination of `keys`, indexed by the unit."""
+    if keys.columns.empty:
+        return rates.mean().to_frame(FIRING_RATE.name)
+    means = rates.groupby([keys[name] for name in keys], dropna=False).mean()
+    frame = means.melt(var_name=NEURON, value_name=FIRING_RATE.name, ignore_index=False)
+    return frame.reset_index().set_index(NEURON).rename_axis(None)
 
 
 def _mean_of_units(measured: Measured, columns: list[str]) -> Measured:
@@ -118,11 +161,13 @@ def _mean_of_units(measured: Measured, columns: list[str]) -> Measured:
     units = frame[NEURON].nunique()
     lost = table.frame[NEURON].nunique() - units
     unseen = [Exclusion(count=lost, unit="unit", reason="not observed throughout")] if lost else []
+    averaged = f"Each trial's rate was the mean of {counted(units, 'unit')}."
+    output.note(averaged)
+    output.method("measure", averaged)
     return replace(
         measured,
-        table=replace(table, name="trials", frame=kept.reset_index()),
+        table=replace(table, name="trials", frame=kept.reset_index(), notes=(averaged, *table.notes)),
         ids=ids,
         row=_TRIAL,
         exclusions=[*measured.exclusions, *unseen],
-        steps=[f"Each trial's rate is the mean of {counted(units, 'unit')}.", *measured.steps],
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata, zscore
 
+from nissl import output
 from nissl.errors import InputError
 from nissl.findings import ALPHA
 from nissl.stats.resampling.nulls import generator, p_above
@@ -87,6 +88,16 @@ def shared_axes(maps: Floats, scramble: Scramble, permutations: int, resamples: 
     scores = scaled @ loadings
     ranked = abs(np.corrcoef(scores[:, 0], ranks @ components(ranks)[1][:, 0])[0, 1])
     interval = np.quantile([each[0] for each, _ in again], [0.025, 0.975])
+    output.method(
+        "measure",
+        "Principal components were those of the z-scored maps, with regions as observations, and were "
+        "compared with those of the maps' ranks.",
+    )
+    output.method(
+        "statistics",
+        f"The first component's share of variance and its loadings had percentile intervals from {resamples} "
+        "bootstrap samples of the regions.",
+    )
     return Axes(
         shares, loadings, scores, null, interval, np.quantile(firsts, [0.025, 0.975], axis=0).T, ranked
     )
@@ -112,6 +123,11 @@ def explain(
     spread = np.sqrt(max(left @ left, 1e-12 * total) / (len(by) - design.shape[1]) * free)
     held_out = float(1 - np.sum((left / free) ** 2) / total)
     interval = np.quantile(again, [0.025, 0.975])
+    output.method(
+        "statistics",
+        f"R² had a percentile interval from {resamples} bootstrap samples of the regions, and held-out R² "
+        "came from leaving out each region in turn.",
+    )
     return AxisFit(
         r2, interval, p_above(r2, null), float(null.mean()), held_out, target - left, left / spread
     )

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata, t
 
+from nissl import output
 from nissl.errors import InputError
-from nissl.stats.resampling.nulls import generator, p_above
-from nissl.structure.maps.space import Floats, spatial_modes
+from nissl.stats.resampling.nulls import generator, p_above, seed_of
+from nissl.structure.maps.space import SPATIAL_MODES, Floats, spatial_modes
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,22 @@ def couple(wiring: Floats, function: Floats, permutations: int, positions: Float
     sums = np.array([each.sum(axis=1) for each in (first, second, first**2, second**2, first * second)])
     without = _from_sums(sums.sum(axis=1, keepdims=True) - 2 * sums, cells - 2 * (nodes - 1))
     half = t.ppf(0.975, nodes - 1) * np.sqrt((nodes - 1) * np.nanvar(without))
+    if positions is None:
+        output.method(
+            "statistics",
+            "Coupling was Pearson's r between the two over all pairs, with a t interval from a jackknife "
+            f"over nodes. It was tested, one-sided, against {permutations:,} permutations of the nodes (seed "
+            f"{seed_of()}).",
+            cites=["mantel1967"],
+        )
+    else:
+        output.method(
+            "statistics",
+            "For coupling beyond distance, a linear spline of Euclidean distance, with knots at its 1st, "
+            "3rd, 7th, 15th, 30th, 50th and 75th percentiles, was first regressed out of both. Its p was the "
+            f"larger of that test's and of one against {permutations:,} sign flips of {SPATIAL_MODES}.",
+            cites=["wagner2015"],
+        )
     return Coupling(
         r, (max(r - half, -1), min(r + half, 1)), p_above(r, null), null, _from_sums(sums, nodes - 1)
     )

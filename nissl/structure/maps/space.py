@@ -12,6 +12,7 @@ from nissl.tables.matching import words
 from nissl.tables.table import Table
 
 Floats = NDArray[np.floating[Any]]
+SPATIAL_MODES = "the Moran eigenvectors of the kernel exp(−2d/m), where d was distance and m its median"
 
 
 def coordinate_columns(table: Table) -> list[str]:

@@ -8,7 +8,7 @@ from pydantic import Field
 import nissl
 from nissl.designs.measuring import RecordingsParameters
 from nissl.findings import Preview, Statement
-from nissl.phrases import counted, evidence, listed, number
+from nissl.phrases import counted, evidence, listed, number, p_value
 from nissl.roles import Amount, Names, Options
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ def _plan(data: "nissl.Dataset", names: list[str], parameters: Parameters) -> Pr
 
 def _report(found: "Motifs", recordings: int, parameters: Parameters) -> Statement:
     from nissl.behaviour import motifs
+    from nissl.designs.verdicts import write_up
 
     bouts, count, continuum = found.bouts, found.partition.clusters, motifs.continuum_silhouettes(found)
     noun, unit = "window" if found.windowed else "bout", "s" if found.timed else "frames"
@@ -156,6 +157,16 @@ def _report(found: "Motifs", recordings: int, parameters: Parameters) -> Stateme
         if found.distinct > 1
         else "No clear valley of density lies between them"
     )
+    write_up.results(
+        f"The {counted(len(bouts), noun)} of {counted(recordings, 'recording')}, with a duration of "
+        f"{write_up.median_and_spread(bouts['duration'], noun, unit)}, fell into {counted(count, 'cluster')} "
+        f"of {listed((f'{size:,}' for size in sizes), most=20)}.",
+        f"Their silhouette was {write_up.tabled('Silhouette of motifs', silhouette)}, and their stability "
+        f"{number(stability.value)}.",
+        f"Valleys of density set {found.distinct} of them apart ({p_value(found.p)})."
+        if found.distinct > 1
+        else f"No clear valley of density lay between them ({p_value(found.p)}).",
+    )
     return Statement(
         verdict=f"{counted(count, 'motif')}." if distinct else "No clearly separate motifs.",
         text=f"The {counted(len(bouts), noun)} of {counted(recordings, 'recording')} split into "
@@ -184,5 +195,20 @@ def _figure(found: "Motifs", continuum: float, unit: str) -> "Figure":
     choice.axhline(continuum, color="0.5", linestyle=":")
     choice.text(min(tried), continuum - 0.02, "a continuum", color="0.4", va="top")
     choice.set(xlabel="Number of motifs", ylabel="Silhouette", xticks=list(tried), ylim=(0, 1))
+    noun = "window" if found.windowed else "bout"
+    nissl.figures.caption(figure, "Motifs of movement.")
+    nissl.figures.caption(
+        space,
+        f"Each dot is one of {counted(len(found.bouts), noun)}, on the first two axes of the embedding.",
+    )
+    nissl.figures.caption(
+        shapes,
+        f"Each line is one of the four {noun}s nearest to its motif's centre, on the first principal axis of posture.",
+    )
+    nissl.figures.caption(
+        choice,
+        "Dots are the silhouette of each number of clusters, and the dotted line the best that a uniform "
+        "cloud gives on average.",
+    )
     nissl.figures.legend_below(figure, space)
     return figure

@@ -7,7 +7,7 @@ from pydantic import Field
 import nissl
 from nissl.behaviour.parameters import ChoiceParameters
 from nissl.findings import Preview, Statement
-from nissl.phrases import counted, evidence
+from nissl.phrases import counted, evidence, listed
 from nissl.roles import Amount
 
 MEANINGS = {
@@ -54,8 +54,10 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.behaviour.choice_figures import history_figure
     from nissl.behaviour.choices import select_choices
     from nissl.behaviour.history import MODELS, fit_history
+    from nissl.designs.verdicts import write_up
 
     choices = select_choices(data, parameters, rewards=True, needs="nothing")
+    choices.record_reading()
     history = fit_history(choices, parameters.lags)
 
     gain = history.gain.record("history_gain")
@@ -65,7 +67,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.note(
         "The p of each weight, and of each step between models, is corrected by Holm; the intervals are not."
     )
-    nissl.save_figure(history_figure(history, choices.over), "history")
+    nissl.save_figure(history_figure(history, choices), "history")
     nissl.save_table(dict(zip((f"bits, {name}" for name in MODELS), history.bits.T, strict=True)), "held_out")
     nissl.save_table({"term": list(weights), "weight": [each.value for each in weights.values()]}, "weights")
 
@@ -78,6 +80,21 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"The previous choice weighs {evidence(weights['choice 1 back'])} log-odds, its outcome "
         f"{evidence(weights['outcome 1 back'])}{stimulus}.",
     ]
+    added = history.gain.tabled("Gain from history (bits per trial)")
+    sizes = [
+        f"{history.weights[name].tabled(f'Weight of {name}', 'Holm')} for {meaning}"
+        for name, meaning in {
+            "choice 1 back": "the previous choice",
+            "outcome 1 back": "its outcome",
+            "stimulus": "the strongest stimulus",
+        }.items()
+        if name in weights
+    ]
+    write_up.results(
+        f"In {choices.sample_sizes}, the last {counted(parameters.lags, 'trial')} changed the held-out "
+        f"log-likelihood beyond {base} and slow drift by {added} bits per trial.",
+        f"In log-odds, the weight was {listed(sizes)}.",
+    )
     leanings = [
         meanings[weights[f"{kind} 1 back"].value > 0]
         for kind, meanings in MEANINGS.items()

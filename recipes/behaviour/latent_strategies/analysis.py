@@ -9,7 +9,7 @@ from nissl.behaviour.parameters import ChoiceParameters
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
 from nissl.parameters import Folds
-from nissl.phrases import counted, evidence, number
+from nissl.phrases import counted, evidence, listed, number
 from nissl.roles import Amount
 
 if TYPE_CHECKING:
@@ -41,8 +41,10 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.behaviour.choice_figures import strategies_figure
     from nissl.behaviour.strategies import INPUTS, find_strategies
+    from nissl.designs.verdicts import write_up
 
     choices = _select(data, parameters)
+    choices.record_reading()
     found = find_strategies(choices, parameters.states, parameters.most_states, parameters.folds)
     count, occupancy = len(found.model.initial), found.posterior.mean(axis=0)
 
@@ -63,11 +65,32 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             )
     choices.report()
     sessions = choices.trials.session.to_numpy()
-    nissl.save_figure(strategies_figure(found, sessions), "strategies")
+    nissl.save_figure(strategies_figure(found, choices), "strategies")
     shares = {f"state {state + 1}": own for state, own in enumerate(found.posterior.T)}
     nissl.save_table({"row": choices.trials.index + 1, "session": sessions, **shares}, "states")
     nissl.save_table(dict(zip(INPUTS, found.model.weights.T, strict=True)), "weights")
 
+    sizes = [
+        f"{write_up.tabled(f'Gain of {each} states (bits per trial)', own)} with {each} states"
+        for each, own in gains.items()
+    ]
+    write_up.results(
+        f"In {choices.sample_sizes}, the held-out gain over one state, in bits per trial, was {listed(sizes)}."
+        if sizes
+        else "",
+        f"The final model had {counted(count, 'state')}.",
+        *(
+            f"State {state + 1} had weights of "
+            f"{listed(f'{number(weight)} ({name})' for name, weight in zip(INPUTS, weights, strict=True))}"
+            + (
+                f", held {occupancy[state]:.0%} of the trials and lasted {number(found.dwell[state])} trials "
+                "on average."
+                if count > 1
+                else "."
+            )
+            for state, weights in enumerate(found.model.weights)
+        ),
+    )
     held_out = f"bits per trial over one state, on held-out {choices.over} ({choices.sample_sizes})"
     if count == 1:
         best = max(gains.values(), key=lambda each: each.value, default=None)

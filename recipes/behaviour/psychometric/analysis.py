@@ -23,6 +23,12 @@ if TYPE_CHECKING:
     from nissl.study.measured import Measured
 
 _SHIFTED = ("bias", "threshold")
+_TERMS = {
+    "bias": "bias",
+    "threshold": "threshold",
+    "lapse_low": "low lapse rate",
+    "lapse_high": "high lapse rate",
+}
 _MEASURES = Options(
     {
         "bias": ("bias", "pse", "point of subjective equality"),
@@ -123,9 +129,15 @@ def _record_shifts(results: "Sequence[Result]") -> None:
 def _report_pooled(choices: "Choices", times: "pd.Series | None", permutations: int) -> Statement:
     """Report and draw the curves of the pooled trials. With `permutations`, also test the conditions on them."""
     from nissl.behaviour.choice_figures import by_stimulus, curves_figure
-    from nissl.behaviour.curves import fit_with_errors, shifts
+    from nissl.behaviour.curves import fit_with_errors, record_model, shifts
+    from nissl.designs.verdicts import write_up
 
     names, labels, trials = choices.selection.names, choices.selection.labels, choices.trials
+    record_model(choices)
+    nissl.method(
+        "statistics",
+        f"Curves of the pooled trials had t intervals from a jackknife over the {choices.parts_in_words}.",
+    )
     overall = fit_with_errors(choices, np.ones(len(labels), bool))
     fits = (
         [fit_with_errors(choices, labels == group) for group in range(len(names))] if names[1:] else [overall]
@@ -180,6 +192,23 @@ def _report_pooled(choices: "Choices", times: "pd.Series | None", permutations: 
     nissl.save_figure(curves_figure(choices, fits, shares, speeds), "psychometric")
     nissl.save_table(shares.assign(condition=np.take(names, shares.condition)), "choices")
 
+    sentences = []
+    for (term, first, second), effect in changes.items():
+        pair = f"{names[first]} to {names[second]}"
+        sentences.append(
+            f"From {pair}, the {term} changed by {effect.tabled(f'Change in {term}, {pair}', 'Holm')}."
+        )
+    pooled = [
+        f"the {_TERMS[term]} was {each.tabled(f'Pooled {_TERMS[term]}')}" for term, each in terms.items()
+    ]
+    write_up.results(
+        *sentences,
+        f"Pooled over {choices.sample_sizes}, {listed(pooled)}.",
+        f"Bias and threshold are in units of {choices.axis}.",
+        ""
+        if times is None
+        else f"The reaction time was {write_up.median_and_spread(times[trials.index], 'trial', 's')}.",
+    )
     if not changes:
         return Statement(verdict=f"The threshold is {number(overall.terms[1])}.", text=text)
     first_two = sorted(described, key=lambda each: not described[each].holds)[:2]

@@ -1,11 +1,14 @@
 """ΔF/F and calcium events."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 import nissl
+from nissl import output
 from nissl.designs.measuring import RecordingsParameters
 from nissl.findings import Preview, Statement
 from nissl.phrases import counted, number
@@ -14,9 +17,11 @@ from nissl.traces.parameters import TraceChoice
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
-    from nissl.study.measured import Measured
+    from nissl.study.measured import Choice, Measured
     from nissl.traces.activity import Activity
+    from nissl.traces.sources import TraceSource
 
 _MOST_DIPS = 0.2
 _DOUBTFUL = "Many dips pass the same rule, so these events are fluctuations, not clean transients."
@@ -75,19 +80,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
     """Return the rate and the median amplitude of the events of each cell, in every recording."""
-    from nissl.imaging import event_rates
-    from nissl.traces.activity import read_activity
-    from nissl.traces.fluorescence import find_events
-
-    sources, cells, events_found, dips = event_rates.recordings_of(data, parameters), [], 0, 0
-    for source in sources:
-        activity, events = _detect(read_activity(source), parameters)
-        cells.append(event_rates.cells_of(activity, events))
-        events_found += len(events)
-        dips += len(find_events(-activity.values, parameters.threshold))
-    if dips > _MOST_DIPS * events_found:
-        nissl.caveat(_DOUBTFUL)
-    return event_rates.measured_cells(data, sources, cells)
+    return _measure(data, parameters, lambda *_: None)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
@@ -95,27 +88,94 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         return _describe(data, parameters)
     from nissl.designs.analysing import analyse
     from nissl.designs.files import warn_if_no_animals
+    from nissl.imaging.event_rates import recordings_of
+    from nissl.traces.activity import MOST_SAVED, save_traces
 
-    measured = measure(data, parameters)
+    sources, kept = recordings_of(data, parameters), {}
+    example: list[Figure] = []
+    can_save = sum(each.samples * len(each.names) for each in sources) <= MOST_SAVED
+
+    def keep(source: "TraceSource", activity: "Activity", events: "pd.DataFrame") -> None:
+        if not example:
+            example.append(
+                _figure(source, activity, events, f"Event detection in the first recording, {source.name}.")
+            )
+        if can_save:
+            kept[source.name] = activity
+
+    measured = _measure(data, parameters, keep)
     statement = analyse(measured, _asked(parameters), warn_if_no_animals)
-    nissl.save_table(
-        measured.table.frame[[*measured.ids, "event_rate", "event_amplitude", "noise"]], "traces"
-    )
-    _draw_example(data, parameters)
+    nissl.save_table(measured.table.frame[[*measured.ids, "event_rate", "event_amplitude", "noise"]], "cells")
+    if kept:
+        save_traces(kept)
+    nissl.save_figure(example[0], "events")
     return statement
 
 
-def _draw_example(data: "nissl.Dataset", parameters: Parameters) -> None:
-    """Save the first recording's traces and events, so that the detection can be judged."""
-    from nissl.imaging import event_rates, figures
-    from nissl.traces.activity import read_activity
+def _measure(
+    data: "nissl.Dataset",
+    parameters: Parameters,
+    seen: "Callable[[TraceSource, Activity, pd.DataFrame], None]",
+) -> "Measured":
+    """Measure with one recording in memory at a time, which is shown to `seen`."""
+    from nissl.imaging import event_rates
+    from nissl.traces.activity import read_activity, record_sources
+    from nissl.traces.fluorescence import find_events
 
-    source = event_rates.recordings_of(data, parameters)[0]
-    activity, events = _detect(read_activity(source), parameters)
-    per = "minute" if activity.rate else "thousand frames"
-    figure = figures.events_figure(activity, events, event_rates.rates_of(activity, events), per)
-    figure.suptitle(f"One recording: {source.name}")
-    nissl.save_figure(figure, "events")
+    sources, thresholds = event_rates.recordings_of(data, parameters), _thresholds(parameters)
+    record_sources(sources)
+    cells: dict[float, list[pd.DataFrame]] = {each: [] for each in thresholds.values()}
+    events_found, dips = 0, 0
+    for source in sources:
+        activity = _normalised(read_activity(source), parameters)
+        found = find_events(activity.values, parameters.threshold, *cells)
+        for threshold, own in zip(cells, event_rates.cells_of(activity, found[1:]), strict=True):
+            cells[threshold].append(own)
+        seen(source, activity, found[0])
+        events_found += len(found[0])
+        dips += len(find_events(-activity.values, parameters.threshold)[0])
+    if dips > _MOST_DIPS * events_found:
+        nissl.caveat(_DOUBTFUL)
+
+    def remeasure(options: Mapping[str, str]) -> "Measured":
+        threshold = thresholds[options["threshold"]] if "threshold" in options else parameters.threshold
+        if "baseline" in options:
+            update = {"threshold": threshold, "baseline": _baselines(parameters)[options["baseline"]]}
+            return measure(data, parameters.model_copy(update=update))
+        return event_rates.measured_cells(data, sources, cells[threshold])
+
+    return replace(remeasure({}), choices=_choices(parameters), remeasure=remeasure)
+
+
+def _thresholds(parameters: Parameters) -> dict[str, float]:
+    """Return each option of the threshold, the main one first."""
+    values = (parameters.threshold, *(parameters.threshold + step for step in (-0.5, 1)))
+    return {f"a threshold of {each:g} SD": each for each in values if each > 0}
+
+
+def _baselines(parameters: Parameters) -> dict[str, float]:
+    values = (parameters.baseline * factor for factor in (1, 0.5, 2))
+    return {f"a baseline of {each:g} s": each for each in values}
+
+
+def _choices(parameters: Parameters) -> "list[Choice]":
+    from nissl.study.measured import Choice
+
+    (threshold, *thresholds), (baseline, *baselines) = _thresholds(parameters), _baselines(parameters)
+    choices = [Choice("threshold", threshold, tuple(thresholds))]
+    if parameters.scale != "normalised":
+        choices.append(Choice("baseline", baseline, tuple(baselines), is_costly=True))
+    return choices
+
+
+def _figure(source: "TraceSource", activity: "Activity", events: "pd.DataFrame", subject: str) -> "Figure":
+    from nissl.imaging import event_rates, figures
+    from nissl.traces.rois import rois_of
+
+    per, rates = "minute" if activity.rate else "thousand frames", event_rates.rates_of(activity, events)
+    return figures.events_figure(
+        activity, events, rates, per, rois_of(source.masks, activity.names, activity.positions), subject
+    )
 
 
 def _asked(parameters: Parameters) -> Parameters:
@@ -130,7 +190,8 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
     sources = event_rates.recordings_of(data, parameters)
     cells = [event_rates.unread_cells(each) for each in sources]
-    measured = event_rates.measured_cells(data, sources, cells)
+    with output.muted():
+        measured = replace(event_rates.measured_cells(data, sources, cells), choices=_choices(parameters))
     plan = analysing.preview(measured, _asked(parameters))
     reads = [previewed(each, "", []) for each in sources]
     method = (
@@ -146,28 +207,27 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     )
 
 
-def _detect(stored: "Activity", parameters: Parameters) -> "tuple[Activity, pd.DataFrame]":
-    """Return the normalised traces and their events."""
+def _normalised(stored: "Activity", parameters: Parameters) -> "Activity":
     from nissl.traces import fluorescence
 
     raw = None if parameters.scale == "auto" else parameters.scale == "raw"
-    activity = fluorescence.normalised(stored, raw, parameters.baseline, parameters.neuropil)
-    return activity, fluorescence.find_events(activity.values, parameters.threshold)
+    return fluorescence.normalised(stored, raw, parameters.baseline, parameters.neuropil)
 
 
 def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     """Describe the events of one recording."""
-    import pandas as pd
-
-    from nissl.imaging import figures
+    from nissl.designs.verdicts import write_up
     from nissl.imaging.event_rates import rates_of
     from nissl.traces import fluorescence
-    from nissl.traces.activity import find_source, read_activity
+    from nissl.traces.activity import find_source, read_activity, record_sources, save_traces, traces_table
 
-    stored = read_activity(find_source(data, parameters))
-    activity, events = _detect(stored, parameters)
+    source = find_source(data, parameters)
+    record_sources([source])
+    stored = read_activity(source)
+    activity = _normalised(stored, parameters)
+    [events] = fluorescence.find_events(activity.values, parameters.threshold)
     # Calcium only rises, so dips that pass the same rule show what noise and motion contribute.
-    dips = len(fluorescence.find_events(-activity.values, parameters.threshold))
+    dips = len(fluorescence.find_events(-activity.values, parameters.threshold)[0])
 
     count = len(activity.names)
     per, rates = "minute" if activity.rate else "thousand frames", rates_of(activity, events)
@@ -188,15 +248,25 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     else:
         first = "The traces were taken as normalised already, so ΔF/F was not computed again."
 
-    nissl.save_figure(figures.events_figure(activity, events, rates, per), "events")
+    nissl.save_figure(_figure(source, activity, events, "Calcium events of one recording."), "events")
     time, names = f"time ({activity.time_unit})", np.array(activity.names)
     timed = events.assign(trace=names[events["trace"]], **{time: activity.times[events["frame"]]})
     nissl.save_table(timed.drop(columns="frame"), "events")
     noise = fluorescence.noise_of(activity.values)
-    nissl.save_table({"trace": names, f"events per {per}": rates, "noise": noise}, "traces")
-    if activity is not stored:
-        table = pd.DataFrame(activity.values.round(4), pd.Index(activity.times, name=time), activity.names)
-        nissl.save_table(table.reset_index(), "dff")
+    nissl.save_table({"trace": names, f"events per {per}": rates, "noise": noise}, "cells")
+    if activity is stored:
+        save_traces({source.name: activity})
+    else:
+        # ΔF/F is a result that was asked for, so it is saved whatever its size.
+        nissl.save_table(traces_table(activity).reset_index(), "dff_traces")
+    write_up.results(
+        f"Of {counted(count, 'trace')}, {np.count_nonzero(rates):,} had events, {len(events):,} in all.",
+        f"The event rate was {write_up.median_and_spread(rates, 'trace', f'per {per}')}.",
+        f"Events had an amplitude of {write_up.median_and_spread(events['amplitude'], 'event', activity.unit)}."
+        if len(events)
+        else "",
+        f"The same rule found {counted(dips, 'downward deflection') if dips else 'no downward deflection'}.",
+    )
     total = counted(len(events), "event") if len(events) else "No events"
     deflections = counted(dips, "downward deflection") if dips else "no downward deflection"
     return Statement(

@@ -52,6 +52,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.imaging import embedding, figures
     from nissl.imaging.decoding import verdict_on
     from nissl.imaging.targets import find_aim
@@ -110,6 +111,23 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         )
     if score.p is None:
         text += " There is no p: a test needs a target that changes often, and one recording or five animals."
+
+    scale = "R²" if metric == "r2" else metric.replace("_", " ")
+    test = "signed-rank test" if sources[1:] else "shift test" if metric == "r2" else "permutation test"
+    if sources[1:]:
+        nissl.method(
+            "statistics",
+            "Scores were averaged within each animal, and their mean had a t interval over animals.",
+        )
+    write_up.results(
+        f"In {where.replace('this ', '')}, the embedding guided by {aim.name or 'time alone'} had a held-out "
+        f"{scale} of {write_up.tabled(f'Held-out {scale}', score, test)}, and the shuffled control of "
+        f"{write_up.mean_and_spread(by_animal['own shuffled'], 'animal')}.",
+        "Read out from the other animals after alignment, it was "
+        f"{write_up.mean_and_spread(by_animal['transferred'], 'animal')}."
+        if aligning
+        else "",
+    )
 
     # Embeddings that are not aligned share no axes, so only the first is drawn.
     drawn = slice(None if aligning else 1)

@@ -34,16 +34,28 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.imaging import figures
     from nissl.imaging.encoding import encode
-    from nissl.traces.activity import as_numbers, find_source, find_target, read_activity, target_name
+    from nissl.traces.activity import (
+        as_numbers,
+        find_source,
+        find_target,
+        read_activity,
+        record_sources,
+        save_traces,
+        target_name,
+    )
     from nissl.traces.fluorescence import normalised
+    from nissl.traces.rois import rois_of
 
     source = find_source(data, parameters)
     chosen = find_target(source, parameters.target)
+    record_sources([source])
     activity, name = normalised(read_activity(source, chosen)), target_name(chosen)
     target, rate, unit = as_numbers(activity), activity.rate, activity.time_unit
 
+    nissl.method("measure", f"The target was {name}.")
     found = encode(activity.values, target, round(parameters.longest * rate) if rate else FRAMES_WITHOUT_RATE)
     table = found.traces.assign(**{key: found.traces[key] / (rate or 1) for key in ("lag", "timescale")})
     table.insert(0, "trace", activity.names)
@@ -76,8 +88,21 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             "and still could not pass the correction."
         )
 
-    nissl.save_figure(figures.encoding_figure(activity, target, listed(chosen), table), "encoding")
+    rois = rois_of(source.masks, activity.names, activity.positions)
+    nissl.save_figure(figures.encoding_figure(activity, target, listed(chosen), table, rois), "encoding")
     units = {"lag": f"lag ({unit})", "timescale": f"timescale ({unit})", "p": "corrected p"}
     nissl.save_table(table.rename(columns=units), "encoding")
+    save_traces({source.name: activity})
+    size = write_up.tabled("Share of encoding traces", share, "shift test of all traces")
+    write_up.results(
+        f"Of {counted(len(table), 'trace')}, {len(tuned):,} followed {name} at a false discovery rate of 5%, "
+        f"a share of {size}.",
+        f"Of these, {(tuned['r'] > 0).sum():,} rose with it and {(tuned['r'] < 0).sum():,} fell. Their "
+        f"absolute r was {write_up.median_and_spread(tuned['r'].abs(), 'trace')}, their timescale "
+        f"{write_up.median_and_spread(tuned['timescale'], 'trace', unit)} and their lag "
+        f"{write_up.median_and_spread(tuned['lag'], 'trace', unit)}."
+        if len(tuned)
+        else "",
+    )
     verdict = "Cannot tell." if len(tuned) or found.unresolved else "No evidence of it."
     return Statement(verdict="The traces encode it." if found.p < ALPHA else verdict, text=text)

@@ -40,12 +40,16 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.imaging import connectivity, figures
     from nissl.imaging.shifts import standardised
-    from nissl.traces.activity import find_source, read_activity
+    from nissl.stats.correction import adjusted
+    from nissl.traces.activity import find_source, read_activity, record_sources, save_traces
     from nissl.traces.fluorescence import normalised
 
-    activity = normalised(read_activity(find_source(data, parameters)))
+    source = find_source(data, parameters)
+    record_sources([source])
+    activity = normalised(read_activity(source))
     traces, names, count = activity.values, np.array(activity.names), len(activity.names)
     _check(count, parameters)
 
@@ -55,7 +59,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     states = connectivity.states(traces, parameters.states, parameters.permutations)
 
     tests = {"mean_absolute_r": coupling, "module_contrast": modules.test, "state_silhouette": states.test}
-    corrected = nissl.stats.correct([each.p for each in tests.values()]).p
+    corrected = adjusted([each.p for each in tests.values()])
     coupled, modular, clustered = (
         nissl.record(name, test.value, p=p, chance=test.chance, n=count)
         for (name, test), p in zip(tests.items(), corrected, strict=True)
@@ -86,7 +90,30 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     sequence = pd.Series(states.labels + 1)
     nissl.save_table({f"time ({activity.time_unit})": activity.times, "state": sequence}, "states")
     nissl.save_table(pd.crosstab(sequence.rename("from"), sequence.shift(-1)).reset_index(), "transitions")
-    holds = corrected < ALPHA
+    save_traces({source.name: activity})
+    nissl.method(
+        "statistics",
+        "The tests of coupling, modules and states were corrected together by Holm's method. Stability was "
+        "the adjusted Rand index between the clusters of the recording's two halves.",
+        cites=["holm1979", "hubert1985"],
+    )
+    coupling_is, contrast_is, silhouette_is = (
+        write_up.tabled(name, finding, "surrogate test", correction="Holm")
+        for name, finding in {
+            "Mean absolute r": coupled,
+            "r within minus between modules": modular,
+            "Silhouette of states": clustered,
+        }.items()
+    )
+    write_up.results(
+        f"Among {counted(count, 'trace')}, the correlation was "
+        f"{write_up.mean_and_spread(matrix[pairs], 'pair')}, and the mean absolute correlation {coupling_is}.",
+        f"The traces formed {counted(sizes['modules'], 'module')} (stability {number(modules.stability)}), "
+        f"and on held-out time r within them exceeded r between them by {contrast_is}.",
+        f"The frames were cut into {counted(sizes['states'], 'state')} (stability "
+        f"{number(states.stability)}), with a silhouette of {silhouette_is}.",
+    )
+    holds = [p < ALPHA for p in corrected]
     return Statement(
         verdict="The traces are correlated." if holds[0] else "No evidence of coupling.",
         text=f"In this one recording, pairs of the {counted(count, 'trace')} have a mean r of {number(mean.value)} "

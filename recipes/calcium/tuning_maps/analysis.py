@@ -8,8 +8,8 @@ from pydantic import Field
 
 import nissl
 from nissl.errors import InputError
-from nissl.findings import ALPHA, Preview, Statement
-from nissl.phrases import counted, evidence, listed
+from nissl.findings import ALPHA, Bound, Preview, Statement
+from nissl.phrases import counted, evidence, listed, number
 from nissl.roles import Amount
 from nissl.traces.parameters import LabelChoice
 
@@ -53,16 +53,18 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.imaging import figures
     from nissl.imaging.targets import find_aim
-    from nissl.traces.activity import first_source
+    from nissl.traces.activity import first_source, save_traces
 
     source, others = first_source(data, parameters)
     for each in others:
         nissl.caveat(f"{each}.")
     aim = find_aim(data, [source], parameters)
     [activity] = aim.read()
-    noun, verdict, text = "trace", "", []
+    save_traces({source.name: activity})
+    noun, verdict, text, written = "trace", "", [], []
     if activity.positions is not None:
         noun, (activity, grouping) = "supervoxel", _grouped(activity, activity.positions, parameters)
     elif "x" in source.cells:
@@ -82,6 +84,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             if p is not None
             else f"The labels of {aim.name} come in too few runs to be told from drift, so nothing was tested."
         )
+        size = write_up.tabled(f"Share tuned to {aim.name}", share, "test of any tuning")
+        kinds = listed((f"{name}: {tuned[name].sum():,}" for name in tuned), most=20)
+        written.append(
+            f"Of {counted(len(units), noun)}, {count:,} were tuned to {aim.name} ({kinds}), a share of {size}."
+            if p is not None
+            else f"The labels of {aim.name} came in too few runs for a valid test."
+        )
         for name in tuned:
             nissl.record(f"tuned {name}", tuned[name].sum(), n=len(units))
         if "region" in units and count:
@@ -93,6 +102,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             nissl.save_table(counts.assign(all=units["region"].value_counts()).reset_index(), "regions")
     if noun == "supervoxel":
         text.append(_report_grouping(len(units), *grouping))
+        cells, coherence, chance, stability = grouping
+        written.append(
+            f"The {counted(cells, 'cell')} formed {counted(len(units), noun)}. Members of one had a mean r of "
+            f"{number(coherence)} on held-out time (shuffled {number(chance)}), and the halves of the "
+            f"recording agreed at an adjusted Rand index of {number(stability)}."
+        )
+    write_up.results(*written)
 
     nissl.save_figure(figures.tuning_figure(activity, units, tuned), "tuning")
     nissl.save_table(units, "tuning")
@@ -120,6 +136,12 @@ def _grouped(
         tuning.coherence(halves[1], each) for each in (first, generator(69).permutation(first))
     )
 
+    nissl.method(
+        "statistics",
+        "Supervoxels were found again in each half of the recording, and compared by the adjusted Rand "
+        "index. Coherence was the mean r, in the second half, of cells that the first half had put together.",
+        cites=["hubert1985"],
+    )
     names = [f"SV{at + 1}" for at in range(labels.max() + 1)]
     means = tuning.group_means(standardised(activity.values).T, labels).T
     groups = pd.DataFrame(tuning.group_means(positions, labels), columns=list("xyz")[: positions.shape[1]])
@@ -168,4 +190,10 @@ def _tuning(
     if tuning.p is None:
         return r.iloc[:, :0], r.add_prefix("r "), None
     p = pd.DataFrame(tuning.p.T, columns=epochs.names)
-    return p < ALPHA, r.add_prefix("r ").join(p.add_prefix("corrected p ")), float(tuning.p.min())
+    least = float(tuning.p.min())
+    is_floor = least * (parameters.permutations + 1) < 1.5
+    return (
+        p < ALPHA,
+        r.add_prefix("r ").join(p.add_prefix("corrected p ")),
+        Bound(least) if is_floor else least,
+    )

@@ -78,6 +78,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     points, found = None, None
     if target:
         labels = cells.labels(target)
+        nissl.method("data", f"Cell types were those of the column {target}.")
     else:
         points, labels, found = _cluster(cells, parameters.clusters, replicate)
     types = CellTypes.of(cells, labels, cells.labels(replicate) if replicate else None)
@@ -133,6 +134,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Cells", str
 def _cluster(cells: "Cells", count: int, replicate: str) -> tuple[np.ndarray, np.ndarray, Statement]:
     from sklearn.metrics import adjusted_mutual_info_score
 
+    from nissl.designs.verdicts import write_up
     from nissl.molecules.clusters import cluster, components, valley_components
 
     points = components(cells)
@@ -148,6 +150,16 @@ def _cluster(cells: "Cells", count: int, replicate: str) -> tuple[np.ndarray, np
     names = cells.expression.cells.index[cells.rows]
     nissl.save_table({"cell": names, "cluster": labels, "distinct cluster": found.distinct + 1}, "clusters")
     size, stable = counted(len(points), cells.kept.unit), number(found.stability)
+    score = write_up.tabled("Silhouette of clusters", silhouette, "against uniform clouds")
+    apart = (
+        f"Valleys of density set {distinct} groups of them apart."
+        if found.p < ALPHA
+        else "They were not shown to be distinct."
+    )
+    write_up.results(
+        f"K-means cut the {size} into {found.count} clusters, with a silhouette of {score} and a stability of "
+        f"{stable}. {apart}"
+    )
     if found.p >= ALPHA:
         nissl.caveat("The groups are only cuts through a continuum, so their markers mark no cell types.")
         text = (

@@ -49,33 +49,52 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.relations.confounds import worded
     from nissl.designs.reporting.wording import cannot_tell
+    from nissl.designs.verdicts import write_up
     from nissl.molecules.figures import change_name, contrast_figure
     from nissl.molecules.models import contrast
 
     bulk, target, names = _select(data, parameters)
+    bulk.report(target)
     tests = bulk.among(contrast(bulk), parameters.genes)
     obstacle, caveats = worded(bulk.confounds(target, names))
     for caveat in caveats:
         nissl.caveat(caveat)
-    bulk.report(target)
-    nissl.exclude(int(tests["p"].isna().sum()), "gene", "one sample is an outlier")
+    nissl.exclude(int(tests["change"].isna().sum()), "gene", "the fit did not converge")
+    nissl.exclude(
+        int((tests["p"].isna() & tests["change"].notna()).sum()), "gene", "one sample is an outlier"
+    )
     if (tests := tests.dropna(subset="p")).empty:
-        raise InputError("One sample is an outlier in every gene asked for, so there is no valid test.")
+        raise InputError(
+            "In every gene asked for, one sample is an outlier or the fit did not converge, so there is no valid test."
+        )
 
     passed = tests[tests["q"] < ALPHA]
     if not parameters.genes:
         nissl.record("genes_differing", len(passed), p=tests["q"].min(), n=bulk.n)
-    strongest = []
+    strongest, written = [], []
     for row in tests.head(max(10, len(parameters.genes))).itertuples():
         name = f"{change_name(bulk).replace(' ', '_')} {row.gene}"
         finding = nissl.record(name, row.change, interval=(row.low, row.high), p=row.q, n=bulk.n)
         strongest.append(f"{row.gene} {evidence(finding, 'FDR')}")
+        size = write_up.tabled(
+            f"{change_name(bulk).capitalize()} of {row.gene}", finding, "two-sided t test", correction="FDR"
+        )
+        written.append(f"{size} for {row.gene}")
     higher = int(nissl.record("genes_higher", (passed["change"] > 0).sum(), n=bulk.n).value)
     nissl.record("genes_lower", len(passed) - higher, n=bulk.n)
     nissl.record("genes_tested", len(tests))
     nissl.save_figure(contrast_figure(bulk, tests, names), "differential_expression")
     nissl.save_table(tests, "genes")
 
+    sides = [
+        f"{name} ({counted(int(np.sum(bulk.condition == at)), 'sample')})" for at, name in enumerate(names)
+    ]
+    nissl.method("measure", f"The contrast was {sides[0]} minus {sides[1]}.")
+    write_up.results(
+        f"Of {counted(len(tests), 'gene')} tested over {bulk.who}, {higher:,} were higher and "
+        f"{len(passed) - higher:,} lower in {sides[0]} than in {sides[1]}, at a false discovery rate of 5%.",
+        f"By ascending p, the {change_name(bulk)} was {listed(written[: len(parameters.genes) or 3], most=40)}.",
+    )
     text = (
         f"Of {counted(len(tests), 'gene')} tested, {higher or 'none'} came out higher and "
         f"{len(passed) - higher or 'none'} lower in {names[0]} than in {names[1]}, at a false discovery rate of 5%. "

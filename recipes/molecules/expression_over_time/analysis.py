@@ -43,26 +43,32 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.molecules.clusters import shapes
     from nissl.molecules.figures import course_figure
     from nissl.molecules.stages import courses, shape_of
 
     bulk, target, stages = _select(data, parameters)
+    bulk.report(target)
+    nissl.method("data", f"The stages of {target} were, in order, {listed(stages, most=30)}.")
     tests, fitted = courses(bulk)
     tests = bulk.among(tests, parameters.genes)
     fitted = fitted.loc[tests.index].set_axis(stages, axis=1)
-    bulk.report(target)
 
     passed = tests["q"] < ALPHA
     if not parameters.genes:
         nissl.record("genes_changing", passed.sum(), p=tests["q"].min(), n=bulk.n)
-    strongest = []
+    strongest, written = [], []
     for row, course in zip(
         tests.head(max(10, len(parameters.genes))).itertuples(), fitted.values, strict=False
     ):
         finding = nissl.record(f"fitted_range {row.gene}", np.ptp(course), p=row.q, n=bulk.n)
         does = shape_of(course) if row.q < ALPHA else "varies"
         strongest.append(f"{row.gene} {does} by {evidence(finding, 'FDR')}")
+        size = write_up.tabled(
+            f"Fitted range of {row.gene}", finding, f"F = {number(row.F)}", correction="FDR"
+        )
+        written.append(f"{size} for {row.gene}")
     nissl.record("genes_tested", len(tests))
     text = (
         f"{passed.sum():,} of {counted(len(tests), 'gene')} changed over {target} ({stages[0]} to {stages[-1]}) at "
@@ -83,6 +89,15 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         nissl.record("shape_stability", stability, chance=0)
         sizes = listed(f"{name.partition(' ')[2]} ({len(own):,})" for name, own in by_shape.items())
         text += f" The main shapes are {sizes}; this grouping is descriptive, with a stability of {number(stability)}."
+    write_up.results(
+        f"Of {counted(len(tests), 'gene')} tested in {bulk.who}, {passed.sum():,} changed over {target} at a "
+        "false discovery rate of 5%.",
+        f"By ascending p, the range of fitted expression, {bulk.scale}, was "
+        f"{listed(written[: len(parameters.genes) or 3], most=40)}.",
+        f"The changing genes were grouped by shape as {sizes}, with a stability of {number(stability)}."
+        if by_shape
+        else "",
+    )
     nissl.save_figure(course_figure(bulk, fitted, by_shape, target), "courses")
     nissl.save_table(tests.join(fitted.add_prefix("fitted at ")), "genes")
     return Statement(verdict="Expression changes." if passed.any() else "No evidence of change.", text=text)

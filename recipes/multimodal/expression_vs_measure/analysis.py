@@ -71,6 +71,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.molecules.association import correlations, nuisance, predict
     from nissl.molecules.cells import most_variable
     from nissl.molecules.figures import association_figure
@@ -85,13 +86,24 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         if not len(genes):
             raise InputError(f"No gene is detected in enough {unit}s for a screen.")
     cells.report()
+    which = (
+        "named genes"
+        if parameters.genes
+        else f"genes that were detected in 5% of the {unit}s (and in at least five)"
+    )
+    nissl.method(
+        "measure",
+        f"Each of the {len(genes):,} {which} was related to {study.target} by Spearman's correlation over {unit}s.",
+    )
+    if not study.doubt:
+        nissl.method("statistics", f"The independent unit was {study.replicate or f'the {unit}'}.")
     if study.doubt or not study.replicate:
         nissl.caveat(
             study.doubt
             or f"No animals are named, so {unit}s count as independent: this is no claim about animals."
         )
 
-    tests, predictions, sentences = {}, [], []
+    tests, predictions, sentences, written = {}, [], [], []
     for scope, types in {"": "", "_within_types": study.types}.items() if study.types else [("", "")]:
         design = nuisance(cells, parameters.covariates, types)
         found = correlations(cells, genes, measure.to_numpy(), design, None if study.doubt else study.units)
@@ -99,7 +111,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         tests[scope] = (
             found.sort_values("q", key=lambda q: q >= ALPHA, kind="stable") if "q" in found else found
         )
-        said = _report(study, tests[scope], scope, bool(parameters.genes))
+        said, paragraph = _report(study, tests[scope], scope, bool(parameters.genes))
         if not parameters.genes and study.n > 1:
             held = predict(
                 most_variable(cells, 1000), measure.to_numpy(), design, study.units, parameters.folds
@@ -108,14 +120,18 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             r2 = nissl.record(f"held_out_r2{scope}", held.r2, interval=interval, n=study.n)
             said += f"; together the genes predict it with a held-out R² of {evidence(r2)}"
             predictions.append(held)
+            size = write_up.tabled(f"Held-out R²{scope.replace('_', ' ')}", r2)
+            paragraph += f" Together the genes predicted it with a held-out R² of {size}."
         where = f"Within {study.types}" if types else f"Across {counted(len(measure), unit)}"
         sentences.append(f"{where}, {said}.")
+        written.append(f"{where} (n = {study.n:,} independent units), {paragraph}")
+    write_up.results(*written)
 
     best = tests[""].index[0]
     values = pd.Series(cells.logged[:, [best]].toarray().ravel(), name=f"{cells.genes[best]}, {cells.scale}")
     labels = pd.Series(cells.labels(study.types)) if study.types else None
     figure = association_figure(
-        values, measure, labels, tests, cells.genes, predictions[0] if predictions else None
+        values, measure, labels, tests, cells.genes, predictions[0] if predictions else None, unit
     )
     nissl.save_figure(figure, "association")
     table = pd.concat([each.add_suffix(scope) for scope, each in tests.items()], axis=1)
@@ -135,8 +151,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     return Statement(verdict=verdict, text=" ".join([*sentences, units]))
 
 
-def _report(study: _Study, tests: "pd.DataFrame", scope: str, named: bool) -> str:
-    opening, parts = "", []
+def _report(study: _Study, tests: "pd.DataFrame", scope: str, named: bool) -> tuple[str, str]:
+    """Record the correlations, and return them in words: for the answer, and for a paper."""
+    from nissl.designs.verdicts import write_up
+
+    opening, parts, written = "", [], []
     if not named and not study.doubt:
         count = int((tests["q"] < ALPHA).sum())
         nissl.record(f"genes_related{scope}", count, p=tests["q"].min(), n=study.n)
@@ -146,8 +165,16 @@ def _report(study: _Study, tests: "pd.DataFrame", scope: str, named: bool) -> st
         test = {} if study.doubt else {"interval": (row.low, row.high), "p": row.q}
         finding = nissl.record(f"correlation{scope} {gene}", row.r, n=study.n, **test)
         parts.append(f"{evidence(finding, 'FDR')} for {gene}")
+        size = write_up.tabled(
+            f"Spearman r of {gene}{scope.replace('_', ' ')}", finding, "two-sided t test", correction="FDR"
+        )
+        written.append(f"{size} for {gene}")
     which = "Spearman's r" if named else "the strongest Spearman's r"
-    return f"{opening}{which} with {study.target} is {listed(parts[: 3 if named else 1])}"
+    return (
+        f"{opening}{which} with {study.target} is {listed(parts[: 3 if named else 1])}",
+        f"{opening.replace(' pass ', ' passed ')}{which} with {study.target} was "
+        f"{listed(written if named else written[:3], most=40)}.",
+    )
 
 
 def _select(data: "nissl.Dataset", parameters: Parameters) -> _Study:

@@ -9,7 +9,7 @@ import nissl
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Preview, Statement
 from nissl.parameters import Where
-from nissl.phrases import counted, evidence, listed, number
+from nissl.phrases import counted, evidence, listed, number, with_interval
 from nissl.roles import Names
 
 if TYPE_CHECKING:
@@ -84,7 +84,10 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
+    from nissl.stats.resampling.nulls import seed_of
     from nissl.structure.maps import axes, figures
+    from nissl.structure.maps.space import SPATIAL_MODES
 
     maps, target, by = _select(data, parameters)
     values, scramble = maps.values, axes.scrambler(maps.positions, maps.blocks)
@@ -98,7 +101,17 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     else:
         nissl.caveat("The p allows for the likeness of neighbouring regions; the intervals do not.")
     against = _null(maps, parameters.within)
+    nissl.method(
+        "data",
+        f"The maps were {listed(values, most=40)}, over the {counted(len(values), 'region')} of "
+        f"{data.table(parameters.table).name} that had them all. Rows of one region were averaged.",
+    )
+    write_up.record_conditions("Rows", parameters.where)
     if target:
+        nissl.method(
+            "measure",
+            f"The map of {target} was fitted on {listed(by, most=40)} by least squares, with an intercept.",
+        )
         others = values[by].to_numpy()
         fit = axes.explain(values[target].to_numpy(), others, scramble, parameters.permutations)
         statement = _report_fit(fit, maps, target, by, against)
@@ -109,9 +122,26 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     else:
         found = axes.shared_axes(values.to_numpy(), scramble, parameters.permutations)
         statement = _report_axes(found, maps, against)
-        nissl.save_figure(figures.axes_figure(found, values), "shared_axes")
+        nissl.save_figure(figures.axes_figure(found, values, against), "shared_axes")
         nissl.save_table({"map": list(values), **_numbered(found.loadings)}, "loadings")
         added = _numbered(found.scores)
+    if against:
+        how = (
+            f"shuffled within {parameters.within}"
+            if maps.positions is None
+            else f"given random signs on {SPATIAL_MODES}"
+        )
+        nissl.method(
+            "statistics",
+            f"The test was one-sided, against {parameters.permutations:,} draws (seed {seed_of()}) in which "
+            f"{'the target' if target else 'each map'} was {how}.",
+            cites=[] if maps.positions is None else ["wagner2015"],
+        )
+    else:
+        nissl.method(
+            "statistics",
+            "No test was made, since the regions had no positions by which to allow for their likeness.",
+        )
     nissl.save_table(values.assign(**added).reset_index(names="region", allow_duplicates=True), "regions")
     return statement
 
@@ -126,6 +156,8 @@ def _extremes(maps: "Maps", scores: np.ndarray) -> tuple[str, str]:
 
 
 def _report_axes(found: "Axes", maps: "Maps", against: str) -> Statement:
+    from nissl.designs.verdicts import write_up
+
     n, chance, first = len(maps.values), found.null[:, 0].mean(), found.loadings[:, 0]
     share = nissl.record(
         "pc1_variance",
@@ -140,6 +172,15 @@ def _report_axes(found: "Axes", maps: "Maps", against: str) -> Statement:
     if against:
         nissl.record("axes_beyond_null", found.beyond_null, n=n)
     ranked = nissl.record("agreement_with_ranks", found.ranked, n=n)
+    size = write_up.tabled("Share of variance of PC1", share, f"against {against}")
+    loadings = (
+        f"{name} ({with_interval(value, tuple(ends))})"
+        for name, value, ends in zip(maps.values, first, found.loading_intervals, strict=True)
+    )
+    write_up.results(
+        f"Across {counted(n, 'region')}, the first component of {counted(len(first), 'map')} held a share of "
+        f"{size} of their variance. It loaded on {listed(loadings, most=16)}."
+    )
     text = (
         f"Across {counted(n, 'region')}, the first component of {counted(len(first), 'map')} holds a share of "
         f"{evidence(share)} of their variance, {_tested(against)}."
@@ -161,6 +202,8 @@ def _report_axes(found: "Axes", maps: "Maps", against: str) -> Statement:
 
 
 def _report_fit(fit: "AxisFit", maps: "Maps", target: str, by: list[str], against: str) -> Statement:
+    from nissl.designs.verdicts import write_up
+
     n = len(maps.values)
     r2 = nissl.record(
         "r_squared",
@@ -171,6 +214,11 @@ def _report_fit(fit: "AxisFit", maps: "Maps", target: str, by: list[str], agains
         chance=fit.chance if against else None,
     )
     held_out = nissl.record("held_out_r_squared", fit.held_out, n=n)
+    size = write_up.tabled(f"R² of {target}", r2, f"against {against}")
+    write_up.results(
+        f"Across {counted(n, 'region')}, the fit of {target} on {listed(by)} had an R² of {size}, and of "
+        f"{number(fit.held_out)} in regions that were left out."
+    )
     high, low = _extremes(maps, fit.residuals)
     text = (
         f"Across {counted(n, 'region')}, a fit of {target} on {listed(by)} gives an R² of {evidence(r2)}, "

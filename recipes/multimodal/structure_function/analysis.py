@@ -77,11 +77,13 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from scipy.spatial.distance import pdist
 
+    from nissl.designs.verdicts import write_up
     from nissl.structure.maps.coupling import beyond, couple, rank_correlation
     from nissl.structure.maps.figures import coupling_figure
-    from nissl.traces.activity import read_activity
+    from nissl.traces.activity import read_activity, record_sources
 
     source, weights, nodes, positions, origin = _select(data, parameters)
+    record_sources([source])
     activity = read_activity(source)
     columns = {nodes[name]: at for at, name in enumerate(activity.names) if name in nodes}
     nissl.exclude(len(activity.names) - len(columns), "trace", "not a node of the network")
@@ -98,11 +100,27 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         )
     function = 1 - pdist(activity.values[:, [columns[name] for name in names]].T, "correlation")
 
+    kind = f" of type {parameters.edge_type}" if parameters.edge_type not in ("", "all") else ""
+    nissl.method(
+        "data",
+        f"Of these, {n:,} were matched by name to nodes of "
+        f"{data.network(parameters.network).name}{f', with positions from {origin}' if origin else ''}.",
+    )
+    nissl.method(
+        "measure",
+        f"A pair's wiring was the mean weight of its edges{kind} in the two directions, and its functional "
+        "connectivity Pearson's r of its traces as stored.",
+    )
     found = couple(wiring, function, parameters.permutations)
     overall = nissl.record("coupling", found.r, interval=found.interval, p=found.p, n=n)
     nissl.record("rank_coupling", rank_correlation(wiring, function), n=n)
     table = {"node": names, "coupling": found.nodes}
     text = f"Among {counted(n, 'node')}, wiring and functional connectivity correlate at r = {evidence(overall)}."
+    size = write_up.tabled("Coupling (r)", overall, "permutation of nodes")
+    written = [
+        f"Over the {counted(len(wiring), 'pair')} of {counted(n, 'node')}, wiring and functional connectivity "
+        f"correlated at r = {size}."
+    ]
     if positions is None:
         nissl.caveat("No positions are given, and nearness alone makes nodes both wired and correlated.")
     else:
@@ -117,6 +135,9 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         nissl.note(f"Positions are from {origin}.")
         table["coupling_beyond_distance"] = found.nodes
         text += f" With a curve of distance taken out of both, r = {evidence(left)}, against wiring as smooth in space."
+        size = write_up.tabled("Coupling beyond distance (r)", left, "against spatially smooth wiring")
+        written.append(f"Beyond distance, r was {size}.")
+    write_up.results(*written)
     strongest = [at for at in np.argsort(-found.nodes)[:3] if np.isfinite(found.nodes[at])]
     for at in strongest:
         nissl.record(f"node_coupling {names[at]}", found.nodes[at])

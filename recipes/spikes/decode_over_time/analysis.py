@@ -39,23 +39,30 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import sliding_figure
     from nissl.spikes.population.sliding import decode_windows, slide
     from nissl.spikes.windows import choose_bins
+    from nissl.stats.resampling.nulls import p_above
 
     binned = choose_bins(data, parameters)
     aligned, bins = binned.aligned, _bins_per_window(binned, parameters)
     trials, times = aligned.trials, slide(binned.times, bins).round(9)
+    aligned.report()
+    nissl.method(
+        "measure",
+        f"Rates were averaged in sliding windows of {counted(bins, 'bin')}, moved by one bin at a time. Their "
+        "square roots were decoded in each window.",
+    )
     null = nissl.stats.sequence_null(trials.labels, parameters.permutations)
     result = decode_windows(slide(binned.rates(), bins, axis=1), trials.labels, null, parameters.folds)
 
     best, n, chance = int(result.accuracy.argmax()), len(trials.labels), 1 / len(trials.names)
-    p = None if result.p is None else float(result.p[best])
+    p = None if result.p is None else p_above(result.accuracy[best], result.null_peaks)
     peak = nissl.record("balanced_accuracy", result.accuracy[best], p=p, n=n, chance=chance)
     nissl.record("peak_time", times[best])
     nissl.record("mean_balanced_accuracy", result.accuracy.mean(), n=n, chance=chance)
     nissl.verdicts.report_null(null, trials.target)
-    aligned.report()
     nissl.verdicts.report_confounds(aligned.metadata(), trials)
     nissl.save_figure(sliding_figure(binned, times, result), "decoding_over_time")
     low, high = result.intervals.T
@@ -68,6 +75,16 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"in the {1000 * bins * binned.width:g} ms around {number(times[best])} s."
     )
     method = f"Windows run {aligned.window}, in this one session."
+    score = write_up.tabled("Peak balanced accuracy", peak, f"{null.name} test", correction="family-wise")
+    write_up.results(
+        f"Decoding of {listed(trials.sized_names())} from {counted(len(aligned.spikes.times), 'unit')} peaked "
+        f"in the window centred {number(times[best])} s from {aligned.event}, at a balanced accuracy of "
+        f"{score}.",
+        f"Over the {len(times)} windows it averaged {number(result.accuracy.mean())}.",
+        "No valid test existed."
+        if result.p is None
+        else f"In all, {np.sum((result.p < ALPHA) & (result.accuracy > chance))} windows passed the family-wise test.",
+    )
     if result.p is None:
         return Statement(verdict="Cannot tell.", text=f"{text} No valid test exists. {method}")
     flattered = nissl.record("peak_when_relabelled", result.null_peaks.mean(), n=n)

@@ -47,9 +47,11 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import encoding_figure
     from nissl.spikes.population import encoding
-    from nissl.spikes.population.predictors import design
+    from nissl.spikes.population.predictors import design, record_design
+    from nissl.stats.correction import adjusted
 
     binned, variables = _selected(data, parameters)
     aligned, (predictors, locked) = binned.aligned, design(binned, variables, parameters.events)
@@ -58,12 +60,21 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     if not active.any():
         raise InputError(f"No unit has {encoding.MIN_SPIKES} spikes in the window ({aligned.window}).")
     nissl.exclude(int((~active).sum()), "unit", f"fewer than {encoding.MIN_SPIKES} spikes in the windows")
+    aligned.report()
     counts, drift = counts[..., active], encoding.drift_basis(aligned.starts, len(binned.times))
     whole, unique = encoding.deviance_gains(counts, drift, predictors, parameters.folds)
+    record_design(predictors, len(variables))
     tests = [
         encoding.score_test(counts, drift, predictors, each, parameters.permutations) for each in predictors
     ]
-    corrected = nissl.stats.correct([each.p if each else np.nan for each in tests]).p
+    corrected = adjusted([each.p if each else None for each in tests])
+    if any(tests):
+        nissl.method(
+            "statistics",
+            f"The p-values were corrected by Holm's method for {counted(len(tests), 'predictor')}, and those "
+            "of single units for a false discovery rate of 5%.",
+            cites=["holm1979", "benjamini1995"],
+        )
 
     def record(name: str, gains: np.ndarray, p: float | None = None) -> Finding:
         mean, low, high = map(float, nissl.stats.mean_interval(gains.mean(axis=1)))
@@ -75,7 +86,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         findings[each.name] = record(f"unique_deviance {each.name}", gains, p if test else None)
         table[f"unique {each.name}"] = gains.mean(axis=0)
         if test:
-            table[f"q {each.name}"] = q = nissl.stats.correct(test.units, "fdr").p
+            table[f"q {each.name}"] = q = np.array(adjusted(test.units.tolist(), "fdr"))
             nissl.record(f"encoding_share {each.name}", float(np.mean(q < ALPHA)), n=len(q))
         else:
             rival = "drift, since it comes in a few long blocks" if each.blocked else "the other predictors"
@@ -89,11 +100,21 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         )
     if locked:
         nissl.caveat(_locked(binned, locked))
-    aligned.report()
     shares = {name: table[f"unique {name}"] for name in findings}
     nissl.save_figure(encoding_figure(whole.mean(axis=0), shares, list(findings.values())), "encoding")
     nissl.save_table(table, "units")
 
+    unique_shares = [
+        f"{write_up.tabled(f'Unique share of {name}', findings[name], 'sign-flip score test', correction='Holm')} "
+        f"for {name}"
+        for name in ranked
+    ]
+    write_up.results(
+        f"Averaged over {counted(counts.shape[2], 'unit')} in {counted(len(counts), 'trial')}, the model "
+        f"explained a share of {write_up.tabled('Deviance explained', model)} of the held-out deviance beyond "
+        "drift.",
+        f"The unique share was {listed(unique_shares, most=30)}.",
+    )
     asked = variables[:1] if parameters.target else []
     leading = listed(
         f"{name} {evidence(findings[name])}" for name in list(dict.fromkeys(asked + found + ranked[:1]))[:3]

@@ -37,19 +37,23 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import paths_figure
     from nissl.spikes.population import trajectories
-    from nissl.spikes.relabelled import family_wise, p_values
+    from nissl.spikes.relabelled import family_wise
     from nissl.spikes.windows import choose_bins
+    from nissl.stats.resampling.nulls import p_above
 
     binned = choose_bins(data, parameters, least_units=_LEAST_UNITS)
     aligned, trials = binned.aligned, binned.aligned.trials
+    aligned.report()
     activity = trajectories.normalised(binned.rates(), parameters.smoothing / binned.width)
     paths, n = trajectories.principal_paths(activity, trials.labels), len(activity)
     if parameters.target:
         null = nissl.stats.sequence_null(trials.labels, parameters.permutations)
         nissl.verdicts.report_null(null, trials.target)
         distances = trajectories.separation(activity, trials.labels, null)
+        write_up.record_null(null)
         name, what = "squared_distance", f"between {listed(trials.sized_names())}"
         verdicts = "The trajectories differ.", "No evidence that the trajectories differ."
     else:
@@ -58,8 +62,15 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         verdicts = "The population follows a path.", "No evidence of a common path."
 
     overall = distances.mean(axis=1)
-    p = float(p_values(overall)[0]) if len(overall) > 1 else None
+    p = p_above(overall[0], overall[1:]) if len(overall) > 1 else None
     distance = nissl.record(name, overall[0], p=p, n=n, chance=0)
+    if p is not None:
+        nissl.method(
+            "statistics",
+            "The mean of the squared distance over the bins was the statistic of a one-sided test. Single "
+            "bins were tested against the largest value of any bin in each draw of the null.",
+            cites=["nichols2002"],
+        )
     kept = min(parameters.components, len(paths.fitted))
     held_out = nissl.record("held_out_variance", paths.held_out[kept - 1], n=n)
     fitted = nissl.record("fitted_variance", paths.fitted[kept - 1], n=n)
@@ -69,7 +80,6 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.record("plane_stability", paths.stability, n=n, chance=2 / activity.shape[2])
     if held_out.value <= 0:
         nissl.caveat("The components do not predict other trials, so the shapes drawn are mostly noise.")
-    aligned.report()
     if parameters.target:
         nissl.verdicts.report_confounds(aligned.metadata(), trials, baseline=False)
 
@@ -82,6 +92,15 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.save_table(
         {"time (s)": binned.times, name: distances[0], "family-wise p": family_wise(distances), **scores},
         "trajectories",
+    )
+    test = "permutation test" if parameters.target else "sign-flip test"
+    size = write_up.tabled(f"Squared distance {what}", distance, test)
+    write_up.results(
+        f"Over {counted(activity.shape[2], 'unit')} and {counted(n, 'trial')}, the squared distance per unit "
+        f"{what} averaged {size}{', for which no valid test existed' if p is None else ''}.",
+        f"With {counted(kept, 'principal component')}, {number(fitted.value)} of the variance of the means "
+        f"was fitted, and {write_up.tabled('Held-out share of variance', held_out)} predicted in held-out "
+        "trials.",
     )
     text = (
         f"Over {counted(activity.shape[2], 'unit')}, the cross-validated squared distance {what} averages "

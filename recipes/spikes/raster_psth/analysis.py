@@ -30,6 +30,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import psth_figure
 
     aligned = nissl.select_trials(data, parameters, whole_windows=False)
@@ -42,6 +43,23 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     per_trial = asked.mean(axis=1).mean(axis=1).filled(np.nan)
     means = nissl.verdicts.report_means("mean_rate", per_trial, trials, lowest=0)
     aligned.report()
+    who = _named(parameters) or counted(rates.shape[2], "unit")
+    nissl.method(
+        "measure",
+        f"Histograms had {len(edges) - 1} unsmoothed bins of {1000 * parameters.bin:g} ms from the window's "
+        "start. Bins that were unobserved, or ended after a trial's window, were skipped.",
+        cites=["gerstein1960"],
+    )
+    nissl.method(
+        "statistics",
+        f"A trial's mean rate was the mean over the bins and then over {who}. Means over trials had Student's "
+        "95% intervals, and no test was made.",
+    )
+    spreads = [
+        f"{write_up.mean_and_spread(per_trial[trials.labels == group], 'trial', 'spikes/s')} in {name}"
+        for group, name in enumerate(trials.names)
+    ]
+    write_up.results(f"The mean rate of {who} was {listed(spreads, most=20)}.")
 
     # Examples are chosen by rate alone: choosing by selectivity would draw differences in noise.
     most_active = np.argsort(-observed.mean(axis=(0, 1)).filled(0), kind="stable")[:2].tolist()
@@ -56,7 +74,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     each = listed(f"{evidence(mean)} in {name}" for mean, name in zip(means, trials.names, strict=True))
     text = (
         f"They show {listed(trials.sized_names())}, {aligned.window}. The mean rate of "
-        f"{_named(parameters) or counted(rates.shape[2], 'unit')} in spikes/s is {each}. "
+        f"{who} in spikes/s is {each}. "
         "This is descriptive: nothing was tested."
     )
     return Statement(verdict="Here are the rasters and PSTHs.", text=text)

@@ -1,16 +1,20 @@
 """Which units are selective for a trial variable, and their tuning."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, FiniteFloat
 
 import nissl
-from nissl.findings import ALPHA, Preview, Statement
+from nissl.designs.parameters import Extent
+from nissl.findings import ALPHA, Finding, Preview, Statement
 from nissl.phrases import counted, evidence, listed, number
 from nissl.roles import Amount, Options
 from nissl.spikes.parameters import Window
 
+# Reading and drawing take about as long as testing so many trials times units squared.
+_WORK_OF_THE_REST = 6_000_000
 _SCALES = Options(
     {
         "categories": ("categorical", "as categories", "unordered"),
@@ -27,10 +31,13 @@ class Parameters(Window):
     period: Annotated[FiniteFloat, Amount(("period", "modulo", "wraps at"))] = Field(
         0, ge=0, description="The period of a circular variable, in its own units (read from the column if 0)"
     )
+    robustness: Extent = "usual"
 
 
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
+    from nissl.designs.robustness import plan_line
     from nissl.spikes.tuning import choose_conditions
+    from nissl.spikes.variants import CHOICES
 
     chosen, scale = choose_conditions(data, parameters, parameters.scale, parameters.period, planning=True)
     target = chosen.aligned.trials.target
@@ -38,10 +45,12 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         f"Selectivity of each unit for {target}",
         f"{target} is read as {scale}",
         "Permutation test per unit, at a false discovery rate of 5%; the share of units against its own null",
+        plan_line(CHOICES, "", parameters.robustness),
     )
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import tuning_figure
     from nissl.spikes.tuning import choose_conditions, selectivity, tuning_table
     from nissl.stats.intervals import share_interval
@@ -50,17 +59,23 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     aligned = chosen.aligned
     trials, rates, ids = aligned.trials, aligned.rates(), aligned.spikes.units.frame.index
     null = nissl.stats.sequence_null(trials.labels, parameters.permutations)
+    aligned.report()
+    nissl.verdicts.report_null(null, trials.target)
+    write_up.record_null(null)
     found = selectivity(rates, trials.labels, null)
     table = tuning_table(rates, trials, scale, found)
     table.insert(0, "unit", ids)
 
-    nissl.verdicts.report_null(null, trials.target)
-    aligned.report()
     nissl.save_figure(tuning_figure(rates, trials, ids, scale, found), "selectivity")
     nissl.save_table(table, "units")
     method = f"The window runs {aligned.window}, in {counted(len(rates), 'trial')} of this one session."
+    effect = (
+        f"{trials.target} explained a share (η²) of {write_up.median_and_spread(found.explained, 'unit')} of "
+        "a unit's variance over trials."
+    )
     if not len(null.orders):
         size = nissl.record("median_variance_explained", float(np.median(found.explained)), n=len(ids))
+        write_up.results(f"The variable {effect}", "No valid test existed.")
         text = f"{trials.target} goes with {number(size.value)} of the median unit's variance."
         return Statement(verdict="Cannot tell.", text=f"{text} No valid test exists. {method}")
 
@@ -89,6 +104,17 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         )
 
     likes = listed((f"{count} for {name}" for name, count in preferring.items()), most=4)
+    share = write_up.tabled("Share of selective units", strict, f"{null.name} test")
+    write_up.results(
+        f"Of {counted(len(ids), 'unit')}, {len(selective)} were selective between "
+        f"{listed(trials.sized_names(), most=20)} at a false discovery rate of 5%, a share of {share}.",
+        "Of these, the rate was highest in "
+        f"{listed((f'{name} for {count}' for name, count in preferring.items()), most=20)}."
+        if len(selective)
+        else "",
+        f"The variable {effect}",
+    )
+    _check_variants(aligned, null, strict, parameters)
     text = (
         f"{len(selective)} of {counted(len(ids), 'unit')} are selective for {trials.target} at a false discovery rate "
         f"of 5%, a share of {evidence(strict, null.name)}{f': {likes}' if likes else ''}. "
@@ -98,3 +124,23 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         return Statement(verdict="Some units are selective.", text=text)
     doubtful = len(selective) or (loose.p or 1) < ALPHA or not found.can_pass
     return Statement(verdict="Cannot tell." if doubtful else "No evidence of it.", text=text)
+
+
+def _check_variants(
+    aligned: "nissl.Aligned", null: "nissl.stats.Null", share: Finding, parameters: Parameters
+) -> None:
+    from nissl.designs import robustness
+    from nissl.spikes import variants
+    from nissl.spikes.tuning import selectivity
+
+    rates, labels = variants.rates_by_window(aligned), aligned.trials.labels
+
+    def vary(options: Mapping[str, str]) -> robustness.Headline:
+        found = selectivity(variants.rates_with(rates, options), labels, null)
+        return robustness.Headline(found.shares[0], found.share_p or 1, n=len(found.p))
+
+    # The relabellings grow with the units, so the work goes with their square.
+    refits = (1 + _WORK_OF_THE_REST / (len(labels) * len(aligned.spikes.times) ** 2)) / 2
+    headline = robustness.Headline(share.value, share.p or 1, share.interval, share.n)
+    analysis = robustness.Analysis(headline, "share of selective units", refits, variants.CHOICES, vary)
+    robustness.check(analysis, parameters.robustness)

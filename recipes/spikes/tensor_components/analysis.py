@@ -7,7 +7,7 @@ from pydantic import Field
 import nissl
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Preview, Statement
-from nissl.phrases import counted, evidence, number
+from nissl.phrases import counted, evidence, listed, number
 from nissl.roles import Amount
 from nissl.spikes.parameters import OpenCourse
 
@@ -36,12 +36,14 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import tensor_figure
     from nissl.spikes.population import tensors
-    from nissl.spikes.relabelled import explained, family_wise
+    from nissl.spikes.relabelled import explained
 
     binned = _binned(data, parameters)
     aligned, trials = binned.aligned, binned.aligned.trials
+    aligned.report()
     result = tensors.decompose(tensors.scaled(binned.rates()), parameters.rank)
     factors, rank, n = result.factors, len(result.stability), len(trials.labels)
 
@@ -57,6 +59,12 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"Rank {rank} predicts {evidence(held_out)} of the single-trial variance around each unit's mean, in "
         f"held-out data of {counted(len(factors.units), 'unit')}. Of the components, {stable} recur in both halves."
     )
+    sentences = [
+        f"In {counted(len(factors.units), 'unit')} and {counted(n, 'trial')}, a decomposition of rank {rank} "
+        f"predicted a share of {write_up.tabled('Held-out share of variance', held_out)} of the single-trial "
+        "variance in held-out trials.",
+        f"Of its components, {stable} had a stability of at least {_STABLE}.",
+    ]
     if not parameters.rank:
         nissl.note("The held-out trials also chose the rank, so their score is slightly optimistic.")
         if rank == max(result.held_out):
@@ -65,18 +73,19 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         # The decomposition never saw the labels, so relabelling needs no new fit.
         null = nissl.stats.sequence_null(trials.labels, parameters.permutations)
         scores = explained(factors.trials, trials.labels, null)
-        p, best = family_wise(scores), int(scores[0].argmax())
+        best = int(scores[0].argmax())
+        p = [null.p(value, scores[1:].max(axis=1)) for value in scores[0]]
         linked = [
-            nissl.record(f"condition_variance component {at + 1}", value, p=None if p is None else p[at], n=n)
+            nissl.record(f"condition_variance component {at + 1}", value, p=p[at], n=n)
             for at, value in enumerate(scores[0])
         ][best]
         nissl.verdicts.report_null(null, trials.target)
         nissl.verdicts.report_confounds(aligned.metadata(), trials, baseline=False)
         judged = (
             "which cannot be tested"
-            if p is None
+            if linked.p is None
             else "more than chance"
-            if p[best] < ALPHA
+            if linked.p < ALPHA
             else "at chance level"
         )
         text += (
@@ -84,7 +93,24 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             f"that explains {evidence(linked, 'family-wise')} of its variance over trials, {judged}."
         )
         nissl.record(f"stability component {best + 1}", result.stability[best])
-    aligned.report()
+        nissl.method(
+            "statistics",
+            "The share of each trial factor's variance that lay between the conditions (η²) was "
+            + (
+                "not tested."
+                if linked.p is None
+                else "tested against the largest share of any component in each relabelling."
+            ),
+        )
+        write_up.record_null(null)
+        size = write_up.tabled(
+            f"η² of component {best + 1}", linked, f"{null.name} test", correction="family-wise"
+        )
+        sentences.append(
+            f"The trial factor of component {best + 1} differed most between {listed(trials.sized_names())}, "
+            f"with an η² of {size}."
+        )
+    write_up.results(*sentences)
 
     nissl.save_figure(tensor_figure(binned, result), "tensor_components")
     names = [f"component {at + 1}" for at in range(rank)]

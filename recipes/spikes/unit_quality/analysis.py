@@ -1,5 +1,6 @@
 """Rate, refractory violations, presence and drift of every sorted unit."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -88,6 +89,7 @@ def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
     """Return each unit's quality, and whether it passes, with what is known of the unit and its animal."""
     from nissl.spikes import quality
     from nissl.spikes.units.gathering import NEURON, SessionRows, measure_units
+    from nissl.study.measured import Choice
     from nissl.study.variables import Variable
 
     def of_session(session: "Session") -> SessionRows:
@@ -98,7 +100,25 @@ def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
 
     outcomes = [Variable(name=name, kind="amount") for name in quality.MEASURES]
     measured = measure_units(data, parameters, outcomes, of_session)
-    return replace(measured, row=NEURON, screened=["observed (s)"], fitted_to=["passes", "fails on"])
+    quality.record_method(parameters.refractory)
+    periods = {
+        f"a refractory period of {1000 * each:g} ms": each for each in (parameters.refractory, 0.001, 0.002)
+    }
+    main, *others = periods
+
+    def remeasure(options: Mapping[str, str]) -> "Measured":
+        return measure(
+            data, parameters.model_copy(update={"refractory": periods[options["refractory period"]]})
+        )
+
+    return replace(
+        measured,
+        row=NEURON,
+        screened=["observed (s)"],
+        fitted_to=["passes", "fails on"],
+        choices=[Choice("refractory period", main, tuple(others), is_costly=True)],
+        remeasure=remeasure,
+    )
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
@@ -133,6 +153,7 @@ def _fails(units: "pd.DataFrame", parameters: Parameters) -> dict[str, "pd.Serie
 
 
 def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
+    from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import quality_figure
     from nissl.spikes.quality import CONTAMINATION, DRIFT, PRESENCE, RATE, VIOLATIONS
 
@@ -141,8 +162,7 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     )
     for each in measured.exclusions:
         nissl.exclude(each.count, each.unit, each.reason)
-    for line in measured.steps:
-        nissl.note(line)
+    nissl.method("measure", _rule(parameters).replace(" takes ", " took ", 1))
     units = measured.table.frame.assign(unit=lambda each: each["neuron"].str.rpartition("#")[2])
     fails, session = _fails(units, parameters), list(measured.ids)[-2]
     nissl.record("passing_share", units["passes"].mean(), n=len(units))
@@ -173,6 +193,13 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.save_figure(quality_figure(units, limits), "unit_quality")
     nissl.save_table(units.set_index([session, "unit"]).reset_index(), "units")
     why = listed(f"{failing.sum()} on {name}" for name, failing in fails.items() if failing.any())
+    write_up.results(
+        f"Of {counted(len(units), 'unit')} in {counted(units[session].nunique(), 'session')}, "
+        f"{units['passes'].sum():,} passed all criteria{f'; units failed as follows: {why}' if why else ''}.",
+        f"The rate was {write_up.median_and_spread(units[RATE], 'unit', 'spikes/s')}, the violation ratio "
+        f"{write_up.median_and_spread(units[CONTAMINATION], 'unit')} and the presence "
+        f"{write_up.median_and_spread(units[PRESENCE], 'unit')}.",
+    )
     text = (
         f"In {counted(units[session].nunique(), 'session')}, the median rate is {number(units[RATE].median())} "
         f"spikes/s, and {f'units fail: {why}' if why else 'no unit fails'}. "

@@ -105,6 +105,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.structure.figures import atlas_figure
 
     atlas, rows, placed, target, animal = _select(data, parameters)
@@ -113,6 +114,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     animals = (rows.table.labels(animal)[kept] if animal else pd.Series("", kept)).rename("animal")
     rows.report()
     nissl.note(f"Rows were placed by {placed.how}.")
+    owners = f", from {counted(animals.nunique(), 'animal')} ({animal})," if animal else ""
+    nissl.method(
+        "data",
+        f"The {counted(len(kept), rows.unit)} of {rows.table.name}{owners} were placed in the atlas's regions "
+        f"by {placed.how}.",
+    )
+    write_up.record_conditions("Rows", parameters.where)
     doubts = atlas.doubts(regions, rows.unit)
     for doubt in doubts:
         nissl.caveat(doubt)
@@ -120,10 +128,20 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         nissl.caveat("With no volume, cells go to the nearest centroid, which only approximates the borders.")
     if target:
         means = rows.table.numbers(target)[kept].groupby([regions, animals]).mean().groupby("region").mean()
+        nissl.method(
+            "measure",
+            "A region's value was the mean of "
+            f"{target}{' within each animal, and then over animals' if animal else ''}.",
+        )
+        write_up.results(
+            f"Over the regions, {target} was {write_up.mean_and_spread(means, 'region')}. It was highest in "
+            f"{means.idxmax()} ({number(means.max())}) and lowest in {means.idxmin()} ({number(means.min())})."
+        )
         table = atlas.regions.join(means.rename("mean"), how="outer")
         statement, shown, label = _report_values(table, target), "mean", target
     else:
         counts = pd.crosstab(animals, regions)
+        nissl.method("measure", "Cells were counted in each region.")
         table = atlas.regions.join(counts.sum().rename("cells"), how="outer").fillna({"cells": 0})
         statement, table = _report_cells(table, counts, atlas.size_unit)
         shown, label = ("density", f"Cells per {atlas.size_unit}") if "size" in table else ("cells", "Cells")
@@ -155,6 +173,7 @@ def _report_values(table: "pd.DataFrame", target: str) -> Statement:
 def _report_cells(
     table: "pd.DataFrame", counts: "pd.DataFrame", unit: str
 ) -> tuple[Statement, "pd.DataFrame"]:
+    from nissl.designs.verdicts import write_up
     from nissl.structure.placing import enrichment
 
     total, n, fullest = int(table["cells"].sum()), len(counts), table["cells"].nlargest(3)
@@ -162,6 +181,7 @@ def _report_cells(
         f"{counted(total, 'cell')} lie in {counted(counts.shape[1], 'region')}, most in "
         f"{listed(f'{name} ({count:,.0f})' for name, count in fullest.items() if count)}."
     )
+    written = [text.replace(" lie in ", " lay in ", 1)]
     verdict, sizes = "Mapped.", table.filter(["size"]).dropna()
     if "size" in table and counts.columns.isin(sizes.index).any():
         nissl.exclude(len(table) - len(sizes), "region", "no size, so no density")
@@ -179,6 +199,13 @@ def _report_cells(
             f" For its size, {name} stands out most, with {number(density.value)} cells per {unit}"
             f"{' in the average animal' if n > 1 else ''} and an enrichment of {evidence(best)}."
         )
+        size = write_up.tabled(
+            f"Enrichment of {name}", best, f"one-sided t test over {counted(n, 'animal')}", correction="Holm"
+        )
+        written.append(
+            f"For its size, {name} stood out most, with {number(density.value)} cells per "
+            f"{unit}{' in the mean animal' if n > 1 else ''} and an enrichment of {size}."
+        )
         if tested:
             enriched = ranked.index[ranked["p"] < ALPHA]
             verdict = (
@@ -193,6 +220,7 @@ def _report_cells(
     else:
         table = table.drop(columns="size", errors="ignore")
         text += " The atlas gives no sizes, so there is no density, enrichment or test."
+    write_up.results(*written)
     nissl.record("cells", total, n=n)
     for name, count in fullest.items():
         nissl.record(f"cells {name}", int(count), n=n)

@@ -85,10 +85,23 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.structure import figures, graphs
 
     wiring = _select(data, parameters)
     edges, n = wiring.edges, len(wiring.linked)
+    kind = f", of type {parameters.edge_type}" if parameters.edge_type not in ("", "all") else ""
+    nissl.method(
+        "data",
+        f"The network {data.network(parameters.network).name} had {wiring.size} with a positive weight{kind}.",
+    )
+    write_up.record_conditions("Nodes", parameters.where)
+    if wiring.density:
+        nissl.method(
+            "preprocessing",
+            f"Only the strongest {wiring.density:.0%} of pairs were kept, each by the larger weight of its "
+            "two directions.",
+        )
     found = graphs.topology(edges, n, parameters.permutations)
     axis = graphs.gradient(edges, n)
     nodes = pd.DataFrame(
@@ -123,6 +136,19 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         pd.concat([nodes, wiring.nodes.frame], axis=1).reset_index(names="node", allow_duplicates=True),
         "nodes",
     )
+    sizes = [
+        f"{name} was {write_up.tabled(name.capitalize(), each, 'against rewired networks', correction='family-wise')}"
+        for name, each in {
+            "modularity": modularity,
+            "clustering": clustering,
+            "rich-club density": club,
+        }.items()
+    ]
+    write_up.results(
+        f"Among {wiring.size}, the degree was {write_up.median_and_spread(nodes['degree'], 'node')}, and "
+        f"highest in {listed(f'{name} ({degree})' for name, degree in hubs.items())}.",
+        f"With {counted(nodes['module'].max(), 'module')}, {listed(sizes)}.",
+    )
     traits = zip(("modular", "clustered", "with a rich club"), found.p, strict=True)
     beyond = [trait for trait, p in traits if p < ALPHA]
     text = (
@@ -152,6 +178,11 @@ def _report_annotation(nodes: "pd.DataFrame", labels: "pd.Series") -> None:
     for level in labels.value_counts().index[:12]:
         own = nodes["degree"][labels == level]
         nissl.record(f"mean_degree {level}", np.mean(own), n=len(own))
+    nissl.method(
+        "statistics",
+        f"Modules were compared with {labels.name} by adjusted mutual information, without a test.",
+        software=["scikit-learn"],
+    )
     nissl.note(
         f"Modules agree with {labels.name} at an adjusted mutual information of {number(agreement)}, over the "
         f"{counted(known.sum(), 'node')} that have it. Nodes of one network are not independent, so it has no p."

@@ -142,7 +142,9 @@ def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
     ]
     table = replace(neurons.table, frame=about.join(measures[varying]))
     row = _PARTS if is_divided else "neuron"
-    return Measured(table, outcomes, {"tracing": "neuron"}, row, exclusions=list(neurons.exclusions))
+    return Measured(
+        table, outcomes, {"tracing": "neuron"}, row, exclusions=list(neurons.exclusions), transform="log"
+    )
 
 
 def _asked(parameters: Parameters) -> Parameters:
@@ -171,10 +173,22 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.analysing import analyse
+    from nissl.designs.verdicts import write_up
 
     neurons, scales, unit = _select(data, parameters)
     kept = [(data.morphologies[at], scale) for at, scale in zip(neurons.group.index, scales, strict=True)]
     neurons.report()
+    part = "" if parameters.compartment == "all" else f", of which the {_part(parameters)} was measured"
+    if _PARTS in parameters.design_columns:
+        part = ", whose axons and dendrites were measured apart"
+    factors = listed((f"{each:g}" for each in dict.fromkeys(scales)), "or")
+    scaling = (
+        f"Coordinates were multiplied by {factors} to give µm."
+        if unit == "µm"
+        else "Lengths were left in the files' own units."
+    )
+    nissl.method("data", f"The data were the SWC tracings of {counted(len(kept), 'neuron')}{part}. {scaling}")
+    write_up.record_conditions("Neurons", parameters.where)
     if unit != "µm":
         nissl.caveat(
             "The files state no unit, so lengths are in their own units. Say which, such as “8 nm voxels”."
@@ -220,6 +234,7 @@ def _describe(
     """Record the neurons' mean measures and their types of shape, draw them, and return that in words."""
     import pandas as pd
 
+    from nissl.designs.verdicts import write_up
     from nissl.structure import arbors, figures, morphotypes
 
     part = parameters.compartment
@@ -235,6 +250,13 @@ def _describe(
     )
     table = neurons.table_of(measures.to_numpy(), list(measures))
     table["neuron"], table["length_unit"] = [each.name for each, _ in kept], unit
+    lengths = ("cable_length", "extent", "mean_branch_length")
+    spreads = [
+        f"{name.replace('_', ' ').replace('sholl', 'Sholl')} "
+        f"{write_up.mean_and_spread(own, 'neuron', unit if name in lengths else '')}"
+        for name, own in measures.rename(columns=str).items()
+    ]
+    write_up.results(f"The measures of {whose}all neurons were: {listed(spreads)}.")
     types, verdict = None, "Measured."
     if morphotypes.FEWEST <= len(kept) <= morphotypes.MOST and varying.shape[1]:
         types = morphotypes.find_types(varying.to_numpy())
@@ -256,10 +278,17 @@ def _describe(
 
 
 def _report_types(types: "Morphotypes", stability: float) -> tuple[str, str]:
+    from nissl.designs.verdicts import write_up
+
     n, count = len(types.labels), int(types.labels.max()) + 1
     score = nissl.record("silhouette", types.silhouette, p=types.p, n=n, chance=types.chance)
     nissl.record("clusters", count, n=n)
     nissl.record("cluster_stability", stability, n=n)
+    size = write_up.tabled("Silhouette of types", score, "against Gaussian clouds")
+    write_up.results(
+        f"The best split of the shapes, into {count} clusters, had a silhouette of {size} and a stability of "
+        f"{number(stability)}."
+    )
     return "The shapes form clusters." if types.p < ALPHA else "Measured; no evidence of distinct types.", (
         f"The best split, into {count} clusters, has a silhouette of {evidence(score)} against a continuum, "
         f"and recurs in subsamples with an adjusted Rand index of {number(stability)}."

@@ -1,8 +1,8 @@
-"""One number out of a pickled dictionary, found by reading its opcodes. Nothing in the pickle is built or run."""
+"""Numbers out of a pickled dictionary, found by reading its opcodes. Nothing in the pickle is built or run."""
 
 import pickletools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -18,16 +18,32 @@ _LONGEST_SCALAR = 24
 def pickled_number(file: Path, key: str) -> float | None:
     """Return the number that first follows `key` in a .npy file of objects, or None if there is none."""
     with suppress(OSError, ValueError, EOFError, MemoryError), file.open("rb") as stream:
-        first = npy.read_magic(stream) == (1, 0)
-        (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream)
         literals = _literals(stream)
         if key in literals:
             return _number(list(islice(literals, _LONGEST_SCALAR)))
     return None
 
 
+def pickled_arrays(file: Path, keys: Sequence[str]) -> dict[str, list[np.ndarray]]:
+    """Return the flat array that follows each occurrence of these keys in a .npy file of objects."""
+    found: dict[str, list[np.ndarray]] = {key: [] for key in keys}
+    key, kind = "", ""
+    with suppress(OSError, ValueError, EOFError, MemoryError), file.open("rb") as stream:
+        for literal in _literals(stream):
+            if isinstance(literal, str) and literal in found:
+                key, kind = literal, ""
+            elif isinstance(literal, str) and _NUMBER_TYPE.fullmatch(literal):
+                kind = literal
+            elif isinstance(literal, bytes) and key and kind:
+                found[key].append(np.frombuffer(literal, f"<{kind}"))
+                key = ""
+    return found
+
+
 def _literals(stream: IO[bytes]) -> Iterator[object]:
     """Yield the literals in order. An object that is used again is given as the last name that it was built from."""
+    first = npy.read_magic(stream) == (1, 0)
+    (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream)
     memo: dict[object, object] = {}
     name: object = None
     for opcode, argument, _ in pickletools.genops(stream):
