@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from slack_sdk.errors import SlackApiError
 from nissl.agents.store import runs
 from nissl.agents.store.database import reading, writing
 from nissl.agents.store.records import Audience, Status
+from nissl.agents.values.answers import Answer, Part
 from nissl.agents.values.plans import Plan, Step
 from nissl.bot.slack import events, home, installation
 from nissl.bot.slack.content import Figure
@@ -19,8 +21,10 @@ from nissl.bot.slack.receiving.history import HistoryReader
 from nissl.bot.slack.sending import outbox, reconciler
 from nissl.bot.slack.sending.sender import Sender
 from nissl.bot.slack.views import notices
+from nissl.findings import Reported
 from tests.agents.conftest import wait_until
 from tests.bot.slack.conftest import PROFILE
+from tests.bot.slack.test_answers import ROWS, SAID
 from tests.emulators.conftest import free_port, running
 
 PERSON, CHANNEL, TOKEN = "U000000001", "C000000001", "xoxb-emulated"
@@ -138,6 +142,34 @@ def test_a_question_becomes_a_card_and_a_second_click_a_private_note(bot, person
     flush(bot)
     assert "Queued" in json.dumps(replies(person, said))
     assert {"chat.update", "chat.postEphemeral"} <= bot.client.answers.keys()
+
+
+def test_an_answer_has_its_table_and_a_wrong_is_asked_about(bot, person):
+    said = mention(bot, person)
+    run = planned(bot, said)
+    handling.handle(bot, click(run, "approve", "approve"))
+    result = Reported(statement=SAID, statistics=ROWS)
+    with runs.changing(run.id) as row:
+        row.status = Status.FINISHED
+        row.answer = Answer(
+            parts=[Part(number=1, title="Count", recipe="count", folder=Path(), result=result)]
+        )
+    flush(bot)
+    handling.handle(bot, click(run, "rate", "wrong"))
+    flush(bot)
+    _, _, answer, table, question = replies(person, said)
+    assert answer["blocks"][-1]["type"] == "context_actions" and "Marked wrong" in json.dumps(
+        answer["blocks"]
+    )
+    assert table["blocks"][1]["type"] == "table" and question["text"].startswith("What was wrong")
+
+
+def test_a_slack_without_statuses_refuses_one_and_loses_no_card(bot, person):
+    said = mention(bot, person)
+    planned(replace(bot, is_agent=True), said)
+    assert {method for method, _ in bot.client.refused} == {"agents.sessions.setStatus"}
+    assert len(replies(person, said)) == 1
+    bot.client.refused.clear()
 
 
 def test_the_edit_form_and_the_app_home_open(bot, person):

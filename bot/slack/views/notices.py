@@ -42,7 +42,8 @@ def introduction() -> Message:
     blocks += sections(
         "*Then reply in the thread*",
         "• Change the analysis: “correct trials only”, “control for age”",
-        "• Take it with you: “as svg”, “data as csv”, “methods”",
+        "• Restyle a figure: “make the bars blue”, “single column width”",
+        "• Take it with you: “for the paper”, “as svg”, “data as csv”, “methods”",
         "• Keep track: “what did this cost”, “cancel”",
         "• Remove an upload and all that came of it: “delete that”",
         "• Teach me, in a public channel: “save as default”"

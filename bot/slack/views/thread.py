@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nissl.agents.store.records import DELETED, Run, Status
 from nissl.bot.slack.content import Content, Document, Message
-from nissl.bot.slack.views import cards, results
+from nissl.bot.slack.views import cards, results, statistics
 from nissl.bot.slack.views.blocks import is_live, pages, small_print
 
 
@@ -70,7 +70,7 @@ def _outcome(run: Run) -> dict[str, Content]:
 def _after_answer(run: Run) -> dict[str, Content]:
     if not run.answer:
         return {}
-    slots: dict[str, Content] = {}
+    slots: dict[str, Content] = {f"table/{at}": each for at, each in enumerate(statistics.tables(run.answer))}
     slots |= {f"figure/{at}": figure for at, figure in enumerate(results.figures(run.answer))}
     slots |= {f"file/{at}": file for at, file in enumerate(results.handed_over(run))}
     if run.plan and run.plan.branches and run.answer.parts:

@@ -10,10 +10,19 @@ from nissl.agents.store.records import Status
 from nissl.agents.values.answers import Answer, Drawn, Part
 from nissl.bot.digest import news
 from nissl.bot.slack import connected
-from nissl.findings import Finding, Reported, Robustness, Statement
+from nissl.findings import Finding, Reported, Robustness, Statement, StatisticsRow
 from tests.bot.slack.conftest import ASKER, BYSTANDER, GUEST, PROFILE, Talk, settle, workspace
+from tests.standins.slack.blocks import texts
 
 LEGEND = "Each dot is a mouse, and bars are means & 95% intervals. Welch's t, p < 0.001."
+ROWS = [
+    StatisticsRow(
+        name="genotype × day", symbol="F", statistic=17.666, degrees_of_freedom=(2.61, 56), p=2e-9, n=15
+    ),
+    StatisticsRow(
+        name="<!channel> − WT", value=-1.5, interval=(-2, -1), p=1 / 1001, p_is_bound=True, test="a <b>"
+    ),
+]
 SAID = Statement(verdict="Yes.", text="There are many.")
 
 
@@ -147,6 +156,28 @@ def test_no_fault_on_the_way_to_classic_blocks_loses_or_doubles_the_answer(slack
     slack.methods.new_features = is_new
     talk = answered(slack, fault)
     assert len(talk.messages) == 3 and kinds(talk.sees(SAID.text))[-1] == last
+
+
+@either_workspace
+def test_several_tests_come_as_one_table_between_the_answer_and_its_figure(slack, is_new):
+    slack.methods.new_features = is_new
+    talk = answered(slack, statistics=ROWS, figures=["a.png"])
+    slack.wait_for(lambda: talk.messages.files)
+    _, _, _, shown, figure = talk.messages
+    assert figure.files and kinds(shown) == ["section", "table" if is_new else "rich_text", "context"]
+    if is_new:
+        assert [texts(row) for row in shown.blocks[1]["rows"]] == [
+            ["Result", "Estimate", "95% interval", "Statistic", "p", "n"],
+            ["genotype × day", "–", "–", "F(2.6, 56) = 17.7", "< 0.0001", "15"],
+            ["<!channel> − WT", "−1.50", "−2.00 to −1.00", "–", "< 0.001", "–"],
+        ]
+    else:
+        assert texts(shown.blocks[1])[0].splitlines() == [
+            "Result           Estimate  95% interval    Statistic          p         n",
+            "genotype × day   –         –               F(2.6, 56) = 17.7  < 0.0001  15",
+            "<!channel> − WT  −1.50     −2.00 to −1.00  –                  < 0.001   –",
+        ]
+    assert texts(shown.blocks[2]) == ["By a &lt;b&gt;."]
 
 
 @pytest.mark.parametrize("is_fragile", [True, False])

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from nissl.agents.store.records import Audience, Run, Status
 from nissl.agents.values.answers import Answer, Part
 from nissl.agents.values.plans import Brief, Paper, Plan, Step
-from nissl.bot.slack.views import blocks, cards, form, results, thread
-from nissl.findings import Finding, Reported, Statement
+from nissl.bot.slack.views import blocks, cards, form, results, statistics, thread
+from nissl.findings import Finding, Reported, Robustness, Statement, StatisticsRow
 from nissl.profile import Profile
 from nissl.recipes.reading import Clarification, OfferedChoice
 from tests.agents.report.conftest import squeezed
@@ -115,6 +115,45 @@ def test_any_answer_keeps_every_caveat(outcomes, reading, profile):
     assert all(squeezed(text) in shown for text in [reading, *answer.caveats, *answer.notes])
     assert all(len(figure.alt_text) <= 1000 for figure in results.figures(answer))
     read([results.progress(run), *cards.failure(run), *cards.planning(run)])
+
+
+NUMBER = st.none() | st.floats(allow_nan=False, allow_infinity=False)
+ROW = st.builds(
+    StatisticsRow,
+    **dict.fromkeys(("name", "test", "symbol", "correction", "effect_size_name"), TEXT),
+    **dict.fromkeys(("value", "statistic", "effect_size"), NUMBER),
+    interval=st.tuples(NUMBER, NUMBER),
+    p=st.floats(0, 1),
+    p_is_bound=st.booleans(),
+)
+
+
+@few
+@given(st.lists(ROW, min_size=2, max_size=3), st.sampled_from([1, 40]), TEXT)
+def test_any_table_fits_one_message_in_each_of_its_forms_and_owns_up_to_missing_rows(rows, times, title):
+    part = Part(number=1, title=title, recipe="any", folder=Path(), result=Reported(statistics=rows * times))
+    (message,) = statistics.tables(Answer(parts=[part]))
+    check_message(message.blocks)
+    check_message(blocks.classic(message.blocks), has_new_blocks=False)
+    (shown,) = (block["rows"][1:] for block in message.blocks if block["type"] == "table")
+    assert (
+        len(shown) == len(rows) * times
+        or f"first {len(shown)} of {len(rows) * times}" in texts(message.blocks)[-1]
+    )
+    markup = [node["text"] for node in walk(message.blocks) if node.get("type") == "mrkdwn"]
+    assert not re.search("[<>]", "".join([message.text, blocks.as_plain_text(message.blocks, 4000), *markup]))
+    assert not statistics.tables(Answer(parts=[part.model_copy(update={"objections": ["It leaks."]})]))
+
+
+def test_a_result_that_does_not_hold_up_is_flagged_right_under_its_headline():
+    def shown(is_fragile):
+        checked = Robustness(sentence="It hangs on <m3>.", is_fragile=is_fragile)
+        result = Reported(statement=Statement(verdict="Yes.", text="It does."), robustness=checked)
+        answer = Answer(parts=[Part(number=1, title="", recipe="any", folder=Path(), result=result)])
+        return texts(results.answer(run_with(answer=answer))[0].blocks)[1]
+
+    assert shown(True).startswith(":warning: ") and shown(True).endswith("It hangs on &lt;m3&gt;.")
+    assert shown(False) == "It hangs on &lt;m3&gt;."
 
 
 @few
