@@ -81,7 +81,7 @@ def _doubt(result: Result) -> str:
 
 
 def _evidence(result: Result, estimate: Estimate, label: str = "", is_named: bool = True) -> str:
-    """Return an estimate's value under this `label`, its test and its effect size. A test `is_named` where it changes."""
+    """Return an estimate's value under `label`, its test and its effect size. A test `is_named` where it changes."""
     test, size, parts = as_printed(result, estimate), estimate.effect_size, []
     if not estimate.test or estimate.quantity != estimate.test.symbol:
         value = with_interval(estimate.value, estimate.interval, unit_of(result, estimate))
