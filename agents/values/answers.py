@@ -162,9 +162,9 @@ class Answer(BaseModel):
     def reported(self) -> list[dict[str, object]]:
         """Return the findings for programs, each with what qualifies it beyond its own step."""
         corrected = {(test.step, test.name): {"p_corrected": test.corrected} for test in self.family}
-        looked_up = [each.model_dump(mode="json", exclude_none=True) for each in self.looked_up]
+        looked_up = [each.model_dump(mode="json", exclude_defaults=True) for each in self.looked_up]
         return looked_up or [
-            finding.model_dump(mode="json", exclude_none=True)
+            finding.model_dump(mode="json", exclude_defaults=True)
             | corrected.get((part.number, finding.name), {})
             | ({"unverified": True} if part.objections else {})
             for part in self.parts

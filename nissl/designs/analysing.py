@@ -244,7 +244,7 @@ def report_rows(measured: Measured, prepared: Prepared) -> None:
     for variable in (*prepared.outcomes, *(each.variable for each in design.factors), *design.covariates):
         for doubt in measured.table.meaning(variable.name).caveats:
             output.caveat(doubt)
-    for note in (*measured.steps, *design.notes):
+    for note in design.notes:
         output.note(note)
     if design.single:
         output.caveat(f"All rows come from one {design.single[0]}, so the result need not hold for others.")

@@ -108,13 +108,18 @@ def matched_rank_biserial(v: float, n: int) -> EffectSize:
 
 def cohens_h(shares: tuple[float, float], sizes: tuple[int, ...]) -> EffectSize:
     """Return the first share minus the second on the arcsine scale. A share without a size is a stated value."""
-    first, second = 2 * np.arcsin(np.sqrt(shares))
-    value, half = float(first - second), _Z * float(np.sqrt(sum(1 / each for each in sizes)))
+    bounds = [share_interval(*each) for each in zip(shares, sizes, strict=False)]
+    bounds += [(each, each) for each in shares[len(sizes) :]]
+    first, second = 2 * np.arcsin(np.sqrt(np.c_[shares, bounds]))
+    value = float(first[0] - second[0])
+    below = float(np.hypot(first[0] - first[1], second[2] - second[0]))
+    above = float(np.hypot(first[2] - first[0], second[0] - second[1]))
     how = step(
-        "Cohen's h was the difference in 2·arcsin √p, with a normal interval from a variance of 1/n for each share.",
+        "Cohen's h was the difference in 2·arcsin √p. Its interval combined each share's Wilson interval on that "
+        "scale, by squaring and adding.",
         "cohen1988",
     )
-    return EffectSize("h", value, (max(value - half, -np.pi), min(value + half, np.pi)), (how,))
+    return EffectSize("h", value, (value - below, value + above), (how,))
 
 
 def of_discordant_pairs(more: int, fewer: int) -> EffectSize:

@@ -38,7 +38,8 @@ def plot_groups(axes: Axes, plot: GroupPlot) -> None:
         _draw_dots(axes, plot, np.ones(len(plot.units), bool), plot.across.values, size, 0.6)
     if column := colouring(plot):
         present = [(column.levels[at], column.colours[at]) for at in _present(column)]
-        for name, ink in present + [("not known", _UNKNOWN)] * bool(np.isnan(column.values).any()):
+        unknown = [("not known", _UNKNOWN)] if np.isnan(column.values).any() else []
+        for name, ink in present + unknown:
             axes.scatter([], [], s=20, color=ink, linewidths=0, label=name)
     name_key(axes, ", ".join(each.name for each in (plot.within, column) if each))
     if plot.x_label is not None:

@@ -42,7 +42,6 @@ class Measured:
     fitted_to: list[str] = field(default_factory=list)
     """Columns that went into making the measure, and that it is therefore never tested against."""
     exclusions: list[Exclusion] = field(default_factory=list)
-    steps: list[str] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     """The defensible alternatives. They follow from the plan, never from the values."""
     remeasure: Callable[[Mapping[str, str]], "Measured"] | None = None

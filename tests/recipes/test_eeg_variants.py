@@ -218,11 +218,11 @@ def test_one_persons_amplitude_is_reported_as_a_paper_asks_and_checked(run_recip
     data = save_run(oddball_run(1), tmp_path / "data")
     result = run_recipe("erp_contrast", data, **PEAK, robustness="full")
     (row,), (paragraph,) = result.statistics, result.results
-    assert (row.value, row.p_is_bound) == (result.findings[0].value, True)
+    assert (row.value, row.p_is_bound) == (result.findings[0].value, False)
     # Where the spreads are alike, t is d times the root of half the harmonic mean of the sizes.
     assert row.effect_size == pytest.approx(row.statistic * np.sqrt(1 / 20 + 1 / 40), rel=0.15)
     assert 0 < row.effect_size_interval[0] < row.effect_size < row.effect_size_interval[1]
-    for words in ("for odd (n = 20 trials)", "Welch's t(", "p < 0.001"):
+    for words in ("for odd (n = 20 trials)", "Welch's t(", "permutation p = 0.0"):
         assert words in paragraph
     assert result.robustness.sentence.startswith("Holds in all 5")
 

@@ -55,7 +55,7 @@ def test_the_accepted_cells_are_drawn_where_their_masks_lie(run_recipe, drawn, t
 def test_masks_that_do_not_match_the_traces_give_no_map(run_recipe, drawn, tmp_path):
     (folder := tmp_path / "data").mkdir()
     exports.suite2p(folder)
-    np.save(folder / "stat.npy", np.r_[STAT, STAT])
+    np.save(folder / "stat.npy", STAT[:5])
     run_recipe("calcium_events", folder)
     assert len(drawn[0].axes) == 3
 

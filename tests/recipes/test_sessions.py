@@ -81,7 +81,7 @@ def test_many_sessions_of_few_animals_and_drift_do_not_inflate_the_test():
 
     def p():
         scores = np.repeat(random.normal(0.55, 0.05, 6), 5) + random.normal(0, 0.01, 30)
-        alike = {"chance": 0.5, "p": 0.5, "null_scores": np.array([0.55])}
+        alike = {"chance": 0.5, "p": 0.5, "null_scores": np.array([0.55]), "steps": ()}
         decodings = [SimpleNamespace(balanced_accuracy=each, **alike) for each in scores]
         return across_animals(
             [SessionScore(str(at), str(at // 5), 1, each) for at, each in enumerate(decodings)]

@@ -59,7 +59,6 @@ def test_the_rates_of_twelve_mice_follow_from_the_methods(run_recipe, shared_dat
         units = [rates[left].mean(axis=0) - rates[~left].mean(axis=0) for rates, left in sessions]
         differences.append(np.mean([each.mean() for each in units]))
     result = run_recipe("firing_rate", folder, **DELAY)
-    print("GOT", np.mean(differences), result.findings[0], result.methods)
     assert_reproduced(
         result, np.mean(differences), "the mean over the trials whose whole window was observed"
     )
@@ -81,14 +80,12 @@ def test_selectivity_and_decoding_follow_from_the_methods(run_recipe, shared_dat
     scores = (labels @ (roots - roots.mean(axis=0))) ** 2
     share = np.mean(stats.false_discovery_control((scores >= scores[0] - 1e-9).mean(axis=0)) < 0.05)
     result = run_recipe("selectivity", path, where=["response = correct"], **DELAY)
-    print("GOT", share, result.findings[0])
     assert_reproduced(result, share, "square-rooted rate", "about 12 trials", "6,600 relabellings")
 
     model = make_pipeline(StandardScaler(), RidgeClassifier(roots.shape[1], class_weight="balanced"))
     folds = RepeatedKFold(n_splits=5, n_repeats=10, random_state=1)
     accuracy = cross_val_score(model, roots, left, cv=folds, scoring="balanced_accuracy").mean()
     result = run_recipe("decode_trials", path, where=["response = correct"], **DELAY)
-    print("GOT", accuracy, result.findings[0], result.methods)
     assert_reproduced(result, accuracy, "The square roots of the units' rates")
 
 
@@ -108,11 +105,16 @@ def test_another_window_is_what_asking_for_it_gives(reaching, target, option, st
     assert varied["firing_rate"].tolist() != approx(main.table.frame["firing_rate"].tolist())
 
 
-@pytest.mark.parametrize("recipe", ["decode_trials", "selectivity", "firing_rate"])
+@pytest.mark.parametrize("recipe", ["decode_trials", "selectivity"])
 def test_a_planted_effect_holds_in_the_variants(run_recipe, reaching, recipe):
     asked = {"target": "odour", "event": "cue_time", "stop": 1, "permutations": 200, "robustness": "full"}
     result = run_recipe(recipe, reaching, **asked)
     assert result.robustness.sentence.startswith("Holds in all") and not result.robustness.is_fragile
+
+
+def test_opposite_preferences_leave_the_mean_rate_alike_in_every_variant(run_recipe, reaching):
+    result = run_recipe("firing_rate", reaching, target="odour", event="cue_time", stop=1, robustness="full")
+    assert result.findings[0].p > 0.05 and result.robustness.sentence.startswith("This verdict holds in all")
 
 
 def test_tuning_to_a_direction_is_drawn_on_a_circle(run_recipe, drawn, reaching):

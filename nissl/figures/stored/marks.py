@@ -200,7 +200,7 @@ def _text(text: Any, axes: Any) -> Mark:
         "systems": systems,
         "at": plain(text.xyann),
         "arrow": arrow,
-        "space": "xy" * ("data" in str(systems)),
+        "space": "xy" if "data" in str(systems) else "",
     }
     point = [axes.convert_xunits(text.xy[0]), axes.convert_yunits(text.xy[1])]
     return Mark(kind="text", look=look, arrays={"points": np.array([point], float)}, texts=[text.get_text()])

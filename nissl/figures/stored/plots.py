@@ -34,7 +34,7 @@ def _key_names(plot: GroupPlot) -> list[str]:
     names = []
     for column in filter(None, (plot.within, colouring(plot))):
         names += [name for at, name in enumerate(column.levels) if (column.values == at).any()]
-        names += ["not known"] * bool(np.isnan(column.values).any())
+        names += ["not known"] if np.isnan(column.values).any() else []
     return list(map(group_name, names))
 
 

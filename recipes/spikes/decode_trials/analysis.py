@@ -59,8 +59,6 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     null = nissl.stats.sequence_null(trials.labels, parameters.permutations)
     session = _Session(variants.rates_by_window(aligned), trials.labels, null, parameters.folds)
     decoding = session.decode({})
-    aligned.report()
-    nissl.method("measure", _FEATURES)
     statement = nissl.verdicts.report_decoding(
         decoding,
         trials,
@@ -68,6 +66,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"The window runs {aligned.window}. Whole trials were held out, in this one session.",
     )
     nissl.verdicts.report_null(null, trials.target)
+    aligned.report()
+    nissl.method("measure", _FEATURES)
     nissl.verdicts.report_confounds(aligned.metadata(), trials)
 
     figure, (held_out, against_null) = nissl.figures.panels(2)

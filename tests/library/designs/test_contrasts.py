@@ -52,9 +52,9 @@ def test_in_a_factorial_each_dose_is_set_against_the_control(factor, control):
 
 def test_a_level_that_two_factors_share_is_named_with_its_factor():
     frame = mice().replace({"Vehicle": "Medium"})
-    frame["grip"] += 9 * ((frame.dose == "High") & (frame.stress == "Low") & (frame.genotype == "WT"))
+    frame["grip"] += 40 * ((frame.dose == "High") & (frame.stress == "Low") & (frame.genotype == "WT"))
     text = statement_of([result(frame, "grip", "dose", "stress", "genotype")]).text
-    assert "Simple effects of dose" in text and "High minus Low in stress Low, genotype WT," in text
+    assert "Simple effects of dose" in text and "Low minus High in stress Low, genotype WT," in text
 
 
 def test_a_named_control_leaves_out_the_other_pairs():

@@ -85,8 +85,7 @@ def test_separated_times_with_a_covariate_get_a_test_and_no_ratio():
 
 
 def test_a_separated_yes_or_no_gets_a_finite_odds_ratio_and_says_how():
-    first = compared(
-        separated().assign(yes=[1] * 8 + [0] * 8), Variable(name="yes", kind="binary"), "age"
-    ).estimates[0]
+    frame = separated().assign(yes=[1] * 8 + [0] * 8, age=np.tile(np.arange(8.0), 2))
+    first = compared(frame, Variable(name="yes", kind="binary"), "age").estimates[0]
     assert 1 < first.interval[0] < first.value < first.interval[1] < 1e6
     assert "half an event" in first.steps[-1].text

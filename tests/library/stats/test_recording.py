@@ -25,8 +25,8 @@ _CALLS = {
     "Pearson's r of the two series.*shift test": lambda: stats.correlate_series(_X[:, 0], _Y),
     "one-sided by a shift test.*up to 25": lambda: stats.shift_test(_X[:, 0], _Y, np.dot, shifts=25),
     "5,000 random pairings": lambda: stats.session_permutation(list(_X.T), list(_X.T)),
-    r"Ridge\(alpha=3\).*5 folds of whole units.*20 relabellings": lambda: stats.cross_validate(
-        Ridge(alpha=3), _X, _Y, units=range(120), permutations=20
+    r"Ridge\(alpha=3, random_state=\d+\).*5 folds of whole units.*20 relabellings": lambda: (
+        stats.cross_validate(Ridge(alpha=3), _X, _Y, units=range(120), permutations=20)
     ),
     "5 contiguous folds, leaving 2": lambda: stats.cross_validate_series(Ridge(), _X, _Y, gap=2, shifts=0),
     "effect of line on rate.*6 degrees": lambda: stats.mixed_model(_CELLS, "rate", "line", levels=["mouse"]),
