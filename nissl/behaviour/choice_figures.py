@@ -56,12 +56,13 @@ def curves_figure(
     caption(
         axes[0],
         f"Dots are mean shares at each stimulus{binned}, and bars their 95% confidence intervals over "
-        f"{choices.parts_in_words}. Curves are fitted to the pooled trials.",
+        f"{choices.parts_in_words}. Curves are fitted to the pooled trials, and the dashed line is at one half.",
     )
     if times is not None:
         caption(
             axes[1],
-            "Dots are the geometric means of their median reaction times, and bars the 95% confidence intervals.",
+            f"Dots are geometric means of the median reaction times of {choices.parts_in_words}, and bars their "
+            "95% confidence intervals.",
         )
         _plot_points(axes[1], times, "o-")
         axes[1].set(xlabel=wrapped(choices.axis, 34), ylabel="Median reaction time (s)", yscale="log")

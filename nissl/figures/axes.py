@@ -115,7 +115,10 @@ class ScaleBar(AnchoredOffsetbox):
         bars = AuxTransformBox(axes.transData)
         bars.add_artist(Line2D([0, width, width], [0, 0, height], color="black", linewidth=size / 6))
         below, beside = (TextArea(label, textprops={"fontsize": size}) for label in labels)
-        column = VPacker(children=[bars, below] if width else [bars], align="center", sep=3)
+        # Centred over a long label, the upright bar would stand far from its own.
+        column = VPacker(
+            children=[bars, below] if width else [bars], align="right" if height else "center", sep=3
+        )
         whole = HPacker(children=[column, beside] if height else [column], align="top", sep=3)
         super().__init__(
             "upper right",

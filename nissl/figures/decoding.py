@@ -27,7 +27,8 @@ def plot_held_out(
             axes, "Each score comes from classifiers that had not seen it; the dashed line is their boundary."
         )
         axes.set_ylabel("Held-out score (a.u.)")
-        axes.set_title(wrapped(f"Above 0: called {clipped(names[0], 34)}", 24))
+        name = wrapped(clipped(names[0], 34), 24)
+        axes.set_title(f"Above 0: called {name}" if len(name) <= 10 else f"Above 0: called\n{name}")
     else:
         plot_confusion(axes, decoding.confusion, names)
 

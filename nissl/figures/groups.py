@@ -129,7 +129,7 @@ def plot_unit_map(axes: Axes, edges: np.ndarray, rates: ArrayLike) -> None:
     image = axes.imshow(
         change, cmap="PuOr_r", vmin=-reach, vmax=reach, aspect="auto", extent=extent, interpolation="none"
     )
-    axes.figure.colorbar(image, ax=axes, label="Rate − mean (spikes/s)", pad=0.02)
+    axes.figure.colorbar(image, ax=axes, label="Rate − mean (spikes/s)", pad=0.02, extend="both")
     axes.set(title="All units", ylabel="Unit, by peak in other trials")
     caption(
         axes,

@@ -26,7 +26,7 @@ def events_figure(
     activity: Activity, events: pd.DataFrame, rates: Floats, per: str, rois: Rois | None, subject: str
 ) -> Figure:
     figure, (examples, raster, spread, *place) = panels(2, 2, height=2.9) if rois else panels(3)
-    shown = np.unique(np.argsort(rates)[np.linspace(0, len(rates) - 1, 7).astype(int)])
+    shown = np.argsort(rates, kind="stable")[np.unique(np.linspace(0, len(rates) - 1, 7).astype(int))]
     lines = activity.values[:, shown] - np.median(activity.values[:, shown], axis=0)
     rests = np.r_[0, np.cumsum(lines.max(axis=0)[:-1] - lines.min(axis=0)[1:] + np.ptp(lines) / 8)]
     for trace, line in zip(shown, (lines + rests).T, strict=True):
@@ -56,7 +56,9 @@ def events_figure(
         f"{counted(len(shown), 'trace')} on one scale, evenly spaced in rank from the lowest event rate "
         "(bottom) to the highest. Dots mark events.",
     )
-    caption(raster, f"Each tick is one of {counted(len(events), 'event')}, and each row a trace.")
+    caption(
+        raster, f"Each tick is one of {counted(len(events), 'event')}, and each row a trace, counted from 1."
+    )
     caption(spread, f"Bars count the traces by their event rate (n = {len(rates):,}).")
     if rois:
         figure.colorbar(_plot_rois(place[0], rois, rates, "its event rate"), label=f"Events per {per}")
@@ -82,7 +84,11 @@ def _plot_rois(axes: Axes, rois: Rois, values: Floats, meaning: str) -> Collecti
 
 
 def states_figure(
-    activity: Activity, matrix: Floats, modules: CorrelationClusters, states: CorrelationClusters
+    activity: Activity,
+    matrix: Floats,
+    modules: CorrelationClusters,
+    states: CorrelationClusters,
+    p: float | None,
 ) -> Figure:
     figure, (pairs, frames, null, sequence) = panels(2, 2, height=3.1, width=9)
     order, last = np.argsort(modules.labels, kind="stable"), len(matrix) + 0.5
@@ -108,6 +114,7 @@ def states_figure(
         xlabel=_time(activity), ylabel="State", yticks=np.unique(states.labels) + 1, xlim=frames.get_xlim()
     )
     _against(null, states.test.null, states.test.value, "Silhouette of states", "Surrogates")
+    caption(null, f"Surrogate test with Holm's correction, {p_if_tested(p)}.")
     whole_ticks(pairs.xaxis)
     whole_ticks(pairs.yaxis)
     caption(figure, "Functional connectivity, modules and states of one recording.")
@@ -147,10 +154,7 @@ def encoding_figure(
     series.plot(times, upper + above, color="0.3", linewidth=0.6)
     series.plot(times, lower, color=colour(2), linewidth=0.6)
     series.set_yticks(
-        [0, above],
-        [clipped(f"trace {activity.names[best]}", 12), clipped(name, 12)],
-        rotation=90,
-        va="center",
+        [0, above], [f"trace\n{clipped(activity.names[best], 12)}", clipped(name, 12)], fontsize=9
     )
     series.margins(x=0, y=0.15)
     scale_bar(series, x=(None, activity.time_unit), y=(2, "SD"))
@@ -288,7 +292,7 @@ def _heat(axes: Axes, activity: Activity, order: np.ndarray, label: str) -> None
     )
     # Smoothing would blur a few rows into each other.
     image.set_interpolation("nearest" if len(order) <= 50 else "auto")
-    axes.figure.colorbar(image, ax=axes, label="Activity (z)")
+    axes.figure.colorbar(image, ax=axes, label="Activity (z)", extend="both")
     axes.set(xlabel=_time(activity), ylabel=label)
     whole_ticks(axes.yaxis)
     caption(axes, f"Each row is one of {len(order):,} z-scored traces.")

@@ -35,7 +35,7 @@ def marker_figure(
     caption(
         axes[-1],
         "Each dot is a gene in a type. Its area is the share of the cells with any expression, and its "
-        "colour their mean expression. Each type's number of cells is in brackets.",
+        "colour the mean expression of all of them. Each type's number of cells is in brackets.",
     )
     for share in (0.1, 0.5, 1):
         axes[-1].scatter(
@@ -80,7 +80,7 @@ def contrast_figure(bulk: Pseudobulk, tests: pd.DataFrame, names: Sequence[str])
         if bulk.paired:
             caption(axes, "Grey lines join the two samples of one replicate.")
             axes.plot([0.3, 0.72], values.reshape(2, -1), color="0.8", linewidth=0.7, zorder=0)
-        axes.set(title=clipped(bulk.cells.genes[place], 24), ylabel=f"Expression, {bulk.scale}")
+        axes.set(title=clipped(bulk.cells.genes[place], 24), ylabel=f"Expression,\n{bulk.scale}")
         caption(
             axes,
             f"{bulk.cells.genes[place]}, one of the genes with the smallest p (FDR-corrected "
@@ -110,7 +110,7 @@ def course_figure(
         own.set(title=clipped(bulk.cells.genes[place], 24), ylabel=bulk.scale)
         caption(
             own,
-            f"{bulk.cells.genes[place]}, one of the genes with the smallest p. Each dot is one of "
+            "One of the genes with the smallest p in a moderated F test of any change. Each dot is one of "
             f"{counted(len(x), 'sample')}, and the line is the fitted course.",
         )
     for index, (own, (name, courses)) in enumerate(zip(axes[len(genes) :], shapes.items(), strict=False)):
@@ -119,8 +119,8 @@ def course_figure(
         own.set(title=f"{name} (n = {len(courses):,})", ylabel="Fitted expression (z)")
         caption(
             own,
-            f"Thin lines are the fitted courses of {min(100, len(courses))} of this shape's "
-            f"{counted(len(courses), 'gene')}, and the black line the mean of all.",
+            f"Thin lines are the fitted courses of {'100 of ' if len(courses) > 100 else ''}the shape's n genes, "
+            "and the black line the mean of all.",
         )
     caption(figure, f"Expression over {target}, in {bulk.who}.")
     ticks = np.unique(np.linspace(0, len(stages) - 1, 8).round().astype(int))
@@ -158,6 +158,8 @@ def association_figure(
         axes[1].axline((0, 0), slope=1, color="0.6", linewidth=0.8, linestyle="--")
         axes[1].axhline(0, color="0.6", linewidth=0.8)
         axes[1].set(xlabel="Spearman r across types", ylabel="Spearman r within types")
+        axes[1].locator_params(axis="x", nbins=4)
+        caption(axes[1], "On the dashed line, the two correlations are equal.")
     elif "q" in across:
         _plot_volcano(axes[1], across["r"], across)
         axes[1].set_xlabel("Spearman r")
@@ -179,6 +181,8 @@ def association_figure(
         )
     if coloured:
         legend_below(figure, axes[0])
+        for symbol in figure.legends[-1].get_lines():
+            symbol.set(markersize=6, alpha=1)
     return figure
 
 

@@ -177,9 +177,11 @@ class Pseudobulk:
                 raise InputError(f"There is too little expression of {listed(faint)} for a test.")
             tests = tests.loc[places]
         tests = tests.assign(q=adjusted(tests["p"].tolist(), "fdr")).sort_values("p", kind="stable")
+        lacking = int(tests["p"].isna().sum())
+        untested = f", of which {lacking:,} gave no p and counted as p = 1" if lacking else ""
         output.method(
             "statistics",
-            f"The false discovery rate was held at 5% over {counted(len(tests), 'gene')}.",
+            f"The false discovery rate was held at 5% over {counted(len(tests), 'gene')}{untested}.",
             cites=["benjamini1995"],
         )
         tests.insert(0, "gene", self.cells.genes[tests.index])

@@ -68,7 +68,7 @@ def quality_figure(units: pd.DataFrame, limits: Mapping[str, Sequence[float]]) -
 
 
 def tuning_figure(
-    rates: Floats, trials: Selection, ids: pd.Index, scale: Scale, found: Selectivity
+    rates: Floats, trials: Selection, ids: pd.Index, scale: Scale, found: Selectivity, p: float | None
 ) -> Figure:
     tested = len(found.shares) > 1
     figure, (example, every, *share) = panels(2 + tested)
@@ -125,7 +125,8 @@ def tuning_figure(
         caption(
             panel,
             "The line is the observed share of units with an uncorrected permutation p < 0.05, and the bars "
-            f"count that share in {counted(len(found.uncorrected) - 1, 'relabelling')} of the trials.",
+            f"count that share in {counted(len(found.uncorrected) - 1, 'relabelling')} of the trials "
+            f"({p_if_tested(p)}).",
         )
     return figure
 
@@ -242,6 +243,7 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
         whole_ticks(units.xaxis)
         time.plot(binned.times, factors.time[:, each], color="black")
         time.set_ylim(bottom=0)
+        _time_axis(time, binned)
         for group, shade in enumerate(_shades(len(trials.names))):
             own = np.flatnonzero(trials.labels == group)
             across.plot(
@@ -250,10 +252,11 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
         for panel in (units, time, across):
             panel.set_title("", loc="left")
             panel.tick_params(labelbottom=each == rank - 1)
+        if each < rank - 1:
+            time.set_xlabel("")
     for panel, title in zip(axes, ("Unit factors", "Time factors", "Trial factors"), strict=False):
         panel.set_title(title)
     axes[-3].set_xlabel("Unit, by strongest component")
-    _time_axis(axes[-2], binned)
     axes[-1].set_xlabel("Trial, in the order run")
     caption(figure, f"Non-negative tensor components, one in each row ({_sizes(binned)}).")
     caption(
@@ -359,6 +362,7 @@ def psth_figure(aligned: Aligned, edges: np.ndarray, rates: np.ndarray, shown: S
             caption(raster, "Grey marks time that was not observed.")
         raster.set(title=title + ("\ngrey: no data" if unseen.any() else ""), ylabel="Trial")
         plot_curves(histogram, centres, rates[..., unit], trials.labels, trials.names, unit="trial")
+        caption(histogram, "The rate of the unit above.")
     if units > 1:
         plot_unit_map(above[-1], edges, rates)
         population = np.ma.masked_invalid(rates, copy=False).mean(axis=2).filled(np.nan)

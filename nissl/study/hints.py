@@ -45,7 +45,8 @@ _SPELLED_OUT = {
     "ses": "session",
 }
 _PROPERTY = r"\b(age|weight|score|dose|count|rating|years?|stage|grade|level|size)\b"
-_TIMES = r"\b(pre|post|before|after|baseline|day|week|visit|session|trial|time|t|d|left|right|ipsi|contra)\b"
+_STARTS = "pre|before|baseline"
+_TIMES = rf"\b({_STARTS}|post|after|day|week|visit|session|trial|time|t|d|left|right|ipsi|contra)\b"
 _TRAITS = r"\b(genotype|strain|sex|gender|diagnosis|wt|wild ?type|ko|knock ?out|het|mutant|tg|(fe)?males?|patients?)\b"
 _CLOCK = (
     rf"(t|(start )?times?|timestamps?|onset|frame|sample|bin|trial)( ?(s|ms|sec|seconds|min))?( ?{_NUMBER})?"
@@ -94,6 +95,11 @@ def noun_of(name: str) -> str:
 def suggests_times(names: Iterable[str]) -> bool:
     """Return whether a factor's name or levels sound like occasions on which one individual is measured."""
     return any(re.search(_TIMES, words(name)) for name in names)
+
+
+def suggests_start(name: str) -> bool:
+    """Return whether a level is called like the first of several occasions."""
+    return bool(re.search(rf"\b({_STARTS})\b", words(name)))
 
 
 def suggests_trait(names: Iterable[str]) -> bool:

@@ -69,6 +69,20 @@ def levels_in_order(labels: pd.Series) -> list[str]:
     return levels
 
 
+def as_sequence(names: list[str]) -> list[str]:
+    """Return the steps of a known scale, or names that differ only in a number, in order. Others stay as they are.
+
+    >>> as_sequence(["high", "low"]), as_sequence(["0.5 mg", "0.25 mg"]), as_sequence(["liver", "gut"])
+    (['low', 'high'], ['0.25 mg', '0.5 mg'], ['liver', 'gut'])
+    """
+    if scale := _scale_of(names):
+        return sorted(names, key=lambda each: scale.index(each.casefold()))
+    number = r"(?:(?<!\S)-)?\d+(?:\.\d+)?"
+    if len({re.sub(number, "#", each) for each in names}) > 1:
+        return names
+    return sorted(names, key=lambda each: [float(found) for found in re.findall(number, each)])
+
+
 def is_coded_category(table: Table, name: str) -> bool:
     """Return whether whole numbers may be codes, such as those of sites, so that no line should be fitted to them."""
     values = table.frame[name].dropna()

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from nissl.designs.amounts.means import UNIT
@@ -19,8 +21,10 @@ from nissl.figures.contents import Column, GroupPlot, categories
 from nissl.figures.grouped import MOST_TICKS, plot_groups
 from nissl.figures.style import clipped, grid, name_key
 from nissl.phrases import counted, listed, p_value
-from nissl.study.design import Factor
-from nissl.study.hints import suggests_times
+from nissl.study.design import Design, Factor
+from nissl.study.hints import suggests_control, suggests_start, suggests_times
+from nissl.study.kinds import as_sequence
+from nissl.study.stated import stated_for
 
 _MOST_PANELS, _MOST_LINES, _MOST_TERMS = 3, 12, 7
 
@@ -103,7 +107,7 @@ def _faceted(result: Result) -> Figure:
     )
     others = [each for each in result.design.factors if each is not facet]
     figure, axes = grid(len(facet.levels), min(len(facet.levels), 3), 3.6)
-    for panel, level in zip(axes, facet.levels, strict=True):
+    for panel, level in zip(axes, _in_reading_order(result.design, facet).levels, strict=True):
         _plot(panel, result, others, result.points[result.points[facet.name] == level])
         panel.set_title(level_name(facet, level))
     limits = np.array([each.get_ylim() for each in axes])
@@ -151,7 +155,7 @@ def _test(result: Result) -> str:
 
 
 def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.DataFrame) -> None:
-    first = result.estimates[0]
+    first, factors = result.estimates[0], [_in_reading_order(result.design, each) for each in factors]
     if not first.terms and first.role != "summary":
         axes.axhline(first.neutral, color="0.4", linestyle="--", linewidth=1)
         caption(axes, f"The dashed line is at {first.neutral:g}, against which it was tested.")
@@ -159,7 +163,7 @@ def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.Data
         reversed(factors), key=lambda each: (not each.levels, _is_series(each), each.is_within), default=None
     )
     within = next((each for each in factors if each is not across and each.levels), None)
-    groups = _column(within, points) if within else None
+    groups = _column(result.design, within, points) if within else None
     axes.set_ylabel(axis_label(result.outcome))
     if across and not across.levels and _is_unrepeated(points, across, within):
         _plot_slopes(axes, result, across, groups, points)
@@ -168,6 +172,24 @@ def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.Data
     plot_groups(axes, plot)
     if plot.error_bars == "share":
         axes.set(ylabel=share_label(result.outcome, plot.noun), ylim=(0, 1.02))
+    elif result.outcome.kind == "binary" and points[result.outcome.name].between(0, 1).all():
+        axes.set_ylabel(share_label(result.outcome, result.design.row))
+
+
+def _in_reading_order(design: Design, factor: Factor) -> Factor:
+    """Return the factor with its levels as an axis shows them: a control or a baseline first, and steps in order."""
+    variable, levels = factor.variable, factor.levels
+    is_stated = design.table is not None and "order" in stated_for(design.table, factor.name).fields
+    if (is_stated or variable.kind == "ordered") and set(levels) <= set(variable.levels):
+        return replace(factor, levels=[each for each in variable.levels if each in levels])
+    if _is_series(factor):
+        return replace(factor, levels=sorted(levels, key=float))
+    names = {each: variable.level(each) for each in levels}
+    first = [each for each in levels if suggests_control(names[each]) or suggests_start(names[each])]
+    rest = [each for each in levels if each not in first]
+    steps = as_sequence([names[each] for each in rest])
+    ordered = [*first, *sorted(rest, key=lambda each: steps.index(names[each]))]
+    return replace(factor, levels=sorted(ordered, key=lambda each: each != factor.control))
 
 
 def _is_unrepeated(points: pd.DataFrame, across: Factor, within: Factor | None) -> bool:
@@ -175,13 +197,15 @@ def _is_unrepeated(points: pd.DataFrame, across: Factor, within: Factor | None) 
     return len(points) < 2 * len(points[[each.name for each in (across, within) if each]].drop_duplicates())
 
 
-def _column(factor: Factor, points: pd.DataFrame) -> Column:
+def _column(design: Design, factor: Factor, points: pd.DataFrame) -> Column:
     """Return a factor's levels. Those of an amount are its distinct values."""
     values, shown = points[factor.name], factor.variable.shown
     if factor.levels:
-        return categories(
-            shown, values.map(factor.levels.index), [level_name(factor, at) for at in factor.levels]
-        )
+        names = [level_name(factor, at) for at in factor.levels]
+        # A recipe's own panels colour by the analysis's order, and a group must have one colour in all.
+        analysed = next(each.levels for each in design.factors if each.name == factor.name)
+        inks = [to_rgb(colour(analysed.index(each))) for each in factor.levels]
+        return categories(shown, values.map(factor.levels.index), names).model_copy(update={"colours": inks})
     distinct, positions = np.unique(values.astype(float), return_inverse=True)
     return categories(shown, positions, [f"{each:g}" for each in distinct])
 
@@ -195,7 +219,7 @@ def _group_plot(
     is_of_rows = UNIT in points and points.duplicated([UNIT, *(each.name for each in design.factors)]).any()
     plot = GroupPlot(
         outcome=Column(name=" ".join(axis_label(outcome).split()), values=values.to_numpy(float)),
-        across=_column(across, points) if across else categories("", np.zeros(len(points)), [""]),
+        across=_column(design, across, points) if across else categories("", np.zeros(len(points)), [""]),
         within=within,
         units=np.arange(len(points)) if is_of_rows else pd.factorize(units)[0],
         noun=design.row if is_of_rows else design.unit,
@@ -260,7 +284,7 @@ def _plot_slopes(
     x, y = points[across.name].to_numpy(float), points[result.outcome.name].to_numpy(float)
     for group, name in enumerate(groups.levels if groups else [""]):
         own = groups.values == group if groups else np.ones(len(x), bool)
-        ink, is_many = colour(group), own.sum() > 2000
+        ink, is_many = groups.colours[group] if groups else colour(0), own.sum() > 2000
         axes.scatter(x[own], y[own], s=12, color=ink, alpha=0.5, linewidths=0, rasterized=is_many)
         if len(np.unique(x[own])) > 1:
             ends = np.array([x[own].min(), x[own].max()])

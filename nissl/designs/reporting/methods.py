@@ -40,7 +40,7 @@ def record_methods(results: Sequence[Result], parameters: DesignParameters) -> N
     for result in ordered:
         for each in dict.fromkeys(_steps(result)):
             takers[each].append(result)
-    steps = [_question(ordered, parameters), _unit(results[0].design)]
+    steps = [_question(ordered, parameters), _unit([each.design for each in results])]
     for each, own in takers.items():
         if len(own) < len(results):
             names = listed((_subject(one, parameters) for one in own), most=_MOST_NAMED)
@@ -101,8 +101,12 @@ def _factor(design: Design, factor: Factor) -> str:
     return f"{factor.variable.shown} ({levels}; {scope})" if words else factor.variable.shown
 
 
-def _unit(design: Design) -> MethodStep:
-    n = design.units.nunique()
+def _unit(designs: Sequence[Design]) -> MethodStep:
+    design, sizes = designs[0], [each.units.nunique() for each in designs]
+    if min(sizes) < max(sizes) and all(each.unit == design.unit for each in designs):
+        span = f"{min(sizes):,} to {max(sizes):,}"
+        return step(f"The unit of analysis was the {design.unit} (n = {span}, depending on the outcome).")
+    n = sizes[0]
     others = [
         counted(count, noun) for noun, count in counts(design).items() if noun != design.unit and count != n
     ]

@@ -188,6 +188,10 @@ def _plot_angles(axes: Axes, result: Result) -> Axes:
         2 * np.pi * quarters, ["0", "π/2", "π", "3π/2"] if np.isclose(period, 2 * np.pi) else ticks
     )
     polar.set_yticks([0.5, 1], ["0.5", "1"], fontsize=8, color="0.4")
+    # The radii are named in the quarter with the fewest dots.
+    held = (result.points[result.outcome.name].to_numpy(float) / period * 4 // 1 % 4).astype(int)
+    polar.set_rlabel_position(45 + 90 * np.bincount(held, minlength=4).argmin())  # type: ignore[attr-defined]
+    polar.tick_params(axis="x", pad=7)
     polar.set_ylim(0, 1.1 + 0.09 * len(cells))
     polar.spines["polar"].set_visible(False)
     polar.set_xlabel(f"{axis_label(result.outcome)}\nOne dot per {unit}; lines: mean vectors", fontsize=9)

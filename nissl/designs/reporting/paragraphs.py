@@ -176,7 +176,8 @@ def _claim(result: Result, estimate: Estimate) -> str:
     is_pair = estimate.levels and estimate.quantity == "difference" and not design.factors[1:]
     if is_pair and result.outcome.kind != "angle" and estimate.value:
         first, second = level_names(design, estimate)
-        subject = outcome[0].upper() + outcome[1:] if outcome.split()[0].islower() else outcome
+        word = outcome.split()[0]
+        subject = outcome[0].upper() + outcome[1:] if word.islower() and "_" not in word else outcome
         return f"{subject} was {'lower' if estimate.value < 0 else 'higher'} in {first} than in {second}"
     return f"There was {effect}"
 

@@ -21,7 +21,7 @@ from nissl.designs.reporting.wording import (
     statistics_of,
 )
 from nissl.designs.result import Estimate, Result
-from nissl.figures import panels, plot_confusion, saving, wrapped
+from nissl.figures import caption, panels, plot_confusion, saving, wrapped
 from nissl.findings import Statement
 from nissl.phrases import counted, listed, number, p_if_tested
 
@@ -135,11 +135,14 @@ def _relation_figure(results: Sequence[Result]) -> Figure:
     is_regression = first.quantity == "r2"
     figure, axes = panels(2 if len(results) > 1 or is_regression else 1, height=3.8)
     points = best.points if is_regression else best.points[[first.terms[0], best.outcome.name]]
-    plot_scatter(axes[0], points)
+    plot_scatter(axes[0], points, best.design.unit)
     x, y = points.to_numpy(float).T
     if is_regression or first.role == "correlation":
         ends = np.array([x.min(), x.max()])
         axes[0].plot(ends, y.mean() + np.cov(x, y)[0, 1] / x.var(ddof=1) * (ends - x.mean()), color="black")
+        caption(axes[0], "The line is a least-squares fit to the dots.")
+    caption(figure, f"{'Regression' if is_regression else 'Relation'} of {_pair(best)}.")
+    caption(axes[0], _tested("R²" if is_regression else first.quantity, first))
     suffix = ", as ranks" if first.at.get("scale") == "ranks" else ""
     suffix += ", adjusted" if best.design.covariates else ""
     suffix += f", minus each {best.design.unit}'s mean" if first.at.get("scope") == WITHIN else ""
@@ -153,12 +156,23 @@ def _relation_figure(results: Sequence[Result]) -> Figure:
         names = [contrast_of(best.design, each) or each.terms[0] for each in slopes]
         plot_estimates(axes[1], names, [_standardised(each) for each in slopes])
         axes[1].set_xlabel("Standardised β, with 95% interval")
+        caption(axes[1], "Each row is a standardised slope, with the other predictors held fixed.")
     elif len(results) > 1:
         shown = [each for each in results if each.estimates[0].role == "correlation"][:_MOST_LINES]
         if shown:
             plot_estimates(axes[1], [_pair(each) for each in shown], [each.estimates[0] for each in shown])
+            caption(axes[1], "Each row is one pair's r, and the intervals are not corrected.")
         axes[1].set(xlabel="r, with 95% interval", xlim=(-1.05, 1.05))
     return figure
+
+
+def _tested(name: str, estimate: Estimate) -> str:
+    """Return a legend's sentence on an estimate and its test."""
+    if estimate.test is None or estimate.p is None:
+        return f"{name} = {number(estimate.value)}, not tested."
+    corrected = ", corrected for multiple comparisons" if estimate.correction else ""
+    statistics = statistics_of(estimate, is_full=False)
+    return f"{name} = {number(estimate.value)} ({estimate.test.method}, {statistics}{corrected})."
 
 
 def _standardised(slope: Estimate) -> Estimate:
@@ -183,10 +197,13 @@ def report_prediction(result: Result, features: Sequence[str]) -> Statement:
         plot_confusion(axes[0], result.points.to_numpy(), names)
         plot_estimates(axes[1], ["All classes", *names], result.estimates, first.neutral)
         axes[1].set(xlabel="Held-out recall (dashed: chance)", xlim=(-0.03, 1.03), title=title)
+        caption(axes[1], "That is chance. Each row is a class's recall, and the top one their mean.")
+        caption(axes[1], _tested("Balanced accuracy", first))
         output.save_table(result.points.set_axis(names, axis=1).assign(**{"true class": names}), "confusion")
     else:
         figure, axes = panels(height=3.8)
-        plot_scatter(axes[0], result.points)
+        plot_scatter(axes[0], result.points, design.unit)
+        caption(axes[0], f"The dashed line marks a perfect prediction. {_tested('R²', first)}")
         centre = float(result.points[factor.name].mean())
         axes[0].axline((centre, centre), slope=1, color="0.4", linestyle="--", linewidth=1)
         axes[0].set(
@@ -195,6 +212,8 @@ def report_prediction(result: Result, features: Sequence[str]) -> Statement:
             title=f"R² = {title}",
         )
         output.save_table(result.points, "predictions")
+    size = counted(design.units.nunique(), design.unit)
+    caption(figure, f"Prediction of {factor.variable.shown}, with each {design.unit} held out (n = {size}).")
     saving.save_figure(figure, "classes" if names else "prediction")
 
     source = features[0] if len(features) == 1 else counted(len(features), "feature")

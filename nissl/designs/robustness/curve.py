@@ -16,7 +16,7 @@ from nissl.phrases import counted
 _THRESHOLD = -float(special.ndtri(ALPHA / 2))
 # In inches.
 _WIDTH, _TOP, _ROW, _GAP, _HEAD, _FOOT, _LETTER = 6.0, 2.0, 0.19, 0.15, 0.35, 0.5, 0.068
-_LONGEST, _MOST_DOTS = 34, 100
+_LONGEST, _MOST_DOTS = 42, 100
 
 
 def specification_curve(checked: Checked) -> Figure:
@@ -102,7 +102,7 @@ def _legend(checked: Checked, variants: int, omissions: int) -> str:
         "Each dot is one analysis, at the normal score that has its two-sided p and the sign of its effect. "
         f"Dots are filled, and beyond a dashed line, where p < {ALPHA}. The ringed dot is the main analysis"
     )
-    text += f", among {counted(variants, 'variant')} in order of that score." if variants else "."
+    text += f"; it and {counted(variants, 'variant')} stand in order of that score." if variants else "."
     if omissions:
         units = counted(len(analysis.units), analysis.unit)
         text += (

@@ -58,7 +58,7 @@ def quality_figure(found: Sequence[Checked], peers: Sequence[Checked], sensor: S
         kinds = (
             ("Others", "0.7", peers),
             ("Usable", colour(0), [each for each in found if not each.faults]),
-            ("Look at it", colour(1), [each for each in found if each.faults]),
+            ("Flagged", colour(1), [each for each in found if each.faults]),
         )
         for label, shade, members in kinds:
             points = [

@@ -107,7 +107,7 @@ def plot_contrasts(panels: Sequence[Axes], scalp: Scalp, contrasts: Sequence[Con
         figures.caption(axes, f"{what} at each channel.")
         figures.caption(axes, f"The map (n = {sizes}) is neither adjusted nor tested.")
         if scalp.fit:
-            figures.caption(axes, "It was fitted to mean spectra, not to each person's.")
+            figures.caption(axes, "The map comes from fits to mean spectra, not to each person's.")
         is_signed = (
             contrast.title != _MEAN or scalp.minus is not None or (values < 0).any() & (values > 0).any()
         )

@@ -57,7 +57,8 @@ def plot_scalp(axes: Axes, head: Head, values: Floats, label: str, title: str, i
             extent=(-1, 1, -1, 1),
         )
         image.set_clip_path(Polygon(_covered(points), transform=axes.transData))
-        axes.scatter(x, y, s=5 if len(rows) <= 70 else 2, color="black", linewidths=0)
+        # The rim keeps a dot visible on the scale's dark ends.
+        axes.scatter(x, y, s=7 if len(rows) <= 70 else 3, color="black", edgecolors="white", linewidths=0.3)
         marked = np.isin(names, head.marked) & (len(head.marked) < len(head.channels))
         marks = f"Dots are {counted(len(rows), 'channel')}, with a thin-plate spline between them"
         if marked.any():
@@ -81,7 +82,11 @@ def plot_scalp(axes: Axes, head: Head, values: Floats, label: str, title: str, i
         drawn, cax=axes.inset_axes((0.12, -0.06, 0.76, 0.05)), orientation="horizontal"
     )
     bar.set_label(figures.wrapped(label, 32))
-    bar.ax.locator_params(nbins=4)
+    if is_signed:
+        step = 10.0 ** np.floor(np.log10(reach))
+        bar.set_ticks([side * step * (reach // step) for side in (-1, 0, 1)])
+    else:
+        bar.ax.locator_params(nbins=3)
     absent = [name for name in head.channels if name not in names]
     lacking = f" Not shown, for lack of a position or a value: {listed(absent, most=4)}." if absent else ""
     figures.caption(

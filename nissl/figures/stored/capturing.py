@@ -74,6 +74,8 @@ def _capture_into(block: Block, figure: Any) -> None:
             panel.bars.append(len(block.bars))
         look = {name: plain(given[name]) for name in model.BAR if name in given} | {"extend": bar.extend}
         look.setdefault("location", "right" if bar.orientation == "vertical" else "bottom")
+        if bar.ax in insets and (bounds := _bounds_in(insets[bar.ax], bar.ax)):
+            look["inset"] = plain(bounds)
         if hasattr(bar.mappable, "levels"):
             look["levels"] = plain(bar.mappable.levels)
         block.bars.append(ColourBar(scale=scale_of(bar.mappable), axis=axis_of(bar.long_axis), look=look))
@@ -84,6 +86,14 @@ def _capture_into(block: Block, figure: Any) -> None:
     block.marks = [mark_of(each, figure) for each in figure.texts if each not in headings.values()]
     if figure.lines or figure.patches or figure.images or figure.artists:
         raise Uncapturable("marks outside its panels")
+
+
+def _bounds_in(axes: Any, inset: Any) -> Box | None:
+    """Return an inset's place as shares of its panel, if that is how it was placed."""
+    place = inset.get_axes_locator()
+    # A colour bar wraps the locator of its axes.
+    place = getattr(place, "_orig_locator", place)
+    return tuple(place._bounds) if getattr(place, "_transform", None) is axes.transAxes else None
 
 
 def _cell(axes: Any) -> Box:
@@ -147,10 +157,9 @@ def panel_of(axes: Any, cell: Box) -> Panel:
         keys = [each for each in (*children, axes.get_legend()) if isinstance(each, Legend)]
         panel.keys = [key_of(each, axes) for each in dict.fromkeys(keys) if each.get_visible()]
         for inset in (each for each in axes.child_axes if not hasattr(each, "_colorbar")):
-            place = inset.get_axes_locator()
-            if type(inset).__name__ == "SecondaryAxis" or place._transform is not axes.transAxes:
+            if type(inset).__name__ == "SecondaryAxis" or not (bounds := _bounds_in(axes, inset)):
                 raise Uncapturable("a secondary axis or an unusual inset")
-            panel.insets.append(panel_of(inset, tuple(place._bounds)))
+            panel.insets.append(panel_of(inset, bounds))
             panel.obstacle = panel.obstacle or panel.insets[-1].obstacle
     except (Uncapturable, *SURPRISES) as error:
         panel.obstacle = _named(error)
@@ -175,6 +184,8 @@ def _capture_frame(panel: Panel, axes: Any) -> None:
         "visible": axes.get_visible(),
         "spines": {name: plain(each._position) for name, each in axes.spines.items() if each.get_visible()},
     }
+    if axes.get_adjustable() == "datalim" and axes.get_autoscale_on() and np.isfinite(axes.dataLim).all():
+        panel.look |= {"data_limits": plain(axes.dataLim.get_points()), "margins": plain(axes.margins())}
     if axes.name == "polar":
         names = ("theta_offset", "theta_direction", "rlabel_position", "rorigin")
         panel.look["polar"] = {name: plain(getattr(axes, f"get_{name}")()) for name in names}
@@ -197,7 +208,7 @@ def axis_of(axis: Any) -> Axis:
     axis.axes._unstale_viewLim()
     found = Axis(label=words_of(axis.label), limits=tuple(axis.get_view_interval()), look=look)
     if isinstance(locator, MaxNLocator) and type(formatter) is ScalarFormatter:
-        if type(locator) is not AutoLocator:
+        if type(locator) is not AutoLocator or locator._nbins != "auto":  # type: ignore[attr-defined]
             found.look["locator"] = [plain(getattr(locator, each)) for each in _LOCATOR]
         return found
     places = axis.get_majorticklocs()

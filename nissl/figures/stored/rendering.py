@@ -75,7 +75,8 @@ def _draw_block(figure: Any, block: Block, zoom: float) -> None:
     for at, bar in enumerate(block.bars):
         if owners := [axes for axes, panel in zip(drawn, block.panels, strict=True) if at in panel.bars]:
             own = properties(bar.look, model.BAR, zoom) | {"boundaries": bar.look.get("levels")}
-            added = figure.colorbar(ScalarMappable(**colouring(bar.scale)), ax=owners, **own)
+            cax = owners[0].inset_axes(bar.look["inset"]) if "inset" in bar.look else None
+            added = figure.colorbar(ScalarMappable(**colouring(bar.scale)), cax, owners, **own)
             _draw_axis(added.long_axis, bar.axis, height, zoom)
     keys = [key for key in block.keys if key.entries]
     if len(keys) > len(_KEY_PLACES):
@@ -160,8 +161,10 @@ def _draw_panel(axes: Any, panel: Panel, room: tuple[float, float], zoom: float)
 def _keep_in_view(axes: Any, panel: Panel) -> None:
     """Let a panel whose aspect is kept by moving its limits widen them, and never cut into them."""
     if panel.x.wanted == panel.y.wanted == (None, None):
-        axes.dataLim.set_points(np.transpose([panel.x.shown, panel.y.shown]))
-        axes.set(xmargin=0, ymargin=0, autoscale_on=True)
+        shown = np.transpose([panel.x.shown, panel.y.shown])
+        axes.dataLim.set_points(np.array(panel.look.get("data_limits", shown), float))
+        axes.set_autoscale_on(True)
+        axes.margins(*panel.look.get("margins", (0, 0)))
     else:
         axes.set_adjustable("box")
 
@@ -214,6 +217,11 @@ def _draw_key(parent: Any, key: Key, zoom: float, **place: Any) -> None:
 
 def is_crowded(figure: Figure) -> bool:
     """Return whether titles, labels or ticks of a figure that has been drawn cover each other or leave it."""
+    # Labels keep their places in the pixels of the last file that was saved, which are not the figure's own.
+    engine = figure.get_layout_engine()
+    figure.set_layout_engine(None)
+    figure.draw_without_rendering()
+    figure.set_layout_engine(engine)
     texts = [text for legend in figure.legends for text in legend.get_texts()]
     for axes in figure.axes:
         texts.append(axes.title)

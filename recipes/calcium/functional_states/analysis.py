@@ -83,7 +83,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     if abs(np.median(trends)) > 0.3:
         nissl.caveat("Most traces drift the same way, as bleaching makes them do, which adds to every r.")
 
-    nissl.save_figure(figures.states_figure(activity, matrix, modules, states), "connectivity")
+    nissl.save_figure(figures.states_figure(activity, matrix, modules, states, clustered.p), "connectivity")
     edges = {"first": names[pairs[0]], "second": names[pairs[1]], "r": matrix[pairs], "corrected p": pair_p}
     nissl.save_table(edges, "pairs")
     nissl.save_table({"trace": names, "module": modules.labels + 1}, "modules")

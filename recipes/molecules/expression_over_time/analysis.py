@@ -50,7 +50,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     bulk, target, stages = _select(data, parameters)
     bulk.report(target)
-    nissl.method("data", f"The stages of {target} were, in order, {listed(stages, most=30)}.")
+    nissl.method("data", f"The levels of {target} were, in order, {listed(stages, most=30)}.")
     tests, fitted = courses(bulk)
     tests = bulk.among(tests, parameters.genes)
     fitted = fitted.loc[tests.index].set_axis(stages, axis=1)

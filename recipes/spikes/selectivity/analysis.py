@@ -66,7 +66,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     table = tuning_table(rates, trials, scale, found)
     table.insert(0, "unit", ids)
 
-    nissl.save_figure(tuning_figure(rates, trials, ids, scale, found), "selectivity")
+    loose_p = null.p(found.uncorrected[0], found.uncorrected[1:]) if len(null.orders) else None
+    nissl.save_figure(tuning_figure(rates, trials, ids, scale, found, loose_p), "selectivity")
     nissl.save_table(table, "units")
     method = f"The window runs {aligned.window}, in {counted(len(rates), 'trial')} of this one session."
     effect = (
@@ -79,7 +80,6 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         text = f"{trials.target} goes with {number(size.value)} of the median unit's variance."
         return Statement(verdict="Cannot tell.", text=f"{text} No valid test exists. {method}")
 
-    loose_p = null.p(found.uncorrected[0], found.uncorrected[1:])
     strict, loose = (
         nissl.record(
             name, own[0], interval=share_interval(own[0], len(ids)), p=p, n=len(ids), chance=own[1:].mean()

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
 
 from nissl.designs.reporting.drawing import figure_of
+from nissl.figures import colour, contents
 from nissl.figures.captions import legend_of
 from tests.library.designs.running import results
 from tests.library.figures.samples import mice
@@ -61,3 +63,28 @@ def test_a_survival_band_is_greenwoods_on_the_log_log_scale():
     x, y = figure.axes[0].collections[0].get_paths()[0].vertices.T
     assert y[x == 1].min() == pytest.approx(lasting ** np.exp(1.959964 * error))
     assert "Kaplan–Meier" in legend_of(figure) and "12 mice with 9 events (KO)" in legend_of(figure)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        (["KO", "WT"], ["WT", "KO"]),
+        (["after", "before"], ["before", "after"]),
+        (["control", "high", "low"], ["control", "low", "high"]),
+        (["0.5 mg", "0.25 mg", "vehicle"], ["vehicle", "0.25 mg", "0.5 mg"]),
+        (["gut", "liver"], ["gut", "liver"]),
+    ],
+)
+def test_levels_stand_in_reading_order_with_their_own_values(given, shown):
+    frame = pd.DataFrame({"rat": [f"R{each}" for each in range(24)], "arm": np.resize(given, 24)})
+    frame["zinc"] = 10.0 * frame.arm.map(shown.index) + np.random.default_rng(0).normal(size=24)
+    axes = figure_of(results(frame, ["zinc"], ["arm"])).axes[0]
+    assert [each.get_text().split("\n")[0] for each in axes.get_xticklabels()] == shown
+    assert np.allclose(axes.containers[0].lines[0].get_ydata(orig=False), 10 * np.arange(len(shown)), atol=2)
+
+
+def test_the_reading_order_changes_neither_the_contrast_nor_a_groups_colour():
+    figure = figure_of(results(mice(), ["grip"], ["genotype"]))
+    assert "KO minus WT" in legend_of(figure)
+    across = contents.plots[figure.axes[0]][0].plot.across
+    assert across.levels == ["WT", "KO"] and across.colours[1] == to_rgb(colour(0))

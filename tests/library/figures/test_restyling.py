@@ -99,7 +99,7 @@ def test_the_legend_follows_the_kind(changed):
     assert "median" in legend and "mean" not in legend + figure.axes[0].get_xlabel()
     figure, legend, _ = changed("one", kind="bars")
     heights = [each.get_path().vertices[:, 1].max() for each in figure.axes[0].patches]
-    assert heights == pytest.approx(samples.mice().groupby("genotype").grip.mean().tolist())
+    assert heights == pytest.approx(samples.mice().groupby("genotype").grip.mean()[["WT", "KO"]].tolist())
     assert "Bars show the mean" in legend and figure.axes[0].get_ylim()[0] == 0
 
 
@@ -204,7 +204,7 @@ def test_figures_set_as_one_share_letters_and_colours(pngs):
     restyle(first, Style(colours={"KO": "#112233"}))
     figure, legend = shown(joined([first, second]))
     assert [axes.get_title(loc="left") for axes in figure.axes] == list("abcd")
-    assert all({ink for x, _, ink in dots(axes) if x == 0} == {"#112233"} for axes in figure.axes)
+    assert all({ink for x, _, ink in dots(axes) if x == 1} == {"#112233"} for axes in figure.axes)
     assert legend.startswith("(a) grip by genotype.") and "(b, c, d) Outcomes by genotype." in legend
 
 

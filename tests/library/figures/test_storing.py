@@ -125,3 +125,22 @@ def test_a_map_with_equal_axes_keeps_its_dots_in_view(outputs):
     again, _ = shown(files.read(stored(figure, outputs / "figure.png")))
     pixels(again)
     assert again.axes[0].get_xlim() == pytest.approx((5, 28), abs=2)
+
+
+def test_an_inset_colour_bar_few_ticks_and_equal_scales_are_drawn_again_as_they_were(outputs):
+    figure, (image, places) = figures.panels(2)
+    figure.colorbar(
+        image.imshow(np.eye(3)), image.inset_axes((0.1, -0.2, 0.8, 0.05)), orientation="horizontal"
+    )
+    places.scatter([0, 40, 100], [0, 90, 30])
+    places.set(aspect="equal", adjustable="datalim")
+    places.locator_params(nbins=2)
+    drawing = files.read(stored(figure, outputs / "figure.png"))
+    assert share_changed(pixels(figure), pixels(shown(drawing)[0])) < 0.006
+
+
+def test_labels_that_fit_are_not_said_to_overlap():
+    figure, axes = figures.panels(2)
+    for each in axes:
+        each.set(xlabel="Held-out gain over the stimulus\nalone (bits per trial)", ylabel="Weight (log-odds)")
+    assert not figures.redraw(nissl.save_figure(figure, "roomy"), Style(), "again").unapplied
