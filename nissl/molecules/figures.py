@@ -119,7 +119,7 @@ def course_figure(
         own.set(title=f"{name} (n = {len(courses):,})", ylabel="Fitted expression (z)")
         caption(
             own,
-            f"Thin lines are the fitted courses of {'100 of ' if len(courses) > 100 else ''}the shape's n genes, "
+            f"Thin lines are the fitted courses of {'100 of ' if len(courses) > 100 else ''}the shape's genes, "
             "and the black line the mean of all.",
         )
     caption(figure, f"Expression over {target}, in {bulk.who}.")

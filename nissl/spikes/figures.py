@@ -236,6 +236,7 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
     figure, axes = panels(3, rank, height=1.15)
     figure.set_figheight(1.15 * rank + 1.2)
     order = np.lexsort((-factors.units.max(axis=1), factors.units.argmax(axis=1)))
+    caption(axes[1], "In the middle, the line is the component's time course.")
     for each in range(rank):
         units, time, across = axes[3 * each : 3 * each + 3]
         units.bar(np.arange(1, len(order) + 1), factors.units[order, each], width=1, color="0.35")
@@ -264,7 +265,6 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
         "On the left, each bar is a unit's weight; stability is the component's correlation with its match "
         "in halves of the trials.",
     )
-    caption(axes[1], "In the middle, the line is the component's time course.")
     caption(axes[2], "On the right, each dot is its weight in one trial.")
     legend_below(figure, axes[-1])
     return figure

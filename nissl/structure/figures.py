@@ -38,7 +38,7 @@ def network_figure(found: Topology, edges: Edges, nodes: pd.DataFrame, directed:
     x, y = place[both].T
     matrix.scatter(x, y, c=shades, s=size, marker="s", linewidths=0, rasterized=True)
     matrix.set(
-        xlabel="Node, by module and gradient", ylabel="Node", xlim=(-1, len(nodes)), ylim=(len(nodes), -1)
+        xlabel="Node, by module\nand gradient", ylabel="Node", xlim=(-1, len(nodes)), ylim=(len(nodes), -1)
     )
     spread = np.linspace(-0.2, 0.2, len(found.null))
     null.plot(np.arange(3) + spread[:, None], found.null, ".", color="0.7", markersize=3)

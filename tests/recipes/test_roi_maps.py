@@ -71,3 +71,13 @@ def test_positions_are_drawn_and_the_traces_are_saved(run_recipe, drawn, tmp_pat
     run_recipe("calcium_events", folder)
     assert drawn[0].axes[3].collections[0].get_offsets().tolist() == places[["x", "y"]].values.tolist()
     pd.testing.assert_frame_equal(pd.read_csv(next(tmp_path.glob("*/traces.csv")), index_col=0), traces)
+
+
+def test_the_example_traces_rise_in_event_rate(run_recipe, drawn, tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    dff = np.random.default_rng(0).normal(0, 0.02, (600, 3))
+    for trace, count in enumerate([9, 2, 5]):
+        dff[30 + 60 * np.arange(count)[:, None] + np.arange(4), trace] += 1
+    pd.DataFrame(dff, pd.Index(np.arange(600) / 5, name="time (s)"), list("abc")).to_csv(folder / "dff.csv")
+    run_recipe("calcium_events", folder)
+    assert [each.get_text() for each in drawn[0].axes[0].get_yticklabels()] == ["b", "c", "a"]

@@ -69,7 +69,7 @@ def quality_figure(found: Sequence[Checked], peers: Sequence[Checked], sensor: S
             if points:
                 x, y = np.transpose(points)
                 axes.scatter(x, y, s=22, color=shade, label=label, alpha=0.8, linewidths=0)
-        axes.set(title="One dot per recording", xlabel=f"RMS amplitude, 1–45 Hz ({sensor.unit})")
+        axes.set(title="One dot per recording", xlabel=f"RMS amplitude,\n1–45 Hz ({sensor.unit})")
         axes.set(ylabel="Usable share of the time", ylim=(0, 1.05), xlim=(0, 1.05 * axes.dataLim.x1))
         caption(
             axes,
@@ -131,7 +131,7 @@ def plot_links(axes: Axes, study: RestingStudy, links: Floats, what: str) -> Non
     square = np.full((len(cohort.picks),) * 2, np.nan)
     square[first, second] = square[second, first] = shown[band].filled(np.nan)
     reach = float(np.nanmax(np.abs(square)))
-    colours, lowest = ("PuOr_r", -reach) if is_difference else ("cividis", 0)
+    colours, lowest = ("RdBu_r", -reach) if is_difference else ("cividis", 0)
     axes.set_facecolor("0.8")
     drawn = axes.imshow(square, cmap=colours, vmin=lowest, vmax=reach, aspect="auto")
     label = "Difference" if is_difference else "Mean"

@@ -54,14 +54,14 @@ def ticks(axes):
 
 
 def test_order_names_and_colours_follow_their_group(changed):
-    style = {"order": ["wt"], "names": {"KO": "knockout"}, "colours": {"knockout": "#112233"}}
+    style = {"order": ["ko"], "names": {"KO": "knockout"}, "colours": {"knockout": "#112233"}}
     figure, legend, notes = changed("one", **style)
     mice = samples.mice()
     expected = [
-        (1, y, "#112233") if name == "KO" else (0, y, ORANGE) for name, y in mice[["genotype", "grip"]].values
+        (0, y, "#112233") if name == "KO" else (1, y, ORANGE) for name, y in mice[["genotype", "grip"]].values
     ]
     assert sorted(dots(figure.axes[0])) == sorted(expected)
-    assert ticks(figure.axes[0]) == ["WT", "knockout"]
+    assert ticks(figure.axes[0]) == ["knockout", "WT"]
     assert "knockout minus WT" in legend and not notes
 
 
