@@ -147,6 +147,12 @@ class Robustness(BaseModel, frozen=True):
     offer: str = ""
     """How to ask for the variants that were too slow to run unasked."""
 
+    @property
+    def in_paper(self) -> str:
+        """The sentence with the subject that a reply can do without."""
+        is_bare = self.sentence.startswith(("Holds", "Hangs"))
+        return f"This result h{self.sentence[1:]}" if is_bare else self.sentence
+
 
 class StatisticsRow(BaseModel, frozen=True):
     """An estimate with its test, as a row of a paper's table. `p` is before any correction."""

@@ -96,9 +96,9 @@ def method(stage: Stage, text: str, *, cites: Iterable[str] = (), software: Iter
 
     >>> nissl.method("measure", "Rates were averaged over 0.5 s after the cue.", software=["numpy"])
     """
-    step = MethodStep(stage=stage, text=text, cites=tuple(cites), software=tuple(software))
-    versions = {name: version for name in step.software if (version := _version(name))}
-    report(Reported(methods=[step], versions=versions))
+    report(
+        Reported(methods=[MethodStep(stage=stage, text=text, cites=tuple(cites), software=tuple(software))])
+    )
 
 
 @cache
@@ -186,6 +186,10 @@ def report(part: Reported, line: str = "") -> None:
     if _is_muted.get():
         return
     if folder := os.environ.get("NISSL_OUTPUT"):
+        used = {
+            name: version for step in part.methods for name in step.software if (version := _version(name))
+        }
+        part = part.model_copy(update={"versions": used | part.versions})
         entry = part.model_dump_json(exclude_defaults=True).encode() + b"\n"
         with (Path(folder) / JOURNAL).open("a+b") as journal:
             journal.seek(0)

@@ -1,11 +1,15 @@
 """The reasons to doubt this study's results."""
 
+import re
 from collections.abc import Sequence
 
 from nissl.agents.report.evidence import Analysis, RunEvidence
 from nissl.documents.blocks import Block, Items
 from nissl.findings import ALPHA
 from nissl.phrases import counted, left_out, span, summed_up
+
+# A closing sentence on what to reply is for the thread.
+_ADVICE = re.compile(r"(?<=\.) [^.]*\b[Ss]ay\b[^.]*“[^”]*”[^.]*\.$")
 
 
 def section(results: Sequence[RunEvidence]) -> list[Block]:
@@ -44,8 +48,12 @@ def _of_analysis(analysis: Analysis) -> list[str]:
     part, result = analysis.part, analysis.part.result
     items = [f"Unverified: {text}" for text in part.objections]
     if result.robustness and result.robustness.is_fragile:
-        items.append(result.robustness.sentence)
-    items += [*summed_up(result.caveats), _size(analysis), left_out(result.exclusions)]
+        items.append(result.robustness.in_paper)
+    items += [
+        *(_ADVICE.sub("", each) for each in summed_up(result.caveats)),
+        _size(analysis),
+        left_out(result.exclusions),
+    ]
     if part.placebo and part.placebo.runs:
         items.append(
             f"Placebo: {part.placebo.verdict} after {counted(part.placebo.runs, 'run')}. {part.placebo.reason}"
@@ -62,7 +70,7 @@ def _size(analysis: Analysis) -> str:
         return ""
     unit = "" if analysis.step.check else analysis.step.unit
     text = f"The main result rests on n = {headline.n:,}" + (
-        f", with the {unit} as the unit of inference." if unit else "."
+        f". The unit of inference was the {unit}." if unit else "."
     )
     if headline.interval and headline.p is not None and headline.p >= ALPHA:
         text += f" It does not show that there is no effect: its 95% interval is {span(*headline.interval)}."

@@ -109,7 +109,7 @@ def _prose(found: RunEvidence, analysis: Analysis, shown: Sequence[Numbered]) ->
                 f"{p_value(_like(found, test, test.corrected), is_exact=True)}{lost}."
             )
     if result.robustness:
-        paragraphs.append(with_aside(result.robustness.sentence, labels_of(analysis, shown, is_curve=True)))
+        paragraphs.append(with_aside(result.robustness.in_paper, labels_of(analysis, shown, is_curve=True)))
     return blocks + [Paragraph(text=text) for text in paragraphs]
 
 

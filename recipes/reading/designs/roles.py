@@ -140,10 +140,10 @@ def _are_compared(draft: Draft, said: Said, item: Item) -> bool:
     others = [each for each in draft.sentence.items if each is not item and each.role == Role.FACTOR]
     is_alone = not (said.levels or others or draft.before) and draft.design in ("compare", "describe")
     before, after = (draft.sentence.beside(item, step).symbol for step in (-1, 1))
-    is_listed = (before in ("AND", "CROSS") and len(item.column.levels) <= _MOST_SPLITS) or (
-        before,
-        after,
-    ) == ("by", "AND")
+    is_joined = before in ("AND", "CROSS") or (
+        after in ("AND", "CROSS") and draft.sentence.beside(item, 1, [after]) in others
+    )
+    is_listed = (is_joined and len(item.column.levels) <= _MOST_SPLITS) or (before, after) == ("by", "AND")
     return (is_alone or is_listed) and bool(item.column.levels) and item.role == Role.FACTOR
 
 

@@ -56,7 +56,13 @@ def test_a_recipe_is_reported_from_its_record_and_not_from_its_manual():
         *("Results", "t(9) = 4 (Figure 1).", "It hangs on the reference (Figure S1)."),
         *("Figure 1. Each dot is a person.", "Figure S1. Each dot is a variant."),
         "balanced accuracy 0.78 0.67–0.87 0.50 0.001 65",
-        *("Limitations", "It hangs on the reference.", "Sex differs.", "n = 65, with the person", "2 people"),
+        *(
+            "Limitations",
+            "It hangs on the reference.",
+            "Sex differs.",
+            "n = 65. The unit of inference was the person",
+            "2 people",
+        ),
         *("Everything that was tried", "References", "[1] Data set: pilot. Rest in dementia"),
         *(run.id, "Seed 7", "numpy", "$0.00"),
     )

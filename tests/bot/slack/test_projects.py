@@ -39,19 +39,24 @@ class Project:
 
 PROJECTS = {
     "factorial": Project(
-        "tables/waskom2017-networks/network_coefs.csv", "does cope depend on roi and param?", 15, (0, 99)
+        "tables/waskom2017-networks/network_coefs.csv",
+        "does cope depend on roi and param?",
+        15,
+        (0.55, 0.565),
     ),
     "resting": Project(
         "eeg/ds004504-excerpt",
         "is relative alpha power at O1 and O2 lower in Alzheimer's than in controls?",
         65,
-        (0, 99),
+        (0.2, 0.28),
     ),
-    "erp": Project("eeg/erp-core-p3", "P3 at Pz, 300-600 ms, target vs non-target", 5, (3.9, 4.0)),
+    "erp": Project(
+        "eeg/muse-p300", "amplitude at TP9 and TP10 from 300 to 350 ms, marker 2 vs 1", 932, (2.5, 4.1)
+    ),
     "spikes": Project(
         "spikes/dandi-000006/sub-anm372904/sub-anm372904_ses-20170619.nwb",
         "decode lick left vs right during the delay",
-        0,
+        229,
         (0.85, 1),
     ),
 }
@@ -129,7 +134,7 @@ def test_a_project_goes_from_its_first_question_to_the_papers_bundle(slack, talk
         return [bundle.read(each) for each in bundle.namelist() if PurePath(each).suffix == ending]
 
     text = "\n".join(each.text for each in docx.Document(io.BytesIO(*inside(".docx"))).paragraphs)
-    assert number(abs(headline.value)) in text and result.robustness.sentence in text
+    assert number(abs(headline.value)) in text and result.robustness.sentence[1:-1] in text
     assert all(step.text.rstrip(".")[:60] in text for step in result.methods) and len(result.methods) > 2
     assert any(TITLE.encode() in each for each in inside(".svg")) and inside(".pdf")
     assert b"@" in inside(".bib")[0]
