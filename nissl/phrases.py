@@ -44,8 +44,8 @@ def number(value: float) -> str:
 
     >>> [number(v) for v in (0.5, -0.0123, 12.34, 1234.5, 0, 4, 4.0)]
     ['0.50', '−0.012', '12.3', '1,234', '0', '4', '4.00']
-    >>> number(8.2e-5), number(-3.14e-9)
-    ('0.000082', '−3.1 × 10⁻⁹')
+    >>> number(8.2e-5), number(-3.14e-9), number(0.0999)
+    ('0.000082', '−3.1 × 10⁻⁹', '0.10')
     """
     size = abs(value)
     if size >= 100 or size == 0 or isinstance(value, Integral):
@@ -53,7 +53,7 @@ def number(value: float) -> str:
     elif size >= 10:
         text = f"{size:.1f}"
     elif size >= 1e-6:
-        text = f"{size:.{max(2, 1 - math.floor(math.log10(size)))}f}"
+        text = f"{size:.{max(2, 1 - math.floor(math.log10(float(f'{size:.1e}'))))}f}"
     else:
         text = _with_power(size)
     return f"−{text}" if value < 0 else text
