@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from nissl.agents.messages import details, mentions, restyling, teaching_requests
+from nissl.agents.messages.restyling import topics
 from nissl.agents.settings import settings
 from nissl.agents.values.lessons import Teaching
 from nissl.agents.values.plans import Errand, Intent
@@ -64,10 +65,12 @@ def decide(
     looks = restyling.read(text, outline)
     if looks.is_whole and not attached and {"show", "forget"}.issuperset(looks.orders or [""]):
         return Decision("restyle", True, [details.errand("restyle", text)])
-    is_of_looks = is_follow_up and figure and (looks.of_looks or (looks.is_whole and is_restyled))
-    if is_of_looks and not any(_is_other_work(each, outline) for each in looks.passed_over):
-        return _of_looks(text, outline, is_restyled)
     label, is_clear = _label(words, None if is_follow_up else _OF_A_FIRST_MESSAGE)
+    if is_follow_up and figure:
+        if _is_restyling(looks, figure, is_restyled, label if is_clear or label in _TAUGHT else _ANALYSIS):
+            return _of_looks(text, figure, is_restyled)
+        if label == "restyle" and any(map(_is_other_work, looks.doubtful)):
+            return Decision("analyse")
     clauses = [each for each in _CLAUSE_END.split(words) if each.strip()]
     labelled = [_label(each) for each in clauses] if len(clauses) > 1 else []
     of_clauses = [own for own, clear in labelled if clear or label == "state"]
@@ -93,12 +96,27 @@ def decide(
     return Decision(intent, is_clear, [details.errand(label, text)] if is_errand else [])
 
 
-def _is_other_work(clause: str, figure: Outline) -> bool:
-    """Return whether a clause beside a change of look asks for something that goes before it, such as an analysis."""
-    label, is_clear = _label(clause)
-    if label == _ANALYSIS:
-        return not restyling.names_a_colour(clause) and (is_clear or restyling.is_about_data(clause, figure))
-    return is_clear and label not in ("restyle", "chat", "thanks", *_HANDED_OVER)
+def _is_restyling(looks: restyling.Reading, figure: Outline, is_restyled: bool, label: str) -> bool:
+    """Return whether some clause is about the look, and none asks for other work.
+
+    A clause that the grammar has read is the surer sign. Any other gives way to the whole message's `label`.
+    """
+    if any(map(_is_other_work, looks.doubtful)):
+        return False
+    if looks.of_looks or (looks.taken and is_restyled):
+        return True
+    found = {topics.topic(each) for each in looks.doubtful}
+    found |= {"perhaps work" if "work" in topics.topic(each) else "look" for each in looks.taken}
+    is_free = label in (_ANALYSIS, "restyle") or (looks.asks_something and label in ("chat", "cancel"))
+    is_about_data = label != "restyle" and any(
+        restyling.is_about_data(each, figure) for each in looks.doubtful
+    )
+    return is_free and "look" in found and "perhaps work" not in found and not is_about_data
+
+
+def _is_other_work(clause: str) -> bool:
+    """Return whether a clause asks for something that goes before a change of look, such as an analysis."""
+    return topics.topic(clause) == "work" and _label(clause)[0] not in (*_HANDED_OVER, "restyle")
 
 
 def _of_looks(text: str, figure: Outline, is_restyled: bool) -> Decision:
@@ -108,7 +126,7 @@ def _of_looks(text: str, figure: Outline, is_restyled: bool) -> Decision:
     """
     handed = []
     for clause in restyling.read(text, figure).passed_over:
-        if (label := _label(clause)[0]) in _HANDED_OVER:
+        if (label := _label(clause)[0]) in _HANDED_OVER and topics.topic(clause) != "look":
             handed.append(details.errand(label, clause))
             text = text.replace(clause, "")
     looks = restyling.read(text, figure)
@@ -120,7 +138,8 @@ def _of_looks(text: str, figure: Outline, is_restyled: bool) -> Decision:
 
 @cache
 def classifier() -> Classifier:
-    """Return the classifier. Its first use on a machine fits it."""
+    """Return the classifier. Its first use on a machine fits it, and that of a clause's topic too."""
+    topics.classifier()
     return Classifier.of_wordings(_examples())
 
 

@@ -2,6 +2,7 @@
 
 `terms` gives each word its possible meanings, from vocabulary.toml and the figure's own names. `clauses` cuts them into
 requests, and `rules` and `orders` read each. A clause is applied only if no word that has a meaning is left over.
+`context` carries what one clause leaves for the next, and `topics` tells what a clause that is not read is about.
 """
 
 from dataclasses import dataclass, field
@@ -10,9 +11,11 @@ from typing import Literal
 from pydantic import ValidationError
 
 from nissl.agents.messages.restyling.clauses import Clause, clauses_of
+from nissl.agents.messages.restyling.context import Context
 from nissl.agents.messages.restyling.orders import Order, counted_figures, order_in
 from nissl.agents.messages.restyling.rules import RULES, Fields
-from nissl.agents.messages.restyling.terms import telling, terms_of
+from nissl.agents.messages.restyling.terms import is_topic, telling, terms_of
+from nissl.agents.messages.restyling.topics import topic
 from nissl.phrases import listed
 from nissl.styles import Outline, PanelStyle, Style
 
@@ -21,7 +24,7 @@ LONGEST_MESSAGE, LONGEST_LABEL = 1000, 200
 _OF_FIGURES = (
     "FIGURE", "WHICH", "EVERY_FIGURE", "PANEL", "AXIS", "XY", "TITLE", "LABEL", "RENAME", "TEXT", "FONT",
     "POINTS", "KIND", "COLOUR", "PALETTE", "SPAN", "STRETCH", "WIDTH", "HEIGHT", "STYLE", "FIRST", "LAST",
-    "ALPHABET", "PICTORIAL",
+    "ALPHABET", "PICTORIAL", "LETTER",
 )  # fmt: skip
 
 
@@ -38,6 +41,8 @@ class Reading:
     unread: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
     """The clauses that asked nothing of the look, as they were typed."""
+    doubtful: list[str] = field(default_factory=list)
+    """The clauses that were not read whole, less the reasons and remarks."""
     taken: list[str] = field(default_factory=list)
     """The clauses that were read whole."""
     of_looks: list[str] = field(default_factory=list)
@@ -45,12 +50,20 @@ class Reading:
 
     @property
     def is_whole(self) -> bool:
-        return not self.unread and (bool(self.orders) or self.style != Style())
+        return not self.unread and self.asks_something
+
+    @property
+    def asks_something(self) -> bool:
+        return bool(self.orders) or self.style != Style()
+
+    def doubt(self, clause: str, sentence: str) -> None:
+        self.doubtful.append(clause)
+        self.unread.append(sentence)
 
 
 def read(text: str, figure: Outline, number: int = 0) -> Reading:
     """Return what the text asks of a figure. With its `number`, the clauses about other figures are passed over."""
-    reading, scope, about = Reading(), list[str](), list[int]()
+    reading, context, about = Reading(), Context(), list[int]()
     if len(text) > LONGEST_MESSAGE:
         reading.unread.append(f"A message about a figure's look can have {LONGEST_MESSAGE:,} characters.")
         return reading
@@ -59,45 +72,61 @@ def read(text: str, figure: Outline, number: int = 0) -> Reading:
         about = _figures(clause, reading) or about
         if number and about and number not in about:
             continue
-        order, fields = order_in(clause, reading.style != Style()), Fields()
-        if order == "combine":
-            reading.figures[:0] = [each for each in counted_figures(clause) if each not in reading.figures]
-        for rule in RULES:
-            fields |= rule(clause, _after(figure, reading.style))
-        own = _letters(clause, fields)
-        # A panel that opens a clause holds for those that follow: "in panel b, log y and no title".
-        if own and min(clause.used, key=lambda each: each.start).means("LETTER"):
-            scope = own
-        reading.formats += clause.take("FORMAT") if fields or order else []
-        if any(each.meanings for each in clause.unread) or not (fields or order):
+        context.lend_subject(clause)
+        order, fields = _asked(clause, reading, figure)
+        letters = context.panels(clause, fields, _letters(clause, fields, figure))
+        if not (fields or order) or any(each.meanings for each in clause.unread):
+            context.complaint = clause
             reading.passed_over.append(said)
-            if clause.unread or not (clause.used or clause.having("COURTESY")):
-                reading.unread.append(_why_not(said, clause, figure))
-        elif problem := _add(reading, fields, own or scope, figure):
-            reading.unread.append(f"I did not apply “{said}”: {problem}.")
+            if not _is_aside(said, clause):
+                reading.doubt(said, _why_not(said, clause, figure))
+            continue
+        if context.announces(fields) and reading.passed_over[-1] in reading.doubtful[-1:]:
+            del reading.doubtful[-1], reading.unread[-1]
+        context.complaint = clause if any(each.means("MORE", "LESS") for each in clause.terms) else None
+        if "order" in fields:
+            fields["order"] = context.ordered(clause, fields["order"])
+        if problem := _add(reading, fields, letters, figure):
+            reading.doubt(said, f"I did not apply “{said}”: {problem}.")
+            continue
+        reading.orders += [order] if order and order not in reading.orders else []
+        if unused := [f"“{each.text}”" for each in clause.unread]:
+            reading.doubt(said, f"I did not use {listed(unused)} in “{said}”.")
         else:
-            reading.orders += [order] if order and order not in reading.orders else []
-            if clause.unread:
-                reading.unread.append(
-                    f"I did not use {listed(f'“{each.text}”' for each in clause.unread)} in “{said}”."
-                )
-            else:
-                reading.taken.append(said)
-                reading.of_looks += [said] if _is_of_looks(clause, fields, order) else []
+            reading.taken.append(said)
+            reading.of_looks += [said] if _is_of_looks(clause, fields, order) else []
     return reading
 
 
 def is_about_data(text: str, figure: Outline) -> bool:
     """Return whether the text asks for a figure or names data, and nothing of a look: "change KO to HET"."""
     terms = terms_of(text[:LONGEST_MESSAGE], figure)
-    meanings = {symbol for each in terms for symbol in each.meanings}
-    is_of_looks = not meanings.isdisjoint((*_OF_FIGURES, "HUE", "BEYOND", "SWAP", "ORDER"))
+    meanings = {symbol for each in terms for symbol in (["NAME"] if each.means("NAME") else each.meanings)}
+    is_of_looks = not meanings.isdisjoint((*_OF_FIGURES, "HUE", "LIGHT", "DARK", "BEYOND", "SWAP", "ORDER"))
     is_for_one = "FIGURE" in meanings and "STYLE" not in meanings and not telling(terms)
     return is_for_one or (bool(meanings & {"NAME", "COLUMN"}) and not is_of_looks)
 
 
-def names_a_colour(text: str) -> bool:
-    return any(each.means("HUE") for each in terms_of(text, Outline()))
+def _asked(clause: Clause, reading: Reading, figure: Outline) -> tuple[Order | None, Fields]:
+    if not clause.is_request():
+        return None, {}
+    order, fields = order_in(clause, reading.style != Style()), Fields()
+    if order == "combine":
+        reading.figures[:0] = [each for each in counted_figures(clause) if each not in reading.figures]
+    for rule in RULES:
+        fields |= rule(clause, _after(figure, reading.style))
+    reading.formats += clause.take("FORMAT") if fields or order else []
+    return order, fields
+
+
+def _is_aside(said: str, clause: Clause) -> bool:
+    """Return whether a clause that was not read asks for nothing, so that it need not be quoted back."""
+    if not clause.unread and (clause.used or clause.having("COURTESY")):
+        return True
+    may_ask = clause.used or any(each.means("BEYOND", "HUE", "NAME", "COLUMN") for each in clause.unread)
+    if clause.having("BECAUSE", "PURPOSE", "REMARK") and topic(said) in ("aside", "unsure"):
+        return True
+    return topic(said) == "aside" and not may_ask
 
 
 def _said(text: str, clause: Clause) -> str:
@@ -114,21 +143,27 @@ def _figures(clause: Clause, reading: Reading) -> list[int]:
     return named
 
 
-def _letters(clause: Clause, fields: Fields) -> list[str]:
-    """Return the panels to which a clause's fields are confined."""
+def _letters(clause: Clause, fields: Fields, figure: Outline) -> list[str]:
+    """Return the panels to which a clause's fields are confined, by their letters or by the words on them."""
     if not fields or not fields.keys() <= PanelStyle.model_fields.keys():
         return []
+    topics = [each for each in clause.terms if is_topic(each)]
+    named = sorted({letter for each in topics for letter in each.meanings["TOPIC"]})
     letters = clause.take("LETTER")
     clause.take("PANEL")
-    return letters
+    # "Panel b from 8 to 10 Hz" is no limit if only panel a has hertz on it.
+    clause.used.difference_update(topics)
+    clause.used.update(
+        each for each in topics if each.meanings["TOPIC"].issuperset(letters) or each.means("QUOTE")
+    )
+    return letters or (named if len(named) < len(figure.panels) else [])
 
 
 def _is_of_looks(clause: Clause, fields: Fields, order: Order | None) -> bool:
     meanings = {symbol for each in clause.terms for symbol in each.meanings}
-    is_plain = (
-        order in ("save", "show", "forget", "apply") or "width_mm" in fields or {"HUE", "NAME"} <= meanings
-    )
-    return is_plain or not meanings.isdisjoint(_OF_FIGURES)
+    is_plain = order in ("show", "forget", "apply") or "width_mm" in fields
+    is_of_groups = "NAME" in meanings and bool(fields.keys() & {"colours", "order", "names"})
+    return is_plain or is_of_groups or not meanings.isdisjoint(_OF_FIGURES)
 
 
 def _after(figure: Outline, style: Style) -> Outline:

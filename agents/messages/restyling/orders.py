@@ -68,4 +68,4 @@ def _of_lab_style(clause: Clause, follows_change: bool) -> Order | None:
             is_applied = clause.having("VERB") or clause.beside(labs[0], -1).text == "in"
             is_made = is_this and not any(each.text in ("in", "with") for each in clause.terms)
             return "save" if is_made else "apply" if is_applied else "show"
-    return "save" if saving and (is_style or follows_change or clause.having("HUE", "FONT")) else None
+    return "save" if saving and (is_style or labs or follows_change or clause.having("HUE", "FONT")) else None

@@ -9,14 +9,14 @@ from itertools import groupby, pairwise
 from typing import Any
 
 from nissl.agents.messages.restyling.clauses import Clause
-from nissl.agents.messages.restyling.terms import VOCABULARY, Term
+from nissl.agents.messages.restyling.terms import VOCABULARY, Term, is_topic
 from nissl.recipes.reading.language.vocabulary import phrases
 from nissl.styles import COLOURS, WIDTHS_MM, Outline
 
 Fields = dict[str, Any]
-_STEP = 1.25
+_STEP, _LARGEST_STEP = 1.25, 5
 _LIGHTEST_GREY = 176
-_PLACES = ("ORDER", "FIRST", "LAST", "BEFORE", "AFTER", "SWAP", "ALPHABET", "ORDINAL")
+_PLACES = ("ORDER", "FIRST", "LAST", "BEFORE", "AFTER", "SWAP", "ALPHABET", "ORDINAL", "MIDDLE")
 
 
 def _alternatives(clause: Clause, figure: Outline) -> Fields:
@@ -58,10 +58,21 @@ def _words(clause: Clause, figure: Outline) -> Fields:
     return {f"{axis}_label": text for axis in axes} or {"title": text}
 
 
+def _own_names(clause: Clause, figure: Outline) -> Fields:
+    """Read new names that tell which group each is for, as in "shorten to AD and HC"."""
+    names, cues = clause.having("NAME"), clause.having("RENAME", "LABEL")
+    new = {each.meanings["NAME"]: each.text for each in names if each.text != each.meanings["NAME"]}
+    if not (cues and len(new) == len(names) > 1 and set(clause.unread) <= {*names, *cues}):
+        return {}
+    clause.used.update([*names, *cues])
+    return {"names": new}
+
+
 def _axes(clause: Clause) -> str:
     """Return the axes that the clause names, and use those terms up. Several rules may ask."""
     named = [each for each in clause.terms if each.means("XY") and not _is_times(clause, each)]
-    found = "".join(each.meanings["XY"] for each in named if each.meanings["XY"] != "xy" or len(named) == 1)
+    said = [each.meanings["XY"] for each in named]
+    found = "".join([each for each in said if each != "xy"] or said)
     quantities = [each for each in clause.terms if each.means("QUANTITY") and not each.means("NAME")]
     found = found or "".join(each.meanings["QUANTITY"] for each in quantities[:1])
     if found:
@@ -92,12 +103,18 @@ def _font(clause: Clause, figure: Outline) -> Fields:
 def _font_size(clause: Clause, figure: Outline) -> Fields:
     is_text = clause.having("TEXT", "TITLE") or any(each.means("FONT", "TYPEFACE") for each in clause.terms)
     numbers = [each for each in clause.having("NUMBER") if not clause.beside(each, 1).means("MEASURE")]
+    is_text = is_text or (bool(numbers and clause.having("SIZE")) and len(clause.unread) == 2)
+    if not is_text and any(not each.means("POINTS") for each in clause.having("KIND", "MARKS")):
+        return {}  # As in "make the dots 8 pt".
     is_bare_size = is_text and len(numbers) == 1 and not clause.having("AXIS", "LIMITS")
     sizes = [each for each in numbers if is_bare_size or clause.beside(each, 1).means("POINTS")]
     sign = bool(clause.having("MORE")) - bool(clause.having("LESS"))
     if sizes:
-        size = sizes[0].meanings["NUMBER"]
-        size = figure.font_size + sign * size if sign and clause.beside(sizes[0], -1).text != "to" else size
+        size, before = sizes[0].meanings["NUMBER"], clause.beside(sizes[0], -1).text
+        sign = sign or bool(clause.having("UP")) - bool(clause.having("DOWN"))
+        # "Bigger, 12 pt" gives the size, and "2 pt bigger" a step.
+        is_step = before == "by" or (size <= _LARGEST_STEP and not before.endswith("to"))
+        size = figure.font_size + sign * size if sign and is_step else size
     elif is_text and sign:
         size = round(figure.font_size * _STEP**sign * 2) / 2
     else:
@@ -107,7 +124,7 @@ def _font_size(clause: Clause, figure: Outline) -> Fields:
         each for each in clause.having("BEYOND") if each.meanings["BEYOND"] in ("the ticks", "the legend")
     ]
     clause.used.update([*sizes[:1], *parts])
-    clause.take("MORE", "LESS", "SIZE", "POINTS", "TITLE", "TEXT", "TYPEFACE")
+    clause.take("MORE", "LESS", "SIZE", "POINTS", "TITLE", "TEXT", "TYPEFACE", "DOWN", "LOW", "HIGH")
     if not clause.having("LOG", "NUMBER"):
         clause.take("AXIS", "XY")
     return {"font_size": size}
@@ -143,6 +160,8 @@ def _size(clause: Clause, figure: Outline) -> Fields:
         widths = VOCABULARY["journals"].get(journal, {}).get("widths", WIDTHS_MM.values())
         clause.take("WIDTH", "SIZE", "MORE", "LESS")
         return {"width_mm": dict(zip(WIDTHS_MM, widths, strict=True))[span]}
+    if clause.having("KIND", "MARKS") and not clause.having("FIGURE"):
+        return {}  # As in "make the bars wider".
     stretches = clause.take("STRETCH")
     if not stretches and (signs := clause.having("MORE", "LESS")):
         sides = [side for side, cue in (("width_mm", "WIDTH"), ("height_mm", "HEIGHT")) if clause.take(cue)]
@@ -157,7 +176,7 @@ def _size(clause: Clause, figure: Outline) -> Fields:
 
 
 def _limits(clause: Clause, figure: Outline) -> Fields:
-    if not any(each.means("XY", "AXIS", "LIMITS") for each in clause.terms):
+    if not any(each.means("XY", "AXIS", "LIMITS") or _is_letter(each) for each in clause.terms):
         return {}
     if clause.take("AUTOMATIC"):
         clause.take("LIMITS")
@@ -171,6 +190,12 @@ def _limits(clause: Clause, figure: Outline) -> Fields:
         if (unit := clause.beside(each, 1)).means("TIME") and unit.start - each.end < 2
     ]
     units = [each for each in units if not clause.beside(each, 1).means("NUMBER") or not each.means("LOW")]
+    if letters := [each.meanings["LETTER"] for each in clause.having("LETTER")]:
+        figure = figure.model_copy(
+            update={"panels": [each for each in figure.panels if each.letter in letters]}
+        )
+    if not (_axes(clause) or units) and any("(" in each.x_label for each in figure.panels):
+        return {}  # The x axis has a unit too, so either could be meant.
     axes = _axes(clause) or ("x" if units and _seconds(figure, "x") else "y")
     values = [each.meanings["NUMBER"] for each in numbers]
     if units:
@@ -181,6 +206,8 @@ def _limits(clause: Clause, figure: Outline) -> Fields:
             round(value * float(unit.meanings["TIME"]) / shown, 9)
             for value, unit in zip(values, said, strict=True)
         ]
+    if len(values) == 1 and clause.take("EITHER_SIGN"):
+        values = [-values[0], values[0]]
     if len(values) == 1:
         cues = [each for each in clause.having("LOW", "HIGH") if each.text != "to"] or clause.having("HIGH")
         values = [] if not cues else [values[0], None] if cues[0].means("LOW") else [None, values[0]]
@@ -188,8 +215,12 @@ def _limits(clause: Clause, figure: Outline) -> Fields:
     if not pairs or len(values) not in (2, 2 * len(axes)):
         return {}
     clause.used.update([*numbers, *units])
-    clause.take("LIMITS", "LOW", "HIGH", "AXIS")
+    clause.take("LIMITS", "LOW", "HIGH", "AXIS", "ONLY", "SHARED")
     return {f"{axis}_limits": pairs[at % len(pairs)] for at, axis in enumerate(axes)}
+
+
+def _is_letter(term: Term) -> bool:
+    return term.means("LETTER") and not term.means("NAME", "PLOT")
 
 
 def _seconds(figure: Outline, axis: str) -> float:
@@ -247,7 +278,8 @@ def _colours(clause: Clause, figure: Outline) -> Fields:
     if len(runs) == 1:
         # With no group named, an unknown word may be the thing to colour, and "blue to green" is not two colours.
         is_change = any(each.text in ("to", "into") for each in clause.between(terms[0], terms[-1]))
-        if is_change or not clause.knows_all():
+        is_for_all = clause.having("KIND", "MARKS", "FIGURE", "EVERYTHING") or not groups[len(runs[0]) :]
+        if is_change or not (is_for_all and clause.knows_all()):
             return {}
         paired = [(groups, runs[0])]
     else:
@@ -277,7 +309,13 @@ def _is_slight(term: Term) -> bool:
 def _panels(clause: Clause, figure: Outline) -> Fields:
     """Read which panels are kept, and in what order. A panel beside another request only says where that applies."""
     letters = [panel.letter for panel in figure.panels]
-    named = [each for each in clause.having("LETTER") if clause.having("PANEL") or not each.means("NAME")]
+    is_called = bool(clause.having("PANEL"))
+    # In "the alpha and theta panels", "alpha" stands for its panel too.
+    topics = [
+        each for each in clause.terms if is_called and is_topic(each) and len(each.meanings["TOPIC"]) == 1
+    ]
+    named = [each for each in clause.having("LETTER") if is_called or not each.means("NAME")]
+    named = sorted([*named, *topics], key=lambda each: each.start)
     is_of_groups = clause.having("KIND") or [each for each in clause.having("NAME") if each not in named]
     if (
         clause.used - {each for each in clause.terms if each.means("WHICH")}
@@ -285,10 +323,12 @@ def _panels(clause: Clause, figure: Outline) -> Fields:
         or not (named or clause.having("PANEL"))
     ):
         return {}
-    said = [each.meanings["LETTER"] for each in named]
+    said = [each.meanings.get("LETTER") or min(each.meanings["TOPIC"]) for each in named]
     if named and clause.take("NO"):
         kept = [each for each in letters if each not in said]
-    elif (named and clause.take("ONLY")) or (named and not clause.having(*_PLACES) and clause.having("SHOW")):
+    elif (named and clause.take("ONLY")) or (
+        any(map(_is_letter, named)) and not clause.having(*_PLACES) and clause.having("SHOW")
+    ):
         kept = list(dict.fromkeys(said))
     elif not (kept := _arranged(clause, named, said, letters)):
         return {}
@@ -324,12 +364,16 @@ def _arranged(clause: Clause, named: Sequence[Term], said: list[str], present: S
         order = [each for each in present if each != said[0]]
         order.insert(order.index(said[1]) + cues[0].means("AFTER"), said[0])
         clause.used.add(cues[0])
+    elif len(said) == 1 and len(rest) == 2 and clause.take("MIDDLE"):
+        order = [rest[0], *said, rest[1]]
     elif said and len(cues := clause.having("FIRST", "LAST", "ORDINAL")) == 1:
         at = len(rest) if cues[0].means("LAST") else int(cues[0].meanings.get("ORDINAL", 1)) - 1
         order = [*rest[:at], *said, *rest[at:]]
         clause.used.add(cues[0])
     else:
-        order = [*said, *rest] if len(said) > 1 and clause.having("ORDER") else []
+        # "Put b and c" begins many a request.
+        is_listed = any(each.text.casefold() != "put" or not rest for each in clause.having("ORDER"))
+        order = [*said, *rest] if len(said) > 1 and is_listed else []
     if order:
         clause.take("ORDER")
     return order
@@ -351,6 +395,6 @@ def _kind(clause: Clause, figure: Outline) -> Fields:
 
 
 RULES: tuple[Callable[[Clause, Outline], Fields], ...] = (
-    _alternatives, _words, _font, _font_size, _size, _limits, _scale, _by_column, _colours, _panels, _order,
+    _alternatives, _words, _own_names, _font, _font_size, _size, _limits, _scale, _by_column, _colours, _panels, _order,
     _kind,
 )  # fmt: skip

@@ -49,11 +49,11 @@ def test_what_is_not_read_is_named_and_costs_the_rest_nothing(change, stray):
 
 def test_no_jumble_of_the_vocabulary_breaks_the_reader_or_names_what_the_figure_lacks():
     rng = random.Random(1)
-    tables = [each for name, each in VOCABULARY.items() if name != "journals"]
+    tables = [each for name, each in VOCABULARY.items() if name not in ("journals", "plots")]
     kinds = [phrases(said.replace("!", "")) for table in tables for said in table.values()]
     kinds += 6 * [
         ["0", "1", "2.5", "-3", "9" * 400, "1e99"],
-        ["a", "b", "red", '"x"', ",", "and", "(", "zzz"],
+        ["a", "b", "red", '"x"', ",", "and", "(", ")", "zzz", "raster", "alpha", "weight"],
     ]
     for _ in range(600):
         figure = rng.choice([*FIGURES.values(), type(MICE)()])
@@ -83,3 +83,20 @@ def test_each_figure_gets_its_own_clauses():
 def test_limits_on_length_are_stated():
     assert "200 characters" in restyling.read(f'title "{"x" * 201}"', MICE).unread[0]
     assert "1,000 characters" in restyling.read("KO red, " * 200, MICE).unread[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["baseline to -100 to 0", "redo alpha as 8-10 hz", "drop litter 3", "only males", "smaller bins"]
+)
+@pytest.mark.parametrize("figure", FIGURES)
+def test_a_change_of_analysis_is_none_of_the_look_even_after_a_restyling(figure, text):
+    for said in (text, f"Arial 8 pt, {text}"):
+        found = intents.decide(said, True, has_data=True, figure=FIGURES[figure], is_restyled=True)
+        assert found.intent == "analyse", said
+
+
+def test_settings_are_the_labs_style_only_after_a_restyling():
+    def intent(is_restyled):
+        return intents.decide("make this the lab default", True, figure=MICE, is_restyled=is_restyled).intent
+
+    assert (intent(True), intent(False)) == ("restyle", "teach")
