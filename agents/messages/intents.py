@@ -103,9 +103,9 @@ def _is_restyling(looks: restyling.Reading, figure: Outline, is_restyled: bool, 
     """
     if any(map(_is_other_work, looks.doubtful)):
         return False
-    if looks.of_looks or (looks.taken and is_restyled):
-        return True
     found = {topics.topic(each) for each in looks.doubtful}
+    if looks.of_looks or (looks.taken and is_restyled and "perhaps work" not in found):
+        return True
     found |= {"perhaps work" if "work" in topics.topic(each) else "look" for each in looks.taken}
     is_free = label in (_ANALYSIS, "restyle") or (looks.asks_something and label in ("chat", "cancel"))
     is_about_data = label != "restyle" and any(

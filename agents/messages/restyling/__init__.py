@@ -14,18 +14,12 @@ from nissl.agents.messages.restyling.clauses import Clause, clauses_of
 from nissl.agents.messages.restyling.context import Context
 from nissl.agents.messages.restyling.orders import Order, counted_figures, order_in
 from nissl.agents.messages.restyling.rules import RULES, Fields
-from nissl.agents.messages.restyling.terms import is_topic, telling, terms_of
+from nissl.agents.messages.restyling.terms import OF_FIGURES, OF_LOOKS, is_topic, telling, terms_of
 from nissl.agents.messages.restyling.topics import topic
 from nissl.phrases import listed
 from nissl.styles import Outline, PanelStyle, Style
 
 LONGEST_MESSAGE, LONGEST_LABEL = 1000, 200
-# Only talk of a figure has these. "Split by sex" and "on a log scale" may as well be about the analysis.
-_OF_FIGURES = (
-    "FIGURE", "WHICH", "EVERY_FIGURE", "PANEL", "AXIS", "XY", "TITLE", "LABEL", "RENAME", "TEXT", "FONT",
-    "POINTS", "KIND", "COLOUR", "PALETTE", "SPAN", "STRETCH", "WIDTH", "HEIGHT", "STYLE", "FIRST", "LAST",
-    "ALPHABET", "PICTORIAL", "LETTER",
-)  # fmt: skip
 
 
 @dataclass
@@ -102,7 +96,7 @@ def is_about_data(text: str, figure: Outline) -> bool:
     """Return whether the text asks for a figure or names data, and nothing of a look: "change KO to HET"."""
     terms = terms_of(text[:LONGEST_MESSAGE], figure)
     meanings = {symbol for each in terms for symbol in (["NAME"] if each.means("NAME") else each.meanings)}
-    is_of_looks = not meanings.isdisjoint((*_OF_FIGURES, "HUE", "LIGHT", "DARK", "BEYOND", "SWAP", "ORDER"))
+    is_of_looks = not meanings.isdisjoint(OF_LOOKS)
     is_for_one = "FIGURE" in meanings and "STYLE" not in meanings and not telling(terms)
     return is_for_one or (bool(meanings & {"NAME", "COLUMN"}) and not is_of_looks)
 
@@ -163,7 +157,7 @@ def _is_of_looks(clause: Clause, fields: Fields, order: Order | None) -> bool:
     meanings = {symbol for each in clause.terms for symbol in each.meanings}
     is_plain = order in ("show", "forget", "apply") or "width_mm" in fields
     is_of_groups = "NAME" in meanings and bool(fields.keys() & {"colours", "order", "names"})
-    return is_plain or is_of_groups or not meanings.isdisjoint(_OF_FIGURES)
+    return is_plain or is_of_groups or not meanings.isdisjoint(OF_FIGURES)
 
 
 def _after(figure: Outline, style: Style) -> Outline:

@@ -19,6 +19,13 @@ from nissl.styles import Outline, PanelOutline
 VOCABULARY = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
 SLIGHT = ("FILLER", "COURTESY", "VERB", "AND", "FIGURE", "STYLE")
 """A term with one of these meanings may be left unread."""
+# Only talk of a figure has these. "Split by sex" and "on a log scale" may as well be about the analysis.
+OF_FIGURES = (
+    "FIGURE", "WHICH", "EVERY_FIGURE", "PANEL", "AXIS", "XY", "TITLE", "LABEL", "RENAME", "TEXT", "FONT",
+    "POINTS", "KIND", "COLOUR", "PALETTE", "SPAN", "STRETCH", "WIDTH", "HEIGHT", "STYLE", "FIRST", "LAST",
+    "ALPHABET", "PICTORIAL", "LETTER",
+)  # fmt: skip
+OF_LOOKS = (*OF_FIGURES, "HUE", "LIGHT", "DARK", "BEYOND", "SWAP", "ORDER")
 _TABLES = {
     "XY": "axes", "KIND": "kinds", "STRETCH": "stretches", "SPAN": "spans", "LENGTH": "millimetres",
     "TIME": "seconds", "ORDINAL": "ordinals", "PALETTE": "palettes", "FONT": "fonts", "BEYOND": "beyond",
@@ -302,8 +309,8 @@ def _numbered(terms: list[Term], figure: Outline) -> list[Term]:
             and (both := before.meanings["TOPIC"] & term.meanings["TOPIC"])
         ):
             _join(joined, 1, term, term.meanings | before.meanings | {"TOPIC": both})
-        elif letter := _described(before, term, letters):
-            _join(joined, 1, term, {"LETTER": letter, "PANEL": ""})
+        elif described := _described(before, term, letters):
+            _join(joined, 1, term, {"LETTER": described, "PANEL": ""})
         elif (
             before.means("NAME") and term.means("MEMBERS") and term.text.islower() and not term.means("NAME")
         ):

@@ -6,20 +6,23 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from nissl.agents.messages.restyling.terms import VOCABULARY, general_meanings
+from nissl.agents.messages.restyling.terms import OF_LOOKS, VOCABULARY, general_meanings
 from nissl.recipes.reading.language.classifier import Classifier, Examples, examples_in
 from nissl.recipes.reading.language.words import cleaned, words_of
 
 Topic = Literal["look", "work", "aside", "perhaps work", "unsure"]
-_LEAD = 0.4
+# In margins of the classifier. A look needs the larger lead if the clause has none of the vocabulary's words for one.
+_LEAD, _LEAD_WITHOUT_WORDS = 0.4, 0.9
 _TOPIC_OF_INTENT = {"restyle": "look", "chat": "aside", "thanks": "aside"}
 
 
 @lru_cache(maxsize=1024)
 def topic(clause: str) -> Topic:
     """Return the topic, if it leads the next by enough. A doubt that leans to other work is told from the rest."""
-    (best, score), (_, next_best), _ = classifier().scores_of(_features(clause)).items()
-    if score < next_best + _LEAD:
+    features = _features(clause)
+    (best, score), (_, next_best), _ = classifier().scores_of(features).items()
+    is_guess = best == "look" and set(features).isdisjoint(OF_LOOKS)
+    if score < next_best + (_LEAD_WITHOUT_WORDS if is_guess else _LEAD):
         return "perhaps work" if best == "work" else "unsure"
     return "look" if best == "look" else "aside" if best == "aside" else "work"
 
