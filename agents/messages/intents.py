@@ -67,7 +67,9 @@ def decide(
         return Decision("restyle", True, [details.errand("restyle", text)])
     label, is_clear = _label(words, None if is_follow_up else _OF_A_FIRST_MESSAGE)
     if is_follow_up and figure:
-        if _is_restyling(looks, figure, is_restyled, label if is_clear or label in _TAUGHT else _ANALYSIS):
+        if _is_restyling(
+            looks, figure, is_restyled, _ANALYSIS if label == "chat" and not is_clear else label
+        ):
             return _of_looks(text, figure, is_restyled)
         if label == "restyle" and any(map(_is_other_work, looks.doubtful)):
             return Decision("analyse")
@@ -111,7 +113,8 @@ def _is_restyling(looks: restyling.Reading, figure: Outline, is_restyled: bool, 
     is_about_data = label != "restyle" and any(
         restyling.is_about_data(each, figure) for each in looks.doubtful
     )
-    return is_free and "look" in found and "perhaps work" not in found and not is_about_data
+    is_look = "look" in found or (label == "restyle" and "unsure" in found)
+    return is_free and is_look and "perhaps work" not in found and not is_about_data
 
 
 def _is_other_work(clause: str) -> bool:

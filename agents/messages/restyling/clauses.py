@@ -91,7 +91,8 @@ def _with_lists(pieces: list[list[Term]]) -> list[list[Term]]:
         last = [NOTHING, *telling(joined[-1])][-1] if joined and not waiting else NOTHING
         ahead = [*telling(following), NOTHING][0]
         kinds = [symbol for symbol in _LISTED if own and all(each.means(symbol) for each in own)]
-        kinds = [] if any(each.text == "it" for each in piece) else kinds
+        if any(each.text == "it" for each in piece):  # "Make it red" is a request of its own.
+            own, kinds = [], []
         is_unknown_item = len(own) == 1 and not own[0].meanings and (last.means("NAME") or not last.meanings)
         goes_on = last is not NOTHING and piece[0].means("ORDER") and last.means("FIRST", "NAME", "LETTER")
         if kinds and goes_on:  # As in "WT first, then HET, then KO".
