@@ -117,5 +117,5 @@ def test_a_clause_may_name_the_groups_that_the_one_before_brings_in(result):
 
 
 def test_a_table_is_handed_over_by_name_or_the_choice_is_given(result):
-    assert [file.name for file in say(result, "the points as csv").answer.files] == ["points.csv"]
-    assert "points.csv has" in say(result, "the spindles as csv").failure
+    assert [file.name for file in say(result, "the means as csv").answer.files] == ["means.csv"]
+    assert "means.csv has" in say(result, "the spindles as csv").failure
