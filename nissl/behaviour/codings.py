@@ -231,7 +231,7 @@ def read_choice(table: Table, name: str, stimulus: pd.Series) -> tuple[pd.Series
     """Return +1 for the choice that goes with a high stimulus, -1 for the other, NaN for none."""
     labels, levels = table.labels(name), _alternatives(table, name)
     rest = sorted(set(labels.dropna()) - set(levels))
-    none = f"; {listed(rest)} counts as no choice" if rest else ""
+    none = f"; no choice is coded as {listed(rest)}" if rest else ""
     if is_scored(table, name):
         if not stimulus.min() < 0:
             raise InputError(f"{name} says only which trials were correct, so the stimulus needs a side.")

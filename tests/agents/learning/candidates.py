@@ -69,7 +69,6 @@ WRITTEN = {
     "aim": "Compare a measure between two groups without time-outs",
     "data": ["tables"],
     "asks": ["trimmed gap", "trimmed comparison"],
-    "hints": [],
     "examples": ["trimmed gap in size by kind"],
     "check": {
         "settings": settings(target="kind", measure="size"),

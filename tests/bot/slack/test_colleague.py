@@ -48,13 +48,13 @@ def test_a_thread_of_follow_ups_and_errands(slack):
     assert "try 2 at this hypothesis" in talk.sees("Changed: Adjust for: nothing → age", 120).visible_text
     assert talk.sees("needs no new approval") and len(talk.runs) == 3
 
-    told = to_nissl(talk, "why'd the number change, and what did this cost", "What changed: covariates")
+    told = to_nissl(talk, "why'd the number change, and what did this cost", "What changed: Adjust for")
     assert "This cost nothing" in told and "and is now" in told
     talk.say("fig 1 as svg, dont rerun")
     assert b"<svg" in handed(talk, "classification.svg")
     talk.say("the data as csv")
     assert handed(talk, "scores.csv").count(b"\n") == 25
-    assert "Adjusted for age" in to_nissl(talk, "methods para + cites", "Varoquaux 2018")
+    assert "age regressed out" in to_nissl(talk, "methods para + cites", "References:")
     to_nissl(talk, "fig 2 as svg", "there is no figure 2")
     to_nissl(talk, "does sub 3 have dementia?", "I don't diagnose a person")
     assert sum(bool(run.plan) for run in talk.runs) == 2
@@ -104,7 +104,6 @@ def test_events_are_corrected_and_tries_are_counted(slack, tmp_path):
     slack.click(ASKER, talk.card(2), "Approve all")
     talk.sees("· run ", 120)
     talk.say("oops 12")
-    slack.click(ASKER, talk.card(button="12 vs 10"), "12 vs 10")
     talk.sees("try 2 at this hypothesis", 120)
     talk.say("p=.07, try 320-380ms?")
     assert "Exploratory" in talk.sees("try 3 at this hypothesis", 120).visible_text

@@ -65,7 +65,7 @@ def test_an_attached_session_is_decoded_and_a_reply_starts_a_child_run(slack, sh
     assert headline(answer) >= 0.85 and re.search(r"Left out: \d+ trials", answer.visible_text)
 
     talk.say("correct trials only")
-    assert not talk.sees("*Changed:* where").buttons
+    assert not talk.sees("*Changed:* Only").buttons
     talk.sees("went from")
     first, child = talk.runs
     assert (child.parent_id, child.source, child.audience) == (first.id, first.source, Audience.CONVERSATION)
