@@ -14,7 +14,7 @@ _ANY = keys(
     "just all and now thanks figure fig plot panel graph first second third last journal paper supplement"
 )
 # What people call a table that recipes name otherwise.
-_OTHER_NAMES = {"trace": "dff", "statistics": "test"}
+_OTHER_NAMES = {"trace": "dff", "statistics": "test", "comparison": "contrast"}
 _IN_NAME, _IN_HEADER = 2, 1
 
 

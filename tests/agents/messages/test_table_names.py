@@ -7,6 +7,7 @@ TABLES = {
     "events": ("events", "trace time amplitude"),
     "weights": ("weights", "term weight"),
     "times": ("reaction_times", "condition median"),
+    "differences": ("differences", "value p contrast"),
 }
 
 
@@ -19,6 +20,7 @@ TABLES = {
         ("the amplitudes as csv", ["events"]),
         ("RTs in excel", ["times"]),
         ("the events and weights as csv", ["events", "weights"]),
+        ("the post hoc comparisons as CSV", ["differences"]),
         ("the spindles as csv", []),
     ],
 )
