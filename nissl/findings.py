@@ -150,6 +150,8 @@ class Robustness(BaseModel, frozen=True):
     @property
     def in_paper(self) -> str:
         """The sentence with the subject that a reply can do without."""
+        if self.sentence.startswith("Not checked"):
+            return f"This result was n{self.sentence[1:]}"
         is_bare = self.sentence.startswith(("Holds", "Hangs"))
         return f"This result h{self.sentence[1:]}" if is_bare else self.sentence
 

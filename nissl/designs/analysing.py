@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from matplotlib.figure import Figure
 
@@ -89,7 +90,8 @@ def repeatable(
     """Return the analysis with its defensible alternatives, or None if it has no verdict that is to be checked."""
     if not _is_checked(parameters):
         return None
-    question = Question(measured, prepared, parameters, results, results_of)
+    is_brief = results[0].estimates[0].role not in ("contrast", "simple effect")
+    question = Question(measured, prepared, parameters, results, partial(results_of, is_brief=is_brief))
     return analysis_of(question, _alternatives(measured, prepared, parameters))
 
 
@@ -139,8 +141,13 @@ def _with_outcomes(measured: Measured, prepared: Prepared) -> Measured:
     return replace(measured, outcomes=[*measured.outcomes, *prepared.outcomes, *giveaways])
 
 
-def results_of(measured: Measured, prepared: Prepared, parameters: DesignParameters) -> list[Result]:
-    """Return a result for each outcome, corrected as one family, the strongest first."""
+def results_of(
+    measured: Measured, prepared: Prepared, parameters: DesignParameters, is_brief: bool = False
+) -> list[Result]:
+    """Return a result for each outcome, corrected as one family, the strongest first.
+
+    A comparison that `is_brief` has the same effects, and may lack their contrasts, means and caveats.
+    """
     design = prepared.design
     parameters = with_roles(parameters)
     measured = _with_outcomes(measured, prepared)
@@ -172,7 +179,8 @@ def results_of(measured: Measured, prepared: Prepared, parameters: DesignParamet
     results, refusals = [], {}
     for own, outcome in families.members(design, prepared.outcomes, parameters):
         try:
-            results.append(with_post_hoc(_compare(measured, own, outcome, parameters), parameters))
+            result = _compare(measured, own, outcome, parameters, is_brief)
+            results.append(result if is_brief else with_post_hoc(result, parameters))
         except InputError as error:
             refusals[outcome.shown] = error
     if not results:
@@ -196,7 +204,9 @@ def _plan(measured: Measured, prepared: Prepared, parameters: DesignParameters) 
     return confounds.screened(measured, equivalence(design, outcome, parameters.margin, parameters.against))
 
 
-def _compare(measured: Measured, design: Design, outcome: Variable, parameters: DesignParameters) -> Result:
+def _compare(
+    measured: Measured, design: Design, outcome: Variable, parameters: DesignParameters, is_brief: bool
+) -> Result:
     main_effect = parameters.main_effect and measured.table.column(parameters.main_effect)
     if not parameters.ranks or other_outcomes.has_no_mean(outcome):
         is_stated = "kind" in stated_for(measured.table, outcome.name).fields
@@ -218,6 +228,7 @@ def _compare(measured: Measured, design: Design, outcome: Variable, parameters: 
         trend=parameters.trend,
         main_effect=main_effect,
         permutations=parameters.permutations,
+        is_brief=is_brief,
     )
     if (
         outcome.kind == "count"

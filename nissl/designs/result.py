@@ -84,6 +84,8 @@ class Estimate:
     error: float | None = None
     """Of a model's contrast: its standard error, on the log scale if it is a ratio."""
     steps: Steps = ()
+    is_aside: bool = False
+    """Whether it comes from a second model that nobody asked for, as a trend beside an ANOVA does."""
 
     @property
     def sd(self) -> float | None:

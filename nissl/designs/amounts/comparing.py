@@ -18,7 +18,7 @@ from nissl.designs.amounts.ranks import rank_estimates, shape_caveats
 from nissl.designs.amounts.trials import drift_obstacle, serial_estimates
 from nissl.designs.contrasts import pairs_of
 from nissl.designs.effect_sizes import cohens_d, of_size, variance_share
-from nissl.designs.outcomes.units import averaging
+from nissl.designs.outcomes.units import averaging, covariate_averaging
 from nissl.designs.result import EffectSize, Estimate, Result, Role, Steps, step
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
@@ -45,11 +45,13 @@ def compare(
     trend: bool = False,
     main_effect: str = "",
     permutations: int = 1000,
+    is_brief: bool = False,
 ) -> Result:
     """Return the effects of a design's factors on an amount, then its contrasts, then the cells' means.
 
     The highest interaction comes first, unless `main_effect` names a factor. With `trend`, the factor whose levels
     are numbers enters as a slope. With `against`, each cell's mean is tested against that value.
+    A result that `is_brief` leaves out what only explains the effects, which takes most of the time.
     """
     if len(design.factors) > _MOST_FACTORS:
         raise InputError(f"A design can have {_MOST_FACTORS} factors. Make the others covariates.")
@@ -77,13 +79,14 @@ def compare(
         if result.estimates[0].test is None:
             obstacle = obstacle or "the groups come in a few long blocks, which cannot be told from drift"
     else:
-        result = _modelled(_with_slope(design) if trend else design, outcome, against, main_effect)
+        result = _modelled(_with_slope(design) if trend else design, outcome, against, main_effect, is_brief)
         if trend:
             result = replace(result, steps=(*result.steps, *_slope_steps(design, result.design)))
         has_series = len(_numbered(design)) == 1 and all(each.levels for each in design.factors)
-        if has_series and not trend and against is None and not result.obstacle:
+        if has_series and not (trend or is_brief or result.obstacle) and against is None:
             result.estimates.extend(_further_slopes(design, outcome))
-        result.caveats.extend(shape_caveats(design, outcome.name, means, result.estimates[0], against))
+        if not is_brief:
+            result.caveats.extend(shape_caveats(design, outcome.name, means, result.estimates[0], against))
     result.caveats.extend(f"Left out: {each}, where a whole group has no values." for each in unshared)
     chosen = [step(f"The values at {each} were left out, as a whole group had none.") for each in unshared]
     if shared:
@@ -99,7 +102,8 @@ def compare(
         estimates = [
             replace(each, test=None, corrected_p=None, interval=None, effect_size=None) for each in estimates
         ]
-    estimates = [*estimates, *summaries(design, outcome.name, means, ranks)]
+    if not is_brief:
+        estimates = [*estimates, *summaries(design, outcome.name, means, ranks)]
     result = replace(result, design=design, points=means, steps=(*chosen, *result.steps))
     return replace(result, estimates=estimates, obstacle=obstacle or result.obstacle)
 
@@ -111,7 +115,10 @@ def _further_slopes(design: Design, outcome: Variable) -> list[Estimate]:
     tests = listed(dict.fromkeys(each.test.method for each in slopes if each.test))
     name = _numbered(design)[0].variable.shown
     how = step(f"Linear trends came from a second model, in which {name} entered as a number ({tests}).")
-    return [replace(each, test=each.test and replace(each.test, steps=(how,)), steps=()) for each in slopes]
+    return [
+        replace(each, test=each.test and replace(each.test, steps=(how,)), steps=(), is_aside=True)
+        for each in slopes
+    ]
 
 
 def _slope_steps(design: Design, sloped: Design) -> Steps:
@@ -246,11 +253,14 @@ def _fitted(design: Design, name: str, against: float | None) -> "_Tests":
         model = MixedModel(factors, means, name, {each: nouns[each] for each in (UNIT, *nested, *crossed)})
     else:
         model = UnitModel(factors, means, scores, is_pooled=against is None)
-    steps = averaging(design, len(means), [*(each.name for each in factors), *nested, *crossed])
+    by = [*(each.name for each in factors), *nested, *crossed]
+    steps = (*averaging(design, len(means), by), *covariate_averaging(design, by))
     return _Tests(design, name, means, model, steps)
 
 
-def _modelled(design: Design, outcome: Variable, against: float | None, main_effect: str) -> Result:
+def _modelled(
+    design: Design, outcome: Variable, against: float | None, main_effect: str, is_brief: bool = False
+) -> Result:
     tests = _fitted(design, outcome.name, against)
     factors, means = design.factors, tests.means
     result = Result(outcome, design, [], means, notes=tests.model.notes, steps=tests.steps)
@@ -262,7 +272,7 @@ def _modelled(design: Design, outcome: Variable, against: float | None, main_eff
     terms = [each for size in range(len(factors), 0, -1) for each in combinations(factors, size)]
     terms.sort(key=lambda term: [each.name for each in term] != [main_effect])
     effects = [tests.effect(term) for term in terms]
-    estimates = [*filter(None, effects), *tests.contrasts()]
+    estimates = [*filter(None, effects), *(() if is_brief else tests.contrasts())]
     obstacle = "" if effects[0] else _missing_cell(design, means)
     if not estimates:
         raise InputError(f"No difference can be estimated: {obstacle}.")

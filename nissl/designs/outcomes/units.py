@@ -42,6 +42,19 @@ def averaging(design: Design, means: int, by: Sequence[str] = ()) -> Steps:
     )
 
 
+def covariate_averaging(design: Design, by: Sequence[str] = ()) -> Steps:
+    """Return what became of the covariates that vary among the rows which `unit_means` averages."""
+    cells, steps = [design.units, *(design.frame[name] for name in by)], []
+    for each in design.covariates:
+        values = design.frame[each.name]
+        if values.groupby(cells).nunique().max() > 1:
+            what = "its mean" if values.dtype.kind in "iufb" else "the share that each of its levels had"
+            steps.append(
+                step(f"The covariate {each.shown} was averaged alike, and so entered as {what} there.")
+            )
+    return tuple(steps)
+
+
 def varies_in_units(design: Design, values: pd.Series) -> pd.Series:
     """Return, for each row of `values`, whether its unit holds more than one value."""
     return values.groupby(design.units[values.index]).transform("nunique") > 1

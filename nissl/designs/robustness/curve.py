@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
 from nissl.designs.robustness.grid import Checked, Headline, Refit
 from nissl.figures.captions import caption
+from nissl.figures.contents import source_data
 from nissl.figures.style import clipped, colour, panels
 from nissl.findings import ALPHA
 from nissl.phrases import counted
@@ -19,14 +21,19 @@ _WIDTH, _TOP, _ROW, _GAP, _HEAD, _FOOT, _LETTER = 6.0, 2.0, 0.19, 0.15, 0.35, 0.
 _LONGEST, _MOST_DOTS = 42, 100
 
 
-def specification_curve(checked: Checked) -> Figure:
-    """Return the figure. Variants differ in scale and in test, so they are set side by side as z."""
+def specification_curve(checked: Checked, table: pd.DataFrame) -> Figure:
+    """Return the figure, with the `table` of all repeats as its source data.
+
+    Variants differ in scale and in test, so they are set side by side as z.
+    """
     analysis, main = checked.analysis, Refit(checked.analysis.headline, checked.analysis.headline)
     variants = sorted(
         (each for each in (main, *checked.variants) if each.found),
         key=lambda each: (each.found or main.main).z(),
     )
-    omissions = [each.found for each in checked.omissions if each.found][:_MOST_DOTS]
+    omissions = sorted((each.found for each in checked.omissions if each.found), key=Headline.z)
+    if len(omissions) > _MOST_DOTS:
+        omissions = [omissions[round(at)] for at in np.linspace(0, len(omissions) - 1, _MOST_DOTS)]
     options = [
         (choice.name, option)
         for choice in analysis.choices
@@ -57,8 +64,11 @@ def specification_curve(checked: Checked) -> Figure:
     top.locator_params(axis="y", nbins=4)
     caption(figure, f"Specification curve for the {analysis.quantity}.")
     caption(top, _legend(checked, count - 1, len(omissions)))
+    source_data(top, table)
     if options:
         _plot_options(axes[1], variants, options)
+        choices = table.filter(regex="^(analysis$|choice of )")
+        source_data(axes[1], choices[: 1 + len(checked.variants)])
     return figure
 
 
@@ -105,7 +115,9 @@ def _legend(checked: Checked, variants: int, omissions: int) -> str:
     text += f"; it and {counted(variants, 'variant')} stand in order of that score." if variants else "."
     if omissions:
         units = counted(len(analysis.units), analysis.unit)
-        text += (
-            f" The small dots ({omissions:,}) each leave out one of the {units}, the most influential first."
-        )
+        text += f" The small dots ({omissions:,}) each leave out one of the {units}, and stand in order of their score."
+        if checked.is_picked:
+            text += f" Only {len(checked.omissions):,} were left out, picked by {analysis.ranking}."
+        if omissions < (tested := sum(bool(each.found) for each in checked.omissions)):
+            text += f" They are evenly spaced among {tested:,} repeats, and include the extremes."
     return text

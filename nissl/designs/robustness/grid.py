@@ -63,7 +63,7 @@ class Analysis:
     vary: Callable[[Options], Headline | None] = lambda options: None
     unit: str = ""
     units: Sequence[str] = ()
-    """The units' ids, the most influential first."""
+    """The units' ids, first those that are expected to matter most."""
     without: Callable[[str], Headline | None] = lambda name: None
     unit_in_words: Callable[[str], str] | None = None
     """Returns such as "mouse m7" for an id."""
@@ -71,6 +71,10 @@ class Analysis:
     cost: Callable[[Options], float] = lambda options: 1
     """Of a variant, in refits."""
     omission_cost: float = 1
+    reserve: float = 0
+    """Further refits, which are spent only if every unit can then be left out."""
+    ranking: str = "an approximation"
+    """What put the units in their order."""
     about: str = ""
     """Which test is checked, where the answer has several: such as "the genotype × day interaction"."""
 
@@ -115,6 +119,11 @@ class Checked:
     planned: int
 
     @property
+    def is_picked(self) -> bool:
+        """Whether only some units were left out. They are no random sample, so their count is no rate."""
+        return 0 < len(self.omissions) < len(self.analysis.units)
+
+    @property
     def is_fragile(self) -> bool:
         return any(each.is_decisive for each in (*self.variants, *self.omissions))
 
@@ -154,7 +163,7 @@ def _every_variant(choices: Sequence[Choice]) -> Iterator[Options]:
 def _within_budget(analysis: Analysis, grid: Sequence[Options]) -> tuple[list[Options], int]:
     """Return the variants that fit, and how many units do.
 
-    The most influential unit comes first, then single changes, the other units, and combinations.
+    One unit comes first, then single changes, the other units, and combinations.
     """
     costly = {each.name for each in analysis.choices if each.is_costly}
     cheap = [each for each in grid if not costly & set(each)]
@@ -168,7 +177,8 @@ def _within_budget(analysis: Analysis, grid: Sequence[Options]) -> tuple[list[Op
                 left -= analysis.cost(options)
         if are_single:
             rest = len(analysis.units) - count
-            more = rest if rest * each_unit <= left else min(int(left / each_unit), _FEW_UNITS - count)
+            do_all_fit = rest * each_unit <= left + analysis.reserve
+            more = rest if do_all_fit else min(int(left / each_unit), _FEW_UNITS - count)
             count, left = count + more, left - more * each_unit
     return chosen, count
 

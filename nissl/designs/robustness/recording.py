@@ -21,12 +21,13 @@ def check(analysis: Analysis, extent: Extent = "usual") -> None:
     if not grid.is_wanted(extent) or not (analysis.choices or analysis.units):
         return
     checked, figure = grid.run(analysis, extent), ""
+    table = _table(checked)
     if refits := [*checked.variants, *checked.omissions]:
         cites = ["steegen2016", "simonsohn2020"] if checked.variants else []
         output.method("robustness", wording.method(checked), cites=cites)
-        output.save_table(_table(checked), "variants")
+        output.save_table(table, "variants")
     if any(each.found for each in refits):
-        saving.save_figure(specification_curve(checked), _CURVE)
+        saving.save_figure(specification_curve(checked, table), _CURVE)
         figure = f"{_CURVE}.png"
     found = Robustness(
         sentence=wording.sentence(checked),

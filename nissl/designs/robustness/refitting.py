@@ -20,7 +20,10 @@ Tests = Callable[[Measured, Prepared, DesignParameters], list[Result]]
 
 # Costs count plain t tests of a small table. What a run spends beside its test is worth about twice the allowances.
 _ALLOWED, _ALLOWED_FOR_A_PANEL, _ALLOWED_FOR_MEASURING = 36, 5, 30
+# A claim about every unit is worth a further second, in a study of up to so many.
+_ALLOWED_FOR_EVERY_UNIT, _SMALL_STUDY = 120, 50
 _MOST_PANELS, _REMEASURING, _BY_FORMULA = 6, 3, 1 / 150
+_ESTIMATES = 25  # In the time of one t test.
 
 
 @dataclass(frozen=True)
@@ -130,9 +133,10 @@ def _with_units(analysis: Analysis, question: Question, fit: float) -> Analysis:
     """Return the analysis with its units, and the way to leave one out: by a formula if there is one."""
     main, parameters, design = question.results[0], question.parameters, question.prepared.design
     solved = closed_forms.without_each(main) if len(question.results) == 1 else None
+    is_small = main.design.units.nunique() <= _SMALL_STUDY
     if solved is not None:
         order = list(solved["p"].sort_values(ascending=not analysis.headline.passes, kind="stable").index)
-    elif analysis.refits >= 1 or parameters.robustness == "full":
+    elif analysis.refits >= 1 or is_small or parameters.robustness == "full":
         order = most_influential(main, parameters.ranks, parameters.across)
     else:
         order = list(main.design.units.unique())
@@ -147,13 +151,16 @@ def _with_units(analysis: Analysis, question: Question, fit: float) -> Analysis:
             analysis.headline, value=value, interval=(low, high), p=p, uncorrected_p=p, n=len(units) - 1
         )
 
+    each_unit = sum(_cost_without_one(each, parameters) for each in question.results)
     return replace(
         analysis,
         unit=design.unit,
         units=list(units),
         without=without,
         unit_in_words=lambda name: name_of(units[name]),
-        omission_cost=1 if solved is None else _BY_FORMULA / fit,
+        ranking="a least-squares approximation" if solved is None else "a formula",
+        omission_cost=(each_unit if solved is None else _BY_FORMULA) / fit,
+        reserve=_ALLOWED_FOR_EVERY_UNIT / fit if is_small else 0,
     )
 
 
@@ -190,11 +197,23 @@ def _subject(estimate: Estimate) -> tuple[object, ...]:
     return estimate.terms, estimate.levels, {name: at for name, at in estimate.at.items() if name != "scale"}
 
 
+def _cost_without_one(result: Result, parameters: DesignParameters) -> float:
+    """Return the cost of a refit without one unit, in which only the effects of an amount are tested."""
+    design, cost = result.design, _cost(result, parameters)
+    if parameters.analysis == "compare" and not parameters.ranks and result.outcome.kind == "amount":
+        cost -= sum(each.role not in ("effect", "interaction") for each in result.estimates) / _ESTIMATES
+    test = result.estimates[0].test
+    if test and "mixed model" in test.method and not any(each.is_crossed for each in design.groupings):
+        # Its simple effects take further fits, which are spared.
+        cost -= 3
+    return cost + bool(design.groupings) + bool(design.covariates)
+
+
 def _cost(result: Result, parameters: DesignParameters) -> float:
     """Return about how many plain t tests one could run in the time of this result."""
     design, test = result.design, result.estimates[0].test
     rows, points = len(design.frame), len(result.points)
-    cost = 1 + rows / 20_000 + len(result.estimates) / 25 + (points / 1000 if design.groupings else 0)
+    cost = 1 + rows / 20_000 + len(result.estimates) / _ESTIMATES + (points / 1000 if design.groupings else 0)
     if parameters.analysis == "predict":
         is_closed_form = design.factors[0].levels and not design.groupings
         fits = parameters.permutations * (0.01 if is_closed_form else 0.4 * parameters.folds)

@@ -9,6 +9,7 @@ from nissl.phrases import counted, listed, number, p_value
 from nissl.study.measured import Choice
 
 _MOST_NAMED = 2
+_PICKED = "picked as likely to matter most"
 
 
 def plan_line(choices: Sequence[Choice], unit: str, extent: Extent = "usual") -> str:
@@ -48,10 +49,13 @@ def sentence(checked: Checked) -> str:
         text = f"{subject}hangs on {kinds}: {', and '.join(_outcome(analysis, each) for each in named)}"
         text += f"; it holds {where}" if where else ""
     else:
-        text = f"{subject}holds {where}"
+        clauses = [f"holds {where}"] if where else []
         if turned := [each.found.p for each in (*variants, *omissions) if each.turns and each.found]:
             furthest = p_value(max(turned) if analysis.headline.passes else min(turned))
-            text += f"; it is a close call, which small changes take as far as {furthest}"
+            clauses.append(f"is a close call, which small changes take as far as {furthest}")
+        text = f"{subject or ('' if where else 'this ')}{'; it '.join(clauses)}"
+    if checked.is_picked and any(each.turns for each in omissions):
+        text += f"; {_of_picked(checked)}"
     if checked.omissions and not omissions:
         text += f"; no {analysis.unit} can be spared for a test without it"
     return f"{text[0].upper()}{text[1:]}."
@@ -60,11 +64,13 @@ def sentence(checked: Checked) -> str:
 def offer(checked: Checked, extent: Extent) -> str:
     """Return how to get what the budget left out, or "" if nothing of weight was."""
     analysis, rest = checked.analysis, checked.planned - len(checked.variants)
+    is_in_doubt = checked.is_picked and any(each.turns for each in checked.omissions)
     lacks_units = bool(analysis.units) and not checked.omissions
-    if extent == "full" or not (rest or lacks_units):
+    if extent == "full" or not (rest or lacks_units or is_in_doubt):
         return ""
     more = f"{rest} more" if checked.variants else counted(rest, "variant")
-    return f"Reply “run all variants” for {more if rest else 'that'}, which takes longer."
+    units = "that" if lacks_units else "more of them"
+    return f"Reply “run all variants” for {more if rest else units}, which takes longer."
 
 
 def method(checked: Checked) -> str:
@@ -89,10 +95,14 @@ def method(checked: Checked) -> str:
         )
     if checked.omissions:
         units = counted(len(analysis.units), analysis.unit)
-        if len(checked.omissions) < len(analysis.units):
-            units = f"{len(checked.omissions):,} most influential of the {units}"
         test = f"test of {analysis.about}" if analysis.about else "main test"
-        texts.append(f"The {test} was repeated without each of the {units} in turn.")
+        if checked.is_picked:
+            texts.append(
+                f"The {test} was repeated without {len(checked.omissions):,} of the {units}, one at a time, "
+                f"picked by {analysis.ranking} as likely to matter most. The others were not left out."
+            )
+        else:
+            texts.append(f"The {test} was repeated without each of the {units} in turn.")
     if failed := sum(not each.found for each in (*checked.variants, *checked.omissions)):
         texts.append(f"No test was possible in {failed:,} of these repeats.")
     texts.append(
@@ -145,10 +155,23 @@ def _in_omissions(checked: Checked, named: Sequence[Refit]) -> str:
         return ""
     if total == everyone and all(each in named for each in turned):
         return f"without any {'other' if turned else 'one'} {analysis.unit}"
-    if turned or total < len(checked.omissions):
+    if not checked.is_picked:
         return f"in {total - len(turned):,} of {counted(total, 'repeat')} without one {analysis.unit}"
-    which = f"any one of the {total:,}" if total > 1 else "the"
-    return f"without {which} most influential of {counted(everyone, analysis.unit)}"
+    if turned:
+        return ""
+    tried = f"{'any one of the' if total > 1 else 'the'} {counted(total, analysis.unit)} tried"
+    return f"without {tried} (of {everyone:,}, {_PICKED})"
+
+
+def _of_picked(checked: Checked) -> str:
+    """Return how many of the picked units turn the verdict. That is a lower bound for all, and no share of them."""
+    analysis, turned = checked.analysis, sum(each.turns for each in checked.omissions)
+    tried = len(checked.omissions)
+    return (
+        f"at least {turned:,} of the {counted(len(analysis.units), analysis.unit)} "
+        f"{'turns it if' if turned == 1 else 'each turn it if'} left out "
+        f"(only {tried:,} {'was' if tried == 1 else 'were'} tried, {_PICKED})"
+    )
 
 
 def _causes(checked: Checked) -> list[Refit]:

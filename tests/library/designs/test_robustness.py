@@ -13,10 +13,10 @@ from nissl import output
 from nissl.benchmarks.robustness import studies
 from nissl.designs import analysing
 from nissl.designs.parameters import DesignParameters
-from nissl.designs.robustness import Analysis, Headline, closed_forms, grid, wording
+from nissl.designs.robustness import Analysis, Headline, closed_forms, grid, recording, wording
 from nissl.designs.robustness.influence import most_influential
 from nissl.errors import InputError
-from nissl.figures import saving
+from nissl.figures import contents, saving
 from nissl.recipes.harness import preludes
 from nissl.study.measured import Choice, Measured
 from nissl.tables.table import Table
@@ -282,3 +282,50 @@ def test_a_variant_that_fails_is_counted_as_no_test():
     checked = grid.run(replace(scripted(), vary=vary), "full")
     assert wording.sentence(checked) == "Holds with a1 and with a2, and without any one rat."
     assert "No test was possible in 9 of these repeats." in wording.method(checked)
+
+
+def grown(sizes=(8, 4, 4), days=11):
+    random = seeded(3)
+    diets = np.repeat(list("abc"), sizes)
+    frame = pd.MultiIndex.from_product([range(len(diets)), range(days)], names=["rat", "day"]).to_frame(False)
+    slopes = random.normal((diets == "b") * 1.0, np.where(diets == "a", 0.3, 0.8))
+    response = 50 + slopes[frame["rat"]] * frame["day"] + random.normal(size=len(frame))
+    return frame.assign(diet=diets[frame["rat"]], rat="r" + frame["rat"].astype(str), response=response)
+
+
+@pytest.mark.parametrize("sizes", [(8, 4, 4), (14, 13, 13)])
+def test_in_a_small_study_every_unit_is_left_out_with_the_p_of_a_whole_analysis(analyse, sizes):
+    frame = grown(sizes)
+    found, table = analyse(Measured(Table("t", frame)), factors=["diet", "day"], post_hoc="sidak")
+    assert table.index.str.startswith("without").sum() == sum(sizes)
+    for rat in ("r0", "r9"):
+        whole = result(frame[frame["rat"] != rat], "response", "diet", "day").estimates[0]
+        assert table.loc[f"without {'rat ' + rat}", "p"] == pytest.approx(whole.p)
+    assert f"each of the {sum(sizes)} rats in turn" in found.methods[-1].text
+
+
+@pytest.mark.parametrize(
+    ("turning", "expected"),
+    [
+        ((), "Holds without any one of the 2 rats tried (of 60, picked as likely to matter most)."),
+        (
+            ("r0", "r1"),
+            "This is a close call, which small changes take as far as p = 0.060; at least 2 of the 60 rats each "
+            "turn it if left out (only 2 were tried, picked as likely to matter most).",
+        ),
+    ],
+)
+def test_a_count_over_picked_units_is_no_rate(turning, expected):
+    analysis = scripted(2, 60, without=lambda name: Headline(1, 0.06 if name in turning else 0.03))
+    checked = grid.run(replace(analysis, headline=Headline(1, 0.04), choices=()), "usual")
+    assert wording.sentence(checked) == expected
+    assert "2 of the 60 rats, one at a time, picked by an approximation" in wording.method(checked)
+    assert bool(wording.offer(checked, "usual")) == bool(turning)
+
+
+def test_the_curves_source_data_is_the_table_of_variants(analyse, monkeypatch):
+    drawn, really = [], recording.specification_curve
+    monkeypatch.setattr(recording, "specification_curve", lambda *given: drawn.append(really(*given)))
+    table = analyse(studies.groups(seeded(), 8, 3), **BY_GROUP)[1]
+    stored = {each.name: each.cells() for each in contents.tables[drawn[0].axes[0]]}
+    assert dict(zip(stored["analysis"], stored["p"], strict=True)) == pytest.approx(table["p"].to_dict())
