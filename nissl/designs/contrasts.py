@@ -50,6 +50,21 @@ def with_controls(design: Design, parameters: DesignParameters) -> Design:
     return replace(design, factors=factors)
 
 
+def with_references(design: Design, parameters: DesignParameters, ordered: str) -> Design:
+    """Return the design in which the control, or the 0 of a 0/1 code, is the second of two levels.
+
+    A ratio then has it as its reference. The factor that is `ordered` has its levels as they were asked for.
+    """
+    named, factors = parameters.control.strip().casefold(), []
+    for factor in design.factors:
+        reference = _named_level(factor, named) if named else ""
+        if not reference and factor.name != ordered:
+            reference = _evident_control(factor) or ("0" if set(factor.levels) == {"0", "1"} else "")
+        is_reversed = len(factor.levels) == 2 and factor.levels[0] == reference
+        factors.append(replace(factor, levels=factor.levels[::-1]) if is_reversed else factor)
+    return replace(design, factors=factors)
+
+
 def _named_level(factor: Factor, named: str) -> str:
     for level in factor.levels:
         names = (level, factor.variable.level(level), f"{factor.variable.shown} {level}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from nissl.designs.contrasts import with_controls
+from nissl.designs.contrasts import with_controls, with_references
 from nissl.designs.parameters import DesignParameters
 from nissl.designs.relations import predicting
 from nissl.errors import InputError
@@ -125,6 +125,8 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         outcomes = [name for name in outcomes if not _is_schedule(design, name)] or outcomes
     known = {each.name: each for each in measured.outcomes}
     variables = [known.get(name) or variable_of(table, name) for name in outcomes]
+    if parameters.analysis == "compare" and all(each.event for each in variables):
+        design = with_references(design, parameters, target if parameters.groups else "")
     for name in outcomes:
         _require_in_range(table, design, name)
     if parameters.analysis in ("compare", "describe", "relate", "predict"):

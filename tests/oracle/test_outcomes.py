@@ -153,3 +153,21 @@ def test_separated_times_have_survivals_tests(r):
     assert (plain.value, plain.test.statistic, adjusted.value) == pytest.approx(
         (x.peto, x.chi, x.adjusted), rel=1e-4
     )
+
+
+def test_clustered_cox_matches_survivals_robust_errors(r):
+    given = r(
+        """line <- function(fit) c(exp(c(coef(fit)[1], confint(fit)[1, ])), summary(fit)$coefficients[1, 6])
+        females <- subset(rats, sex == "f")
+        give(females = females, eyes = retinopathy, fits = rbind(
+            line(coxph(Surv(time, status) ~ I(rx == 0), females, cluster = litter)),
+            line(coxph(Surv(ceiling(futime / 6), status) ~ I(trt == 0) + risk, retinopathy, cluster = id))))""",
+        ["survival"],
+    )
+    eyes, time = given["eyes"], Variable(name="time", kind="duration", event="status")
+    designs = [
+        design(given["females"], "rx", unit="litter"),
+        design(eyes.assign(time=np.ceil(eyes.futime / 6)), "trt", covariates=["risk"], unit="id"),
+    ]
+    ours = [(e.value, *e.interval, e.p) for e in (compare(each, time).estimates[0] for each in designs)]
+    assert np.array(ours) == pytest.approx(given["fits"].to_numpy(), rel=1e-4)

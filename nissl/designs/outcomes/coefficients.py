@@ -49,6 +49,8 @@ class Coefficients:
         if df < 1:
             return None
         wald = float(values @ np.linalg.pinv(self.covariance[np.ix_(columns, columns)]) @ values)
+        if np.isinf(df):
+            return Test(method, "χ²", wald, (count,), float(stats.chi2.sf(wald, count)), steps=self.steps)
         f = wald * df / (count * self.degrees_of_freedom)
         return Test(method, "F", f, (count, df), float(stats.f.sf(f, count, df)), steps=self.steps)
 

@@ -16,9 +16,9 @@ from nissl.designs.outcomes.ratios import (
     ratio_estimates,
 )
 from nissl.designs.outcomes.terms import ModelMatrix, model_matrix
-from nissl.designs.result import Estimate, Interval, Result, Test, step
+from nissl.designs.result import Estimate, Interval, Result, Steps, Test, step
 from nissl.errors import InputError
-from nissl.phrases import counted
+from nissl.phrases import counted, p_value
 from nissl.stats.fitting.convergence import Likelihood, inverse, maximise
 from nissl.study.design import Design
 from nissl.study.variables import Variable
@@ -26,6 +26,9 @@ from nissl.tables.table import as_label
 
 ENDED = "ended"
 _INFINITE_VARIANCE = 1e6
+# Below these the sandwich estimator passes too often. The second is for each coefficient.
+_MANY_UNITS, _FEWEST_WITH_EVENTS = 50, 25
+_CHANGES_WITH_TIME = 0.01
 _LOG_RANK = step("The groups were compared by the log-rank test.", software="statsmodels")
 _PETO = step("As the events were wholly separated, the hazard ratio was Peto's one-step estimate.")
 _MEDIANS = step("Median times came from Kaplan–Meier curves.", "kaplan1958")
@@ -60,20 +63,20 @@ def compare_times(design: Design, outcome: Variable) -> Result:
         between = 1 + sum(len(columns) for term, columns in model.terms.items() if _is_between(design, term))
         if n < FEWEST_UNITS or n - between < 2:
             raise InputError(f"{counted(n, design.unit)} are too few to compare censored times.")
-        robust = jackknifed(
-            partial(_finite_coefficients, times, ended, model),
-            design.units,
-            between,
-            is_slow=True,
-        )
-        method = f"Cox regression with jackknife errors over each {design.unit}"
+        robust = _sandwiched(times, ended, model.values, design)
+        method = f"Cox regression with cluster-robust errors by {design.unit}"
+        if not robust:
+            refit = partial(_finite_coefficients, times, ended, model)
+            robust = jackknifed(refit, design.units, between, is_slow=True)
+            method = f"Cox regression with jackknife errors over each {design.unit}"
         tests = {term: robust.joint_test(columns, method) for term, columns in model.terms.items()}
         estimates = ratio_estimates(model, robust, tests, "hazard ratio", n, (how,))
     else:
         estimates = likelihood_ratio_estimates(design, fit, "hazard ratio", "Cox regression", how)
         if len(design.factors) == 1 and design.factors[0].levels and not design.covariates:
             estimates = _with_log_rank(estimates, times, ended, frame[design.factors[0].name].to_numpy())
-    caveats = _proportional_hazards_caveats(times, ended, model.values) if len(frame) == n else []
+    caveats, checked = _proportional_hazards(times, ended, model)
+    estimates[0] = replace(estimates[0], steps=(*estimates[0].steps, *checked))
     if model.values.shape[1] == 1 and _maximum(times, ended, model.values)[1].any():
         caveats.append(
             "The events are wholly separated, so Cox's hazard ratio is unbounded. "
@@ -167,6 +170,54 @@ def _finite_coefficients(
     return fit.coefficients.values
 
 
+def _sandwiched(
+    times: np.ndarray, ended: np.ndarray, columns: np.ndarray, design: Design
+) -> Coefficients | None:
+    """Return the fit with the covariance of R's `coxph(cluster=)`, or None where that would be too small."""
+    units = design.units.to_numpy()
+    if len(set(units[ended])) < _FEWEST_WITH_EVENTS * columns.shape[1] or len(set(units)) < _MANY_UNITS:
+        return None
+    # A small group, or one with few events, is as bad as few units in all.
+    for factor in (each for each in design.factors if each.levels):
+        levels = design.frame[factor.name].to_numpy()
+        if min(len(set(units[ended & (levels == each)])) for each in factor.levels) < _FEWEST_WITH_EVENTS / 2:
+            return None
+    fit, is_infinite = _maximum(times, ended, columns)
+    if is_infinite.any():
+        return None
+    values, covariance = fit.coefficients.values, fit.coefficients.covariance
+    influence = pd.DataFrame(_score_residuals(times, ended, columns, values)).groupby(units).sum().to_numpy()
+    how = step(
+        f"Errors came from the cluster-robust sandwich estimator, with each {design.unit} as a cluster, and tests "
+        "and intervals were Wald's."
+    )
+    return Coefficients(values, covariance @ influence.T @ influence @ covariance, steps=(how,))
+
+
+def _score_residuals(times: np.ndarray, ended: np.ndarray, x: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return each row's part of the score, with Efron's handling of ties."""
+    drive = x @ values
+    risk, (distinct, place) = np.exp(drive - drive.max()), np.unique(times, return_inverse=True)
+    weighted = risk[:, None] * np.c_[np.ones(len(x)), x]
+
+    def by_time(rows: np.ndarray, at: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(distinct), rows.shape[1]))
+        np.add.at(sums, at, rows)
+        return sums
+
+    at = np.sort(place[ended])
+    tied = np.bincount(at, minlength=len(distinct))
+    # For the k-th of d tied events, k/d of each of them has left the set at risk.
+    gone = ((np.arange(len(at)) - np.searchsorted(at, at)) / tied[at])[:, None]
+    at_risk = np.cumsum(by_time(weighted, place)[::-1], axis=0)[::-1]
+    sums = at_risk[at] - gone * by_time(weighted[ended], place[ended])[at]
+    means = sums[:, 1:] / sums[:, :1]
+    steps = np.c_[np.ones(len(at)), means] / sums[:, :1]
+    hazard = np.cumsum(by_time(steps, at), axis=0)[place] - ended[:, None] * by_time(gone * steps, at)[place]
+    observed = ended[:, None] * (x - by_time(means / tied[at, None], at)[place])
+    return np.asarray(observed - risk[:, None] * (x * hazard[:, :1] - hazard[:, 1:]))
+
+
 def _with_log_rank(
     estimates: list[Estimate], times: np.ndarray, ended: np.ndarray, labels: np.ndarray
 ) -> list[Estimate]:
@@ -211,18 +262,28 @@ def _median_interval(times: np.ndarray, ended: np.ndarray) -> Interval | None:
     return (float(low[0]), float(high[0])) if len(low) and len(high) else None
 
 
-def _proportional_hazards_caveats(times: np.ndarray, ended: np.ndarray, columns: np.ndarray) -> list[str]:
-    """Return a caveat if the Schoenfeld residuals of the first term change with time."""
+def _proportional_hazards(
+    times: np.ndarray, ended: np.ndarray, model: ModelMatrix
+) -> tuple[list[str], Steps]:
+    """Return a caveat if the Schoenfeld residuals of a factor's term change with time, and how that was checked."""
+    unchecked = [], (step("The events were too few to check that the hazards were proportional."),)
     if ended.sum() < 10 or not np.ptp(times[ended]):
-        return []
-    order = np.argsort(-times)
+        return unchecked
+    order, columns = np.argsort(-times), model.values
     drive = (columns @ _fit_cox(times, ended, columns).coefficients.values).astype(np.longdouble)
-    risk = np.exp(drive - drive.max())[order]
-    expected = np.cumsum(risk * columns[order, 0]) / np.cumsum(risk)
+    risk = np.exp(drive - drive.max())[order, None]
+    expected = np.cumsum(risk * columns[order], axis=0) / np.cumsum(risk, axis=0)
     at_risk = np.searchsorted(-times[order], -times[ended], side="right") - 1
-    left = columns[ended, 0] - expected[at_risk].astype(float)
-    if not np.ptp(left) or stats.pearsonr(left, stats.rankdata(times[ended])).pvalue >= 0.01:
-        return []
-    return [
+    left = (columns[ended] - expected[at_risk].astype(float))[:, np.concatenate(list(model.terms.values()))]
+    ranks = stats.rankdata(times[ended])
+    if not (found := [stats.pearsonr(each, ranks).pvalue for each in left.T if np.ptp(each) > 1e-9]):
+        return unchecked
+    p = min(1.0, float(min(found)) * len(found))
+    how = step(
+        "Proportional hazards were checked by Pearson's correlation of the factors' Schoenfeld residuals with the "
+        f"rank of time ({p_value(p)}{f', the smallest of {len(found)} times their number' if found[1:] else ''})."
+    )
+    caveat = (
         "The hazard ratio changes over time, so one ratio and its test can miss or misstate the difference."
-    ]
+    )
+    return [caveat] if p < _CHANGES_WITH_TIME else [], (how,)

@@ -77,3 +77,30 @@ def test_censored_times_of_one_dish_are_not_independent():
         assert found.n == 8
         passed += found.p < 0.05
     assert passed <= 2
+
+
+@pytest.mark.parametrize(
+    ("codes", "more", "reference"),
+    [
+        ((0, 1), {}, "0"),
+        (("control", "drug"), {}, "control"),
+        (("a", "b"), {"control": "a"}, "a"),
+        ((0, 1), {"groups": ["0", "1"]}, "1"),
+    ],
+)
+def test_a_hazard_ratio_is_over_the_control_unless_an_order_is_asked_for(codes, more, reference):
+    frame = animals(10, days=[*range(10, 30, 2), *range(5, 15)], died=[1] * 9 + [0] + [1] * 10)
+    found = result(frame.assign(arm=np.repeat(codes, 10)), "days", "arm", **more).estimates[0]
+    assert found.levels[1] == reference and (found.value > 1) == (reference == str(codes[0]))
+
+
+@pytest.mark.parametrize(("litters", "errors"), [(10, "jackknife"), (60, "cluster-robust")])
+def test_littermates_that_are_alike_add_no_certainty_to_a_hazard_ratio(litters, errors):
+    random = np.random.default_rng(0)
+    alone = animals(litters // 2, days=random.exponential(30, litters), died=[0] + [1] * (litters - 1))
+    frame = alone.loc[alone.index.repeat(4)].reset_index(drop=True).rename(columns={"rat": "litter"})
+    frame["days"] += random.uniform(0, 1e-6, len(frame))
+    found, plain = result(frame, "days", "arm", unit="litter"), result(alone, "days", "arm")
+    assert errors in found.estimates[0].test.method and found.estimates[0].n == litters
+    assert 0.85 < found.estimates[0].error / plain.estimates[0].error < 1.6
+    assert any("Schoenfeld" in each.text for each in found.estimates[0].steps)
