@@ -9,6 +9,7 @@ import numpy as np
 from nissl.figures.contents import Column, GroupPlot
 from nissl.figures.grouped import coloured_columns, kinds_of
 from nissl.figures.stored import colours
+from nissl.figures.stored.fits import keep_fits_true
 from nissl.figures.stored.model import Axis, Block, Panel, Words
 from nissl.figures.stored.plots import columns_of, fit_limits, reordered, replot
 from nissl.phrases import listed
@@ -134,6 +135,7 @@ def _log(name: str, _: Block, panel: Panel, is_log: bool) -> None:
     values += [np.array([mark.along(name).max()]) for mark in panel.marks if mark.kind == "bar"]
     if is_log and np.concatenate([[1], *values]).min() <= 0:
         raise Unfit("it shows values of zero or below, which a log axis would hide")
+    keep_fits_true(panel)
     axis.look |= {"scale": "log" if is_log else "linear", "has_minor": is_log}
     low, high = (None if end is not None and end <= 0 else end for end in axis.wanted)
     axis.wanted = (low, high) if is_log else axis.wanted

@@ -229,3 +229,25 @@ def test_renaming_a_group_leaves_the_name_of_the_test(pngs):
     for names in ({"KO": "test"}, {"test": "probe"}):
         restyle(drawing, Style(names=names))
     assert "Welch's t test: probe minus WT" in shown(drawing)[1]
+
+
+@pytest.mark.parametrize("logs", [{"y_log": True}, {"x_log": True}, {"x_log": True, "y_log": True}])
+def test_a_fitted_line_and_its_band_stay_true_on_log_axes(tmp_path, logs):
+    figure, (axes,) = figures.panels()
+    ends = np.array([0.01, 5000])
+    axes.scatter([0.01, 3, 5000], [1, 80, 5100])
+    axes.plot(ends, 90 + ends)
+    axes.fill_between(ends, 45 + ends / 2, 180 + 2 * ends)
+    drawing = files.read(stored(figure, tmp_path / "fit.png"))
+    restyle(drawing, Style(**logs))
+    (axes,) = shown(drawing)[0].axes
+    x, y = axes.transData.transform(axes.lines[0].get_xydata()).T
+    band = next(each for each in axes.collections if not len(each.get_sizes())).get_paths()[0]
+    for at in (0.1, 2, 100, 3000):
+        across, up = axes.transData.transform((at, 90 + at))
+        assert np.interp(across, x, y) == pytest.approx(up, abs=0.5)
+        inside = [
+            band.transformed(axes.transData).contains_point(axes.transData.transform((at, times * (90 + at))))
+            for times in (0.45, 0.55, 1.9, 2.1)
+        ]
+        assert inside == [False, True, True, False]
