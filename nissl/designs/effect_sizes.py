@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize, special, stats
 
+from nissl.designs.amounts.hypotheses import SPHERICITY
 from nissl.designs.result import EffectSize, Estimate, Interval, Role, Test, step
 from nissl.stats.intervals import share_interval
 
@@ -18,9 +19,14 @@ _NONCENTRAL_T = step(
     "steiger2004",
 )
 _NONCENTRAL_F = step(
-    "Intervals of shares of variance came from the noncentral F distribution.", "steiger2004"
+    "The interval of a share of variance had the limits λ / (λ + df₁ + df₂ + 1), for the noncentralities λ that put "
+    "its F at the 97.5th and 2.5th percentiles. It is two-sided, and so starts at 0 wherever the test has p > 0.025.",
+    "steiger2004",
 )
-_POOLED_F = step("Beside a Welch test, the share of variance came from the F with a pooled error.")
+_SMALL_F = step(
+    "Where that F was below the 25th percentile of its null distribution, the upper limit was computed at that "
+    "percentile, since the interval would otherwise shrink towards no width."
+)
 
 
 def cohens_d(name: str, value: float, error: float, degrees: float, spread: float, what: str) -> EffectSize:
@@ -43,13 +49,20 @@ def variance_share(test: Test, pooled: Test | None = None, name: str = "partial 
     f = max(f, 0.0)
     low, high = (_noncentral_f(above, below, f, tail) for tail in _TAILS)
     # A very small F is no reason for more certainty than a typical one gives.
-    high = max(high, _noncentral_f(above, below, float(special.fdtri(above, below, 0.25)), 0.025))
+    if is_small := f < (typical := float(special.fdtri(above, below, 0.25))):
+        high = _noncentral_f(above, below, typical, 0.025)
     # The pooled error must not rule out zero where Welch's test does not.
     low = 0.0 if test.p > 0.025 else low
-    steps = [step(f"{name[0].upper()}{name[1:]} was F·df₁ / (F·df₁ + df₂)."), _NONCENTRAL_F]
+    formula = f"{name[0].upper()}{name[1:]} was F·df₁ / (F·df₁ + df₂)."
+    if pooled:
+        formula = (
+            f"Beside a Welch test, {name} was SS(effect) / (SS(effect) + SS(error)), from type III sums of squares "
+            "with a pooled error. Its interval came from that pooled F, not from the statistic that is reported"
+            f"{', with Greenhouse–Geisser degrees of freedom' if SPHERICITY in pooled.steps else ''}."
+        )
     interval = low / (low + above + below + 1), high / (high + above + below + 1)
-    steps += [_POOLED_F] if pooled else []
-    return EffectSize(name, f * above / (f * above + below), interval, tuple(steps))
+    steps = step(formula), _NONCENTRAL_F, *([_SMALL_F] if is_small else [])
+    return EffectSize(name, f * above / (f * above + below), interval, steps)
 
 
 def _noncentral_f(above: float, below: float, f: float, tail: float) -> float:
@@ -74,7 +87,10 @@ def chi_squared_share(name: str, chi: float, degrees: int, most: float, what: st
 
     typical = float(special.chdtri(degrees, 0.75))
     low, high = noncentrality(chi, 0.975), noncentrality(max(chi, typical), 0.025)
-    how = step(f"{name} was {what}, with an approximate interval from the noncentral χ² distribution.")
+    text = f"{name} was {what}, with an approximate interval from the noncentral χ² distribution."
+    if chi < typical:
+        text += " As χ² was below the 25th percentile of its null distribution, the upper limit was computed there."
+    how = step(text)
     return EffectSize(name, chi / most, (min(low / most, 1.0), min(max(high, chi) / most, 1.0)), (how,))
 
 

@@ -16,6 +16,7 @@ from nissl.styles import PanelOutline, outline_of
 
 # Beyond these a workbook is slow to write and to open.
 MOST_CELLS_IN_A_SHEET, MOST_CELLS = 250_000, 1_000_000
+_UNIT_NUMBERS = "“unit number” counts the units of this panel from 1, and is not their id."
 # As Python writes a number. "007" and "1.10" are labels, and Excel keeps only 15 digits of an integer.
 _NUMBER = r"-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?(e[+-]\d\d+)?|"
 
@@ -62,6 +63,8 @@ def _add_source_data(archive: ZipFile, figures: list[PaperFigure]) -> list[str]:
             else:
                 place = f"source_data/{name.replace(' ', '_')}.csv"
                 archive.writestr(place, guarded(table.to_csv(index=False)).encode("utf-8-sig", "replace"))
+            if "unit number" in table:
+                what = f"{what}. {_UNIT_NUMBERS}".removeprefix(". ")
             index.append([name, what, len(table), place])
     if large := [name for name, *_ in index if name not in sheets]:
         notes.append(

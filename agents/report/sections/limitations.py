@@ -10,14 +10,18 @@ from nissl.phrases import counted, left_out, span, summed_up
 
 # A closing sentence on what to reply is for the thread.
 _ADVICE = re.compile(r"(?<=\.) [^.]*\b[Ss]ay\b[^.]*“[^”]*”[^.]*\.$")
+# So is how the question was read: the methods say what was done.
+_READING = ("I ", "These words of the question")
 
 
-def section(results: Sequence[RunEvidence]) -> list[Block]:
+def section(results: Sequence[RunEvidence], is_for_paper: bool = False) -> list[Block]:
     """Return each limitation once. Where it does not hold for all analyses, it names its own."""
     every = [each.label for found in results for each in found.analyses]
     concerns: dict[str, list[str]] = {}
     for found in results:
         for text in _of_run(found):
+            if is_for_paper and text.startswith(_READING):
+                continue
             concerns.setdefault(text, []).extend(each.label for each in found.analyses)
         for each in found.finished:
             for text in _of_analysis(each):

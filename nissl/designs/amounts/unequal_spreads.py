@@ -29,7 +29,10 @@ _WELCHS_F = step(
 )
 _BOXS_F = step(
     "Effects with several degrees of freedom on repeated measures were tested by the ANOVA-type statistic, with "
-    "each group's own covariance and Box's approximation of the degrees of freedom, which needs no sphericity.",
+    "each group's own covariance and Box's approximation of the degrees of freedom, which needs no sphericity. "
+    "Its numerator was the effect's type III sum of squares, and its denominator the value expected of that under "
+    "the null hypothesis, going by those covariances. So the hypothesis was about unweighted cell means, but the "
+    "statistic weighted the groups by their sizes, unlike the form in which all have equal weight.",
     "box1954",
 )
 

@@ -9,7 +9,13 @@ from scipy import stats
 from nissl.designs.amounts.hypotheses import f_test
 from nissl.designs.effect_sizes import scaled, variance_share
 from nissl.designs.outcomes.coefficients import Coefficients, jackknifed, least_squares
-from nissl.designs.outcomes.units import averaging, covariate_columns, unit_means, varies_in_units
+from nissl.designs.outcomes.units import (
+    averaging,
+    covariate_averaging,
+    covariate_columns,
+    unit_means,
+    varies_in_units,
+)
 from nissl.designs.relations.correlations import is_autocorrelated, residuals
 from nissl.designs.result import EffectSize, Estimate, Result, Test, step
 from nissl.errors import InputError
@@ -66,6 +72,7 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
     f = explained / len(names) / max((1 - explained) / df, 1e-300)
     overall: Test | None = Test(method, "F", f, (len(names), df), float(stats.f.sf(f, len(names), df)))
     notes, obstacle, steps = [], "", [*averaging(design, len(values))]
+    steps += covariate_averaging(design) if steps else ()
     if is_nested:
         method, whole = "regression with jackknife errors", np.c_[matrix, np.ones(len(y))]
         fit = jackknifed(lambda kept: np.linalg.lstsq(whole[kept], y[kept])[0][:-1], design.units, between)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nissl.designs.outcomes.units import (
     averaging,
+    covariate_averaging,
     covariate_columns,
     crossed_caveats,
     unit_means,
@@ -76,7 +77,7 @@ def _correlate(design: Design, outcome: Variable, ranks: bool, across: bool, fam
     means, untimed = unit_means(design, values), replace(design, time="")
     if across or varies.mean() < 0.5:
         result = _of_independent_rows(untimed, outcome, means, ranks, family)
-        return replace(result, steps=averaging(design, len(means)))
+        return replace(result, steps=(*averaging(design, len(means)), *covariate_averaging(design)))
 
     values, units = values[varies], design.units[varies]
     values = values.rank() if ranks else values

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from nissl.designs.amounts.means import UNIT
 from nissl.designs.reporting.panels import axis_label, other_columns, plot_own_kind, share_label
+from nissl.designs.reporting.paragraphs import as_printed
 from nissl.designs.reporting.wording import contrast_of, holds, level_name, place_of, statistics_of, term_of
 from nissl.designs.result import Result
 from nissl.figures import caption, colour, legend_below, panels, plot_curves, source_data, wrapped
@@ -94,7 +95,7 @@ def _course(results: Sequence[Result]) -> Figure:
     axes.set(xlabel=over, ylabel=f"{what or 'Mean'} ({unit})" if unit else what or "Mean")
     axes.set_title("Mean and 95% interval; grey: clusters that hold")
     caption(axes, "Grey marks the clusters with p < 0.05 in a cluster permutation test, if there are any.")
-    units = pd.factorize(curves.index.get_level_values(-1))[0]
+    units = pd.factorize(curves.index.get_level_values(-1))[0] + 1
     rows = {"unit number": units, "group": np.take(names, np.asarray(labels, int))}
     source_data(axes, rows | dict(zip(shown, curves.to_numpy().T, strict=True)))
     legend_below(figure, axes, factor.variable.shown if factor else "")
@@ -139,13 +140,14 @@ def _test(result: Result) -> str:
         tested = [(place_of(design, each), each) for each in (first, *others)]
     elif len(design.factors) > 1:
         terms = [each for each in others if each.role in ("effect", "interaction") and not each.at]
+        terms = [each for each in terms if not each.is_aside]
         tested = [(term_of(design, each), each) for each in (first, *terms)]
     else:
         tested = [(contrast_of(design, first), first)]
     by_method: dict[str, list[str]] = {}
     for name, each in tested[:_MOST_TERMS]:
         corrected = "corrected for multiple comparisons" if each.correction else ""
-        words = [name, statistics_of(each, is_full=False), corrected]
+        words = [name, statistics_of(replace(each, test=as_printed(result, each)), is_full=False), corrected]
         by_method.setdefault(each.test.method if each.test else "", []).append(", ".join(filter(None, words)))
     text = " ".join(f"{name[:1].upper()}{name[1:]}: {'; '.join(own)}." for name, own in by_method.items())
     if design.covariates:
@@ -296,7 +298,7 @@ def _plot_slopes(
     caption(axes, f"Each dot is {dots}, and each line a least-squares fit to the dots.")
     caption(axes, f"n = {size}.")
     caption(axes, _test(result))
-    columns = {"unit number": units} | ({groups.name: groups.cells()} if groups else {})
+    columns = {"unit number": units + 1} | ({groups.name: groups.cells()} if groups else {})
     source_data(axes, columns | {across.variable.shown: x, result.outcome.shown: y})
     name_key(axes, groups.name if groups else "")
 

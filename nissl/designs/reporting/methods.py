@@ -83,7 +83,7 @@ def _question(results: Sequence[Result], parameters: DesignParameters) -> Method
             "" if parameters.against is None else f", tested against the stated value {parameters.against:g}"
         )
     if design.covariates:
-        kinds = {True: "linear", False: "as a category"}
+        kinds = {True: "linear", False: "an indicator for each level but one"}
         names = (
             f"{each.shown} ({kinds[design.frame[each.name].dtype.kind in 'iufb']})"
             for each in design.covariates

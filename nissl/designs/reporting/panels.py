@@ -102,7 +102,7 @@ def plot_scatter(axes: Axes, points: pd.DataFrame, unit: str = "", design: Desig
     )
     colours = f", with a colour for each {unit}" if 1 < count <= 7 else ""
     caption(axes, f"Each dot is one of {len(x):,} measurements{colours}. n = {counted(count, unit)}.")
-    source_data(axes, {"unit number": units} | dict(zip(points, (x, y), strict=True)))
+    source_data(axes, {"unit number": units + 1} | dict(zip(points, (x, y), strict=True)))
 
 
 def plot_own_kind(axes: Axes, result: Result) -> Axes | None:

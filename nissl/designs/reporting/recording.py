@@ -193,7 +193,7 @@ def _units(result: Result) -> pd.DataFrame:
     table.insert(
         0,
         "unit number",
-        pd.factorize(points.get(UNIT, points.index))[0],
+        pd.factorize(points.get(UNIT, points.index))[0] + 1,
         allow_duplicates=True,
     )
     return table

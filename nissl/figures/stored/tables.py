@@ -42,7 +42,10 @@ def _rows(panel: Panel, plot: GroupPlot) -> pd.DataFrame:
         )
     elif not across.levels:
         across = across.model_copy(update={"name": _label(panel.x, across.name)})
-    columns = [Column(name="unit number", values=plot.units), *([across] if across.levels != [""] else [])]
+    columns = [
+        Column(name="unit number", values=plot.units + 1),
+        *([across] if across.levels != [""] else []),
+    ]
     columns += filter(None, [plot.within])
     columns += [each for each in plot.others if each.name in (plot.colour_by, panel.split_by)]
     outcome = plot.outcome.model_copy(update={"name": _label(panel.y, plot.outcome.name)})
@@ -50,7 +53,7 @@ def _rows(panel: Panel, plot: GroupPlot) -> pd.DataFrame:
     if plot.rows is None:
         return table
     values, places, units = plot.rows.T
-    single = [Column(name="unit number", values=units), outcome.model_copy(update={"values": values})]
+    single = [Column(name="unit number", values=units + 1), outcome.model_copy(update={"values": values})]
     single += [across.model_copy(update={"values": places})] if across.levels != [""] else []
     parts = [table.assign(**{"value of": plot.noun}), _frame(single).assign(**{"value of": plot.row_noun})]
     return pd.concat(parts, ignore_index=True)

@@ -88,3 +88,8 @@ def test_the_reading_order_changes_neither_the_contrast_nor_a_groups_colour():
     assert "KO minus WT" in legend_of(figure)
     across = contents.plots[figure.axes[0]][0].plot.across
     assert across.levels == ["WT", "KO"] and across.colours[1] == to_rgb(colour(0))
+
+
+def test_a_legend_has_the_terms_of_one_model_as_the_results_print_them():
+    legend = legend_of(panel("day", [1, 2, 3]).figure)
+    assert legend.count("arm × day") == 1 and "arm, F(1, " in legend and "slopes" not in legend

@@ -50,3 +50,14 @@ def _cohens_h(random, shift):
 def test_the_interval_covers_the_true_effect(simulate, shift):
     true, sizes = simulate(np.random.default_rng(0), shift)
     assert 0.925 <= np.mean([each.interval[0] <= true <= each.interval[1] for each in sizes]) <= 0.99
+
+
+@pytest.mark.parametrize("f", [0.17, 1.0, 6.0])
+def test_the_upper_limit_of_a_share_is_what_its_methods_say(f):
+    size = effect_sizes.variance_share(Test("", "F", f, (3, 45), stats.f.sf(f, 3, 45)))
+    is_raised = any("25th percentile of its null" in each.text for each in size.steps)
+    noncentrality = size.interval[1] * 49 / (1 - size.interval[1])
+    assert is_raised == (f == 0.17)
+    assert stats.ncf.cdf(stats.f.ppf(0.25, 3, 45) if is_raised else f, 3, 45, noncentrality) == pytest.approx(
+        0.025, rel=1e-3
+    )

@@ -12,6 +12,7 @@ from nissl.designs import analysing
 from nissl.findings import Bound
 from nissl.phrases import number
 from tests.library.designs.examples import QUESTIONS, cells, mice, posed, written_up
+from tests.library.designs.running import result
 
 # For each design: what its methods must say, and a test that did not run.
 _METHODS = {
@@ -24,7 +25,7 @@ _METHODS = {
     "trend": ("mg entered as their numbers", "Holm"),
     "paired": ("averaged within each mouse, separately for each week.*paired t test", "Welch"),
     "repeated": ("mixed ANOVA.*Greenhouse", "REML"),
-    "mixed model": ("REML.*an intercept for each mouse.*Satterthwaite", "sums of squares"),
+    "mixed model": ("REML.*an intercept for each mouse.*Satterthwaite", "sums of squares against"),
     "ranks": ("Kruskal.*Mann–Whitney test, with p from the exact distribution", "ANOVA"),
     "paired ranks": ("Friedman.*Wilcoxon", "Mann"),
     "trials": (r"1,000 random permutations.*\(seed 0\)", "Holm"),
@@ -121,3 +122,42 @@ def test_a_cluster_s_p_at_the_floor_stays_a_bound(tmp_path, monkeypatch):
     )
     assert results[0].estimates[0].p == 1 / 200 and "p ≤ 0.005" in reported.results[0]
     assert sum("cluster-mass" in each.text for each in reported.methods) == 1
+
+
+def methods_of(found):
+    steps = [*found.steps, *(step for each in found.estimates if each.test for step in each.test.steps)]
+    return " ".join(each.text for each in steps)
+
+
+def test_the_anova_type_statistic_and_its_share_follow_from_their_methods():
+    random, sizes = np.random.default_rng(0), np.array([10, 4, 5])
+    groups = [
+        random.normal(0, spread, (n, 4)).cumsum(axis=1) for n, spread in zip(sizes, (1, 4, 3), strict=True)
+    ]
+    frame = pd.DataFrame(np.vstack(groups), columns=list("wxyz")).assign(
+        rat=[f"r{at}" for at in range(19)], diet=np.repeat(list("abc"), sizes)
+    )
+    found = result(frame.melt(["rat", "diet"], var_name="site"), "value", "diet", "site")
+    changes = [each - each.mean(axis=1, keepdims=True) for each in groups]
+    means = np.array([each.mean(axis=0) for each in changes])
+    effect = sizes @ ((means - np.average(means, axis=0, weights=sizes)) ** 2).sum(axis=1)
+    variances = np.array([each.var(axis=0, ddof=1).sum() for each in changes])
+    first, text = found.estimates[0], methods_of(found)
+    assert first.test.statistic == pytest.approx(effect / ((1 - sizes / 19) @ variances))
+    assert first.value == pytest.approx(effect / (effect + (sizes - 1) @ variances))
+    assert "weighted the groups by their sizes" in text and "SS(effect) / (SS(effect) + SS(error))" in text
+    assert "F·df₁" not in text
+
+
+def test_a_category_that_is_averaged_is_called_a_share():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"litter": np.repeat([f"L{at}" for at in range(12)], 5)})
+    frame = frame.assign(
+        diet=np.repeat(["a", "b"], 30), sex=random.choice(["f", "m"], 60), y=random.normal(size=60)
+    )
+    found = result(frame, "y", "diet", covariates=["sex"], unit="litter")
+    shares = frame.assign(sex=frame["sex"] == "m").groupby(["litter", "diet"], as_index=False).mean()
+    assert found.estimates[0].p == pytest.approx(
+        result(shares, "y", "diet", covariates=["sex"]).estimates[0].p
+    )
+    assert "sex was averaged alike, and so entered as the share" in methods_of(found)
