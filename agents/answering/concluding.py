@@ -11,6 +11,7 @@ from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Part, agree
 from nissl.agents.values.plans import Plan, Step, steps_named
+from nissl.agents.values.same_work import has_same_evidence, is_same_work
 from nissl.errors import NisslError
 from nissl.findings import ALPHA
 from nissl.phrases import counted, evidence, listed, number, p_value
@@ -29,10 +30,10 @@ def conclude(run: Run) -> Answer:
     earlier = runs.get(run.parent_id).answer if run.parent_id else None
     if run.is_rerun and earlier:
         _compare_rerun(run, answer, earlier)
-    elif earlier and _only_checks(run) and _has_same_numbers(answer, earlier):
-        answer.exploratory = earlier.exploratory
-        answer.warnings += [text for text in earlier.warnings if text.startswith(_EXPLORATORY)]
-        answer.remarks.append(f"The main analysis is that of run {run.parent_id}, so this is no new try.")
+    elif (same := _repeated(run, answer, runs.lineage(run)[:-1])) and same.answer:
+        answer.exploratory = same.answer.exploratory
+        answer.warnings += [text for text in same.answer.warnings if text.startswith(_EXPLORATORY)]
+        answer.remarks.append(f"The main analysis is that of run {same.id}, so this is no new try.")
     elif answer.findings:
         _mark_follow_up(run, answer, earlier)
     _correct(answer, run.plan.steps)
@@ -119,17 +120,21 @@ def _say_how_checked(answer: Answer, planned: list[Step]) -> None:
         answer.warnings.insert(0, " ".join([f"{which(unchecked)}, and no placebo was run.", *reasons]))
 
 
-def _only_checks(run: Run) -> bool:
-    """Return whether a run repeats the one before it on the same data, only with more or fewer variants."""
-    parent = runs.parent(run)
-    if not (parent and parent.findings and parent.plan and run.plan) or parent.brief.facts != run.brief.facts:
-        return False
-    before, now = (
-        [(step.recipe, step.task, step.parameters | {"robustness": ""}) for step in plan.steps]
-        for plan in (parent.plan, run.plan)
-    )
-    extents = [[step.parameters.get("robustness") for step in plan.steps] for plan in (parent.plan, run.plan)]
-    return before == now and extents[0] != extents[1] and not data_changes.since(parent, run)
+def _repeated(run: Run, answer: Answer, earlier: list[Run]) -> Run | None:
+    """Return the last of the `earlier` runs that did the same work on the same data, and found the same."""
+    for each in reversed(earlier) if answer.findings else ():
+        if not each.findings or (each.source, each.brief.facts) != (run.source, run.brief.facts):
+            continue
+        headlines = answer.findings[0], each.findings[0]
+        ours, theirs = (list(one.unskipped.values()) for one in (run, each))
+        is_same = is_same_work(ours, theirs, headlines) and has_same_evidence(*headlines)
+        if is_same and not data_changes.since(each, run):
+            return each
+    return None
+
+
+def _is_repeat(run: Run) -> bool:
+    return bool(run.answer and _repeated(run, run.answer, runs.lineage(run)[:-1]))
 
 
 def _has_same_numbers(answer: Answer, earlier: Answer) -> bool:
@@ -197,7 +202,7 @@ def _mark_follow_up(run: Run, answer: Answer, earlier: Answer | None) -> None:
     results = [each for each in runs.lineage(run)[:-1] if each.findings]
     answer.data_change = data_changes.since(results[-1], run) if results else ""
     # Looking again once the data has grown or been mended is a second look too.
-    looks = [each for each in results if each.source == run.source and not _only_checks(each)]
+    looks = [each for each in results if each.source == run.source and not _is_repeat(each)]
     if looks and any(each.p is not None for each in answer.findings):
         answer.exploratory = True
         is_same = not any(data_changes.since(each, run) for each in looks)
@@ -233,7 +238,7 @@ def _counted_tries(run: Run, answer: Answer) -> str:
     if not (ours := hypothesis(run.plan, answer)):
         return ""
     earlier = [each for each in runs.lineage(run)[:-1] if each.source == run.source and not each.is_rerun]
-    tries = 1 + sum(hypothesis(each.plan, each.answer) == ours and not _only_checks(each) for each in earlier)
+    tries = 1 + sum(hypothesis(each.plan, each.answer) == ours and not _is_repeat(each) for each in earlier)
     if tries == 1:
         return ""
     corrected = p_value(min(1, tries * (answer.findings[0].p or 0)))

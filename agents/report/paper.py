@@ -16,13 +16,12 @@ from nissl.agents.settings import settings
 from nissl.agents.store import expiry, workspace
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Drawn
+from nissl.agents.values.same_work import is_same_work
 from nissl.documents import contents
 from nissl.documents.blocks import Alert, Block, Heading, Paragraph, ReportDocument, under_headings
 from nissl.documents.contents import Contents, PaperFigure
 from nissl.errors import InputError, NisslError
 from nissl.phrases import counted, listed
-
-_SAME_WORK = {"recipe", "version", "parameters", "task"}
 
 
 class Bundle(NamedTuple):
@@ -33,13 +32,16 @@ class Bundle(NamedTuple):
 
 
 def standing(runs: Sequence[Run]) -> list[Run]:
-    """Return the runs with a result, in their order, without those whose steps a later one ran again."""
-    latest = {}
-    for run in runs:
-        if run.findings:
-            work = run.source, *(step.model_dump_json(include=_SAME_WORK) for step in run.unskipped.values())
-            latest[work] = run
-    return list(latest.values())
+    """Return the runs with a result, in their order, without those whose work a later one did again."""
+    results = [run for run in runs if run.findings]
+    return [
+        run for at, run in enumerate(results) if not any(_repeats(later, run) for later in results[at + 1 :])
+    ]
+
+
+def _repeats(later: Run, run: Run) -> bool:
+    ours, theirs = (list(each.unskipped.values()) for each in (later, run))
+    return later.source == run.source and is_same_work(ours, theirs, (later.findings[0], run.findings[0]))
 
 
 def methods_text(runs: Sequence[Run]) -> list[str]:
@@ -84,7 +86,7 @@ def compose(found: Sequence[RunEvidence], drawn: Sequence[Drawn] | None = None) 
     sections: dict[str, list[Block]] = {
         "Methods": methods.section(found),
         "Results": results.for_a_paper(found, shown),
-        "Limitations": limitations.section(found),
+        "Limitations": limitations.section(found, is_for_paper=True),
         "Figures and legends": [each.picture() for each in shown],
         "References": [Paragraph(text=text) for text in references.lines(found)],
     }

@@ -87,3 +87,10 @@ def test_source_data_that_is_too_large_for_a_sheet_comes_whole(packed, monkeypat
     (name,) = (each for each in bundle.namelist() if each.endswith(".csv"))
     pd.testing.assert_frame_equal(pd.read_csv(bundle.open(name), encoding="utf-8-sig"), table)
     assert "comes whole as CSV" in (tmp_path / "notes.txt").read_text()
+
+
+def test_how_the_question_was_read_is_no_limitation_of_a_paper():
+    run = begun(Step(title="Compare", recipe="compare_groups"))
+    answer = Answer(parts=[ended(run, 1)], warnings=["I took “mass” as weight.", "The data is new."])
+    text = paper.compose([evidence.gather(run, answer)]).manuscript.model_dump_json()
+    assert "I took" not in text and "The data is new." in text
