@@ -22,7 +22,7 @@ def is_same_work(ours: Sequence[Step], theirs: Sequence[Step], headlines: tuple[
     for at, (one, other) in enumerate(zip(ours, theirs, strict=True)):
         for name in (one.parameters.keys() | other.parameters.keys()) - _DISPLAY:
             a, b = (each.parameters.get(name) for each in (one, other))
-            is_pair = name in _PAIRS and isinstance(a or b, list) and len(a or b) == 2
+            is_pair = name in _PAIRS and isinstance(named := a or b, list) and len(named) == 2
             if a == b or (is_pair and a and a[::-1] == b):
                 continue
             is_named = is_pair and not (a and b) and has_same_evidence(*headlines)

@@ -266,7 +266,7 @@ def _proportional_hazards(
     times: np.ndarray, ended: np.ndarray, model: ModelMatrix
 ) -> tuple[list[str], Steps]:
     """Return a caveat if the Schoenfeld residuals of a factor's term change with time, and how that was checked."""
-    unchecked = [], (step("The events were too few to check that the hazards were proportional."),)
+    unchecked = list[str](), (step("The events were too few to check that the hazards were proportional."),)
     if ended.sum() < 10 or not np.ptp(times[ended]):
         return unchecked
     order, columns = np.argsort(-times), model.values
