@@ -23,6 +23,7 @@ _NONCENTRAL_F = step(
     "its F at the 97.5th and 2.5th percentiles. It is two-sided, and so starts at 0 wherever the test has p > 0.025.",
     "steiger2004",
 )
+_CORRECTED = step("For repeated measures, that pooled F had Greenhouse–Geisser degrees of freedom.")
 _SMALL_F = step(
     "Where that F was below the 25th percentile of its null distribution, the upper limit was computed at that "
     "percentile, since the interval would otherwise shrink towards no width."
@@ -57,11 +58,16 @@ def variance_share(test: Test, pooled: Test | None = None, name: str = "partial 
     if pooled:
         formula = (
             f"Beside a Welch test, {name} was SS(effect) / (SS(effect) + SS(error)), from type III sums of squares "
-            "with a pooled error. Its interval came from that pooled F, not from the statistic that is reported"
-            f"{', with Greenhouse–Geisser degrees of freedom' if SPHERICITY in pooled.steps else ''}."
+            "with a pooled error. Its interval came from that pooled F, not from the statistic that is reported."
         )
     interval = low / (low + above + below + 1), high / (high + above + below + 1)
-    steps = step(formula), _NONCENTRAL_F, *([_SMALL_F] if is_small else [])
+    is_corrected = pooled and SPHERICITY in pooled.steps
+    steps = (
+        step(formula),
+        *([_CORRECTED] if is_corrected else []),
+        _NONCENTRAL_F,
+        *([_SMALL_F] if is_small else []),
+    )
     return EffectSize(name, f * above / (f * above + below), interval, steps)
 
 

@@ -75,13 +75,14 @@ def compare_times(design: Design, outcome: Variable) -> Result:
         estimates = likelihood_ratio_estimates(design, fit, "hazard ratio", "Cox regression", how)
         if len(design.factors) == 1 and design.factors[0].levels and not design.covariates:
             estimates = _with_log_rank(estimates, times, ended, frame[design.factors[0].name].to_numpy())
-    caveats, checked = _proportional_hazards(times, ended, model)
-    estimates[0] = replace(estimates[0], steps=(*estimates[0].steps, *checked))
     if model.values.shape[1] == 1 and _maximum(times, ended, model.values)[1].any():
-        caveats.append(
+        caveats = [
             "The events are wholly separated, so Cox's hazard ratio is unbounded. "
             "The ratio given is Peto's estimate, and its size is rough."
-        )
+        ]
+    else:
+        caveats, checked = _proportional_hazards(times, ended, model)
+        estimates[0] = replace(estimates[0], steps=(*estimates[0].steps, *checked))
     return replace(result, estimates=[*estimates, *result.estimates], caveats=caveats)
 
 
