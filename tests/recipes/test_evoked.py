@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 from scipy import sparse, stats
+from scipy.signal import lfilter
 
 import nissl
 from nissl.benchmarks.recipes.evoked import NULLS, oddball_run, oddball_study, save_run
+from nissl.eeg.evoked.amplitude import against_zero
 from nissl.eeg.evoked.clusters import find_clusters, neighbours
 from nissl.eeg.evoked.design import select_events
 from nissl.eeg.evoked.parameters import EventContrast
@@ -238,3 +240,25 @@ def test_fists_are_told_from_feet_and_pooled_runs_are_flagged(run_recipe, shared
     result = run_recipe("decode_eeg_trials", shared_data / "eeg/eegmmidb", events=["T1", "T2"], **QUICK)
     assert result.findings[0].value == pytest.approx(0.933, abs=0.07)
     assert "means the same in each" in result.caveats[0]
+
+
+def test_one_event_is_tested_against_its_baseline(run_recipe, one):
+    asked = {"start": 0.33, "stop": 0.37, "channels": ["Pz"], **QUICK}
+    odd, usual = (run_recipe("erp_contrast", one, events=[each], **asked) for each in ("odd", "usual"))
+    both = run_recipe("erp_contrast", one, events=["odd", "usual"], **asked)
+    assert odd.statement.verdict == "The response differs from its baseline."
+    assert "odd minus its baseline" in odd.statement.text
+    gap = values(odd)["amplitude"] - values(usual)["amplitude"]
+    assert gap == pytest.approx(values(both)["amplitude_difference"], abs=0.3)
+
+
+def test_one_event_has_clusters_and_people_as_two_have(run_recipe, one, group):
+    assert run_recipe("erp_contrast", one, events=["odd"], **QUICK).findings[0].p < 0.05
+    first = run_recipe("erp_contrast", group, events=["odd"], component="P300").findings[0]
+    assert first.n == 7
+    assert first.p < 0.05
+
+
+def test_the_test_against_zero_keeps_its_level_where_neighbouring_trials_are_alike():
+    noise = lfilter([1], [1, -0.4], np.random.default_rng(0).normal(size=(2000, 96)))
+    assert np.mean([against_zero(each).p < 0.05 for each in noise]) < 0.075

@@ -38,17 +38,19 @@ def check_amplitude(
     extent: Extent,
 ) -> None:
     """Check one person's difference in amplitude. `tested` gives their trials in the window, under some options."""
+    kinds = 1 if tested({}).paired else 2
 
     def headline(found: Finding) -> robustness.Headline | None:
         return None if found.p is None else robustness.Headline(found.value, found.p, found.interval, found.n)
 
     def vary(options: Options) -> robustness.Headline | None:
         sample = tested(options)
-        is_enough = np.bincount(sample.labels, minlength=2).min() >= MIN_PER_CLASS
+        is_enough = np.bincount(sample.labels, minlength=kinds).min() >= MIN_PER_CLASS
         return headline(compare_amplitudes(sample, permutations)) if is_enough else None
 
     if main := headline(test):
-        analysis = robustness.Analysis(main, "difference in amplitude", _AMPLITUDE_REFITS, choices, vary)
+        quantity = "amplitude" if kinds == 1 else "difference in amplitude"
+        analysis = robustness.Analysis(main, quantity, _AMPLITUDE_REFITS, choices, vary)
         robustness.check(analysis, extent)
 
 

@@ -17,7 +17,7 @@ from nissl.phrases import counted
 from nissl.stats.clusters import clusters_in, flipped_t, relabelled_t
 from nissl.stats.resampling.nulls import Null, sequence_null, shuffled_null
 
-_STRETCHES = 12
+STRETCHES = 12
 _FEW_CHANNELS = 4
 _NEAREST_TIMES, _FURTHEST_METRES = 1.6, 0.08
 
@@ -65,7 +65,7 @@ def find_clusters(
         if sample.subject:
             # Neighbouring trials are alike and single-trial power is skewed. Means of stretches are neither.
             units = np.array(
-                [each.mean(axis=0) for each in np.array_split(units, min(len(units), _STRETCHES))]
+                [each.mean(axis=0) for each in np.array_split(units, min(len(units), STRETCHES))]
             )
         maps = flipped_t(units, permutations, seed)
     else:
@@ -85,7 +85,7 @@ def degrees_of_freedom(sample: Sample) -> int:
     """Return those of the t that a cell must pass. Between two sets of units they are the smaller one's."""
     if not sample.paired:
         return int(np.bincount(sample.labels).min()) - 1
-    return (min(sample.n, _STRETCHES) if sample.subject else sample.n) - 1
+    return (min(sample.n, STRETCHES) if sample.subject else sample.n) - 1
 
 
 def _null(sample: Sample, permutations: int, seed: int | None = None) -> Null:

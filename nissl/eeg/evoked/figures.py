@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 
 from nissl import figures
 from nissl.arrays import Floats
-from nissl.eeg.evoked.amplitude import amplitudes
+from nissl.eeg.evoked.amplitude import AGAINST_ZERO, amplitudes
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
 from nissl.eeg.evoked.epochs import EVERYWHERE
+from nissl.eeg.evoked.results import minus
 from nissl.eeg.evoked.samples import Sample, known_mean
 from nissl.eeg.methods import milliseconds
 from nissl.eeg.scalp.drawing import Head, plot_scalp
@@ -37,12 +38,12 @@ def amplitude_figure(
         figures.plot_dots(dots, amplitudes(sample.during(*window)), sample.labels, names, unit="trial")
         dots.set(ylabel=f"Mean amplitude ({sample.unit})", title=p_if_tested(test.p))
         if test.p is not None:
-            figures.caption(
-                dots, f"Welch's t with permutations among neighbouring trials, {p_if_tested(test.p)}."
-            )
+            how = "Welch's t with permutations among neighbouring trials"
+            how = f"A {AGAINST_ZERO}, against zero" if sample.paired else how
+            figures.caption(dots, f"{how}, {p_if_tested(test.p)}.")
         if head:
             inside = sample.others[EVERYWHERE].during(*window)
-            _plot_head(maps[0], head, inside, inside.difference().mean(axis=-1), " − ".join(names), window)
+            _plot_head(maps[0], head, inside, inside.difference().mean(axis=-1), _contrast(names), window)
     _legend(figure, rows[0][0], names, len(samples))
     return figure
 
@@ -74,9 +75,9 @@ def erp_figure(
             waves.axvspan(*np.multiply(1000, span), color="0.9", zorder=0)
             figures.caption(waves, "Grey spans the largest cluster.")
         marked = np.any([each.mask & each.significant for each in clusters], axis=0)
-        figures.caption(image, f"The difference, {' minus '.join(names)}, at each channel and time.")
+        figures.caption(image, f"The difference, {minus(names)}, at each channel and time.")
         _plot_map(
-            image, tested, rows.astype(float), tested.difference(), marked, " − ".join(names), clusters[0]
+            image, tested, rows.astype(float), tested.difference(), marked, _contrast(names), clusters[0]
         )
         step = -(-len(rows) // _MOST_TICKS)
         image.set_yticks(rows[::step], sample.channels[::step], fontsize=9)
@@ -84,7 +85,7 @@ def erp_figure(
         image.invert_yaxis()
         if head:
             inside = tested.during(*span)
-            _plot_head(maps[0], head, inside, inside.difference().mean(axis=-1), " − ".join(names), span)
+            _plot_head(maps[0], head, inside, inside.difference().mean(axis=-1), _contrast(names), span)
     _legend(figure, panels[0][0], names, len(samples))
     return figure
 
@@ -98,7 +99,7 @@ def power_figure(
     head: Head | None,
 ) -> Figure:
     figure, panels = _rows(samples, head)
-    contrast = " − ".join(names if len(names) > 1 else [*names, "baseline"])
+    contrast = _contrast(names)
     figures.caption(figure, f"Power over time and frequency: {contrast}.")
     for sample, clusters, (image, course, *maps) in zip(samples, found, panels, strict=True):
         tested, main = sample.during(*window), clusters[0].main
@@ -124,6 +125,10 @@ def power_figure(
             _plot_head(maps[0], head, inside, means, contrast, span, band)
     _legend(figure, panels[0][1], names, len(samples))
     return figure
+
+
+def _contrast(names: Sequence[str]) -> str:
+    return " − ".join(names if len(names) > 1 else [*names, "baseline"])
 
 
 def _rows(samples: Sequence[Sample], head: Head | None) -> tuple[Figure, list[list[Axes]]]:

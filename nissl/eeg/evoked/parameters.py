@@ -8,7 +8,13 @@ from nissl.eeg.parameters import Clean, PeopleParameters
 from nissl.parameters import VERSUS, Where
 from nissl.roles import Names, Options
 
-_AS_RECORDED = ("reference as recorded", "original reference", "no rereferencing", "don't rereference")
+_AS_RECORDED = (
+    "recorded reference",
+    "reference as recorded",
+    "original reference",
+    "no rereferencing",
+    "don't rereference",
+)
 _REFERENCES = Options({"average": ("average reference",), "recorded": _AS_RECORDED})
 
 

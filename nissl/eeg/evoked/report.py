@@ -35,7 +35,7 @@ class TestedSample:
 
 
 def amplitude_outcome(sample: Sample, test: Finding, names: Sequence[str], window: str) -> TestedSample:
-    size = evidence(test, "permutation").replace(" (", f" {sample.unit} (", 1)
+    size = evidence(test, "" if sample.paired else "permutation").replace(" (", f" {sample.unit} (", 1)
     text = f"Mean amplitude {window} at {listed(sample.channels)}, {minus(names)}, is {size}."
     return TestedSample(test, [], text, results.of_amplitude(sample, test, names, window))
 

@@ -9,7 +9,7 @@ from scipy import stats
 from nissl import output
 from nissl.arrays import Floats
 from nissl.eeg.evoked import clusters
-from nissl.eeg.evoked.amplitude import amplitudes
+from nissl.eeg.evoked.amplitude import AGAINST_ZERO, against_zero, amplitudes
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
 from nissl.eeg.evoked.samples import Sample, known_mean
@@ -33,6 +33,8 @@ def minus(names: Sequence[str]) -> str:
 
 
 def of_amplitude(sample: Sample, test: Finding, names: Sequence[str], window: str) -> Written:
+    if sample.paired:
+        return _of_one_amplitude(sample, test, names, window)
     values = amplitudes(sample)
     welch = stats.ttest_ind(values[sample.labels == 0], values[sample.labels == 1], equal_var=False)
     size = _size(sample, values, test.interval)
@@ -43,6 +45,20 @@ def of_amplitude(sample: Sample, test: Finding, names: Sequence[str], window: st
     )
     row = _row(f"Amplitude, {minus(names)} ({sample.unit})", test, "Welch's t, permuted", size)
     facts = {"symbol": "t", "statistic": float(welch.statistic), "degrees_of_freedom": (float(welch.df),)}
+    return Written(paragraph, row.model_copy(update=facts))
+
+
+def _of_one_amplitude(sample: Sample, test: Finding, names: Sequence[str], window: str) -> Written:
+    values = amplitudes(sample)
+    found, spread = against_zero(values), float(np.nanstd(values, ddof=1))
+    size = _around("Cohen's d", found.mean / spread, np.ptp(found.interval) / 2 / spread, found.n - 1)
+    paragraph = (
+        f"Mean amplitude {window} at {listed(sample.channels)} was {_means(sample, values, names)}. Against its "
+        f"baseline, that is {with_interval(test.value, test.interval, sample.unit)} (t({found.degrees_of_freedom}) = "
+        f"{number(found.t)}, {p_value(found.p, is_exact=True)}; {size.name} = {with_interval(*size[1:])})."
+    )
+    row = _row(f"Amplitude, {minus(names)} ({sample.unit})", test, AGAINST_ZERO, size)
+    facts = {"symbol": "t", "statistic": found.t, "degrees_of_freedom": (float(found.degrees_of_freedom),)}
     return Written(paragraph, row.model_copy(update=facts))
 
 

@@ -37,6 +37,8 @@ COMPONENTS = {
     "LPP": ((0.4, 0.8), ("Cz", "CPz", "Pz")),
     "FRN": ((0.2, 0.35), ("Fz", "FCz")),
 }
+# These are defined as the difference between two kinds of event.
+DIFFERENCES = ("MMN", "FRN")
 NEGATIVE = ("N400", "MMN", "N170", "FRN")
 SAID = Options(
     {
@@ -105,10 +107,15 @@ class _Plan(NamedTuple):
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     from nissl.eeg.evoked import checking, measures
 
+    parameters = _with_baseline(parameters)
     design, window, is_fixed, fewest = plan = _plan(data, parameters)
     test = f"Mean {parameters.measure}" if is_fixed else "Cluster test over channels and time"
     method = f"{test} {_in_words(window)}; {PASS_BAND[0]}–{PASS_BAND[1]} Hz; {BASELINE_SECONDS} s baseline"
     title = f"Compare the {parameters.component or 'evoked responses'} of {design.contrast}"
+    if _is_against_baseline(design, parameters):
+        title = (
+            f"Test the {parameters.component or 'evoked response'} of {design.contrast} against its baseline"
+        )
     card = design.preview(data, title, method, fewest)
     if is_fixed and len(design.people) >= fewest:
         conditions = [""] if _is_one_wave(parameters) else design.names
@@ -139,7 +146,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.eeg.evoked.epochs import EVERYWHERE
     from nissl.eeg.per_person import analyse_people
 
+    parameters = _with_baseline(parameters)
     plan = _plan(data, parameters)
+    if _is_against_baseline(plan.design, parameters):
+        nissl.caveat(
+            f"Only {plan.design.contrast} was named, so it is tested against its baseline. That takes in all that "
+            "follows any such event, and slow waves before it. To isolate a component, name a second event."
+        )
     responses, names, window = _responses(plan), plan.design.names, plan.window
     nissl.save_table(samples.mean_table(responses, names), "waveforms")
     if not plan.is_fixed:
@@ -148,6 +161,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     if responses[0].people:
         return analyse_people(_measured(plan, responses[0], parameters), parameters)
     _record_measure(plan, responses[0], "Each trial's amplitude was the mean")
+    if len(names) == 1:
+        amplitude.record_baseline_test()
     tested = [each.during(*window) for each in responses]
     tests = [amplitude.compare_amplitudes(each, parameters.permutations) for each in tested]
     outcomes = [
@@ -155,7 +170,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     ]
     head = plan.design.head(responses[0].others[EVERYWHERE].channels, is_signed=True)
     nissl.save_figure(figures.amplitude_figure(responses, tests, names, window, head), "erp")
-    statement = report.report_outcomes(tested, outcomes, names, "The responses differ.")
+    statement = report.report_outcomes(tested, outcomes, names, _verdict(names))
     if len(responses) == 1:
         inside = partial(plan.inside, responses[0])
         checking.check_amplitude(
@@ -244,7 +259,7 @@ def _cluster_test(plan: _Plan, responses: list["Sample"], parameters: Parameters
     from nissl.eeg.variants import Treatment
 
     design, window, first = plan.design, plan.window, responses[0]
-    names, verdict, scope = design.names, "The responses differ.", ""
+    names, verdict, scope = design.names, _verdict(design.names), ""
     if parameters.between:
         measures.require_two_groups(design, responses[0].people, parameters)
         between, groups = measures.between_groups(design, responses[0], parameters)
@@ -302,11 +317,30 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> _Plan:
     fewest = samples.PEOPLE_FOR_MEANS if is_fixed else samples.PEOPLE_FOR_CLUSTERS
     if parameters.measure == "latency" and not is_fixed:
         raise InputError("A latency needs a component such as the P300, or a window and channels.")
-    if parameters.needs_people or parameters.measure == "latency":
+    # A mean of zero is what the tests of one person's trials have as their null too.
+    asked = parameters.model_copy(update={"against": parameters.against or None})
+    if asked.needs_people or parameters.measure == "latency":
         fewest = 1
         if not is_fixed:
             measures.require_two_groups(design, list(design.people), parameters)
     return _Plan(design, window or WHOLE_RESPONSE, is_fixed, fewest)
+
+
+def _with_baseline(parameters: Parameters) -> Parameters:
+    """Return the parameters with zero to test against, if they name one event and nothing to compare it with."""
+    is_alone = (
+        len(parameters.events) == 1 and not _is_one_wave(parameters) and parameters.analysis == "compare"
+    )
+    has_zero = parameters.measure == "amplitude" and parameters.component not in DIFFERENCES
+    return parameters.model_copy(update={"against": 0.0}) if is_alone and has_zero else parameters
+
+
+def _is_against_baseline(design: "EventDesign", parameters: Parameters) -> bool:
+    return len(design.names) == 1 and parameters.against == 0 and not parameters.between
+
+
+def _verdict(names: list[str]) -> str:
+    return "The responses differ." if len(names) > 1 else "The response differs from its baseline."
 
 
 def _is_one_wave(parameters: Parameters) -> bool:
