@@ -51,6 +51,8 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
     covariates = column_names(table, parameters.covariates)
     is_unnamed = not outcomes
     outcomes = outcomes or measures_of(table, [*factors, *covariates, parameters.unit])
+    if parameters.analysis != "predict":
+        outcomes = _apart_from_events(table, outcomes, [*factors, *covariates], is_unnamed)
     _require_roles(measured, outcomes, factors)
     if not factors and parameters.analysis == "compare" and parameters.against is None:
         raise InputError("Say which groups to compare, or which value to test against.")
@@ -227,6 +229,18 @@ def _is_schedule(design: Design, name: str) -> bool:
     sizes = values.count()
     is_shared = len(sizes) > 2 and 1 < design.frame[name].nunique() <= 1.5 * sizes.median()
     return bool(is_shared and values.nunique().equals(sizes))
+
+
+def _apart_from_events(table: Table, outcomes: list[str], terms: list[str], is_unnamed: bool) -> list[str]:
+    """Refuse a time whose own mark of censoring is a term. Among outcomes that nobody named, leave it out."""
+    events = {name: variable_of(table, name).event for name in outcomes if terms and name in table.frame}
+    times = [name for name, event in events.items() if event in terms]
+    if times and (not is_unnamed or times == outcomes):
+        raise InputError(
+            f"{events[times[0]]} says whether each {times[0]} ended or was censored. It is part of the outcome, so "
+            "it cannot be a factor or a covariate. Name the groups to compare."
+        )
+    return [name for name in outcomes if name not in times]
 
 
 def _require_roles(measured: Measured, outcomes: list[str], factors: list[str]) -> None:
