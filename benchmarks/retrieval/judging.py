@@ -202,7 +202,10 @@ def _is_expected(source: SourceText, step: Expected, request: Request, pinned: V
         return False
     card, wanted = _expected(source, step, pinned)
     ours, theirs = (_meaning(source, each) for each in (request, wanted))
-    differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)} - {"error_bars"}
+    differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)} - {
+        "error_bars",
+        "named_test",
+    }
     if not differing or not differing <= _FOUND:
         return not differing
     if not card:

@@ -10,7 +10,7 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import leftovers, router
-from nissl.recipes.reading.designs import design, phrases
+from nissl.recipes.reading.designs import design, phrases, remarks
 from nissl.recipes.reading.grammar import (
     levels,
     mentions,
@@ -23,7 +23,7 @@ from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.words import cues, keys, name_words, synonyms, words_of
 from nissl.recipes.reading.linking.linker import link
 from nissl.recipes.reading.linking.sentence import KNOWN, Sentence, sentence_of
-from nissl.recipes.reading.linking.things import names_in
+from nissl.recipes.reading.linking.things import TRANSFORMS, names_in
 from nissl.recipes.reading.questions import Unable, Unclear, choose
 from nissl.recipes.reading.request import RELATING, TABLE, Request
 from nissl.recipes.reading.scope import Scope
@@ -61,7 +61,9 @@ def sentence_in(
         for word in name_words(each.text)
     }
     spelled = {each.text.casefold() for each in names}
-    words = words_of(text, own | spelled | router.spellings() | cues().words | synonyms().words)
+    words = words_of(
+        text, own | spelled | set(TRANSFORMS) | router.spellings() | cues().words | synonyms().words
+    )
     described = [profile.name, profile.description, *(each.description for each in scope.sessions)]
     known = (
         router.common_words()
@@ -107,6 +109,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     draft.design = _design(draft)
     settings.read_amounts(draft, reach=1)
     settings.read_options(draft)
+    remarks.read_remarks(draft)
     recordings.read_bands_and_channels(draft)
     windows.read_windows(draft)
     recordings.read_conditions(draft)
@@ -127,6 +130,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
             choose_nearest(f"“{phrase}” needs {needs}, which {profile.name} does not hold.", [recipe], pinned)
     phrases.read_roles(draft)
     design.read_design(draft)
+    remarks.read_named_test(draft)
     recordings.ask_for_sample_rate(draft)
     leftovers.ask_about_leftovers(draft)
     return draft

@@ -57,11 +57,15 @@ def ask_about_leftovers(draft: Draft) -> None:
     """Ask about each word that could change the analysis, with what it could mean. The rest are only reported."""
     sentence = draft.sentence
     for item in [each for each in sentence.items if not each.is_used]:
-        if item.is_used or not (
-            matters(sentence, item)
-            or _ends_a_list(draft, item)
-            or _is_unread_contrast(draft, item)
-            or _picks_a_part(draft, item)
+        if (
+            item.is_used
+            or _is_built_in(draft, item)
+            or not (
+                matters(sentence, item)
+                or _ends_a_list(draft, item)
+                or _is_unread_contrast(draft, item)
+                or _picks_a_part(draft, item)
+            )
         ):
             continue
         said = [item]
@@ -94,6 +98,22 @@ def ask_about_leftovers(draft: Draft) -> None:
     draft.ignored += [
         each.typed for each in sentence.free(UNKNOWN, "CODE") if not is_english(each.text.split()[0])
     ]
+
+
+def _is_built_in(draft: Draft, item: Item) -> bool:
+    """Return whether words ask for an adjustment or a comparison of models that the recipe makes by itself.
+
+    Its own examples then have the same words, and it has no parameter for them.
+    """
+    if item.symbol == "ADJUST" and not draft.has("covariates"):
+        noun = draft.sentence.beside(item, 1)
+        phrase = f"{item.text} {noun.text}"
+    elif item.text == "alone":
+        noun = draft.sentence.beside(item, -1)
+        phrase = f"{noun.text} {item.text}"
+    else:
+        return False
+    return noun.symbol == KNOWN and any(phrase in each.casefold() for each in draft.recipe.examples)
 
 
 def _ends_a_list(draft: Draft, item: Item) -> bool:
@@ -167,6 +187,8 @@ def matters(sentence: Sentence, item: Item) -> bool:
     if item.symbol in ("FIRST", "LAST"):
         is_counted = bool(after.words) and after.words[0].number is not None
         return (is_counted or after.symbol in ("ROWS", "COL", "PERIOD")) and before.symbol not in (";", "to")
+    if item.text == "keep" and before.symbol == "to" and item is clause[-1]:
+        return False  # "Too noisy to keep" has no object.
     if item.symbol == "ONLY":
         return not any(each.is_used for each in clause) and (
             item is clause[-1] or after.symbol in (UNKNOWN, "CODE", "ROWS", "in", "for")

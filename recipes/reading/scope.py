@@ -31,6 +31,8 @@ class DataColumn:
     tables: tuple[str, ...] = ()
     is_of_units: bool = False
     is_scheduled: bool = False
+    event: str = ""
+    """Of a censored time: the column that says whether it ended."""
 
     @property
     def is_id(self) -> bool:
@@ -198,7 +200,11 @@ class Scope:
                 own = replace(own, is_scheduled=column.is_scheduled or is_timing)
                 if variable:
                     own = replace(
-                        own, kind=variable.kind, label=variable.label, units=variable.unit or own.units
+                        own,
+                        kind=variable.kind,
+                        label=variable.label,
+                        units=variable.unit or own.units,
+                        event=variable.event,
                     )
                 own = (
                     replace(own, kind="id")

@@ -27,7 +27,10 @@ class Parameters(OfExpression):
         "", description="The measure: a numeric column of the annotations or of another table"
     )
     types: Annotated[
-        str, Names("column", cues=("within", "within each", "stratified by", "inside"), cued_only=True)
+        str,
+        Names(
+            "column", cues=("within", "within each", "stratified by", "inside", "is it just"), cued_only=True
+        ),
     ] = Field("", description="The column of cell types, to correlate within them too")
     covariates: list[str] = Field([], description="Columns to adjust for")
     folds: Folds = 5

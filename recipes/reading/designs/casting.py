@@ -49,6 +49,9 @@ def cast(draft: Draft, margins: Mapping[Item, Mapping[Role, float]]) -> None:
         changed = [item for item in best if best[item] != other[item]]
         roles = {role for item in changed for role in (best[item], other[item])}
         is_symmetric = roles == {Role.OUTCOME, Role.FACTOR} and _is_pair(draft, best)
+        # What is a factor anyway gets simple effects, whichever of the two roles its other mention has.
+        factors = {item.column for item in best if best[item] == other[item] == Role.FACTOR}
+        is_symmetric |= roles == {Role.SPLIT, Role.FACTOR} and {each.column for each in changed} <= factors
         if top - score < _CLOSE and roles <= _ASKED.keys() and not is_symmetric:
             options = {_ASKED[each[changed[0]]]: each for each in (best, other)}
             best = draft.ask(f"What is {quoted(changed[0])} here?", options) or best
@@ -108,6 +111,9 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
         if draft.before and not column.is_grouping:
             # In a follow-up an amount takes the outcome's place in a comparison, and is added to a regression.
             found[Role.FACTOR] += -1.5 if draft.design != "relate" else 1.5 if sentence.has("ADD") else 0
+        if column.is_grouping and [each.symbol for each in sentence.onward(item, 1)[:2]] == ["COMPARE", "in"]:
+            # What differs in something are the groups.
+            found[Role.FACTOR] += 1
         if column.is_scheduled or not (column.is_numeric or is_share):
             found[Role.OUTCOME] -= 0.7
     return dict(sorted(found.items(), key=lambda each: -each[1]))

@@ -1,5 +1,6 @@
 """What the levels in a question do: they are set against each other, or they say which rows are kept."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,6 +15,7 @@ from nissl.recipes.reading.linking.things import Thing, control_of, flag_of
 from nissl.recipes.reading.scope import DataColumn
 from nissl.roles import Names
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _DIVIDING = {"VS", "from", "to", "COMPARE", "MORE", "with", "PREDICT", "INSTEAD"}
 
 
@@ -222,5 +224,7 @@ def split(draft: Draft, column: DataColumn, groups: list[str]) -> None:
     """Run the analysis once in each group."""
     release(draft, column)
     name = "unit_where" if column.is_of_units else "where"
+    if column.is_numeric and groups == list(column.levels) and all(map(_NUMBER.fullmatch, groups)):
+        groups = sorted(groups, key=float)
     draft.variants.append([{f"+{name}": f"{column.name} = {each}"} for each in groups])
     use(draft.sentence.free("EACH"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nissl.errors import InputError
-from nissl.recipes.reading.designs import contrasts, missing, patches
+from nissl.recipes.reading.designs import contrasts, missing, patches, survival
 from nissl.recipes.reading.designs.contrasts import Contrast, completed, keep_or_split, split
 from nissl.recipes.reading.designs.roles import Said, gathered
 from nissl.recipes.reading.grammar.draft import Draft
@@ -17,6 +17,7 @@ COLUMNS_AS_GROUPS = "column"
 
 
 def read_design(draft: Draft) -> None:
+    survival.pass_over_events(draft)
     said = gathered(draft)
     if len(said.outcomes) == 2 and any("ratio" in each.keys for each in draft.sentence.free("SHARE")):
         raise InputError("I do not form the ratio of two columns. Add it as a column, or ask about each.")
@@ -39,6 +40,7 @@ def read_design(draft: Draft) -> None:
             patches.apply(draft, said, compared)
         else:
             _read_any_design(draft, said, compared)
+        _read_simple_effects(draft, said)
         _read_slopes(draft)
         _read_main_effect(draft)
         missing.ask_for_slots(draft)
@@ -334,6 +336,16 @@ def _relate(
         draft.variants.append([{"measures": [each.name]} for each in outcomes])
 
 
+def _read_simple_effects(draft: Draft, said: Said) -> None:
+    """Make the columns at whose levels the groups are compared further factors, and never the first."""
+    values = draft.values
+    names = list(filter(None, [values.get("target"), *values.get("factors", []), *_names(said.strata)]))
+    first = next((each for each in names if each not in _names(said.strata)), "")
+    if said.strata and first:
+        values |= {"groups": values.get("groups", []) if first == values.get("target") else []}
+        values |= {"target": first, "factors": [each for each in dict.fromkeys(names) if each != first]}
+
+
 def _read_slopes(draft: Draft) -> None:
     """Fit a trend where something changes faster or more steeply. There is none without a factor of numbers."""
     values, sentence = draft.values, draft.sentence
@@ -350,7 +362,7 @@ def _read_slopes(draft: Draft) -> None:
     is_course = (
         draft.is_table and sentence.free("COURSE") and values.get("analysis") in ("compare", "describe")
     )
-    is_survival = missing.is_of_survival(draft)
+    is_survival = survival.is_of_survival(draft)
     if (values["trend"] or (is_course and not is_survival)) and not has_numbers and not sentence.has("OPEN"):
         missing.ask_for_course(draft)
 

@@ -3,10 +3,11 @@
 from nissl.errors import InputError
 from nissl.recipes.reading.designs.choices import columns_like, resolve
 from nissl.recipes.reading.designs.contrasts import compares
+from nissl.recipes.reading.designs.survival import is_of_survival
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import UNKNOWN, use
-from nissl.recipes.reading.linking.things import SURVIVAL, flag_of
+from nissl.recipes.reading.linking.things import flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GROUPS = ("group", "arm", "cohort", "condit")
@@ -155,6 +156,7 @@ def ask_for_course(draft: Draft) -> None:
 def _free(draft: Draft) -> list[DataColumn]:
     lists = ("factors", "predictors", "covariates", "measures")
     taken = {draft.values.get("target"), *(name for role in lists for name in draft.values.get(role, []))}
+    taken |= {each.event for each in draft.scope.columns if each.name in draft.values.get("measures", [])}
     return [each for each in draft.scope.columns if each.name not in taken and not each.is_individual]
 
 
@@ -164,10 +166,6 @@ def _groupings(draft: Draft) -> list[DataColumn]:
         for each in _free(draft)
         if (len(each.levels) > 1 or each.is_scheduled) and (draft.has("factors") or not each.is_of_units)
     ]
-
-
-def is_of_survival(draft: Draft) -> bool:
-    return any(SURVIVAL & keys(each.typed) for each in draft.sentence.items)
 
 
 def _asked(draft: Draft, question: str, columns: list[DataColumn]) -> list[str]:

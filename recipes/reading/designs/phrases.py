@@ -20,6 +20,7 @@ from nissl.recipes.reading.linking.things import CONDITIONS, SURVIVAL, Thing, fl
 
 # By how much of the tagger's margin a word that names nothing must lead to have a role. A common word needs more.
 _LEADS = {UNKNOWN: -0.1, "CODE": -0.1, KNOWN: 0.35}
+_ALL_COLUMNS = keys("variables regressors predictors")
 _NAMELESS = {KNOWN, UNKNOWN, "CODE"}
 
 
@@ -236,6 +237,8 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
             has_one or (has_amount and draft.design != "relate" and not is_subject)
         )
         return not is_open and (is_needed if draft.is_table and not draft.before else is_rare)
+    if not draft.is_table and not is_rare and item.keys[-1] in _ALL_COLUMNS:
+        return False  # "The task variables" are those that the recipe takes by itself.
     is_of_features = role == Role.FACTOR and draft.design == "predict" and not has_one
     has_levels = any(each.levels for each in draft.scope.columns)
     return (
@@ -262,6 +265,8 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
 def _is_verbatim(item: Item) -> bool:
     """Return whether a mention has the words of its name and no others, but for a noun of rows or its column's name."""
     thing, column = item.links[0].thing, item.column
+    if item.typed.casefold() == thing.name.casefold() and thing.kind == "column":
+        return True
     own = keys(f"{thing.name} {column.name} {column.label} {column.levels.get(thing.name, '')}")
     said = {each.key for each in words_of(item.typed) if each.is_content and not each.cue}
     return (said <= own and not item.links[0].missing) or not item.links[0].span

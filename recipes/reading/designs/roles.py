@@ -1,28 +1,36 @@
 """Gathers the columns and levels of a question by their roles, and applies those that need no design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nissl.errors import InputError
 from nissl.recipes.reading.designs.casting import OF_LEVELS
 from nissl.recipes.reading.designs.contrasts import Contrast, read_levels, split
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.negation import is_left_out
+from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
 from nissl.recipes.reading.linking.sentence import Item, use
 from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.linking.things import CONDITIONS, Thing, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _MOST_SPLITS = 12
+_COMPARING = (Role.FACTOR, Role.COMPARED)
+_APART = ("separately", "individually")
+_POST_HOC = phrases(VOCABULARY["methods"]["post_hoc"])
 
 
 @dataclass
 class Said:
-    """What is measured, what it is compared by or related to, and the levels. `items` has each column's mention."""
+    """What is measured, what it is compared by or related to, and the levels. `items` has each column's mention.
+
+    `strata` are the factors at each of whose levels simple effects are wanted.
+    """
 
     outcomes: list[DataColumn]
     causes: list[DataColumn]
     levels: list[Contrast]
     items: dict[DataColumn, Item]
+    strata: list[DataColumn] = field(default_factory=list)
 
     def drop(self, column: DataColumn | None) -> None:
         self.causes = [each for each in self.causes if each != column]
@@ -83,11 +91,16 @@ def _place(draft: Draft, said: Said, item: Item, column: DataColumn) -> bool:
     values, role = draft.values, item.role
     contrast = next((each for each in said.levels if each.column == column), None)
     said.items.setdefault(column, item)
+    is_each = role == Role.SPLIT or (role == Role.FACTOR and draft.sentence.beside(item, -1).symbol == "EACH")
     if is_left_out(draft.sentence, item) and not contrast and not column.is_id:
         use(draft.sentence.free("ADJUST", "COVARIATE"))
         withdraw(draft, column, item)
     elif role == Role.UNIT:
         values |= {name: column.name for name in ("unit", "replicate", "animal") if draft.has(name)}
+    elif role == Role.COVARIATE and column.is_individual and draft.has("unit") and draft.is_table:
+        # A term for each litter would use up the groups' own differences. What is meant is that its rows are alike.
+        values["unit"] = column.name
+        draft.taken.append(f"{quoted(item)} as the independent unit")
     elif role == Role.COVARIATE and draft.has("covariates"):
         is_replaced = any("instead" in each.text for each in draft.sentence.items)
         is_replaced |= any(each.plain == "ONLY" for each in draft.sentence.clause(item)) and not said.levels
@@ -97,6 +110,10 @@ def _place(draft: Draft, said: Said, item: Item, column: DataColumn) -> bool:
             if not is_replaced or each not in draft.before.get("covariates", [])
         ]
         values["covariates"] = list(dict.fromkeys([*earlier, column.name]))
+    elif is_each and _may_split(draft, column) and _wants_simple_effects(draft, column):
+        said.strata.append(column)
+        said.causes += [column] if role == Role.FACTOR else []
+        use(draft.sentence.free("EACH"))
     elif role == Role.SPLIT and _may_split(draft, column):
         split(draft, column, contrast.groups if contrast else list(column.levels))
         said.drop(column)
@@ -129,10 +146,42 @@ def _may_split(draft: Draft, column: DataColumn) -> bool:
         for each in draft.sentence.items
         if each.role in (Role.FACTOR, Role.COMPARED) and each.links and each.links[0].thing.column != column
     ]
-    is_asked = any(each.text in ("separately", "individually") for each in draft.sentence.items)
+    is_asked = any(each.text in _APART for each in draft.sentence.items)
     has_design = bool(others or draft.before) or draft.design == "relate" or not draft.has("factors")
     is_few = 0 < len(column.levels) <= _MOST_SPLITS
     return is_few and draft.design != "describe" and has_design and (is_asked or not column.is_individual)
+
+
+def _wants_simple_effects(draft: Draft, column: DataColumn) -> bool:
+    """Return whether "at each dose" asks for contrasts within one model, rather than for separate analyses."""
+    sentence = draft.sentence
+    if draft.design != "compare" or not draft.has("post_hoc"):
+        return False
+    corrections = [
+        each for each in sentence.items if any(own.name == "post_hoc" for own in each.things("option"))
+    ]
+    if any(each.text in _APART for each in sentence.items):
+        # Tukey's and Dunnett's corrections can only mean the pairs within each analysis.
+        named = [each for each in corrections if each.things("option")[0].value in ("sidak", "bonferroni")]
+        if not named:
+            return False
+        question = (
+            f"{quoted(named[0])} corrects the contrasts within one analysis. Across separate analyses I use Holm's "
+            "method. Which do you want?"
+        )
+        options = {f"One analysis, with contrasts at each {column.shown}": True, "Separate analyses": False}
+        return draft.ask(question, options) is not False
+    named_factors = {
+        each.column.name
+        for each in sentence.items
+        if each.symbol in ("COL", "LEVEL") and each.role in _COMPARING
+    }
+    factors = named_factors | set(
+        filter(None, [draft.before.get("target"), *draft.before.get("factors", [])])
+    )
+    wording = " ".join(each.text for each in sentence.items)
+    is_post_hoc = bool(corrections) or any(each in wording for each in _POST_HOC)
+    return column.name in named_factors or (is_post_hoc and (column.name in factors or len(factors) == 1))
 
 
 def _are_compared(draft: Draft, said: Said, item: Item) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from nissl.recipes.reading.language.words import SMALL, keys
 from nissl.recipes.reading.linking.linker import Link
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence
-from nissl.recipes.reading.linking.things import OF_FILES, Thing
+from nissl.recipes.reading.linking.things import OF_FILES, TRANSFORMS, Thing
 
 OPERATORS = {"GT", "LT", "GE", "LE", "EQ", "NE"}
 NUMBER = "(?:NUM|SEC|HZ)"
@@ -251,6 +251,8 @@ def _read_parentheses(sentence: Sentence) -> None:
         closing = next((each for each in sentence.onward(opening, 1) if each.typed == ")"), None)
         if opening.typed != "(" or closing is None or match.items[1].links[0].missing:
             continue
+        if any(each.text in TRANSFORMS for each in sentence.onward(opening, -1)[:1]):
+            continue  # "Log(weight)" is not another name for weight.
         inside = sentence.between(opening, closing)
         is_list = any(each.symbol in ("VS", "AND", ",") for each in inside)
         passed = {"ONLY", "ROWS", "NUM", *(("VS", "AND", ",") if is_list else ())}
@@ -276,6 +278,8 @@ def _join_phrase(sentence: Sentence, items: list[Item]) -> None:
     has_other = any(each not in items and each.column.is_numeric for each in sentence.free("COL"))
     has_other |= sentence.beside(items[0], -1).symbol in ("between", "by")
     is_list = amounts == items or (whole == items and bool(amounts) and not has_other)
-    if not is_list:
+    # In "does the treatment change the blood pressure" a verb begins the second name.
+    has_verb = any(len(each.words) > 2 and each.words[0].cue == "AFFECT" for each in items[1:])
+    if not (is_list or has_verb):
         named = whole or [each for each in items if not each.column.is_id] or items
         sentence.absorb(named[0], items)

@@ -318,7 +318,7 @@ def _read_markers(draft: Draft, labels: list[str]) -> None:
         # An event's whole name is no ordinary word in a question about events.
         if not item.is_used and item.symbol == item.plain and item.text in labels and not item.is_number:
             item.become(Thing("marker", item.text))
-    items, usual = sentence.free("MARKER"), []
+    items, usual, glossed = sentence.free("MARKER"), [], []
     for item in items:
         # "11 = target" and "targets (11)" only say what a code means.
         for step in (-1, 1):
@@ -328,18 +328,35 @@ def _read_markers(draft: Draft, labels: list[str]) -> None:
                     each for each in sentence.onward(sign, step)[:2] if each.symbol in (UNKNOWN, KNOWN, "NO")
                 ]
                 usual += [item] if {key for each in gloss for key in each.keys} & _USUAL_EVENTS else []
-                use([sign, *gloss])
-    wanted = [each for each in items if each in usual or not is_left_out(sentence, each)]
+                is_renamed = sentence.beside(sign, step).values == item.values
+                glossed += [item] if gloss or is_renamed else []
+                use([sign, *gloss] if gloss else [])
+    # In "no comparison with rt" the event is unwanted.
+    refused = [
+        each.items[-1] for each in sentence.take("(?:NO|WITHOUT) w* (?:COMPARE|VS) (?:with|to)? MARKER")
+    ]
+    wanted = [each for each in items if each in usual or not (each in refused or is_left_out(sentence, each))]
+    earlier = draft.before.get("events", [])
+    unwanted = [value for each in items if each not in wanted for value in each.values]
+    is_alone = sentence.has("ONLY") or bool(unwanted)
+    if draft.has("factors") and not draft.has("conditions") and _is_against_baseline(draft):
+        is_alone = True
+        if not wanted and not unwanted and len(earlier) > 1 and not draft.sentence.has("OPTION"):
+            chosen = draft.ask(
+                "Which event is tested against its baseline?", {each: each for each in earlier}
+            )
+            draft.values["events"] = [chosen] if chosen else earlier
+    if unwanted and not wanted and (left := [each for each in earlier if each not in unwanted]):
+        draft.values["events"] = left
     if draft.has("conditions") and len(wanted) == 1 and sentence.beside(wanted[0], -1).symbol != "DURING":
         wanted = []
     if sides := _sides(draft, wanted):
         is_reversed = usual == wanted[:1] and len(sides) == 2 and not sentence.has("VS")
-        earlier = draft.before.get("events", [])
-        if len(sides) == 1 and not sentence.has("ONLY"):
-            # One event is set against the earlier other one, or the only other if the analysis needs two.
-            needs_two = draft.values.get("component") or not draft.has("factors")
-            others = earlier[::-1] if len(earlier) == 2 else labels if len(labels) == 2 and needs_two else []
-            sides += [each for each in others if each != sides[0]][:1]
+        lead = sentence.beside(wanted[0], -1, ["with", "to", "it"]).symbol
+        if len(sides) == len(earlier) == 1 and sides != earlier and lead in ("VS", "COMPARE"):
+            sides = [*earlier, *sides]
+        elif len(sides) == 1 and not is_alone:
+            sides += _other_side(draft, wanted[0], labels, is_glossed=wanted[0] in glossed)
         draft.values["events"] = sides[::-1] if is_reversed else sides
     use(items)
     if draft.values.get("events") or len(labels) == 2:
@@ -347,6 +364,33 @@ def _read_markers(draft: Draft, labels: list[str]) -> None:
         for match in sentence.find(f"NO? (?:W|w) ROWS? (?:VS|from|AND) NO? {listing('W|w')}"):
             if {key for each in match.items for key in each.keys} & _USUAL_EVENTS:
                 match.use()
+
+
+def _is_against_baseline(draft: Draft) -> bool:
+    """Return whether a response is set against its baseline or against zero. The number is read with the design."""
+    found = False
+    for match in draft.sentence.find("(?:VS|GT|LT|from|over) (?:w|W|BEFORE){0,2} (?:w|W|NUM)"):
+        if any(each.text == "baseline" for each in match.items):
+            match.use()
+            found = True
+        found |= match.items[-1].is_number and match.items[-1].number == 0 and not match.items[-1].unit
+    return found
+
+
+def _other_side(draft: Draft, named: Item, labels: list[str], is_glossed: bool) -> list[str]:
+    """Return the event against which a lone one is set, or none if it stands against its baseline.
+
+    That is the earlier other one, or the only other where two are needed, or where "11 = target" only tells them apart.
+    """
+    earlier = draft.before.get("events", [])
+    if len(earlier) == 2:
+        return [each for each in earlier[::-1] if each != "|".join(named.values)][:1]
+    sentence, others = draft.sentence, [each for each in labels if each not in named.values]
+    is_opposed = draft.values.get("component") and (is_glossed or any(sentence.find("VS NO? (?:w|W)")))
+    if len(labels) != 2 or not others or (draft.has("factors") and not is_opposed):
+        return []
+    draft.taken.append(f"{quoted(named)} as set against the one other event, {others[0]}")
+    return others
 
 
 def _ends_in(label: str, item: Item) -> bool:

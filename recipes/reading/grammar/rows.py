@@ -69,6 +69,12 @@ def read_glosses(draft: Draft) -> None:
     ):
         if not draft.has("events"):
             match.use()
+    for match in draft.sentence.find("(?:LEVEL|COL NUM) (?:is|EQ|MEANS) LEVEL"):
+        # Once a code's meaning is known, both sides name the same level.
+        first, code, meaning = match.items[0], match.items[-3], match.items[-1]
+        values = [code.text] if code.is_number else code.values
+        if (first.column, values) == (meaning.column, meaning.values):
+            match.use()
 
 
 def read_bounds(draft: Draft) -> None:

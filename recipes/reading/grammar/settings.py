@@ -120,6 +120,9 @@ def read_amounts(draft: Draft, reach: int) -> None:
                 if sentence.beside(number, -1).symbol in _LINKING - {KNOWN}
                 else []
             )
+            if name == "components" and sentence.beside(number, -1).symbol == "FIRST":
+                # Components come in order, so any three are the first three.
+                near = [sentence.beside(number, -1)]
             # "3 bout types" also asks for bout types.
             cue = [each for each in cue if not any(own.value is True for own in each.things("option"))]
             use([number, *cue, *near, *(sentence.between(*ends) if ends[0] is not ends[1] else ())])

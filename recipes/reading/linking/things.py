@@ -23,6 +23,7 @@ LISTED = ("gene", "trace", "node")
 _DATA = VOCABULARY["data"]
 CONDITIONS = keys(_DATA["conditions"])
 SURVIVAL = keys(VOCABULARY["methods"]["survival"])
+TRANSFORMS = phrases(VOCABULARY["methods"]["transforms"])
 OF_FILES = keys("table data sheet file task")
 _CONTROLS = keys(_DATA["controls"])
 

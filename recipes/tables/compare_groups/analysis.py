@@ -1,13 +1,15 @@
 """Put the columns of a table through any design, with the animal or person as the unit."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 import nissl
+from nissl.designs.named_tests import replacement
 from nissl.designs.parameters import DesignParameters, TableParameters
-from nissl.errors import Ambiguous
+from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview, Statement
 from nissl.parameters import Condition
 from nissl.phrases import listed
@@ -25,6 +27,9 @@ class Parameters(DesignParameters, TableParameters):
         [],
         description="Numbers or yes/no columns (all numbers if empty); with no target, they are the groups",
     )
+    named_test: str = Field(
+        "", description="The test that was asked for; it is said if the design gets another"
+    )
 
 
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
@@ -36,7 +41,12 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     target = "" if settled.target == "column" else settled.target
     if settled.groups == parameters.measures != settled.measures:
         target = ""
-    return source.preview(plan.title, plan.unit, plan.details, **{**plan.settled, "target": target})
+    return source.preview(
+        plan.title,
+        plan.unit,
+        [*plan.details, _replacement(source, settled)],
+        **{**plan.settled, "target": target},
+    )
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
@@ -49,7 +59,27 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         output.method(
             "data", f"The table's columns {columns} held one measure, and became the levels of a factor."
         )
+    if replaced := _replacement(source, settled):
+        output.caveat(replaced)
     return source.analyse(settled)
+
+
+def _replacement(source: "Source", parameters: Parameters) -> str:
+    """Return which test takes the place of the one that was named, if any does. Only a fit can tell."""
+    from nissl import output
+    from nissl.designs import analysing
+    from nissl.study.measured import Measured
+
+    if not parameters.named_test or parameters.analysis != "compare":
+        return ""
+    measured = Measured(source.table)
+    prepared = analysing.prepare(measured, parameters)
+    for outcome in prepared.outcomes:
+        with output.muted(), suppress(InputError):
+            result, *_ = analysing.results_of(measured, replace(prepared, outcomes=[outcome]), parameters)
+            methods = [each.test.method for each in result.estimates if each.test]
+            return replacement(parameters.named_test, methods, result.design.unit)
+    return ""
 
 
 def _settle(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Source, Parameters]":

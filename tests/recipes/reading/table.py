@@ -26,7 +26,7 @@ _VERBS = {
     "search_eeg_models": "search",
     "search_spike_models": "search",
 }
-_SHOWN_APART = ("target", "groups", "event", "start", "until", "stop")
+_SHOWN_APART = ("named_test", "target", "groups", "event", "start", "until", "stop")
 
 
 class Case(NamedTuple):

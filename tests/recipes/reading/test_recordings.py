@@ -56,3 +56,52 @@ def test_a_place_on_the_scalp_names_its_channels(place, channels):
 def test_bands_and_places_are_not_set_against_each_other(question):
     with pytest.raises(Unclear, match="I cannot set"):
         read(question, CLINIC)
+
+
+def _after(question, reply):
+    [call] = read(reply, ODDBALL, read(question, ODDBALL).requests).requests
+    return call.parameters
+
+
+def test_one_named_event_is_not_set_against_another():
+    assert _bound("is there a P300 at Pz after the rare stimuli?", "events") == ["rare"]
+
+
+def test_an_event_that_is_only_explained_is_set_against_the_other_and_that_is_said():
+    reading = read("P300, rare = target", ODDBALL)
+    assert reading.requests[0].parameters["events"] == ["rare", "common"]
+    assert "common" in reading.taken[0]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "rare against baseline",
+        "is the amplitude after rare different from zero?",
+        "I didn't want a comparison with common",
+        "without common",
+    ],
+)
+def test_a_reply_can_leave_one_event_alone(reply):
+    assert _after("P300 rare vs common", reply)["events"] == ["rare"]
+
+
+def test_a_reply_can_give_a_lone_event_its_other_side():
+    assert _after("P300 after rare", "compare it with common")["events"] == ["rare", "common"]
+
+
+@pytest.mark.parametrize("option", ["average", "recorded"])
+def test_a_reference_goes_by_the_words_of_the_plan(option):
+    assert _after("P300 rare vs common", f"use the {option} reference")["reference"] == option
+
+
+def test_a_variant_that_no_parameter_sets_is_offered_as_one():
+    with pytest.raises(Unclear, match="Run all variants"):
+        _after("P300 rare vs common", "with rejection at 3 times the median swing")
+
+
+@pytest.mark.parametrize(
+    "question", ["topomap of the P300, rare vs common", "topomap of alpha power in AD vs controls"]
+)
+def test_a_scalp_map_can_be_asked_of_a_recipe_that_draws_one(question):
+    assert not read(question, ODDBALL).ignored
