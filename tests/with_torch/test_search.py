@@ -73,7 +73,7 @@ def test_spikes_stop_early_and_a_time_out_is_no_score(fetched, shared_data):
     fetched("poyo", "ndt3", "mtm")
     settings = {"target": "type", "event": "cue_start_time", "start": -0.3, "threshold": 0.3, "minutes": 1e-4}
     steps = [
-        edited(Step(recipe="search_spike_models", parameters=settings), typed)
+        edited(Step(recipe="search_spike_models", parameters=settings), typed, None)
         for typed in ({"models": "poyo"}, {"models": "ndt3, mtm", "minutes": "20"})
     ]
     timed, stopped = (
