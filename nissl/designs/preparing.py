@@ -13,7 +13,7 @@ from nissl.findings import Exclusion
 from nissl.phrases import left_out, listed
 from nissl.selection.rows import MAX_GROUPS, Selection, select
 from nissl.study.design import Design
-from nissl.study.hints import Hint, hint_of, suggests_clock, suggests_numbering
+from nissl.study.hints import Hint, hint_of, suggests_clock, suggests_event, suggests_numbering
 from nissl.study.inference import design_of, variable_of
 from nissl.study.kinds import MOST_SCORES, is_coded_category
 from nissl.study.measured import Measured
@@ -235,6 +235,13 @@ def _apart_from_events(table: Table, outcomes: list[str], terms: list[str], is_u
     """Refuse a time whose own mark of censoring is a term. Among outcomes that nobody named, leave it out."""
     events = {name: variable_of(table, name).event for name in outcomes if terms and name in table.frame}
     times = [name for name, event in events.items() if event in terms]
+    # A column that was taken for the mark by its values alone may be a group in which nothing ended.
+    times = [
+        name
+        for name in times
+        if "event" in stated_for(table, name).fields
+        or suggests_event(events[name], table.labels(events[name]).dropna().unique())
+    ]
     if times and (not is_unnamed or times == outcomes):
         raise InputError(
             f"{events[times[0]]} says whether each {times[0]} ended or was censored. It is part of the outcome, so "

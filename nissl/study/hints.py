@@ -6,6 +6,11 @@ from enum import IntEnum
 
 from nissl.tables.matching import words
 
+# A column called "censor" marks the event with 1 as often as not, so it is asked about.
+STILL_GOING = r"\b(censored|alive|survived|timed? ?out)\b"
+ENDED = r"\b(dead|died|death|deceased)\b"
+_EVENT = r"\b(event|status|observed|fustat)\b"
+
 
 class Hint(IntEnum):
     """What a column may name. Those up to PART are ids, and the lower is the likelier unit of inference."""
@@ -124,3 +129,9 @@ def suggests_blocks(name: str) -> bool:
 def suggests_clock(name: str) -> bool:
     """Return whether a column is called like one that says when a row was taken."""
     return bool(re.fullmatch(_CLOCK, words(name)))
+
+
+def suggests_event(name: str, levels: Iterable[str]) -> bool:
+    """Return whether a column's name or values speak of an event that ends a time, or of censoring."""
+    said = words(" ".join([name, *levels]))
+    return bool(re.search(f"{STILL_GOING}|{ENDED}", said) or re.search(_EVENT, words(name)))

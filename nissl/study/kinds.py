@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from nissl.study.hints import Hint, hint_of, suggests_clock
+from nissl.study.hints import ENDED, STILL_GOING, Hint, hint_of, suggests_clock, suggests_event
 from nissl.study.stated import stated_for
 from nissl.study.variables import Kind, Variable
 from nissl.tables.matching import words
@@ -25,10 +25,6 @@ _COUNT = r"\b(n|num|number|counts?)\b"
 _DURATION = (
     r"\b(time|times|survival|latency|days?|weeks?|months?|years|duration|follow ?up|futime|lifespan|onset)\b"
 )
-# A column called "censor" marks the event with 1 as often as not, so it is asked about.
-_STILL_GOING = r"\b(censored|alive|survived|timed? ?out)\b"
-_ENDED = r"\b(dead|died|death|deceased)\b"
-_EVENT = r"\b(event|status|observed|fustat)\b"
 
 
 def variable_of(table: Table, column: str) -> Variable:
@@ -181,6 +177,7 @@ def _event_of(table: Table, name: str) -> str:
     has_ceiling = (durations == durations.max()).sum() >= 3
     if not (is_duration or has_ceiling):
         return ""
+    found = ""
     for other in table.frame.columns[:_MOST_SEARCHED]:
         if (
             other == name
@@ -188,11 +185,14 @@ def _event_of(table: Table, name: str) -> str:
             or table.frame[other].nunique() != 2
         ):
             continue
-        said = words(" ".join([other, *table.labels(other).dropna().unique()]))
-        is_called_event = re.search(f"{_STILL_GOING}|{_ENDED}", said) or re.search(_EVENT, words(other))
-        if (is_duration and is_called_event) or _censored_value(table, name, other):
+        is_called_event = suggests_event(other, table.labels(other).dropna().unique())
+        is_piled = bool(_censored_value(table, name, other))
+        if is_called_event and is_piled:
+            # A group in which nothing ended piles up too, and may come first.
             return str(other)
-    return ""
+        if (is_duration and is_called_event) or is_piled:
+            found = found or str(other)
+    return found
 
 
 def _censored_value(table: Table, name: str, event: str) -> str:
@@ -211,9 +211,9 @@ def _ended(table: Table, name: str, event: str) -> str:
     """Return the value of `event` that says that a duration ended."""
     levels = levels_in_order(table.labels(event))
     censored = _censored_value(table, name, event)
-    censored = censored or next((each for each in levels if re.search(_STILL_GOING, words(each))), "")
+    censored = censored or next((each for each in levels if re.search(STILL_GOING, words(each))), "")
     if censored:
         return next((each for each in levels if each != censored), "")
-    if ended := [each for each in levels if re.search(_ENDED, words(each))]:
+    if ended := [each for each in levels if re.search(ENDED, words(each))]:
         return ended[0]
-    return levels[0] if re.search(_STILL_GOING, words(event)) else levels[-1]
+    return levels[0] if re.search(STILL_GOING, words(event)) else levels[-1]

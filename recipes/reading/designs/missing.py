@@ -3,7 +3,7 @@
 from nissl.errors import InputError
 from nissl.recipes.reading.designs.choices import columns_like, resolve
 from nissl.recipes.reading.designs.contrasts import compares
-from nissl.recipes.reading.designs.survival import is_of_survival
+from nissl.recipes.reading.designs.survival import has_sure_event, is_of_survival
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import UNKNOWN, use
@@ -156,7 +156,8 @@ def ask_for_course(draft: Draft) -> None:
 def _free(draft: Draft) -> list[DataColumn]:
     lists = ("factors", "predictors", "covariates", "measures")
     taken = {draft.values.get("target"), *(name for role in lists for name in draft.values.get(role, []))}
-    taken |= {each.event for each in draft.scope.columns if each.name in draft.values.get("measures", [])}
+    measures = [each for each in draft.scope.columns if each.name in draft.values.get("measures", [])]
+    taken |= {each.event for each in measures if has_sure_event(draft, each)}
     return [each for each in draft.scope.columns if each.name not in taken and not each.is_individual]
 
 

@@ -7,6 +7,7 @@ from nissl.recipes.reading.linking.sentence import Item, use
 from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.linking.things import SURVIVAL
 from nissl.recipes.reading.scope import DataColumn
+from nissl.study.hints import suggests_event
 
 _COMPARING = (Role.FACTOR, Role.COMPARED)
 
@@ -37,11 +38,18 @@ def pass_over_events(draft: Draft) -> None:
 
 def _times(draft: Draft) -> list[DataColumn]:
     """Return the censored times that are the outcome."""
-    times = [each for each in draft.scope.columns if each.event]
+    times = [each for each in draft.scope.columns if has_sure_event(draft, each)]
     outcomes = {each.column.name for each in draft.sentence.free("COL", "LEVEL") if each.role == Role.OUTCOME}
     if is_of_survival(draft) and outcomes <= {each.event for each in times}:
         return times
     return [each for each in times if each.name in (outcomes or draft.before.get("measures", []))]
+
+
+def has_sure_event(draft: Draft, time: DataColumn) -> bool:
+    """Return whether a time's event was stated or is called one. By its values alone it may be a group."""
+    event = draft.scope.column(time.event) if time.event else None
+    is_stated = any(each.key.endswith(f"{time.name}.event") for each in draft.scope.profile.study.facts)
+    return bool(event and (is_stated or suggests_event(event.name, event.levels)))
 
 
 def _names_the_time(draft: Draft, item: Item, time: DataColumn) -> bool:

@@ -387,6 +387,11 @@ def _other_side(draft: Draft, named: Item, labels: list[str], is_glossed: bool) 
         return [each for each in earlier[::-1] if each != "|".join(named.values)][:1]
     sentence, others = draft.sentence, [each for each in labels if each not in named.values]
     is_opposed = draft.values.get("component") and (is_glossed or any(sentence.find("VS NO? (?:w|W)")))
+    if is_opposed and len(others) > 1:
+        options: dict[str, list[str]] = {f"{named.values[0]} vs {each}": [each] for each in others} | {
+            "Against its baseline": []
+        }
+        return draft.ask("Which events are compared?", options) or []
     if len(labels) != 2 or not others or (draft.has("factors") and not is_opposed):
         return []
     draft.taken.append(f"{quoted(named)} as set against the one other event, {others[0]}")

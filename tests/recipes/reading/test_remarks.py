@@ -164,3 +164,14 @@ def test_what_differs_in_something_are_the_groups_even_if_they_are_numbered(tmp_
         read("do the diets differ in how weight changes over time?", profile_of(table, tmp_path)).requests
     )
     assert found == {"measures": ["weight"], "target": "Diet", "factors": ["Time"]}
+
+
+@pytest.mark.parametrize("more", [{}, {"died": [1] * 10 + [0] * 10}])
+def test_a_group_in_which_nothing_ended_stays_a_factor(tmp_path, more):
+    columns = {"arm": ["a"] * 10 + ["b"] * 10, "sex": ["f", "m"] * 10, "days": [*range(5, 15), *[40] * 10]}
+    profile = profile_of(pd.DataFrame(columns | more), tmp_path)
+    (request,) = read("compare days by arm and sex", profile).requests
+    assert (request.parameters["target"], request.parameters["factors"]) == ("arm", ["sex"])
+    compare_groups.preview(
+        nissl.open(tmp_path / "table.csv"), compare_groups.Parameters(**request.parameters)
+    )
