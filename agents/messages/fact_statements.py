@@ -286,8 +286,8 @@ class _Grammar:
         """Read "site is a category", "bwt is birth weight in grams", "sex 1 is male" or "2 is female"."""
         if stated := self._kind(said, meaning) or self._level(said, meaning):
             return stated
-        label, _, unit = re.sub(r"^(measured|given) ", "", meaning).rpartition("in ")
-        if not unit or (label and not label.endswith(" ")):
+        label, has_unit, unit = re.sub(r"^(measured|given) ", "", meaning).rpartition("in ")
+        if not (has_unit and unit) or (label and not label.endswith(" ")):
             label, unit = meaning, ""
         column, label = self._column(said), label.strip()
         levels = {keys(level) for each in self.columns for level in each.levels}

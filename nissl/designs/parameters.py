@@ -24,7 +24,11 @@ _PAIRING = Options(
 )
 Analysis = Literal["compare", "relate", "predict", "describe", "equivalence", "reliability", "power"]
 _ERROR_BARS = Options(
-    {"sem": ("sem", "standard error", "standard errors"), "sd": ("sd", "standard deviation")}
+    {
+        "sem": ("sem", "standard error", "standard errors"),
+        "sd": ("sd", "standard deviation"),
+        "interval": ("confidence interval", "confidence intervals"),
+    }
 )
 ErrorBars = Literal["interval", "sem", "sd"]
 PostHoc = Literal["holm", "tukey", "dunnett", "sidak", "bonferroni"]

@@ -141,6 +141,12 @@ def _design(draft: Draft) -> str:
     sentence, earlier = draft.sentence, draft.before.get("analysis")
     scores = router.designs(router.wording_of(sentence.items))
     has_columns, is_verb = draft.is_table or sentence.has("COL"), sentence.has("RELATE", "REGRESS")
+    # A reply that only asks for other error bars keeps its test.
+    is_of_bars = (
+        earlier
+        and not sentence.has("COL", "WITHOUT", "NO", "ONLY")
+        and any(thing.name == "error_bars" for item in sentence.items for thing in item.things("option"))
+    )
     is_possible = {
         "unchanged": bool(earlier),
         "compare": sentence.has("COMPARE", "VS", "EFFECT", "CROSS") or not earlier,
@@ -150,6 +156,7 @@ def _design(draft: Draft) -> str:
         and (sentence.has("PREDICT") or scores["predict"] > _PLAIN_DESIGN),
         "describe": has_columns
         and not sentence.has("ADJUST")
+        and not is_of_bars
         and scores["describe"] > (router.PLAIN if earlier else router.FAINT),
     }
     best = next(

@@ -62,6 +62,7 @@ def stated(text, profile):
         ("888 means missing", ""),
         ("sex is a confound", ""),
         ("diet is lean", ""),
+        ("room is only the event indicator", ""),
         ("lean is the control", ""),
         ("sex 2 is heavier", ""),
         ("glucose is high in fat", ""),

@@ -274,3 +274,16 @@ def test_a_reply_that_only_names_an_option_keeps_the_analysis(survey):
     assert said(read("run all variants", survey, earlier).requests) == [
         said(earlier)[0] | {"robustness": "full"}
     ]
+
+
+@pytest.mark.parametrize(
+    ("words", "bars"),
+    [
+        ("error bars as SEM", "sem"),
+        ("show SD instead of the confidence intervals", "sd"),
+        ("mean ± sem please", "sem"),
+    ],
+)
+def test_other_error_bars_keep_the_test(survey, words, bars):
+    earlier = read("compare recall by arm", survey).requests
+    assert said(read(words, survey, earlier).requests) == [said(earlier)[0] | {"error_bars": bars}]
