@@ -79,7 +79,12 @@ def compare(
         if result.estimates[0].test is None:
             obstacle = obstacle or "the groups come in a few long blocks, which cannot be told from drift"
     else:
-        result = _modelled(_with_slope(design) if trend else design, outcome, against, main_effect, is_brief)
+        tests = (
+            _fitted(_with_slope(design), outcome.name, against)
+            if trend
+            else _fitted(design, outcome.name, against, means)
+        )
+        result = _modelled(tests, outcome, against, main_effect, is_brief)
         if trend:
             result = replace(result, steps=(*result.steps, *_slope_steps(design, result.design)))
         has_series = len(_numbered(design)) == 1 and all(each.levels for each in design.factors)
@@ -110,7 +115,7 @@ def compare(
 
 def _further_slopes(design: Design, outcome: Variable) -> list[Estimate]:
     """Return the trends over the one factor whose levels are numbers, from a model of their own."""
-    slopes = _modelled(_with_slope(design), outcome, None, "").estimates
+    slopes = _modelled(_fitted(_with_slope(design), outcome.name, None), outcome, None, "").estimates
     slopes = [each for each in slopes if "slope" in each.quantity]
     tests = listed(dict.fromkeys(each.test.method for each in slopes if each.test))
     name = _numbered(design)[0].variable.shown
@@ -231,11 +236,11 @@ def _with_slope(design: Design) -> Design:
     return replace(design, frame=frame, factors=factors)
 
 
-def _fitted(design: Design, name: str, against: float | None) -> "_Tests":
-    """Fit the model of units where each has every cell, and otherwise the mixed model."""
+def _fitted(design: Design, name: str, against: float | None, known: pd.DataFrame | None = None) -> "_Tests":
+    """Fit the model of units where each has every cell, or else the mixed model. `known` are its `cell_means`."""
     factors = design.factors
     crossed = [each.column for each in design.groupings[1:] if each.is_crossed]
-    means = cell_means(design, name, crossed)
+    means = cell_means(design, name, crossed) if crossed or known is None else known.copy()
     # Subtracting a typical value keeps the digits that differ.
     origin = means[name].median() if against is None else against
     means[name] -= origin
@@ -259,10 +264,9 @@ def _fitted(design: Design, name: str, against: float | None) -> "_Tests":
 
 
 def _modelled(
-    design: Design, outcome: Variable, against: float | None, main_effect: str, is_brief: bool = False
+    tests: "_Tests", outcome: Variable, against: float | None, main_effect: str, is_brief: bool = False
 ) -> Result:
-    tests = _fitted(design, outcome.name, against)
-    factors, means = design.factors, tests.means
+    design, factors, means = tests.design, tests.design.factors, tests.means
     result = Result(outcome, design, [], means, notes=tests.model.notes, steps=tests.steps)
     if against is not None:
         estimates = sorted(
