@@ -149,7 +149,7 @@ def results_of(
     A comparison that `is_brief` has the same effects, and may lack their contrasts, means and caveats.
     """
     design = prepared.design
-    parameters = with_roles(parameters)
+    parameters = with_roles(measured.table, parameters)
     measured = _with_outcomes(measured, prepared)
     if parameters.analysis == "describe":
         return [

@@ -42,7 +42,7 @@ class Prepared:
 
 def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
     """Return the design and the outcomes that the parameters name."""
-    table, parameters = measured.table, with_roles(parameters)
+    table, parameters = measured.table, with_roles(measured.table, parameters)
     outcomes = column_names(table, parameters.measures) or [each.name for each in measured.outcomes]
     target = table.column(parameters.target) if parameters.target else ""
     factors = column_names(
@@ -179,7 +179,7 @@ def _is_amount(table: Table, name: str) -> bool:
     )
 
 
-def with_roles(parameters: DesignParameters) -> DesignParameters:
+def with_roles(table: Table, parameters: DesignParameters) -> DesignParameters:
     """Return the parameters with what is related to as `predictors`, and what is predicted as `target`."""
     update: dict[str, object] = {}
     if parameters.analysis == "relate" and not parameters.predictors:
@@ -192,7 +192,7 @@ def with_roles(parameters: DesignParameters) -> DesignParameters:
             raise InputError("Name one column to predict.")
         target = parameters.target or parameters.measures[0]
         update = {"target": target, "measures": parameters.predictors, "predictors": []}
-    return parameters.model_copy(update=update)
+    return _with_time_as_outcome(table, parameters.model_copy(update=update))
 
 
 def column_names(table: Table, names: Sequence[str]) -> list[str]:
@@ -229,6 +229,15 @@ def _is_schedule(design: Design, name: str) -> bool:
     sizes = values.count()
     is_shared = len(sizes) > 2 and 1 < design.frame[name].nunique() <= 1.5 * sizes.median()
     return bool(is_shared and values.nunique().equals(sizes))
+
+
+def _with_time_as_outcome(table: Table, parameters: DesignParameters) -> DesignParameters:
+    """Return a relation the other way round if its one predictor is a censored time, which only an outcome can be."""
+    if parameters.analysis == "relate" and len(parameters.measures) == len(parameters.predictors) == 1:
+        names = column_names(table, parameters.predictors)
+        if len(names) == 1 and variable_of(table, names[0]).event:
+            return parameters.model_copy(update={"measures": names, "predictors": parameters.measures})
+    return parameters
 
 
 def _apart_from_events(table: Table, outcomes: list[str], terms: list[str], is_unnamed: bool) -> list[str]:

@@ -20,6 +20,7 @@ from nissl.phrases import listed
 from nissl.styles import Outline, PanelStyle, Style
 
 LONGEST_MESSAGE, LONGEST_LABEL = 1000, 200
+_BARS = "the error bars"
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Reading:
 def read(text: str, figure: Outline, number: int = 0) -> Reading:
     """Return what the text asks of a figure. With its `number`, the clauses about other figures are passed over."""
     reading, context, about = Reading(), Context(), list[int]()
+    of_bars = []
     if len(text) > LONGEST_MESSAGE:
         reading.unread.append(f"A message about a figure's look can have {LONGEST_MESSAGE:,} characters.")
         return reading
@@ -72,6 +74,7 @@ def read(text: str, figure: Outline, number: int = 0) -> Reading:
         if not (fields or order) or any(each.meanings for each in clause.unread):
             context.complaint = clause
             reading.passed_over.append(said)
+            of_bars += [said] if _is_of_bars(clause) else []
             if not _is_aside(said, clause):
                 reading.doubt(said, _why_not(said, clause, figure))
             continue
@@ -89,6 +92,8 @@ def read(text: str, figure: Outline, number: int = 0) -> Reading:
         else:
             reading.taken.append(said)
             reading.of_looks += [said] if _is_of_looks(clause, fields, order) else []
+    # Beside other looks, a wish for other error bars is answered and does not make the message an analysis.
+    reading.doubtful = [each for each in reading.doubtful if not (reading.of_looks and each in of_bars)]
     return reading
 
 
@@ -203,9 +208,18 @@ def _add(reading: Reading, fields: Fields, letters: list[str], figure: Outline) 
     return ""
 
 
+def _is_of_bars(clause: Clause) -> bool:
+    return any(each.meanings["BEYOND"] == _BARS for each in clause.having("BEYOND"))
+
+
 def _why_not(said: str, clause: Clause, figure: Outline) -> str:
     """Return a sentence that names a clause which was not read, with what may help."""
     columns = list(dict.fromkeys(each for panel in figure.panels for each in panel.columns))
+    if _is_of_bars(clause):
+        return (
+            f"I did not apply “{said}”. For other error bars, say “error bars as SEM” or “as SD” in a message of "
+            "its own. To change their look, ask for the SVG."
+        )
     if beyond := clause.having("BEYOND"):
         return f"I cannot change {beyond[0].meanings['BEYOND']} (“{said}”). Ask for the SVG to edit that by hand."
     hint = ""

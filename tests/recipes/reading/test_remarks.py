@@ -77,6 +77,16 @@ def test_the_engine_refuses_the_mark_of_censoring_as_a_term(litters, asked):
         compare_groups.preview(litters, compare_groups.Parameters(**BY_DRUG | asked))
 
 
+def test_a_censored_time_is_the_outcome_of_a_relation_whichever_is_named_first(litters):
+    asked = [
+        {"measures": [one], "predictors": [other]} for one, other in [("drug", "time"), ("time", "drug")]
+    ]
+    first, second = (
+        compare_groups.run(litters, compare_groups.Parameters(analysis="relate", **each)) for each in asked
+    )
+    assert first == second and "hazard ratio" in first.text
+
+
 def test_a_column_that_is_said_to_be_no_factor_leaves_the_design(survival):
     assert after("compare time by drug and sex", "sex is not a factor", survival) == [BY_DRUG]
 
