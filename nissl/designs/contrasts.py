@@ -118,6 +118,7 @@ def with_post_hoc(result: Result, parameters: DesignParameters) -> Result:
         estimates = [*sorted(contrasts, key=lambda each: 2 if each.p is None else each.p), *estimates]
     else:
         estimates = sorted([*estimates, *contrasts], key=lambda each: each.role == "summary")
+    result = replace(result, post_hoc="" if method == "holm" else NAMES[method])
     used = {each.correction for each in contrasts} - {""}
     if method == "holm" or used != {NAMES["holm"]}:
         return replace(result, estimates=estimates)
@@ -138,12 +139,19 @@ def _corrected(
     if count > 1 and all(each.error for each in kept if each.test):
         if method == "dunnett" and has_control:
             return [_dunnett(each, pairs) for each in kept]
+        if method == "tukey" and (cells := tukey_cells(design, kept[0])):
+            return [_tukey(each, cells, "all cells of the design") for each in kept]
         if method == "tukey" and len(factor.levels) > 2:
             return [_tukey(each, len(factor.levels), "the levels of its factor") for each in kept]
-        if method == "tukey" and all(len(each.levels) <= 2 for each in design.factors):
-            cells = math.prod(len(each.levels) or 1 for each in design.factors)
-            return [_tukey(each, cells, "all cells of the design") for each in kept]
     return with_holm(kept)
+
+
+def tukey_cells(design: Design, contrast: Estimate) -> int:
+    """Return the number of cells among which Tukey's method places a simple effect, or 0 if only its factor counts."""
+    factors = [each for each in design.factors if each.levels]
+    is_between = not any(each.is_within for each in factors)
+    is_over_cells = contrast.at and (is_between or all(len(each.levels) == 2 for each in factors))
+    return math.prod(len(each.levels) for each in factors) if is_over_cells else 0
 
 
 def _with_p(estimate: Estimate, name: str, family: int, p: float) -> Estimate:

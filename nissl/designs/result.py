@@ -113,4 +113,6 @@ class Result:
     position: int = 0
     """Its place among the outcomes of its family, before they were ranked."""
     error_bars: ErrorBars = "interval"
+    post_hoc: str = ""
+    """The name of the method that was asked for in place of Holm's. Some contrasts may not admit it."""
     steps: Steps = ()

@@ -20,7 +20,8 @@ def test_tukey_and_dunnett_match_emmeans(r):
         two <- droplevels(subset(teeth, dose != 1))
         data(obk.long); within <- aov_ez("id", "value", obk.long, within = "phase", fun_aggregate = mean)
         cars <- transform(mtcars, cyl = factor(cyl))
-        give(teeth = teeth, obk = obk.long, cars = cars, tukey = pairs(by), marginal = pairs(emmeans(fit, "dose")),
+        give(teeth = teeth, obk = obk.long, cars = cars, tukey = pairs(emmeans(fit, c("dose", "supp"))),
+            marginal = pairs(emmeans(fit, "dose")),
             dunnett = contrast(by, "trt.vs.ctrl", adjust = "mvt"),
             cells = TukeyHSD(aov(len ~ supp * dose, two))[["supp:dose"]][c(1, 6), ],
             repeated = contrast(emmeans(within, "phase"), "trt.vs.ctrl", ref = "pre", adjust = "mvt"),
@@ -30,8 +31,10 @@ def test_tukey_and_dunnett_match_emmeans(r):
     )
     teeth = given["teeth"]
     tukey = result(teeth, "len", "supp", "dose", post_hoc="tukey")
+    pairs = given["tukey"]
+    is_within_supp = pairs["contrast"].str.count("OJ") != 1
     assert corrected(tukey, "simple effect", "dose") == pytest.approx(
-        sorted(given["tukey"]["p.value"]), rel=1e-4
+        sorted(pairs["p.value"][is_within_supp]), rel=1e-4
     )
     assert corrected(tukey, "contrast", "dose") == pytest.approx(
         sorted(given["marginal"]["p.value"]), rel=1e-4

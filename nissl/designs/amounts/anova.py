@@ -19,12 +19,18 @@ from nissl.designs.amounts.hypotheses import (
 )
 from nissl.designs.amounts.means import UNIT, covariates_of
 from nissl.designs.amounts.unequal_spreads import CHOSEN, NOTE, has_unequal_spreads, welch_test
-from nissl.designs.result import Steps, step
+from nissl.designs.result import Steps, Test, step
 from nissl.study.design import Factor
 
 _TWO_GROUPS = step(
     "The two groups were compared by Welch's t test, which allows for unequal variances.", "welch1947"
 )
+_REGRESSION = step(
+    "Coefficients of the regression and their contrasts had Welch-type tests, whose degrees of freedom were "
+    "approximated from each group's share of the error and its residual degrees of freedom.",
+    "welch1947",
+)
+_ONE_GROUP = step("An effect within one group was tested by a t test of that group's values alone.")
 
 
 def unit_scores(factors: Sequence[Factor], means: pd.DataFrame, outcome: str) -> Floats | None:
@@ -104,11 +110,28 @@ class UnitModel:
         spread = float(np.sqrt(covariance[0, 0]))
         pooled = self._pooled(shares, effect, covariance)
         if self.is_welch and (robust := self._welch(shares, residuals, effect, spread)):
-            test = robust.test and robust.test.after(*self._steps(is_welch=True))
+            test = robust.test and self._named(robust.test, weights, shares, within.shape[1] > 1)
+            test = test and test.after(*self._steps(is_welch=True))
             if test and self.is_plain and self.between:
                 test = replace(test, steps=(_TWO_GROUPS,))
             return replace(robust, test=test, pooled=pooled.test)
         return replace(pooled, test=pooled.test and pooled.test.after(*self._steps(is_welch=False)))
+
+    def _named(self, test: Test, weights: Weights, shares: Floats, is_repeated: bool) -> Test:
+        """Return a test of unpooled errors under its own name. Only a comparison of groups is plainly Welch's."""
+        if is_repeated:
+            return test
+        if self.covariates or not all(each.levels for each in self.between):
+            method = f"Welch-type {test.symbol} test in a regression with HC2 errors"
+            return replace(test, method=method, steps=(_REGRESSION,))
+        if test.symbol != "t" or abs(shares.sum()) < 1e-9 * np.abs(shares).sum():
+            return test
+        has_slope = any(each.name in weights and not each.levels for each in self.within)
+        if np.count_nonzero(self.groups @ np.abs(shares[0]) > 1e-9 * np.abs(shares).sum()) == 1:
+            return replace(
+                test, method="t test of slopes" if has_slope else "paired t test", steps=(_ONE_GROUP,)
+            )
+        return replace(test, method=f"Welch-type t test of {'slopes' if has_slope else 'paired differences'}")
 
     def spread_in_words(self, is_paired: bool) -> str:
         """Return what a contrast's `spread` is."""
@@ -163,7 +186,8 @@ class UnitModel:
             shares, effect = np.linalg.solve(root, shares), np.linalg.solve(root, effect)
         scaled = residuals / np.sqrt(np.maximum(1 - self.leverage, 1e-9))[:, None]
         influence = (shares.T[:, :, None] * scaled[:, None, :]).reshape(len(scaled), effect.size)
-        return welch_test(effect.ravel(), influence, self.groups, spread, residuals.shape[1] > 1)
+        degrees = np.round(self.groups @ (1 - self.leverage), 9)
+        return welch_test(effect.ravel(), influence, self.groups, degrees, spread, residuals.shape[1] > 1)
 
     def _method(self, is_single: bool) -> str:
         factors = [*self.between, *self.within]

@@ -208,8 +208,10 @@ class MixedModel:
         variances, directions = np.linalg.eigh(rows @ self.covariance @ rows.T)
         if self.influence is not None:
             even = rows if len(rows) == 1 else directions.T @ rows / np.sqrt(variances)[:, None]
+            fitted = 2 ** sum(not (each.levels or each.is_within) for each in self.factors)
+            left = self.groups.sum(axis=1) - float(fitted)
             if robust := welch_test(
-                even @ self.coefficients, self.influence @ even.T, self.groups, self.spread, True
+                even @ self.coefficients, self.influence @ even.T, self.groups, left, self.spread, True
             ):
                 test = robust.test and replace(robust.test, method="Welch-type test of a mixed model")
                 return replace(robust, test=test and test.after(self.step, CHOSEN, _SANDWICH))

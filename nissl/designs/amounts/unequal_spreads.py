@@ -12,7 +12,7 @@ from nissl.designs.result import step
 from nissl.findings import ALPHA
 
 NOTE = "The groups may differ in spread, so the tests are Welch's, which allow for that."
-_MOST_UNDERSTATED, _CLEARLY = 1.1, 0.01
+_MOST_UNDERSTATED, _CLEARLY, _FEWEST_DEGREES = 1.1, 0.01, 0.5
 CHOSEN = step(
     "The groups' spreads could not be taken as equal, going by the Brown–Forsythe test or by the smaller groups "
     "varying more, so their errors were not pooled.",
@@ -68,20 +68,26 @@ def _differ(samples: Sequence[Floats], level: float) -> bool:
 
 
 def welch_test(
-    effect: Floats, influence: Floats, groups: NDArray[np.bool_], spread: float, is_repeated: bool
+    effect: Floats,
+    influence: Floats,
+    groups: NDArray[np.bool_],
+    degrees: Floats,
+    spread: float,
+    is_repeated: bool,
 ) -> Tested | None:
     """Return Welch's t or F, from each unit's `influence` on the effect's rows. None if the groups cannot give it.
 
+    `degrees` are each group's residual degrees of freedom.
     Contrasts of repeated measures, which must be orthonormal, get Box's approximation. Welch's own would be liberal.
     """
-    count, sizes = len(effect), groups.sum(axis=1)
+    count = len(effect)
     parts = np.array([influence[each].T @ influence[each] for each in groups])
     covariance = parts.sum(axis=0)
-    if sizes.min() < 2 or np.linalg.matrix_rank(covariance) < (1 if is_repeated else count):
+    if degrees.min() < _FEWEST_DEGREES or np.linalg.matrix_rank(covariance) < (1 if is_repeated else count):
         return None
     if count == 1 or is_repeated:
         total = float(np.trace(covariance))
-        below = total**2 / np.sum(np.sum(parts**2, axis=(1, 2)) / (sizes - 1))
+        below = total**2 / np.sum(np.sum(parts**2, axis=(1, 2)) / degrees)
         if count == 1:
             value, error = float(effect[0]), float(np.sqrt(total))
             return Tested(t_test("Welch's t test", value, error, below, _WELCHS_T), value, error, spread)
@@ -97,6 +103,6 @@ def welch_test(
         )
     ratios = np.linalg.solve(covariance, parts)
     traces = np.einsum("gij,gji->g", ratios, ratios) + np.einsum("gii->g", ratios) ** 2
-    a = float(np.sum(traces / (sizes - 1)) / 2)
+    a = float(np.sum(traces / degrees) / 2)
     f = float(effect @ np.linalg.solve(covariance, effect)) / (count + 2 * a - 6 * a / (count + 2))
     return Tested(f_test("Welch's ANOVA", f, count, count * (count + 2) / (3 * a), _WELCHS_F))

@@ -280,9 +280,12 @@ def _proportional_hazards(
     if not (found := [stats.pearsonr(each, ranks).pvalue for each in left.T if np.ptp(each) > 1e-9]):
         return unchecked
     p = min(1.0, float(min(found)) * len(found))
+    several = (
+        f" for the strongest of {len(found)} coefficients, after Bonferroni's correction" if found[1:] else ""
+    )
     how = step(
         "Proportional hazards were checked by Pearson's correlation of the factors' Schoenfeld residuals with the "
-        f"rank of time ({p_value(p)}{f', the smallest of {len(found)} times their number' if found[1:] else ''})."
+        f"rank of time ({p_value(p)}{several})."
     )
     caveat = (
         "The hazard ratio changes over time, so one ratio and its test can miss or misstate the difference."

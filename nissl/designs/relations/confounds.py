@@ -29,6 +29,7 @@ _BACKGROUND = r"\b(age|education|motion|pmi|rin)\b"
 _NOTHING = r"0|0\.0|none|no|-|nan"
 _MOST_CODES = 8
 _MOST_COLUMNS = 200
+_FEWEST_ON_EACH_SIDE = 20
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def screen(measured: Measured, design: Design, outcome: Variable | None = None) 
                 continue
             if outcome and not is_prior and _shares_a_word(name, outcome.name):
                 continue
+            if outcome and not is_prior and _defines(design, values, outcome):
+                continue
             if values.dtype.kind != "f":
                 confound = _of_category(design, factor, values, is_prior)
                 if confound and outcome and not confound.coincides and confound.p < ALPHA:
@@ -115,6 +118,15 @@ def screen(measured: Measured, design: Design, outcome: Variable | None = None) 
             each.column,
         ),
     )
+
+
+def _defines(design: Design, values: pd.Series, outcome: Variable) -> bool:
+    """Return whether a yes or no is this amount cut at a threshold, in too many units for that to be chance."""
+    if outcome.kind != "binary" or values.dtype.kind != "f":
+        return False
+    sides = values.groupby(design.frame[outcome.name]).agg(["min", "max", "nunique"])
+    is_cut = len(sides) == 2 and sides["max"].min() < sides["min"].max()
+    return bool(is_cut and sides["nunique"].min() >= _FEWEST_ON_EACH_SIDE)
 
 
 def _is_id(table: Table, name: str) -> bool:

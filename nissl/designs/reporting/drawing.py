@@ -11,7 +11,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from scipy import stats
 
+from nissl.arrays import Floats
 from nissl.designs.amounts.means import UNIT
 from nissl.designs.reporting.panels import axis_label, other_columns, plot_own_kind, share_label
 from nissl.designs.reporting.paragraphs import as_printed
@@ -167,7 +169,11 @@ def _plot(axes: Axes, result: Result, factors: Sequence[Factor], points: pd.Data
     within = next((each for each in factors if each is not across and each.levels), None)
     groups = _column(result.design, within, points) if within else None
     axes.set_ylabel(axis_label(result.outcome))
-    if across and not across.levels and _is_unrepeated(points, across, within):
+    if (
+        across
+        and not across.levels
+        and (_is_regression(result, across) or _is_unrepeated(points, across, within))
+    ):
         _plot_slopes(axes, result, across, groups, points)
         return
     plot = _group_plot(result, across, groups, points)
@@ -192,6 +198,12 @@ def _in_reading_order(design: Design, factor: Factor) -> Factor:
     steps = as_sequence([names[each] for each in rest])
     ordered = [*first, *sorted(rest, key=lambda each: steps.index(names[each]))]
     return replace(factor, levels=sorted(ordered, key=lambda each: each != factor.control))
+
+
+def _is_regression(result: Result, across: Factor) -> bool:
+    """Return whether straight lines were fitted to the outcome over an amount that differs between units."""
+    is_linear = any(each.quantity == "slope" for each in result.estimates)
+    return is_linear and not across.is_within and result.outcome.kind != "binary"
 
 
 def _is_unrepeated(points: pd.DataFrame, across: Factor, within: Factor | None) -> bool:
@@ -282,25 +294,45 @@ def _has_order(factor: Factor) -> bool:
 def _plot_slopes(
     axes: Axes, result: Result, across: Factor, groups: Column | None, points: pd.DataFrame
 ) -> None:
-    """Draw the outcome against an amount, with a straight line through each group."""
+    """Draw the outcome against an amount, with a straight line through each group.
+
+    A line has a band if its dots are independent units.
+    """
     x, y = points[across.name].to_numpy(float), points[result.outcome.name].to_numpy(float)
+    units, has_bands = pd.factorize(points.get(UNIT, points.index))[0], False
+    is_serial = bool(result.design.time) and not result.design.groupings
     for group, name in enumerate(groups.levels if groups else [""]):
         own = groups.values == group if groups else np.ones(len(x), bool)
         ink, is_many = groups.colours[group] if groups else colour(0), own.sum() > 2000
         axes.scatter(x[own], y[own], s=12, color=ink, alpha=0.5, linewidths=0, rasterized=is_many)
         if len(np.unique(x[own])) > 1:
-            ends = np.array([x[own].min(), x[own].max()])
-            axes.plot(ends, np.polyval(np.polyfit(x[own], y[own], 1), ends), color=ink, label=name or None)
+            places = np.linspace(x[own].min(), x[own].max(), 50)
+            line = np.polyval(np.polyfit(x[own], y[own], 1), places)
+            axes.plot(places, line, color=ink, label=name or None)
+            if _is_regression(result, across) and not is_serial and 2 < len(set(units[own])) == own.sum():
+                half, has_bands = _half_band(x[own], y[own], places), True
+                axes.fill_between(places, line - half, line + half, color=ink, alpha=0.2, linewidth=0)
     axes.set_xlabel(axis_label(across.variable))
-    units = pd.factorize(points.get(UNIT, points.index))[0]
     size = counted(units.max() + 1, result.design.unit)
     dots = f"one {result.design.unit}" if units.max() + 1 == len(x) else "one measurement"
     caption(axes, f"Each dot is {dots}, and each line a least-squares fit to the dots.")
+    if has_bands:
+        caption(
+            axes, "Bands are pointwise 95% confidence intervals of the lines, each from its own dots alone."
+        )
     caption(axes, f"n = {size}.")
     caption(axes, _test(result))
     columns = {"unit number": units + 1} | ({groups.name: groups.cells()} if groups else {})
     source_data(axes, columns | {across.variable.shown: x, result.outcome.shown: y})
     name_key(axes, groups.name if groups else "")
+
+
+def _half_band(x: Floats, y: Floats, places: Floats) -> Floats:
+    """Return half the width of a least-squares line's 95% interval at these places."""
+    degrees, squares = len(x) - 2, np.sum((x - x.mean()) ** 2)
+    variance = np.sum((y - np.polyval(np.polyfit(x, y, 1), x)) ** 2) / degrees
+    errors = np.sqrt(variance * (1 / len(x) + (places - x.mean()) ** 2 / squares))
+    return np.asarray(stats.t.ppf(0.975, degrees) * errors)
 
 
 def _plot_overview(axes: Axes, results: Sequence[Result]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from nissl import output
 from nissl.designs.amounts.families import NAMES
-from nissl.designs.contrasts import is_against_control
+from nissl.designs.contrasts import is_against_control, tukey_cells
 from nissl.designs.parameters import DesignParameters
 from nissl.designs.reporting.wording import counts, term_of
 from nissl.designs.result import Estimate, Result, step
@@ -125,6 +125,8 @@ def _corrections(results: Sequence[Result]) -> Iterator[MethodStep]:
         members, size = _members(design, first, [first, *others]), f"{first.family:,} tests"
         if len(results) > 1:
             members = "all pairs" if first.role == "correlation" else f"{members} in all outcomes"
+        elif first.correction in (NAMES["tukey"], NAMES["games howell"]) and tukey_cells(design, first):
+            size = f"as part of all {first.family:,} pairs of cells"
         elif first.family <= len(others):
             size += " at each level of the other factors"
         by_method[first.correction].append(f"{members} ({size})")

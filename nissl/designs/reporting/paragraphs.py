@@ -132,16 +132,20 @@ def _comparison(result: Result) -> str:
         method = f", with p corrected by {shown[0].correction}," if shown[0].correction else ""
         sentences.append(f"{kind} of {term_of(result.design, shown[0])}{method} were: {'; '.join(parts)}.")
         if rest_of := len(contrasts) - len(shown):
-            sentences.append(f"The other {rest_of:,} are in the statistics table.")
+            passed = sum(map(holds, contrasts)) - sum(map(holds, shown))
+            sentences.append(
+                f"The other {rest_of:,} ({passed or 'none'} of them significant) are in the statistics table."
+            )
     return " ".join(filter(None, sentences))
 
 
 def _selected(result: Result, contrasts: Sequence[Estimate]) -> Sequence[Estimate]:
-    """Return all of a few contrasts. Of many, those with the control, or else the strongest."""
-    if len(contrasts) > _MOST_CONTRASTS:
-        contrasts = [each for each in contrasts if is_against_control(result.design, each)] or contrasts
+    """Return all of a few contrasts. Of many, those that hold, with those against the control if they fit."""
     if len(contrasts) <= _MOST_CONTRASTS:
         return contrasts
+    wanted = [each for each in contrasts if holds(each) or is_against_control(result.design, each)]
+    if 0 < len(wanted) <= _MOST_CONTRASTS:
+        return wanted
     ranked = sorted(contrasts, key=lambda each: each.test.p if each.test else 2)
     return list(filter(holds, ranked))[:_MOST_CONTRASTS] or ranked[:1]
 

@@ -14,7 +14,7 @@ from nissl.phrases import counted, level_in_words, listed, number, p_value, span
 from nissl.study.design import Design, Factor
 from nissl.study.variables import Variable
 
-_MOST_LISTED, _MOST_CONTROLLED, _MOST_STEPS = 4, 6, 12
+_MOST_LISTED, _MOST_PAIRS, _MOST_WITH_CONTROL, _MOST_STEPS = 4, 6, 8, 12
 
 
 def holds(estimate: Estimate) -> bool:
@@ -257,7 +257,8 @@ def _details(result: Result) -> list[str]:
     if has_slopes:
         sentences.append(_brief(result, "Slopes", slopes))
     for contrasts in explaining(result):
-        if contrasts[0].levels and (not has_slopes or is_against_control(design, contrasts[0])):
+        is_wanted = not has_slopes or result.post_hoc or is_against_control(design, contrasts[0])
+        if contrasts[0].levels and is_wanted:
             sentences.append(_contrasts(result, contrasts))
     terms = [each for each in others if each.role in ("effect", "interaction", "slope")]
     title = "Other effects"
@@ -270,79 +271,106 @@ def _details(result: Result) -> list[str]:
 
 
 def explaining(result: Result, with_all_pairs: bool = False) -> list[list[Estimate]]:
-    """Return the sets of contrasts that explain the effects which hold.
+    """Return the whole sets of contrasts that explain the effects which hold, and those that were asked for.
 
     An interaction has one factor's simple effects. Otherwise a main effect has its pairs, if it is the first or has a
-    control. Unless `with_all_pairs`, the pairs of a factor with a control are those with that control.
+    control. `with_all_pairs` adds the sets that are too much for a short answer.
     """
     design, first = result.design, result.estimates[0]
     sets: dict[tuple[str, ...], list[Estimate]] = defaultdict(list)
     for each in result.estimates[1:]:
-        sets[each.role, *each.terms].append(each)
-    if first.role == "interaction" and holds(first):
+        if not each.is_aside:
+            sets[each.role, *each.terms].append(each)
+    keys: list[tuple[str, ...]] = []
+    if first.role == "interaction" and (holds(first) or result.post_hoc):
         sloped = {name for each in result.estimates if each.quantity == "slope" for name in each.terms}
         if "slope" in first.quantity:
             compared = min(first.terms, key=lambda name: name not in sloped)
         else:
             # Doses are compared with their control, but groups at each day, and not the days with each other.
             compared = min(first.terms, key=lambda name: (not _factor(design, name).control, name in sloped))
-        found = [sets["simple effect", compared]]
-    else:
-        found = [
-            sets["contrast", *each.terms]
+        keys.append(("simple effect", compared))
+    if not (first.role == "interaction" and holds(first)):
+        keys += [
+            ("contrast", *each.terms)
             for each in result.estimates
             if each.role == "effect" and len(each.terms) == 1
             if (holds(each) and (each is first or with_all_pairs or _factor(design, each.terms[0]).control))
+            or (each is first and result.post_hoc)
             or _is_asked(sets["contrast", *each.terms])
         ]
-    if not with_all_pairs:
-        found = [[each for each in own if is_against_control(design, each)] or own for own in found]
-    return [own for own in found if own]
+    asked = [key for key, own in sets.items() if own and own[0].role != first.role and _is_asked(own)]
+    if not with_all_pairs and set(asked) & set(keys):
+        asked = [key for key in asked if key[0] == "contrast" and len(sets[key]) <= _MOST_PAIRS]
+    return [sets[key] for key in dict.fromkeys([*keys, *asked]) if sets[key]]
 
 
 def _is_asked(contrasts: Sequence[Estimate]) -> bool:
     """Return whether these have a correction that was asked for, so that they count whatever the omnibus test."""
-    return any(each.correction not in ("", NAMES["holm"], NAMES["fdr"]) for each in contrasts)
+    return any(
+        each.role in ("contrast", "simple effect")
+        and each.correction not in ("", NAMES["holm"], NAMES["fdr"])
+        for each in contrasts
+    )
 
 
 def _contrasts(result: Result, contrasts: Sequence[Estimate]) -> str:
+    """Return a set of contrasts in a line, which says so if it leaves any out."""
     design, first = result.design, contrasts[0]
-    title = "Simple effects" if first.at else "Pairs"
-    title += f" of {term_of(design, first)}" if len(design.factors) > 1 else ""
-    most = _MOST_CONTROLLED if is_against_control(design, first) else _MOST_LISTED
-    line, tested = _brief(result, title, contrasts, most), [each for each in contrasts if each.test]
-    if line or not tested or not first.at:
-        return line
+    term = f" of {term_of(design, first)}" if len(design.factors) > 1 else ""
+    title = f"{'Simple effects' if first.at else 'Pairs'}{term}"
+    if len(contrasts) <= (_MOST_PAIRS if result.post_hoc else _MOST_LISTED):
+        return _line(result, title, contrasts)
+    shown = [each for each in contrasts if holds(each) or is_against_control(design, each)]
+    if any(is_against_control(design, each) for each in shown) and len(shown) <= _MOST_WITH_CONTROL:
+        if len(shown) < len(contrasts):
+            title += f" ({len(shown)} of {len(contrasts)}: those with the control, and any other that holds)"
+        return _line(result, title, shown)
+    tested = [each for each in contrasts if each.test]
+    if not tested or any(map(holds, tested)):
+        return _brief(result, title, contrasts, _MOST_PAIRS)
     strongest = min(tested, key=lambda each: each.test.p if each.test else 1)
-    return _brief(result, f"No simple effect of {len(contrasts)} holds alone. The strongest", [strongest])
+    return _line(result, f"{title} (none of {len(contrasts)} holds; the strongest is shown)", [strongest])
 
 
 def _main_effect(result: Result, estimate: Estimate) -> str:
     term, value = term_of(result.design, estimate), _value(result, estimate, is_full=False)
+    is_ratio = estimate.neutral == 1
     if len(estimate.terms) == 1 and estimate.levels:
-        contrast = contrast_of(result.design, estimate)
+        contrast = contrast_of(result.design, estimate) + (f", {estimate.quantity}" if is_ratio else "")
         return f"{contrast} {value}" if contrast.startswith(term) else f"{term}, {contrast} {value}"
     if estimate.role == "slope":
-        return value
+        return f"{term}, {estimate.quantity} per unit {value}" if is_ratio else value
     return f"{term}, {statistics_of(estimate, is_full=False) or 'not tested'}"
 
 
 def _brief(result: Result, title: str, estimates: Sequence[Estimate], most: int = _MOST_LISTED) -> str:
     """Return a few estimates in a line. Of many, those that hold are listed, the strongest first."""
-    shown = list(estimates)
-    if len(shown) > most:
-        shown = sorted(filter(holds, estimates), key=lambda each: each.p or 0)
-        title = f"{title} ({len(shown)} of {len(estimates)} hold)"
-    parts = []
-    for each in shown[:most]:
+    if len(estimates) <= _MOST_LISTED:
+        return _line(result, title, estimates)
+    passed = sorted(filter(holds, estimates), key=lambda each: each.p or 0)
+    rest = f"; the {most} strongest are shown, and the table has all" if passed[most:] else ""
+    return _line(result, f"{title} ({len(passed)} of {len(estimates)} hold{rest})", passed[:most])
+
+
+def _line(result: Result, title: str, estimates: Sequence[Estimate]) -> str:
+    """Return all of these estimates after a title, which gets their kind of ratio and their correction."""
+    if not estimates:
+        return ""
+    first, parts = estimates[0], []
+    for each in estimates:
         about = " in ".join(filter(None, [contrast_of(result.design, each), place_of(result.design, each)]))
         # A level's number must not run into the value.
         parts.append(
             f"{about}{',' if each.at or about[-1:].isdigit() else ''} {_value(result, each, is_full=False)}"
         )
-    if parts and estimates[0].correction:
-        title += f", corrected by {estimates[0].correction}" if _is_asked(estimates) else ", corrected"
-    return f"{title}: {'; '.join(parts)}." if parts else ""
+    if first.terms and first.quantity.endswith("ratio"):
+        title += f", as {first.quantity}s"
+    if correction := next((each.correction for each in estimates if each.correction), ""):
+        title += f", corrected by {correction}"
+        if result.post_hoc and first.levels and not _is_asked(estimates):
+            title += f" in place of {result.post_hoc}"
+    return f"{title}: {'; '.join(parts)}."
 
 
 def _family(results: Sequence[Result]) -> list[str]:

@@ -36,6 +36,8 @@ class Headline:
     quantity: str = ""
     """What the value is, where that differs between variants."""
     has_direction: bool = True
+    test: str = ""
+    """The test's name, where each repeat chooses its own."""
 
     @property
     def passes(self) -> bool:

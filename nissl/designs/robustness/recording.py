@@ -52,6 +52,7 @@ def _table(checked: Checked) -> pd.DataFrame:
             low, high = found.interval or (None, None)
             row |= {"quantity": found.quantity or analysis.quantity, "value": found.value, "low": low}
             row |= {"high": high, "p": found.p, "n": found.n, "z": found.z()}
+            row |= {"test": found.test} if found.test else {}
         rows.append(row | {"verdict": _verdict(refit)})
     return pd.DataFrame(rows).astype({"n": "Int64"})
 

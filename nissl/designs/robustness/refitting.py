@@ -69,7 +69,9 @@ class Question:
             quantity += f" in {place_of(result.design, estimate)}"
         has_direction = self.parameters.analysis != "equivalence" and result.outcome.kind != "angle"
         value, interval = float(estimate.value), estimate.interval
-        return Headline(value, p, interval, estimate.n, estimate.neutral, test.p, quantity, has_direction)
+        return Headline(
+            value, p, interval, estimate.n, estimate.neutral, test.p, quantity, has_direction, test.method
+        )
 
 
 def analysis_of(question: Question, own: list[Alternative]) -> Analysis | None:

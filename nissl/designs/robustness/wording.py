@@ -103,6 +103,7 @@ def method(checked: Checked) -> str:
             )
         else:
             texts.append(f"The {test} was repeated without each of the {units} in turn.")
+    texts.extend(_other_tests(checked))
     if failed := sum(not each.found for each in (*checked.variants, *checked.omissions)):
         texts.append(f"No test was possible in {failed:,} of these repeats.")
     texts.append(
@@ -111,6 +112,29 @@ def method(checked: Checked) -> str:
         "The reported result is that of the main analysis."
     )
     return " ".join(texts)
+
+
+def _other_tests(checked: Checked) -> list[str]:
+    """Return a sentence on the repeats that came to another test than the main analysis, if any did."""
+    analysis, parts = checked.analysis, []
+    tests = [each.found.test for each in (*checked.variants, *checked.omissions) if each.found]
+    for test in dict.fromkeys(each for each in tests if each != analysis.headline.test):
+        variants, omissions = (
+            [each for each in own if each.found and each.found.test == test]
+            for own in (checked.variants, checked.omissions)
+        )
+        places = [change_of(analysis, each) for each in variants]
+        if len(variants) > 1:
+            places = [f"in {counted(len(variants), 'variant')}"]
+        if omissions:
+            places.append(f"in {counted(len(omissions), 'repeat')} without one {analysis.unit}")
+        parts.append(f"{test} ({listed(places)})")
+    if not parts:
+        return []
+    return [
+        "Each repeat chose its test anew by the same rules, including whether to pool the groups' errors. "
+        f"The main test ({analysis.headline.test}) thus gave way to: {'; '.join(parts)}."
+    ]
 
 
 def change_of(analysis: Analysis, refit: Refit) -> str:

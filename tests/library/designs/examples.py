@@ -48,6 +48,14 @@ def cells(seed=0):
     return pd.DataFrame(columns).assign(rate=rate, soma=random.normal(rate, 2))
 
 
+def hearts(seed=0):
+    """30 males and 60 females, whose weights recur. The males' hearts vary more, in proportion to their size."""
+    random, is_male = np.random.default_rng(seed), np.arange(90) < 30
+    body = random.uniform(2, 4, 90).round(1)
+    heart = (1 + 3 * is_male) * (2 + body) * np.exp(np.resize([-0.1, 0.05, 0.1, -0.05, 0], 90))
+    return pd.DataFrame({"sex": np.where(is_male, "M", "F"), "body": body, "heart": heart})
+
+
 def trials(seed=0):
     random = np.random.default_rng(seed)
     cue = random.choice(["left", "right"], 90)

@@ -12,6 +12,7 @@ from nissl.designs.reporting.wording import statement_of
 from nissl.errors import InputError
 from nissl.study.measured import Measured
 from nissl.tables.table import Table
+from tests.library.designs.examples import cells, hearts
 from tests.library.designs.running import as_f, result, results, term
 
 
@@ -250,3 +251,24 @@ def test_an_interaction_is_followed_by_simple_effects_unless_a_trend_is_asked_fo
     assert "lesion minus sham in week 3" in text
     assert "slope" not in text.casefold()
     assert "slope" in statement_of(results(frame, ["grams"], ["week", "surgery"], trend=True)).text
+
+
+def test_an_unpooled_slope_has_its_groups_residual_degrees_of_freedom_and_is_called_a_regression():
+    found = result(hearts(), "heart", "sex", "body", trend=True)
+    slopes = {each.at["sex"]: each.test for each in found.estimates if each.at and each.test}
+    assert (*slopes["M"].degrees_of_freedom, *slopes["F"].degrees_of_freedom) == pytest.approx((28, 58))
+    assert slopes["M"].method == "Welch-type t test in a regression with HC2 errors"
+
+
+def test_an_unpooled_contrast_within_one_group_is_a_paired_t_test():
+    frame = cells()
+    frame["rate"] *= 1 + 9 * (frame.genotype == "KO")
+    found = result(frame, "rate", "genotype", "week")
+    test = next(
+        each.test for each in found.estimates if each.levels == ("1", "2") and each.at == {"genotype": "WT"}
+    )
+    means = frame[frame.genotype == "WT"].pivot_table("rate", "mouse", "week")
+    assert (test.method, test.p) == (
+        "paired t test",
+        pytest.approx(stats.ttest_rel(means[1], means[2]).pvalue),
+    )

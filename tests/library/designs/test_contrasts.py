@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from nissl.designs.reporting.paragraphs import paragraphs_of
 from nissl.designs.reporting.wording import statement_of
 from nissl.errors import Ambiguous, InputError
-from tests.library.designs.examples import mice
+from tests.library.designs.examples import cells, mice
 from tests.library.designs.running import result, results
 
 
@@ -47,7 +48,45 @@ def test_in_a_factorial_each_dose_is_set_against_the_control(factor, control):
     line = (
         statement_of([found]).text.partition(f"Simple effects of {factor}")[2].partition("Other effects")[0]
     )
-    assert line.count(" minus ") == line.count(f"{control} in genotype ") == 4
+    assert line.count(f" {control} in genotype ") == 4
+    # The two doses also differ from each other in KO.
+    assert line.count(" minus ") == 5 and "(5 of 6: those with the control, and any other that holds)" in line
+
+
+def test_tukey_in_a_factorial_runs_over_all_cells_and_reaches_the_answer_and_the_paper():
+    frame = mice()
+    found, cell = (
+        result(frame, "speed", "genotype", "dose", post_hoc="tukey"),
+        frame.groupby(["dose", "genotype"]),
+    )
+    expected = stats.tukey_hsd(*(own for _, own in cell.speed)).pvalue
+    simple = contrasts(found, "simple effect")
+    assert simple["KO", "WT", "High"].p == pytest.approx(expected[0, 1])
+    assert simple["High", "Low", "KO"].p == pytest.approx(expected[0, 2])
+    text, (paragraph,) = statement_of([found]).text, paragraphs_of([found], "compare")
+    assert "Simple effects of dose, corrected by Tukey's method" in text and "Holm" not in text + paragraph
+    for name in ("Simple effects of genotype", "Simple effects of dose", "Contrasts of dose"):
+        assert f"{name}, with p corrected by Tukey's method" in paragraph
+
+
+def test_contrasts_that_do_not_admit_the_named_method_say_so():
+    found = result(cells(), "rate", "genotype", "week", post_hoc="tukey")
+    text, (paragraph,) = statement_of([found]).text, paragraphs_of([found], "compare")
+    assert "Simple effects of genotype, corrected by Holm's method in place of Tukey's method" in text
+    assert "Simple effects of week, with p corrected by Tukey's method" in paragraph
+
+
+def test_a_list_of_pairs_that_is_cut_says_so():
+    groups = np.repeat(np.arange(6), 8)
+    frame = mice().assign(arm=np.array(list("abcdef"))[groups])
+    frame["speed"] = 20 * groups + np.tile(np.arange(8.0), 6)
+    assert "(15 of 15 hold; the 6 strongest are shown" in statement_of([result(frame, "speed", "arm")]).text
+
+
+def test_pairs_of_censored_times_are_called_hazard_ratios():
+    frame = mice().rename(columns={"days": "survival_days"})
+    frame["survival_days"] *= 1 + 9 * (frame.dose == "High")
+    assert "Pairs, as hazard ratios, " in statement_of([result(frame, "survival_days", "dose")]).text
 
 
 def test_a_level_that_two_factors_share_is_named_with_its_factor():

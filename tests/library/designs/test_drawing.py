@@ -1,11 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
+from statsmodels.regression.linear_model import OLS
 
 from nissl.designs.reporting.drawing import figure_of
 from nissl.figures import colour, contents
 from nissl.figures.captions import legend_of
+from tests.library.designs.examples import hearts
 from tests.library.designs.running import results
 from tests.library.figures.samples import mice
 
@@ -93,3 +96,14 @@ def test_the_reading_order_changes_neither_the_contrast_nor_a_groups_colour():
 def test_a_legend_has_the_terms_of_one_model_as_the_results_print_them():
     legend = legend_of(panel("day", [1, 2, 3]).figure)
     assert legend.count("arm × day") == 1 and "arm, F(1, " in legend and "slopes" not in legend
+
+
+def test_slopes_over_an_amount_whose_values_recur_get_a_line_and_a_band_for_each_group():
+    frame = hearts()
+    figure = figure_of(results(frame, ["heart"], ["sex", "body"], trend=True))
+    bands = [each for each in figure.axes[0].collections if isinstance(each, PolyCollection)]
+    assert len(bands) == len(figure.axes[0].lines) == 2 and "Bands are pointwise 95%" in legend_of(figure)
+    males = frame[frame.sex == "M"]
+    fit = OLS(males.heart.to_numpy(), np.c_[np.ones(30), males.body]).fit()
+    top = fit.get_prediction([1, males.body.max()]).conf_int()[0, 1]
+    assert max(each.get_paths()[0].vertices[:, 1].max() for each in bands) == pytest.approx(top)

@@ -104,3 +104,12 @@ def test_littermates_that_are_alike_add_no_certainty_to_a_hazard_ratio(litters, 
     assert errors in found.estimates[0].test.method and found.estimates[0].n == litters
     assert 0.85 < found.estimates[0].error / plain.estimates[0].error < 1.6
     assert any("Schoenfeld" in each.text for each in found.estimates[0].steps)
+
+
+def test_the_amount_that_a_yes_or_no_was_cut_from_is_no_confound():
+    is_exposed = np.arange(120) % 2
+    grams = np.random.default_rng(0).normal(3000 - 500 * is_exposed, 400)
+    frame = pd.DataFrame(
+        {"arm": np.where(is_exposed, "smoke", "air"), "bwt": grams, "low": (grams < 2700) * 1}
+    )
+    assert "bwt" not in " ".join(result(frame, "low", "arm").caveats)

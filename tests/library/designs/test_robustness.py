@@ -20,6 +20,7 @@ from nissl.figures import contents, saving
 from nissl.recipes.harness import preludes
 from nissl.study.measured import Choice, Measured
 from nissl.tables.table import Table
+from tests.library.designs.examples import hearts
 from tests.library.designs.running import result
 
 pytestmark = pytest.mark.usefixtures("with_variants")
@@ -329,3 +330,11 @@ def test_the_curves_source_data_is_the_table_of_variants(analyse, monkeypatch):
     table = analyse(studies.groups(seeded(), 8, 3), **BY_GROUP)[1]
     stored = {each.name: each.cells() for each in contents.tables[drawn[0].axes[0]]}
     assert dict(zip(stored["analysis"], stored["p"], strict=True)) == pytest.approx(table["p"].to_dict())
+
+
+def test_a_variant_that_comes_to_pool_the_errors_is_named_in_the_methods(analyse):
+    measured = Measured(Table("table", hearts()))
+    reported, table = analyse(measured, measures=["heart"], factors=["sex", "body"], trend=True)
+    methods = " ".join(each.text for each in reported.methods)
+    assert "HC2 errors) thus gave way to: linear regression (with the logarithm of heart)" in methods
+    assert table.test["with the logarithm of heart"] == "linear regression"
