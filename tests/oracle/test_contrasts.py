@@ -9,7 +9,9 @@ from tests.library.designs.running import result, term
 
 
 def corrected(found, role, factor):
-    return sorted(each.p for each in found.estimates if each.role == role and each.terms == (factor,))
+    return sorted(
+        each.p for each in found.estimates if each.role == role and each.terms == (factor,) and each.levels
+    )
 
 
 def test_tukey_and_dunnett_match_emmeans(r):
@@ -25,7 +27,7 @@ def test_tukey_and_dunnett_match_emmeans(r):
             dunnett = contrast(by, "trt.vs.ctrl", adjust = "mvt"),
             cells = TukeyHSD(aov(len ~ supp * dose, two))[["supp:dose"]][c(1, 6), ],
             repeated = contrast(emmeans(within, "phase"), "trt.vs.ctrl", ref = "pre", adjust = "mvt"),
-            odds = pairs(emmeans(glm(am ~ cyl + qsec, binomial, cars), "cyl")),
+            odds = pairs(emmeans(glm(am ~ cyl + hp, binomial, cars), "cyl")),
             d = eff_size(by, sigma = sigma(fit), edf = df.residual(fit)))""",
         ["afex", "emmeans"],
     )
@@ -39,7 +41,11 @@ def test_tukey_and_dunnett_match_emmeans(r):
     assert corrected(tukey, "contrast", "dose") == pytest.approx(
         sorted(given["marginal"]["p.value"]), rel=1e-4
     )
-    sizes = [each.effect_size.value for each in tukey.estimates if each.at and each.terms == ("dose",)]
+    sizes = [
+        each.effect_size.value
+        for each in tukey.estimates
+        if each.at and each.levels and each.terms == ("dose",)
+    ]
     assert sorted(np.abs(sizes)) == pytest.approx(sorted(given["d"]["effect.size"].abs()))
     dunnett = result(teeth, "len", "supp", "dose", post_hoc="dunnett", control="0.5")
     assert corrected(dunnett, "simple effect", "dose") == pytest.approx(
@@ -53,8 +59,8 @@ def test_tukey_and_dunnett_match_emmeans(r):
     assert corrected(repeated, "contrast", "phase") == pytest.approx(
         sorted(given["repeated"]["p.value"]), abs=2e-4
     )
-    cars = given["cars"][["am", "cyl", "qsec"]]
-    odds = result(cars, "am", "cyl", covariates=["qsec"], post_hoc="tukey")
+    cars = given["cars"][["am", "cyl", "hp"]]
+    odds = result(cars, "am", "cyl", covariates=["hp"], post_hoc="tukey")
     assert corrected(odds, "contrast", "cyl") == pytest.approx(sorted(given["odds"]["p.value"]), rel=2e-3)
 
 
