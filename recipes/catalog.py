@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -14,6 +15,13 @@ from nissl.phrases import listed
 from nissl.recipes import lab
 from nissl.recipes.declared import Declared, as_model
 from nissl.recipes.imports.upgrading import upgraded
+
+_LAYOUTS = {
+    "traces": "A table of traces needs an evenly stepped column called time or frame, and a column for each of "
+    "three or more cells.",
+    "spikes": "I read spikes from NWB, or from a Phy or Kilosort folder (spike_times.npy in samples, and "
+    "spike_clusters.npy), but not from a table.",
+}
 
 
 class Recipe(BaseModel, frozen=True):
@@ -117,3 +125,9 @@ def _read(file: Path, declared: object = None) -> Recipe:
     _, front, manual = file.read_text(encoding="utf-8").split("---\n", 2)
     fields = {"manual": manual.strip(), "folder": file.parent, "declared": declared}
     return Recipe.model_validate(yaml.safe_load(front) | fields)
+
+
+def layouts_for(needs: Iterable[str], held: Iterable[str]) -> list[str]:
+    """Return how to save each kind of data that a recipe needs and a data set lacks, where that is not plain."""
+    lacking = {kind for entry in needs for kind in entry.split("+")} - set(held)
+    return [layout for kind, layout in _LAYOUTS.items() if kind in lacking]

@@ -8,7 +8,7 @@ from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.profile import Profile
 from nissl.recipes import catalog
-from nissl.recipes.catalog import Recipe
+from nissl.recipes.catalog import Recipe, layouts_for
 from nissl.recipes.reading import leftovers, router
 from nissl.recipes.reading.designs import design, phrases, remarks
 from nissl.recipes.reading.grammar import (
@@ -127,7 +127,8 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
             question = f"“{phrase}” is an analysis of its own. Ask for it after “then”, or choose."
             draft.ask(question, {IGNORE: None})
         else:
-            choose_nearest(f"“{phrase}” needs {needs}, which {profile.name} does not hold.", [recipe], pinned)
+            problem = f"“{phrase}” needs {needs}, which {profile.name} does not hold."
+            choose_nearest(" ".join([problem, *layouts_for(other.data, profile.kinds)]), [recipe], pinned)
     phrases.read_roles(draft)
     design.read_design(draft)
     remarks.read_named_test(draft)

@@ -9,6 +9,7 @@ from nissl import output
 from nissl.errors import InputError
 from nissl.recipes import catalog
 from nissl.recipes.reading import read
+from nissl.recipes.reading.questions import Unable
 from tests.library.tables.saving import HEADER, LESION, ROWS, SHAM, as_csv, as_xlsx
 
 DIFFERENCE = pytest.approx(mean(LESION) - mean(SHAM))
@@ -31,6 +32,14 @@ def ask(tmp_path, monkeypatch):
         return output.read_result(folder)
 
     return ask
+
+
+def test_spike_times_in_a_table_are_refused_with_the_layouts_that_are_read(ask, tmp_path):
+    rows = [f"{at % 2},{at**1.5 / 100}" for at in range(300)]
+    (file := tmp_path / "spikes.csv").write_text("\n".join(["unit,spike_time", *rows]))
+    with pytest.raises(Unable) as refusal:
+        ask("What is the firing rate and the ISI coefficient of variation of each unit?", file)
+    assert "from NWB, or from a Phy or Kilosort folder" in refusal.value.clarification.question
 
 
 def headline(result):

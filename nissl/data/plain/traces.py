@@ -16,6 +16,9 @@ from nissl.tables.table import Table
 
 FEWEST_SAMPLES = 20
 _MOST_FLAG_LEVELS, _MOST_DROPPED_IN_A_ROW = 8, 5
+_FEWEST_FRAMES = 100
+# ImageJ follows a measure's name with the ROI's number, or with its name in brackets.
+_ROI = r"(\d+|\(.+\))"
 _SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60}
 _CLOCK = re.compile(
     r"((frame |elapsed )?(t|times?)|(\w+ )?time ?stamps?|frames?|samples?|volumes?)( in)?"
@@ -85,6 +88,8 @@ def trace_sets_in(table: Table) -> list[Traces]:
     """Return the table's traces: none, one set, or a set for each LED that its rows alternate between."""
     frame = table.frame
     clocks = clocks_in(table)
+    if not clocks and (measured := _multi_measure(table)):
+        return [measured]
     if not clocks or any(re.match(r"trial|choice|response", words(name)) for name in frame.columns):
         return []
     numeric = [
@@ -111,6 +116,32 @@ def trace_sets_in(table: Table) -> list[Traces]:
     if leds and whole.times is None and re.search(r"^t|time", words(best)):
         whole = _timed_as_camera(whole, clocks[best], best)
     return [_lit_by(whole, clocks[best], led) for led in leds] or [whole]
+
+
+def _multi_measure(table: Table) -> Traces | None:
+    """Return the mean intensities in a table of ImageJ's Multi Measure, whose first column counts the frames.
+
+    R numbers the rows of any table under a blank heading too, so every other heading must be ImageJ's.
+    """
+    frame = table.frame
+    if len(frame) < _FEWEST_FRAMES or list(frame.columns[:1]) != ["column_1"]:
+        return None
+    counter, others = frame["column_1"].to_numpy(), [name for name in frame.columns[1:] if name != "Label"]
+    names = [name for name in others if re.fullmatch(f"Mean{_ROI}", name) and frame[name].dtype.kind in "iuf"]
+    if not names or not all(re.fullmatch(rf"[A-Z%][A-Za-z.]*{_ROI}", name) for name in others):
+        return None
+    if not np.array_equal(counter, np.arange(1, len(frame) + 1)):
+        return None
+    note = "Read as ImageJ's Multi Measure: each row is a frame, and each Mean column an ROI."
+    return Traces(
+        table.name,
+        names,
+        len(frame),
+        lambda: frame[names].to_numpy(float),
+        counter,
+        table=table.name,
+        notes=(note,),
+    )
 
 
 def _bookkeeping(numbers: pd.DataFrame) -> list[str]:
