@@ -1,6 +1,6 @@
 """What any panel's axes may need: whole numbers at the ticks, room for the error bars, and scale bars."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,18 @@ from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, HPacker, TextArea, VPacker
-from matplotlib.ticker import AutoLocator, FuncFormatter, LogFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import (
+    AutoLocator,
+    FixedLocator,
+    Formatter,
+    FuncFormatter,
+    LogFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+)
+
+from nissl.figures.style import clipped
 
 Length = tuple[float | None, str]
 
@@ -25,6 +36,27 @@ def whole_ticks(axis: Axis) -> None:
     >>> nissl.figures.whole_ticks(axes[0].yaxis)
     """
     axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+
+
+class RowNames(Formatter):
+    """Labels the places 1, 2, … with the names of what is drawn there."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return clipped(self.names[int(x) - 1], 12) if x in range(1, len(self.names) + 1) else ""
+
+
+def name_rows(axis: Axis, names: Iterable[object], ticks: int = 8) -> None:
+    """Name the rows that are drawn at 1, 2, …, since their places would be taken for their ids.
+
+    At most `ticks` of them get a tick. The source data names them all.
+    """
+    formatter = RowNames(list(map(str, names)))
+    count = len(formatter.names)
+    axis.set_major_locator(FixedLocator(range(1, count + 1, -(-count // ticks)) if ticks else []))
+    axis.set_major_formatter(formatter)
 
 
 def log_ticks(axis: Axis) -> None:

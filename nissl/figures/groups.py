@@ -115,13 +115,18 @@ def plot_raster(axes: Axes, trains: Sequence[np.ndarray], labels: ArrayLike) -> 
     )
 
 
+def peak_order(rates: ArrayLike) -> np.ndarray:
+    """Return the units in the order of `plot_unit_map`'s rows."""
+    return np.argsort(np.ma.masked_invalid(rates)[::2].mean(axis=0).argmax(axis=0), kind="stable")
+
+
 def plot_unit_map(axes: Axes, edges: np.ndarray, rates: ArrayLike) -> None:
     """Plot every unit's time course. `rates` is trials by bins by units.
 
     Sorting by peak draws a sequence even in noise, so one half of the trials sorts and the other is shown.
     """
     observed = np.ma.masked_invalid(rates)
-    order = np.argsort(observed[::2].mean(axis=0).argmax(axis=0), kind="stable")
+    order = peak_order(rates)
     means = observed[1::2].mean(axis=0).T[order]
     change = means - means.mean(axis=1, keepdims=True)
     reach = float(np.percentile(np.abs(change.filled(0)), 98)) or 1.0

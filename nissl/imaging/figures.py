@@ -9,7 +9,8 @@ from matplotlib.collections import Collection, PolyCollection
 from matplotlib.figure import Figure
 
 from nissl.arrays import Floats
-from nissl.figures import caption, scale_bar, whole_ticks
+from nissl.figures import caption, scale_bar, source_data, whole_ticks
+from nissl.figures.axes import name_rows
 from nissl.figures.style import clipped, colour, legend_below, marker, panels
 from nissl.imaging.connectivity import CorrelationClusters
 from nissl.imaging.decoding import DecodedSeries
@@ -35,6 +36,7 @@ def events_figure(
         examples.plot(activity.times[peaks], line[peaks], ".", color=colour(1), markersize=4)
     examples.set_yticks(rests, [clipped(activity.names[at], 12) for at in shown])
     examples.set_ylabel("Trace")
+    source_data(examples, _with_events(activity, events, shown))
     examples.margins(x=0)
     scale_bar(examples, x=(None, activity.time_unit), y=(None, activity.unit))
     raster.plot(
@@ -48,7 +50,7 @@ def events_figure(
     )
     spread.hist(rates, bins=15, color=colour(0))
     spread.set(xlabel=f"Events per {per}", ylabel="Traces")
-    whole_ticks(raster.yaxis)
+    name_rows(raster.yaxis, activity.names)
     whole_ticks(spread.yaxis)
     caption(figure, subject)
     caption(
@@ -56,18 +58,34 @@ def events_figure(
         f"{counted(len(shown), 'trace')} on one scale, evenly spaced in rank from the lowest event rate "
         "(bottom) to the highest. Dots mark events.",
     )
-    caption(
-        raster, f"Each tick is one of {counted(len(events), 'event')}, and each row a trace, counted from 1."
-    )
+    caption(raster, f"Each tick is one of {counted(len(events), 'event')}, and each row a trace.")
     caption(spread, f"Bars count the traces by their event rate (n = {len(rates):,}).")
     if rois:
-        figure.colorbar(_plot_rois(place[0], rois, rates, "its event rate"), label=f"Events per {per}")
+        by_trace = pd.Series(rates, activity.names, name=f"Events per {per}")
+        figure.colorbar(_plot_rois(place[0], rois, by_trace, "its event rate"), label=by_trace.name)
     return figure
 
 
-def _plot_rois(axes: Axes, rois: Rois, values: Floats, meaning: str) -> Collection:
+def _with_events(activity: Activity, events: pd.DataFrame, shown: np.ndarray) -> pd.DataFrame:
+    """Return a row for each frame of the traces shown, with its value as analysed and 1 at an event's peak."""
+    frames = np.arange(len(activity.times))
+    return pd.concat(
+        pd.DataFrame(
+            {
+                "Trace": activity.names[at],
+                _time(activity): activity.times,
+                f"Activity ({activity.unit})": activity.values[:, at],
+                "Event": np.isin(frames, events.loc[events["trace"] == at, "frame"]),
+            }
+        )
+        for at in shown
+    )
+
+
+def _plot_rois(axes: Axes, rois: Rois, by_trace: pd.Series, meaning: str) -> Collection:
     """Draw each ROI in the field of view, coloured by its value."""
     marks: Collection
+    values = by_trace.to_numpy()
     if rois.outlines:
         marks = axes.add_collection(
             PolyCollection(rois.outlines, array=values, edgecolors="face", linewidths=0.4)
@@ -77,6 +95,8 @@ def _plot_rois(axes: Axes, rois: Rois, values: Floats, meaning: str) -> Collecti
         size = float(np.clip(4000 / len(values), 3, 40))
         marks = axes.scatter(rois.centres[:, 0], rois.centres[:, 1], size, values, linewidths=0)
     axes.set(xlabel=f"x ({rois.unit})", ylabel=f"y ({rois.unit})", aspect="equal", adjustable="datalim")
+    centres = {axes.get_xlabel(): rois.centres[:, 0], axes.get_ylabel(): rois.centres[:, 1]}
+    source_data(axes, {"Trace": by_trace.index, **centres, str(by_trace.name): values})
     axes.yaxis.set_inverted(rois.unit == "pixels")
     mark = "shape is the convex outline" if rois.outlines else "dot is the position"
     caption(axes, f"Each {mark} of one of {counted(len(values), 'ROI')}, coloured by {meaning}.")
@@ -115,8 +135,9 @@ def states_figure(
     )
     _against(null, states.test.null, states.test.value, "Silhouette of states", "Surrogates")
     caption(null, f"Surrogate test with Holm's correction, {p_if_tested(p)}.")
-    whole_ticks(pairs.xaxis)
-    whole_ticks(pairs.yaxis)
+    name_rows(pairs.xaxis, np.take(activity.names, order), ticks=0)
+    name_rows(pairs.yaxis, np.take(activity.names, order))
+    source_data(sequence, {_time(activity): activity.times, "State": states.labels + 1})
     caption(figure, "Functional connectivity, modules and states of one recording.")
     caption(
         pairs, f"Pearson correlations of {counted(len(matrix), 'trace')}; black lines divide the modules."
@@ -156,6 +177,10 @@ def encoding_figure(
     series.set_yticks(
         [0, above], [f"trace\n{clipped(activity.names[best], 12)}", clipped(name, 12)], fontsize=9
     )
+    source_data(
+        series,
+        {_time(activity): times, f"{name} (z)": upper, f"Trace {activity.names[best]} (z)": lower},
+    )
     series.margins(x=0, y=0.15)
     scale_bar(series, x=(None, activity.time_unit), y=(2, "SD"))
     bins = np.linspace(-1, 1, 31).tolist()
@@ -166,6 +191,9 @@ def encoding_figure(
         strength.hist(own["r"], bins, color=colour(1 - at), label=f"{label} with the target")
         timing.scatter(own["lag"], own["timescale"], 22, colour(1 - at), marker="^v"[at], alpha=0.5)
     strength.set(xlabel="r with the best filter", ylabel="Traces")
+    correlations = pd.Series(table["r"].to_numpy(), activity.names, name="r with the best filter")
+    # The grey bars count every trace, and only what shows of them is not significant.
+    source_data(strength, table[["r", "significant"]].set_axis(activity.names).reset_index(names="Trace"))
     timing.set(
         xlabel=f"Lag behind the target ({activity.time_unit})", ylabel=f"Timescale ({activity.time_unit})"
     )
@@ -188,7 +216,7 @@ def encoding_figure(
         "Equal values overlap.",
     )
     if rois:
-        marks = _plot_rois(place[0], rois, table["r"].to_numpy(), "its r with the best filter")
+        marks = _plot_rois(place[0], rois, correlations, "its r with the best filter")
         marks.set(cmap="coolwarm", clim=(-1, 1))
         figure.colorbar(marks, label="r with the best filter")
     legend_below(figure, strength)
@@ -294,7 +322,7 @@ def _heat(axes: Axes, activity: Activity, order: np.ndarray, label: str) -> None
     image.set_interpolation("nearest" if len(order) <= 50 else "auto")
     axes.figure.colorbar(image, ax=axes, label="Activity (z)", extend="both")
     axes.set(xlabel=_time(activity), ylabel=label)
-    whole_ticks(axes.yaxis)
+    name_rows(axes.yaxis, np.take(activity.names, order))
     caption(axes, f"Each row is one of {len(order):,} z-scored traces.")
 
 

@@ -13,7 +13,8 @@ from nissl import output
 from nissl.arrays import Floats
 from nissl.errors import InputError
 from nissl.figures import COLOURS, caption, colour, legend_below, panels, plot_dots, whole_ticks
-from nissl.figures.groups import plot_curves, plot_raster, plot_unit_map
+from nissl.figures.axes import name_rows
+from nissl.figures.groups import peak_order, plot_curves, plot_raster, plot_unit_map
 from nissl.figures.style import clipped, wrapped
 from nissl.findings import ALPHA, Finding
 from nissl.phrases import counted, listed, p_if_tested
@@ -103,7 +104,13 @@ def tuning_figure(
     change = (condition_means(rates, labels) - rates.mean(axis=0)) / np.maximum(rates.std(axis=0), 1e-12)
     reach = float(np.abs(change).max()) or 1.0
     image = every.imshow(
-        change.T[order], cmap="PuOr_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="none"
+        change.T[order],
+        cmap="PuOr_r",
+        vmin=-reach,
+        vmax=reach,
+        aspect="auto",
+        interpolation="none",
+        extent=(-0.5, len(change) - 0.5, len(order) + 0.5, 0.5),
     )
     figure.colorbar(image, ax=every, label="Rate (SD from the unit's mean)")
     names = [clipped(name.removeprefix(f"{trials.target} "), 16) for name in trials.names]
@@ -111,7 +118,8 @@ def tuning_figure(
     if len(names) * max(map(len, names)) > 24:
         for label in every.get_xticklabels():
             label.set(rotation=40, ha="right", rotation_mode="anchor")
-    every.set(title="All units", ylabel=f"Unit, {how}", yticks=[])
+    every.set(title="All units", ylabel=f"Unit, {how}")
+    name_rows(every.yaxis, ids[order], ticks=0)
     for panel in share:
         panel.hist(
             found.uncorrected[1:],
@@ -241,7 +249,7 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
         units, time, across = axes[3 * each : 3 * each + 3]
         units.bar(np.arange(1, len(order) + 1), factors.units[order, each], width=1, color="0.35")
         units.set_ylabel(f"Weight in {each + 1}\nstability {result.stability[each]:.2f}", fontsize=9)
-        whole_ticks(units.xaxis)
+        name_rows(units.xaxis, binned.aligned.spikes.units.frame.index[order], ticks=0)
         time.plot(binned.times, factors.time[:, each], color="black")
         time.set_ylim(bottom=0)
         _time_axis(time, binned)
@@ -365,6 +373,7 @@ def psth_figure(aligned: Aligned, edges: np.ndarray, rates: np.ndarray, shown: S
         caption(histogram, "The rate of the unit above.")
     if units > 1:
         plot_unit_map(above[-1], edges, rates)
+        name_rows(above[-1].yaxis, aligned.spikes.units.frame.index[peak_order(rates)])
         population = np.ma.masked_invalid(rates, copy=False).mean(axis=2).filled(np.nan)
         plot_curves(below[-1], centres, population, trials.labels, trials.names, unit="trial")
         caption(below[-1], f"Each trial's rate is the mean of {counted(units, 'unit')}.")

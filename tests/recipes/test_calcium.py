@@ -232,3 +232,57 @@ def test_the_zebrafish_study_recovers_the_swims_and_their_regions(run_recipe, tm
     regions = saved(tmp_path, "regions").set_index("region")
     for motif, (_, region) in enumerate(calcium.SWIMS.values(), 1):
         assert list(regions.index[regions[f"motif {motif}"] > 0]) == [region]
+
+
+def panel_tables(tmp_path):
+    [png] = tmp_path.glob("tmp*/*.png")
+    return nissl.figures.source_tables(png)
+
+
+def flashing(cells):
+    """Return 1,200 frames of raw fluorescence in which the cell at place k has k + 1 transients."""
+    values = np.random.default_rng(0).normal(100, 1, (1200, cells))
+    for cell in range(cells):
+        for start in 50 + 100 * np.arange(cell + 1):
+            values[start : start + 40, cell] += 60 * np.exp(-np.arange(40) / 8)
+    return values
+
+
+def test_a_cell_has_one_name_and_its_own_values_in_every_panel_and_table(run_recipe, tmp_path, drawn):
+    np.save(file := tmp_path / "traces.npy", flashing(5))
+    run_recipe("calcium_events", file, save=True, rate=10, threshold=6)
+    tables, planted = panel_tables(tmp_path), {str(cell): cell + 1 for cell in range(5)}
+    assert tables["a"].groupby("Trace")["Event"].sum().to_dict() == planted
+    assert tables["b"]["Trace, in stored order"].value_counts().to_dict() == planted
+    assert saved(tmp_path, "events")["trace"].astype(str).value_counts().to_dict() == planted
+    for name, own in tables["a"].groupby("Trace"):
+        assert own["Activity (ΔF/F)"].to_numpy() == pytest.approx(
+            saved(tmp_path, "dff_traces")[name], abs=1e-4
+        )
+
+
+def test_sorted_rows_keep_their_cells_names(run_recipe, tmp_path):
+    run_recipe("functional_states", calcium.assemblies(tmp_path / "data"), save=True, permutations=100)
+    pairs = panel_tables(tmp_path)["a"].set_index(["Trace, by module", "Trace, by module (y)"])["value"]
+    traces = saved(tmp_path, "traces").iloc[:, 1:]
+    assert pairs.unstack().loc[traces.columns, traces.columns].to_numpy() == pytest.approx(
+        traces.corr().to_numpy(), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("heading", ["{}{}", "{}(cell {})"])
+def test_the_means_of_an_imagej_table_are_its_traces(run_recipe, tmp_path, heading):
+    columns = {}
+    for roi, values in enumerate(flashing(3).T, 1):
+        own = {"Area": 52, "Mean": values, "Max": values + 20}
+        columns |= {heading.format(measure, roi): each for measure, each in own.items()}
+    pd.DataFrame(columns, index=range(1, 1201)).to_csv(file := tmp_path / "Results.csv", index_label=" ")
+    run_recipe("calcium_events", file, rate=10, threshold=6)
+    rates = saved(tmp_path, "cells").set_index("trace")["events per minute"]
+    assert rates.to_dict() == {heading.format("Mean", roi): roi / 2 for roi in (1, 2, 3)}
+
+
+def test_numbered_rows_alone_make_no_traces(tmp_path):
+    table = pd.DataFrame(flashing(3), range(1, 1201), ["Mean1", "Mean2", "weight"])
+    table.to_csv(file := tmp_path / "mice.csv")
+    assert not nissl.open(file).traces

@@ -12,7 +12,7 @@ from nissl.eeg.rhythms.quality import Excerpt
 from nissl.eeg.rhythms.screening import Checked
 from nissl.eeg.rhythms.study import RestingStudy
 from nissl.eeg.spectra import Sensor
-from nissl.figures import caption, plot_curves, scale_bar
+from nissl.figures import caption, plot_curves, scale_bar, source_data
 from nissl.figures.style import clipped, colour, grid, legend_below, wrapped
 from nissl.phrases import counted, listed
 from nissl.selection.rows import Selection
@@ -85,6 +85,15 @@ def _plot_traces(axes: Axes, excerpt: Excerpt, sensor: Sensor) -> None:
     for rows, shade in ((excerpt.before, "0.65"), (excerpt.after, colour(0))):
         axes.plot(excerpt.times, rows.T + levels, color=shade, linewidth=0.6)
     axes.set_yticks(levels, excerpt.channels, fontsize=9)
+    source_data(
+        axes,
+        {
+            "Channel": np.repeat(excerpt.channels, len(excerpt.times)),
+            "Time (s)": np.tile(excerpt.times, len(levels)),
+            f"As recorded, less its offset ({sensor.unit})": excerpt.before.ravel(),
+            f"Cleaned ({sensor.unit})": excerpt.after.ravel(),
+        },
+    )
     axes.margins(x=0)
     axes.set_title("Around the largest swing")
     scale_bar(axes, x=(1, "s"), y=(None, sensor.unit))

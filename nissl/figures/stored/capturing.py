@@ -14,6 +14,7 @@ from matplotlib.offsetbox import DrawingArea
 from matplotlib.ticker import AutoLocator, MaxNLocator, ScalarFormatter
 
 from nissl.figures import contents
+from nissl.figures.axes import RowNames
 from nissl.figures.captions import captions_of, letter_of
 from nissl.figures.grouped import described, level_ticks
 from nissl.figures.stored import model
@@ -218,6 +219,7 @@ def axis_of(axis: Any) -> Axis:
     elif offset := formatter.get_offset():
         found.label.text = f"{found.label.text} ({offset})".strip()
     found.ticks = plain(places)
+    found.row_names = formatter.names if isinstance(formatter, RowNames) else []
     pairs = zip(texts, ticks, strict=True)
     found.tick_labels = [Words(text=text, look=words_of(tick.label1).look) for text, tick in pairs]
     return found

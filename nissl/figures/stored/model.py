@@ -118,6 +118,8 @@ class Axis(BaseModel):
     wanted: Limits = (None, None)
     ticks: list[float] | None = None
     tick_labels: list[Words] = []
+    row_names: list[str] = []
+    """The names of what is drawn at 1, 2, …, of which the ticks may show only some."""
     look: Look = {}
 
     @property

@@ -13,6 +13,8 @@ from nissl.figures.stored.model import Axis, Mark, Panel, group_name
 from nissl.figures.stored.plots import replace_hint
 
 _NOUNS = {"line": "line", "dots": "dot", "band": "band", "segments": "segment", "bar": "bar"}
+_AS_DRAWN = "as drawn, with any stacking offset"
+_FEWEST_HEIGHTS, _MOST_ASIDE = 10, 0.45
 
 
 def table_of(panel: Panel) -> pd.DataFrame:
@@ -61,23 +63,55 @@ def _rows(panel: Panel, plot: GroupPlot) -> pd.DataFrame:
 
 def _of_marks(panel: Panel) -> Iterator[pd.DataFrame]:
     x, y = _label(panel.x, "x"), _label(panel.y, "y")
-    y = f"{y} (y)" if y == x else y
-    names = {ink: name for name, ink in groups_of(panel).items()}
+    headings = {"x": x, "y": f"{y} (y)" if y == x else y}
+    if is_stacked := _may_be_stacked(panel):
+        headings |= {name: f"{name} {_AS_DRAWN}" for name in ("y", "low", "high")}
+    groups = groups_of(panel)
+    names = {ink: name for name, ink in groups.items() if list(groups.values()).count(ink) == 1}
     for number, mark in enumerate(panel.marks, 1):
         if mark.look.get("space") != "xy" or not (columns := _coordinates(mark)):
             continue
         table = pd.DataFrame(columns).dropna(subset=[name for name in ("x", "y") if name in columns])
-        for name, axis in (("x", panel.x), ("y", panel.y)):
-            if name in table and axis.ticks and not axis.is_numeric and "polar" not in panel.look:
-                texts = {
-                    at: group_name(each.text) for at, each in zip(axis.ticks, axis.tick_labels, strict=True)
-                }
-                table[f"{name} tick"] = table[name].round().map(texts)
+        for name in (each for each in ("x", "y") if each in columns):
+            axis = panel.axis(name)
+            if axis.row_names:
+                # What lies between the rows only divides them.
+                rows = table[name].round(6).map(dict(enumerate(axis.row_names, 1)))
+                table = table.assign(**{name: rows}).dropna(subset=name)
+            elif _has_names(panel, axis) and not (is_stacked and name == "y"):
+                ticks = _ticks_at(table[name], axis, mark)
+                if ticks.notna().any():
+                    table[f"{name} tick"] = ticks
         ink = main_ink([mark])
         table.insert(0, "series", group_name(mark.name) or (names.get(ink, "") if ink else ""))
         table.insert(1, "mark", f"{_NOUNS.get(mark.kind, 'map')} {number}")
         if len(table):
-            yield table.rename(columns={"x": x, "y": y})
+            yield table.rename(columns=headings)
+
+
+def _has_names(panel: Panel, axis: Axis) -> bool:
+    return bool(axis.ticks) and not (axis.is_numeric or axis.row_names or "polar" in panel.look)
+
+
+def _may_be_stacked(panel: Panel) -> bool:
+    """Return whether several traces are drawn against names or a scale bar, so that their heights may be shifted."""
+    lines = [each.along("y") for each in panel.marks if each.kind == "line"]
+    traces = [each for each in lines if len(np.unique(each)) > _FEWEST_HEIGHTS]
+    has_bar = any(each.kind == "scale bar" and each.look["lengths"][1] for each in panel.marks)
+    return len(traces) > 1 and not panel.y.row_names and (has_bar or _has_names(panel, panel.y))
+
+
+def _ticks_at(places: pd.Series, axis: Axis, mark: Mark) -> pd.Series:
+    """Return the name of the tick that each place belongs to, and none where that would be a guess."""
+    ticks = np.round(axis.ticks or [], 6)
+    texts = {at: group_name(each.text) for at, each in zip(ticks, axis.tick_labels, strict=True)}
+    if mark.kind in ("image", "mesh"):
+        return places.round(6).map(texts)
+    # Groups stand at neighbouring whole numbers, and their marks may be set a little aside.
+    are_groups = (ticks == ticks.round()).all() and (np.diff(np.sort(ticks)) == 1).all()
+    is_near = are_groups and ((places - places.round()).abs() < _MOST_ASIDE).all()
+    found = places.round(0 if is_near else 6).map(texts)
+    return found if found.notna().all() else found.iloc[:0]
 
 
 def _coordinates(mark: Mark) -> dict[str, Any]:

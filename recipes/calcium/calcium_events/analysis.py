@@ -93,9 +93,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     sources, kept = recordings_of(data, parameters), {}
     example: list[Figure] = []
+    names: list[str] = []
     can_save = sum(each.samples * len(each.names) for each in sources) <= MOST_SAVED
 
     def keep(source: "TraceSource", activity: "Activity", events: "pd.DataFrame") -> None:
+        names.extend(activity.names)
         if not example:
             example.append(
                 _figure(source, activity, events, f"Event detection in the first recording, {source.name}.")
@@ -105,7 +107,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     measured = _measure(data, parameters, keep)
     statement = analyse(measured, _asked(parameters), warn_if_no_animals)
-    nissl.save_table(measured.table.frame[[*measured.ids, "event_rate", "event_amplitude", "noise"]], "cells")
+    cells = measured.table.frame.assign(trace=names)
+    nissl.save_table(cells[[*measured.ids, "trace", "event_rate", "event_amplitude", "noise"]], "cells")
     if kept:
         save_traces(kept)
     nissl.save_figure(example[0], "events")

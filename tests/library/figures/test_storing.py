@@ -144,3 +144,20 @@ def test_labels_that_fit_are_not_said_to_overlap():
     for each in axes:
         each.set(xlabel="Held-out gain over the stimulus\nalone (bits per trial)", ylabel="Weight (log-odds)")
     assert not figures.redraw(nissl.save_figure(figure, "roomy"), Style(), "again").unapplied
+
+
+def test_stacked_traces_get_no_guessed_name_and_their_heights_are_not_called_values(outputs):
+    figure, (axes,) = figures.panels()
+    axes.plot(np.random.default_rng(0).normal(size=(50, 3)) + np.arange(3))
+    axes.set_yticks(range(3), ["first", "second", "third"])
+    table = figures.source_tables(stored(figure, outputs / "figure.png"))["a"]
+    assert list(table) == ["series", "mark", "x", "y as drawn, with any stacking offset"]
+
+
+def test_a_tick_names_the_bars_beside_it_but_no_amount_that_rounds_to_it(outputs):
+    figure, (axes,) = figures.panels()
+    axes.bar([-0.2, 0.8], [0.3, 0.9], 0.4)
+    axes.set_xticks([0, 1], ["sham", "lesion"])
+    axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
+    table = figures.source_tables(stored(figure, outputs / "figure.png"))["a"]
+    assert table["x tick"].tolist() == ["sham", "lesion"] and "y tick" not in table
