@@ -13,10 +13,9 @@ from sqlmodel import col, delete, select
 
 from nissl.agents.inputs import deidentification
 from nissl.agents.inputs.sources import LocalSource
-from nissl.agents.store import expiry
+from nissl.agents.store import workspace
 from nissl.agents.store.database import reading, writing
 from nissl.agents.store.records import FileHash, Run
-from nissl.agents.store.workspace import write
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Step
 from nissl.errors import InputError
@@ -61,10 +60,10 @@ def begin(run: Run, inputs: dict[str, str], notes: list[str]) -> None:
         notes=notes,
         methods_revision=method_changes.REVISION,
     )
-    write(run.folder / "question.txt", run.question + "\n")
+    workspace.write(run.folder / "question.txt", run.question + "\n")
     for name, content in (("plan", run.plan), ("profile", run.profile), ("run", manifest)):
         if content:
-            write(run.folder / f"{name}.json", content)
+            workspace.write(run.folder / f"{name}.json", content)
 
 
 def has_begun(run: Run) -> bool:
@@ -81,9 +80,9 @@ def with_shown_names(run: Run, inputs: dict[str, str]) -> dict[str, str]:
 
 
 def end(run: Run, answer: Answer) -> None:
-    write(run.folder / "findings.json", json.dumps(answer.reported(), indent=2, ensure_ascii=False))
+    workspace.write(run.folder / "findings.json", json.dumps(answer.reported(), indent=2, ensure_ascii=False))
     caveats = [f"Caveat: {text}" for text in answer.caveats]
-    write(run.folder / "answer.txt", "\n\n".join([answer.text(), *caveats, *answer.notes]) + "\n")
+    workspace.write(run.folder / "answer.txt", "\n\n".join([answer.text(), *caveats, *answer.notes]) + "\n")
 
 
 def read_manifest(run_folder: Path) -> Manifest:
@@ -158,6 +157,6 @@ def _digest(file: Path) -> str:
 
 def _stored(file: Path) -> str:
     if not file.is_file():
-        expiry.explain(file)
+        workspace.explain_expired(file)
         raise InputError(f"{file} is gone, so the run cannot be repeated.")
     return file.read_text(encoding="utf-8")

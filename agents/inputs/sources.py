@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nissl.agents.jobs.launching import DataView
 from nissl.agents.settings import settings
-from nissl.agents.store import expiry, workspace
+from nissl.agents.store import workspace
 from nissl.agents.store.records import Audience, Run
 from nissl.archives import parse
 from nissl.errors import InputError
@@ -69,7 +69,7 @@ def resolve(run: Run) -> LocalSource:
     if not is_permitted(path):
         path = real
     if not os.path.lexists(path):
-        expiry.explain(path)
+        workspace.explain_expired(path)
         raise InputError(f"There is no file or folder at {run.source}.")
     if not os.access(path, os.R_OK) and path.exists():
         raise InputError(f"Nissl has no permission to read {run.source}.")

@@ -11,7 +11,7 @@ from sqlmodel import col, func, select
 from nissl.agents.inputs import sources
 from nissl.agents.jobs import launching
 from nissl.agents.settings import settings
-from nissl.agents.store import database, expiry, runs, workspace
+from nissl.agents.store import database, runs, workspace
 from nissl.agents.store.records import ENDED, WAITING, Run, Status
 from nissl.archives.cache import Cache
 
@@ -58,7 +58,7 @@ def _expire_runs(now: float, days: float) -> None:
     for folder in list(settings().home.glob("runs/*/")):
         if folder.name in old:
             with _going_on_after_failure(folder):
-                expiry.expire(folder, f"The files of run {folder.name}", days)
+                workspace.expire(folder, f"The files of run {folder.name}", days)
                 log.info("The folder of run %s expired", folder.name)
 
 
@@ -73,7 +73,7 @@ def _expire_uploads(now: float, days: float) -> None:
     for folder in set(settings().home.glob("uploads/*/")) - needed:
         if _changed(folder) < before:
             with _going_on_after_failure(folder):
-                expiry.expire(folder, "The files attached in this thread", days)
+                workspace.expire(folder, "The files attached in this thread", days)
                 log.info("The uploads in %s expired", folder.name)
 
 

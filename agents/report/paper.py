@@ -13,7 +13,7 @@ from nissl.agents.report.evidence import Analysis, RunEvidence
 from nissl.agents.report.figures import Numbered
 from nissl.agents.report.sections import limitations, methods, references, results, statistics
 from nissl.agents.settings import settings
-from nissl.agents.store import expiry, workspace
+from nissl.agents.store import workspace
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Drawn
 from nissl.agents.values.same_work import is_same_work
@@ -110,7 +110,7 @@ def _gathered(runs: Sequence[Run]) -> list[RunEvidence]:
     for run in runs:
         assert run.answer
         if not run.folder.is_dir():
-            expiry.explain(run.folder)
+            workspace.explain_expired(run.folder)
             raise InputError(f"The folder of run {run.id} has been deleted, and its record with it.")
         found, first = evidence.gather(run, run.answer), len(_analyses(gathered)) + 1
         labels = {each.part.number: f"Analysis {at}" for at, each in enumerate(found.finished, first)}

@@ -14,7 +14,7 @@ from sqlmodel import Session, create_engine
 from sqlmodel.sql.expression import SelectOfScalar
 
 from nissl.agents.settings import settings
-from nissl.agents.store import disk, file_locks, leases, moving, postgres, schema
+from nissl.agents.store import disk, file_locks, leases, migrations, moving, postgres
 from nissl.errors import SetupError
 
 RUNS, WORKFLOWS = "nissl.sqlite3", "workflows.sqlite3"
@@ -191,10 +191,10 @@ def _open_sqlite() -> Engine:
     event.listen(made, "handle_error", _make_room)
     # Two processes that turn a new file to WAL at once do not wait for each other.
     with lock("migration"), made.connect() as connection:
-        if not schema.is_current(connection):
+        if not migrations.is_current(connection):
             connection.rollback()
             with connection.execution_options(writes=True).begin():
-                schema.upgrade(connection)
+                migrations.upgrade(connection)
     return made
 
 

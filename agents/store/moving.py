@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
-from nissl.agents.store import file_locks, postgres, schema
+from nissl.agents.store import file_locks, migrations, postgres
 from nissl.errors import InputError, SetupError
 
 # In the home of a lab on PostgreSQL. It holds a token that the database holds too.
@@ -35,12 +35,12 @@ def prepare(engine: Engine, home: Path, earlier: Path) -> None:
     """Bring the tables up to date. An empty database takes over the rows of the `earlier` SQLite file."""
     with engine.connect() as connection:
         postgres.require_unicode(connection)
-        if schema.is_current(connection) and _is_tied(connection, home):
+        if migrations.is_current(connection) and _is_tied(connection, home):
             return
     with engine.execution_options(isolation_level="READ COMMITTED").begin() as connection:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
         postgres.exclude_writers(connection)
-        schema.upgrade(connection)
+        migrations.upgrade(connection)
         if _is_tied(connection, home):
             return
         is_empty = not connection.scalar(text("SELECT count(*) FROM run"))
@@ -107,7 +107,7 @@ def _move_in(target: Connection, home: Path, file: Path) -> None:
 def _sqlite(file: Path) -> Iterator[Connection]:
     with create_engine(URL.create("sqlite", database=str(file)), poolclass=NullPool).begin() as connection:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-        schema.upgrade(connection)
+        migrations.upgrade(connection)
         yield connection
 
 

@@ -1,7 +1,11 @@
-"""What a run needs only while it lasts: an archive's files, an unpacked zip, blanked copies."""
+"""What a run needs only while it lasts: an archive's files, an unpacked zip, blanked copies.
+
+What is kept for longer expires here too.
+"""
 
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +17,7 @@ from sqlmodel import col, select
 from nissl.agents.settings import settings
 from nissl.agents.store.database import rows
 from nissl.agents.store.records import ENDED, Run
-from nissl.errors import NisslError
+from nissl.errors import InputError, NisslError
 from nissl.files.atomic import write_atomically
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -101,3 +105,18 @@ def looking_at(source: str) -> Iterator[Run]:
         yield run
     finally:
         clear(run)
+
+
+def expire(folder: Path, what: str, days: float) -> None:
+    """Delete a run's folder or a thread's uploads, and leave a note for whoever asks for them."""
+    note = f"{what} expired on {time.strftime('%Y-%m-%d')}: this lab keeps them for {days:g} days. Ask again."
+    write(folder.with_suffix(".expired"), note)
+    shutil.rmtree(folder)
+
+
+def explain_expired(missing: Path) -> None:
+    """Raise InputError if this path went with an expired folder."""
+    if missing.is_relative_to(home := settings().home):
+        note = home.joinpath(*missing.relative_to(home).parts[:2]).with_suffix(".expired")
+        if note.is_relative_to(home) and note.is_file():
+            raise InputError(note.read_text(encoding="utf-8"))

@@ -16,7 +16,7 @@ from sqlmodel import SQLModel, select
 
 from nissl.agents import decisions, desk
 from nissl.agents.operations import backup
-from nissl.agents.store import database, postgres, runs, schema, workspace
+from nissl.agents.store import database, migrations, postgres, runs, workspace
 from nissl.agents.store.records import Audience, ModelCall, Status
 from nissl.agents.values.plans import Plan, Step
 from nissl.bot.digest.bookmarks import Bookmark, Cursor
@@ -68,7 +68,7 @@ def test_what_is_wrong_with_the_url_is_named_without_the_password(server, url, s
 def test_a_database_of_the_release_before_gets_the_schema_that_the_records_declare(url):
     earlier = postgres.engine(database.url())
     with earlier.begin() as connection:
-        schema.migrate(connection, "0004")
+        migrations.migrate(connection, "0004")
     earlier.dispose()
     with database.engine().connect() as connection:
         differences = compare_metadata(MigrationContext.configure(connection), SQLModel.metadata)

@@ -7,7 +7,7 @@ from nissl.agents import report
 from nissl.agents.answering.errands.restyling import numbered
 from nissl.agents.messages import table_names
 from nissl.agents.settings import settings
-from nissl.agents.store import expiry, gallery, runs
+from nissl.agents.store import gallery, runs, workspace
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Part
 from nissl.agents.values.plans import Errand
@@ -100,7 +100,7 @@ def _contents(columns: dict[Path, list[str]], files: list[Path]) -> str:
 
 def _handed(analysed: Run, wanted: list[Path], lack: str, lead: str = "") -> Answer:
     if not (files := [file for file in wanted if file.is_file()]):
-        expiry.explain(analysed.folder)
+        workspace.explain_expired(analysed.folder)
         gone = "" if analysed.folder.is_dir() else " any more: its folder has been deleted"
         raise InputError(f"Run {analysed.id} has {lack}{gone}.")
     more = f" Its folder has {len(files) - MOST_FILES} more." if len(files) > MOST_FILES else ""

@@ -11,7 +11,7 @@ from nissl.agents.jobs.refusals import raise_if_failed
 from nissl.agents.messages import restyling
 from nissl.agents.messages.restyling import Reading
 from nissl.agents.settings import settings
-from nissl.agents.store import expiry, gallery, lab_style, runs, workspace
+from nissl.agents.store import gallery, lab_style, runs, workspace
 from nissl.agents.store.gallery import Gallery
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Drawn
@@ -233,7 +233,7 @@ def _of_lab_style(asked: Reading, now: Gallery) -> list[str]:
 def _stored(now: Gallery, figure: Drawn) -> Outline:
     """Return what can be changed in a figure. Raises InputError, with the way out, if it cannot be drawn again."""
     if not figure.location.is_file():
-        expiry.explain(figure.location)
+        workspace.explain_expired(figure.location)
         raise InputError("The figure's files have been deleted. Reply “again” to run its analysis anew.")
     result = now.result_of(figure.sources[0])
     if found := outline_of(figure.location):

@@ -2,7 +2,7 @@
 
 from nissl.agents.decisions import DecisionRefused
 from nissl.agents.settings import settings
-from nissl.agents.store import expiry, runs
+from nissl.agents.store import runs, workspace
 from nissl.agents.store.database import writing
 from nissl.bot.slack.events import Clicked
 from nissl.bot.slack.sending import outbox
@@ -22,7 +22,7 @@ def share(click: Clicked) -> None:
         if row and not row.failure:
             raise DecisionRefused(f"The {name} is already in this thread.")
         if not (settings().home / document.path).is_file():
-            expiry.explain(run.folder)
+            workspace.explain_expired(run.folder)
             raise DecisionRefused(
                 f"The {name} of run {run.id} is gone from Nissl's machine, or was never written."
             )

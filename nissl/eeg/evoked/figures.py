@@ -12,7 +12,7 @@ from nissl.eeg.evoked.amplitude import AGAINST_ZERO, amplitudes
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
 from nissl.eeg.evoked.epochs import EVERYWHERE
-from nissl.eeg.evoked.results import minus
+from nissl.eeg.evoked.report.results import minus
 from nissl.eeg.evoked.samples import Sample, known_mean
 from nissl.eeg.methods import milliseconds
 from nissl.eeg.scalp.drawing import Head, plot_scalp

@@ -6,7 +6,7 @@ import pytest
 from nissl.agents import desk
 from nissl.agents.inputs import run_folder, sources
 from nissl.agents.operations import retention
-from nissl.agents.store import expiry, runs, workspace
+from nissl.agents.store import runs, workspace
 from nissl.agents.store.records import Audience, Status
 from nissl.archives.cache import Cache
 from nissl.errors import InputError
@@ -49,7 +49,7 @@ def test_what_has_expired_says_so_and_what_is_recent_or_needed_stays(configure):
     assert not old.folder.exists() and runs.get(old.id).status == "finished"
     for kept in (recent, parent):
         assert kept.folder.is_dir() and sources.resolve(kept).files
-        expiry.explain(kept.folder / "report.pdf")
+        workspace.explain_expired(kept.folder / "report.pdf")
 
 
 def test_a_run_that_waited_too_long_ends_with_the_reason_and_frees_its_workspace(home):

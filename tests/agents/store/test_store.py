@@ -12,7 +12,7 @@ from sqlmodel import SQLModel
 import nissl.bot.slack  # noqa: F401  (its tables belong to the same schema)
 from nissl.agents import desk
 from nissl.agents.settings import settings
-from nissl.agents.store import database, runs, schema
+from nissl.agents.store import database, migrations, runs
 from nissl.errors import SetupError
 from tests.agents.conftest import ASKER
 
@@ -20,7 +20,7 @@ from tests.agents.conftest import ASKER
 def migrated(file, revision, statement=""):
     made = create_engine(f"sqlite:///{file}")
     with made.begin() as connection:
-        schema.migrate(connection, revision)
+        migrations.migrate(connection, revision)
         connection.exec_driver_sql(statement)
     made.dispose()
     return file
@@ -42,7 +42,7 @@ def test_migrations_build_the_schema_that_the_records_declare(home):
 def test_a_new_store_is_what_the_migrations_make(home, tmp_path):
     database.engine()
     (fresh := tmp_path / "sqlite.sql").write_text(dump(migrated(tmp_path / "migrated", "head")))
-    assert schema.SNAPSHOT.read_text() == fresh.read_text(), f"Copy {fresh} to {schema.SNAPSHOT}"
+    assert migrations.SNAPSHOT.read_text() == fresh.read_text(), f"Copy {fresh} to {migrations.SNAPSHOT}"
     assert dump(home / database.RUNS) == fresh.read_text()
 
 
@@ -50,7 +50,7 @@ def test_an_older_store_is_brought_up_to_date(home):
     home.mkdir()
     migrated(home / database.RUNS, "0001")
     with database.engine().connect() as connection:
-        assert schema.is_current(connection)
+        assert migrations.is_current(connection)
 
 
 def test_neither_a_new_store_nor_a_current_one_loads_alembic_or_a_driver(home):

@@ -10,12 +10,12 @@ from matplotlib.font_manager import fontManager
 from nissl.figures.contents import Rgb
 from nissl.figures.stored import colours
 from nissl.figures.stored.capturing import letters
-from nissl.figures.stored.changes import CHANGES, Irrelevant, Unfit, has_axes
 from nissl.figures.stored.layout import regrid
 from nissl.figures.stored.model import Block, Drawing, Panel, Words
-from nissl.figures.stored.naming import Renaming
 from nissl.figures.stored.plots import columns_of, share_limits
 from nissl.figures.stored.rendering import FALLBACK_FONT
+from nissl.figures.stored.restyling.changes import CHANGES, Irrelevant, Unfit, has_axes
+from nissl.figures.stored.restyling.naming import Renaming
 from nissl.figures.style import FONT_SIZE, SIMULATED
 from nissl.phrases import listed
 from nissl.styles import PanelStyle, Style

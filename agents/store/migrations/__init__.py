@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect
 
 from nissl.errors import SetupError
 
-_FOLDER = Path(__file__).parent / "migrations"
+_FOLDER = Path(__file__).parent
 # What the migrations make of an empty SQLite file. A test compares the two.
 SNAPSHOT = _FOLDER / "sqlite.sql"
 

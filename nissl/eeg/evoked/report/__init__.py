@@ -9,10 +9,10 @@ import pandas as pd
 from nissl import output
 from nissl.arrays import Floats
 from nissl.designs import verdicts
-from nissl.eeg.evoked import results
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
-from nissl.eeg.evoked.results import Written, minus
+from nissl.eeg.evoked.report import results
+from nissl.eeg.evoked.report.results import Written, minus
 from nissl.eeg.evoked.samples import Sample, known_mean
 from nissl.findings import ALPHA, Finding, Statement
 from nissl.phrases import counted, evidence, listed, number, p_value

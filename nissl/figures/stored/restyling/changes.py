@@ -9,9 +9,9 @@ import numpy as np
 from nissl.figures.contents import Column, GroupPlot
 from nissl.figures.grouped import coloured_columns, kinds_of
 from nissl.figures.stored import colours
-from nissl.figures.stored.fits import keep_fits_true
 from nissl.figures.stored.model import Axis, Block, Panel, Words
 from nissl.figures.stored.plots import columns_of, fit_limits, reordered, replot
+from nissl.figures.stored.restyling.fits import keep_fits_true
 from nissl.phrases import listed
 from nissl.styles import Limits, PlotKind
 
