@@ -127,6 +127,7 @@ def test_classes_are_joined_by_id_and_giveaways_left_out(run_recipe, tmp_path):
 
 
 @pytest.mark.parametrize("name", NULLS)
+@pytest.mark.slow
 def test_nulls_are_seldom_significant(name):
     assert sum((NULLS[name](seed) or 1) < 0.05 for seed in range(4)) <= 1
 

@@ -10,6 +10,8 @@ from nissl.agents.store.records import Audience, Status
 from nissl.agents.values.plans import Brief, Plan, Step
 from tests.agents.conftest import ASKER, METHOD, Team, approved, proposal, recipe_step, settled, wait_until
 
+pytestmark = pytest.mark.slow
+
 APPROVED = Step(recipe="classify_subjects", parameters={"permutations": 1000}, files=["a.edf"])
 
 
@@ -51,7 +53,6 @@ def test_other_people_other_data_and_more_cost_need_approval(parent):
     assert not follow_ups.is_within_approval(child(parent.id), plan.model_copy(update={"expected_usd": 1}))
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("working")
 def test_an_unchanged_step_is_not_run_again(cohort, model):
     power = recipe_step("band_power", target="group")

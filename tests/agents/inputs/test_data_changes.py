@@ -13,6 +13,8 @@ from nissl.agents.analyses import step_code
 from nissl.agents.inputs.data_changes import Inputs, differences
 from tests.agents.conftest import ASKER, approved, settled
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "is grip different in mutant vs control"
 
 

@@ -11,7 +11,7 @@ from nissl.agents.store import workspace
 from tests.agents.conftest import ASKER, approved, settled, wait_until
 from tests.standins.archives import Dandi, OpenNeuro
 
-pytestmark = pytest.mark.usefixtures("working")
+pytestmark = [pytest.mark.usefixtures("working"), pytest.mark.slow]
 
 
 @pytest.fixture
@@ -32,7 +32,6 @@ def signals_served(service):
     return [path for path, size in service.bytes_served.items() if size and path.endswith(".set")]
 
 
-@pytest.mark.slow
 def test_the_plan_comes_from_metadata_and_only_what_it_needs_is_fetched(openneuro, shared_data):
     openneuro.publish("ds004504", shared_data / "eeg/ds004504-excerpt", version="1.0.8")
     run = settled(desk.ask("can u classify AD vs ctrl ds004504", ASKER))
@@ -55,7 +54,6 @@ def test_the_plan_comes_from_metadata_and_only_what_it_needs_is_fetched(openneur
     assert "Needs 35 files: all in the cache" in child.plan.steps[0].details
 
 
-@pytest.mark.slow
 def test_a_session_of_a_dandiset_is_chosen_and_read_by_range(dandi, shared_data, configure):
     configure(NISSL_RANGE_ABOVE_MB=1)
     dandi.publish("000006", shared_data / "spikes/dandi-000006")
@@ -86,7 +84,6 @@ def test_an_embargoed_set_is_bad_input(dandi, cohort):
     assert run.fault == "input" and "embargo" in run.failure
 
 
-@pytest.mark.slow
 def test_a_zip_is_unpacked_for_the_run_and_cleared_after_it(cohort, tmp_path):
     archive = shutil.make_archive(tmp_path / "upload", "zip", cohort.parent, cohort.name)
     run = approved(desk.ask("alpha power, patients vs controls", ASKER, archive))
@@ -101,7 +98,6 @@ def test_a_follow_up_sends_nothing_to_the_archives(dandi, openneuro, cohort):
     assert child.source == first.source and not (dandi.requests or openneuro.requests)
 
 
-@pytest.mark.slow
 def test_all_sessions_of_a_dandiset_are_summarised_across_animals(dandi, shared_data):
     dandi.publish("000006", shared_data / "spikes/dandi-000006")
     run = approved(

@@ -10,7 +10,7 @@ from nissl.agents.values.plans import Step
 from tests.agents.conftest import ASKER, approved, settled
 from tests.bot.cli.test_commands import nissl
 
-pytestmark = pytest.mark.usefixtures("working")
+pytestmark = [pytest.mark.usefixtures("working"), pytest.mark.slow]
 COMPARE = [Step(recipe="compare_groups", parameters={"target": "arm", "measures": ["grip"]})]
 
 

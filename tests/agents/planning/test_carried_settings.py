@@ -12,7 +12,7 @@ from nissl.recipes import catalog
 from nissl.recipes.settings import checked
 from tests.agents.conftest import ASKER, Team, proposal, recipe_step, settled
 
-pytestmark = pytest.mark.usefixtures("working")
+pytestmark = [pytest.mark.usefixtures("working"), pytest.mark.slow]
 
 
 def ended(run):

@@ -16,6 +16,8 @@ from nissl.profile import Origin, Profile
 from tests.agents.report.conftest import begun, ended
 from tests.standins.archives import OpenNeuro
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = 'x\'"""\n```\n<script>alert(1)</script>\n# Heading $x$\nraise SystemExit\n%%bash'
 FIRST = '''\
 """Reads the data.

@@ -13,7 +13,7 @@ from nissl.agents.inputs import sources
 from nissl.agents.store.records import Audience
 from tests.agents.conftest import ASKER, Team, approved, proposal, recipe_step, script, settled
 
-pytestmark = pytest.mark.usefixtures("working")
+pytestmark = [pytest.mark.usefixtures("working"), pytest.mark.slow]
 
 RECORDS = [
     {"title": f"Test record {name}", "abstract": "Rates vary.", "doi": f"10.0000/{name}"} for name in "abc"
@@ -60,7 +60,6 @@ def review(**low):
     return scores
 
 
-@pytest.mark.slow
 def test_a_broad_question_becomes_a_reviewed_tree_and_rolls_up(cells, model, library):
     save = (
         PREAMBLE
@@ -163,7 +162,6 @@ def test_the_placebo_sends_flawed_code_back_and_a_null_result_stands(cells, mode
     assert "p = " not in team.asked["Assessment"][0]
 
 
-@pytest.mark.slow
 def test_a_result_that_stays_spurious_is_withheld_and_what_needs_it_does_not_run(cells, model, configure):
     configure(NISSL_CODE_ATTEMPTS=1)
     team = Team(model, Proposal=[proposal(COMPARE, DESCRIBE | {"needs": [1]})], Script=[script(BY_CELL)])
@@ -189,7 +187,6 @@ def test_an_objection_that_stays_open_marks_the_result_unverified(cells, model, 
     assert answer.reported()[0]["unverified"]
 
 
-@pytest.mark.slow
 def test_epochs_split_at_random_are_caught_before_any_placebo(cohort, model, configure):
     configure(NISSL_CODE_ATTEMPTS=1)
     code = """
@@ -228,7 +225,6 @@ def test_recipe_mode_has_hypotheses_too(cohort):
     assert (step.recipe, step.parameters["target"]) == ("classify_subjects", "group")
 
 
-@pytest.mark.slow
 def test_a_script_attached_to_a_thread_is_checked(cells, configure):
     configure(NISSL_DATA_ROOTS=cells.rpartition("/")[0])
     file = sources.uploads_folder("C", "1.0") / "1.0" / "mine.py"

@@ -8,6 +8,8 @@ import pytest
 
 from tests.agents.inputs.test_data_changes import QUESTION, write_grips
 
+pytestmark = pytest.mark.slow
+
 # Each command is given twice: with so many KiB free, and after room has been made.
 TWICE = """
 disk=$1 free=$2; shift 2

@@ -100,6 +100,7 @@ def test_wrong_asks_once_and_only_that_persons_next_message_answers(slack, is_ne
 
     talk.say("hm, looks fine to me")
     talk.say("only the patients should count", user=BYSTANDER)
+    settle(slack)
     talk.say("and lunch is at noon", user=BYSTANDER)
     settle(slack)
     first, second = talk.runs

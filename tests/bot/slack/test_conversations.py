@@ -11,6 +11,8 @@ from tests.bot.slack.conftest import APPROVER, ASKER, BYSTANDER, Talk, settle, w
 from tests.conftest import SHARED_DATA
 from tests.standins.slack.blocks import walk
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Can resting EEG tell patients from controls? Use rest-study"
 SESSION = "spikes/dandi-000006/sub-anm372904/sub-anm372904_ses-20170619.nwb"
 
@@ -54,7 +56,6 @@ def test_resting_eeg_tells_alzheimers_patients_from_controls(slack, shared_data)
     assert f"Approved by <@{ASKER}>" in card.visible_text and "Done" in progress.visible_text
 
 
-@pytest.mark.slow
 def test_an_attached_session_is_decoded_and_a_reply_starts_a_child_run(slack, shared_data):
     file = shared_data / SESSION
     talk = Talk(
@@ -164,7 +165,6 @@ def test_what_no_recipe_does_is_said_with_the_nearest_analyses(slack):
     assert "The nearest that I can do now" in talk.sees("None of my recipes does that.").visible_text
 
 
-@pytest.mark.slow
 def test_an_attached_script_is_checked_on_the_attached_data(slack):
     rows = [f"m{mouse},{('ko', 'wt')[mouse % 2]},{mouse}" for mouse in range(12)]
     files = {

@@ -1,12 +1,16 @@
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 from nissl.agents.store.records import Status
 from nissl.bot.slack import connected
 from nissl.bot.slack.receiving import handling, inbox
 from nissl.bot.slack.sending import outbox
 from tests.agents.conftest import started
 from tests.bot.slack.conftest import ASKER, Talk, settle, workspace
+
+pytestmark = pytest.mark.slow
 
 
 @contextmanager

@@ -27,6 +27,7 @@ def profile_of(request):
 
 
 @pytest.mark.parametrize("table", ["eeg", "spikes", "unseen", "real", "everyday", "turns"])
+@pytest.mark.slow
 def test_most_questions_are_read_at_once_and_none_is_misread(table, profile_of):
     found = {case: outcome(case, profile_of(case)) for case in cases(table)}
     misread = [
