@@ -2,21 +2,25 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 
+from nissl import output
 from nissl.documents import pictures, word, workbooks
 from nissl.documents.contents import ARCHIVE, MANUSCRIPT, NOTES, Contents, PaperFigure
-from nissl.figures.redrawing import source_tables
+from nissl.errors import InputError
+from nissl.figures.redrawing import redraw, source_tables
 from nissl.files.formulas import guarded, unguarded
 from nissl.phrases import listed
-from nissl.styles import PanelOutline, outline_of
+from nissl.styles import PanelOutline, Style, outline_of
 
 # Beyond these a workbook is slow to write and to open.
 MOST_CELLS_IN_A_SHEET, MOST_CELLS = 250_000, 1_000_000
 _UNIT_NUMBERS = "“unit number” counts the units of this panel from 1, and is not their id."
+_REDRAWN = "for_print"
 # As Python writes a number. "007" and "1.10" are labels, and Excel keeps only 15 digits of an integer.
 _NUMBER = r"-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?(e[+-]\d\d+)?|"
 
@@ -37,17 +41,27 @@ def pack(contents: Contents, into: Path) -> None:
 
 def _add_figure(archive: ZipFile, figure: PaperFigure) -> Iterator[str]:
     stem = f"figures/{figure.label.replace(' ', '_')}"
-    present = [ending for ending in ("pdf", "svg", "png") if figure.file.with_suffix(f".{ending}").is_file()]
-    raster = pictures.for_print(figure.file.with_suffix(".pdf"))
+    file = _for_print(figure.file)
+    present = [ending for ending in ("pdf", "svg", "png") if file.with_suffix(f".{ending}").is_file()]
+    raster = pictures.for_print(file.with_suffix(".pdf"))
     if raster:
         archive.writestr(f"{stem}.tiff", raster)
     for ending in present:
         if ending != "png" or not raster:
-            archive.write(figure.file.with_suffix(f".{ending}"), f"{stem}.{ending}")
+            archive.write(file.with_suffix(f".{ending}"), f"{stem}.{ending}")
     if not present:
         yield f"The files of {figure.label} are gone."
     elif not raster:
         yield f"{figure.label} has no readable PDF, so no raster for print was made of it."
+
+
+def _for_print(png: Path) -> Path:
+    """Return a figure's PNG, or that of a redrawing if it was saved without a PDF."""
+    if not png.with_suffix(".pdf").is_file():
+        with suppress(InputError):
+            redraw(png, Style(), _REDRAWN)
+            return output.path_for(_REDRAWN, ".png")
+    return png
 
 
 def _add_source_data(archive: ZipFile, figures: list[PaperFigure]) -> list[str]:

@@ -30,11 +30,20 @@ def save_figure(figure: Figure, name: str) -> Path:
     >>> path = nissl.save_figure(nissl.figures.panels()[0], "rates")
     Saved rates.png
     """
+    return _save(figure, name, for_print=True)
+
+
+def save_draft(figure: Figure, name: str) -> Path:
+    """Save a figure as `save_figure` does, but leave SVG and PDF, which take most of the time, to a redrawing."""
+    return _save(figure, name, for_print=False)
+
+
+def _save(figure: Figure, name: str, for_print: bool) -> Path:
     path = output.path_for(name, ".png")
     finish(figure)
     if _saved_in_lab_style(figure, path):
         return path
-    _save_pictures(figure, path)
+    _save_pictures(figure, path, for_print)
     drawing = Drawing(blocks=[capture(figure)])
     files.write(drawing, layout_of(drawing), path)
     _report(path, legend_of(figure))
@@ -78,8 +87,10 @@ def save_drawing(drawing: Drawing, path: Path) -> tuple[str, list[str]]:
     return legend, notes
 
 
-def _save_pictures(figure: Figure, path: Path) -> None:
+def _save_pictures(figure: Figure, path: Path, for_print: bool = True) -> None:
     figure.savefig(path, dpi=200 if max(figure.get_size_inches()) > 4.5 else 300)
+    if not for_print:
+        return
     # Laying out takes longer than drawing, and all three should look alike.
     engine = figure.get_layout_engine()
     figure.set_layout_engine(None)

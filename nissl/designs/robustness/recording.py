@@ -27,7 +27,7 @@ def check(analysis: Analysis, extent: Extent = "usual") -> None:
         output.method("robustness", wording.method(checked), cites=cites)
         output.save_table(table, "variants")
     if any(each.found for each in refits):
-        saving.save_figure(specification_curve(checked, table), _CURVE)
+        saving.save_draft(specification_curve(checked, table), _CURVE)
         figure = f"{_CURVE}.png"
     found = Robustness(
         sentence=wording.sentence(checked),

@@ -136,7 +136,10 @@ def test_a_project_goes_from_its_first_question_to_the_papers_bundle(slack, talk
     text = "\n".join(each.text for each in docx.Document(io.BytesIO(*inside(".docx"))).paragraphs)
     assert number(abs(headline.value)) in text and result.robustness.sentence[1:-1] in text
     assert all(step.text.rstrip(".")[:60] in text for step in result.methods) and len(result.methods) > 2
-    assert any(TITLE.encode() in each for each in inside(".svg")) and inside(".pdf")
+    assert any(TITLE.encode() in each for each in inside(".svg"))
+    assert {
+        f"figures/Figure_{each}.{ending}" for each in ("1", "S1") for ending in ("pdf", "svg", "tiff")
+    } <= set(bundle.namelist())
     assert b"@" in inside(".bib")[0]
     cells = [
         cell
