@@ -26,7 +26,8 @@ def run_recipe(tmp_path, monkeypatch, drawn):
     def run(name, source, save=False, **parameters):
         folder, earlier = Path(mkdtemp(dir=tmp_path)), len(drawn)
         monkeypatch.setenv("NISSL_OUTPUT", str(folder))
-        monkeypatch.setattr(saving, "save_figure", really if save else lambda figure, _: drawn.append(figure))
+        for saver, really in savers.items():
+            monkeypatch.setattr(saving, saver, really if save else lambda figure, _: drawn.append(figure))
         recipe = runpy.run_path(str(find(name).folder / "analysis.py"))
         data = source if isinstance(source, nissl.Dataset) else nissl.open(source)
         arguments = data, recipe["Parameters"](**parameters)
@@ -41,5 +42,5 @@ def run_recipe(tmp_path, monkeypatch, drawn):
             assert not write_up.lacking(result, drawn[earlier:])
         return result
 
-    really = saving.save_figure
+    savers = {name: getattr(saving, name) for name in ("save_figure", "save_draft")}
     return run

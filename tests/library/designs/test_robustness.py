@@ -38,12 +38,13 @@ def asked(**more):
 @pytest.fixture
 def analyse(tmp_path_factory, monkeypatch):
     """Return what an analysis reports, and its table of variants. Figures are saved only on request."""
-    really = saving.save_figure
+    savers = {name: getattr(saving, name) for name in ("save_figure", "save_draft")}
 
     def run(measured, save=False, **more):
         folder = tmp_path_factory.mktemp("output")
         monkeypatch.setenv("NISSL_OUTPUT", str(folder))
-        monkeypatch.setattr(saving, "save_figure", really if save else lambda figure, name: None)
+        for name, really in savers.items():
+            monkeypatch.setattr(saving, name, really if save else lambda figure, name: None)
         output.state(analysing.analyse(measured, asked(**more)))
         table = folder / "variants.csv"
         return output.read_result(folder), pd.read_csv(
