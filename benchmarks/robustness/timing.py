@@ -15,7 +15,7 @@ from nissl.benchmarks.speed.timing import python
 from nissl.errors import NisslError
 from nissl.simulate import resting_cohort
 
-REPEATS = 3
+REPEATS = 7
 _ASKER = desk.Requester("bench", Audience.TERMINAL)
 
 
