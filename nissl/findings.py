@@ -175,6 +175,12 @@ class StatisticsRow(BaseModel, frozen=True):
     effect_size: float | None = None
     effect_size_interval: tuple[float | None, float | None] | None = None
 
+    @classmethod
+    def of(cls, finding: Finding, name: str, **fields: Any) -> Self:
+        """Return a finding's row. The `fields` add to what it holds, or replace that."""
+        own = finding.model_dump(include={"value", "interval", "n", "p", "p_is_bound"})
+        return cls(name=name, **own | fields)
+
 
 _PAIRS = TypeAdapter(list[tuple[str, str]])
 

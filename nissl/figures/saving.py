@@ -77,9 +77,11 @@ def save_drawing(drawing: Drawing, path: Path) -> tuple[str, list[str]]:
         figure = render(drawing, layout)
         _save_pictures(figure, path)
         is_tight = is_crowded(figure) or any("collapsed" in str(each.message) for each in warned)
-    notes = [
-        "Some labels overlap or are cut at this size. A wider figure or a smaller font would help."
-    ] * is_tight
+    notes = []
+    if is_tight:
+        notes.append(
+            "Some labels overlap or are cut at this size. A wider figure or a smaller font would help."
+        )
     if any("missing from font" in str(each.message) for each in warned):
         notes.append("The font lacks some of the characters, which show as boxes.")
     files.write(drawing, layout, path)

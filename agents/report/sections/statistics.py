@@ -28,15 +28,7 @@ def rows(results: Sequence[RunEvidence], figures: Sequence[Numbered]) -> list[Ro
 
 def _from_finding(finding: Finding) -> StatisticsRow:
     chance = "" if finding.chance is None else f" (chance {finding.chance:.3g})"
-    name = finding.name.replace("_", " ") + chance
-    return StatisticsRow(
-        name=name,
-        value=finding.value,
-        interval=finding.interval,
-        n=finding.n,
-        p=finding.p,
-        p_is_bound=finding.p_is_bound,
-    )
+    return StatisticsRow.of(finding, finding.name.replace("_", " ") + chance)
 
 
 def _cells(row: StatisticsRow) -> Row:

@@ -27,11 +27,9 @@ def tabled(
     `correction` names what its p is corrected by, and `t` is Student's statistic with its degrees of freedom.
     """
     test, correction = ("", "") if finding.p is None else (test, correction)
-    row = StatisticsRow(
-        name=name,
-        value=finding.value,
-        interval=finding.interval,
-        n=finding.n,
+    row = StatisticsRow.of(
+        finding,
+        name,
         test=test,
         symbol="t" if t else "",
         statistic=t[0] if t else None,
@@ -39,7 +37,6 @@ def tabled(
         p=None if correction else finding.p,
         corrected_p=finding.p if correction else None,
         correction=correction,
-        p_is_bound=finding.p_is_bound,
     )
     output.report(Reported(statistics=[row]))
     parts = [test, f"t({t[1]:.4g}) = {number(t[0])}" if t else "", correction and f"{correction} correction"]

@@ -13,7 +13,7 @@ from nissl.eeg.evoked.amplitude import AGAINST_ZERO, against_zero, amplitudes
 from nissl.eeg.evoked.clusters import Cluster
 from nissl.eeg.evoked.decoding import Decoded
 from nissl.eeg.evoked.samples import Sample, known_mean
-from nissl.findings import Bound, Finding, Reported, StatisticsRow
+from nissl.findings import Finding, Reported, StatisticsRow
 from nissl.phrases import counted, in_paper, listed, number, p_value, with_interval, with_spread
 
 
@@ -169,14 +169,10 @@ def _around(name: str, d: float, half: float, degrees: int) -> _Size:
 
 
 def _row(name: str, finding: Finding, test: str, size: _Size | None) -> StatisticsRow:
-    return StatisticsRow(
-        name=name,
-        value=finding.value,
-        interval=finding.interval,
-        n=finding.n,
+    return StatisticsRow.of(
+        finding,
+        name,
         test=test,
-        p=finding.p,
-        p_is_bound=isinstance(finding.p, Bound),
         effect_size_name=size.name if size else "",
         effect_size=size.value if size else None,
         effect_size_interval=size.interval if size else None,
