@@ -76,6 +76,7 @@ def reused(run: Run, number: int, step: Step) -> Part | None:
             copied = Part.model_validate_json(
                 (there / "result.json").read_text(encoding="utf-8").replace(parent.id, run.id)
             )
+            copied.copied_from = parent.id
             copied.result.notes.append(
                 f"Step {number} is unchanged, so its result is that of run {parent.id}."
             )

@@ -16,7 +16,7 @@ from nissl.agents.inputs.sources import LocalSource
 from nissl.agents.store import workspace
 from nissl.agents.store.database import reading, writing
 from nissl.agents.store.records import FileHash, Run
-from nissl.agents.values.answers import Answer
+from nissl.agents.values.answers import Answer, Part
 from nissl.agents.values.plans import Step
 from nissl.errors import InputError
 from nissl.recipes import catalog
@@ -98,11 +98,16 @@ def stored_steps(run: Run) -> list[Step]:
     for part in run.answer.parts if run.answer else []:
         step, parameters = steps[part.number - 1], json.loads(_stored(part.location / "parameters.json"))
         if not catalog.is_shipped_name(step.recipe, step.version):
-            script = upgraded(_stored(part.location / "analysis.py"), f"Step {part.number} of run {run.id}")
+            script = stored_script(part, run.id)
         else:
             script = catalog.code_for(step.recipe, 0, "") if parameters.get("rounds") else ""
         steps[part.number - 1] = step.model_copy(update={"script": script, "parameters": parameters})
     return steps
+
+
+def stored_script(part: Part, run_id: str) -> str:
+    """Return the code that a step ran, with today's imports."""
+    return upgraded(_stored(part.location / "analysis.py"), f"Step {part.number} of run {run_id}")
 
 
 def input_hashes(source: LocalSource) -> dict[str, str]:

@@ -69,6 +69,8 @@ class Part(BaseModel):
     fault: Fault = "other"
     # Its code recorded its steps. Runs from before there was such a record have none.
     has_methods: bool = False
+    # The id of the run whose result this is a copy of. Nothing was computed, so it is no new try.
+    copied_from: str = ""
     # The rest is for code that is not a recipe. A result with open `objections` is unverified.
     # `method` is the plan that the code was written to, which is not what it did.
     method: str = ""

@@ -17,6 +17,20 @@ Intent = Literal[
 """What a message wants. To "state" is to tell a fact about the data, and "diagnosis" is that of one person."""
 
 
+class EarlierStep(BaseModel, frozen=True):
+    """A step of an earlier run of the thread. `turn` is that run's place in the lineage, from 1."""
+
+    run: str
+    step: int
+    turn: int
+
+    def __str__(self) -> str:
+        return f"{self.turn}.{self.step}"
+
+    def in_words(self) -> str:
+        return f"step {self.step} of run {self.run}"
+
+
 class Step(BaseModel, frozen=True):
     """One analysis: a recipe with parameters or, with no `recipe`, a `task` for the Coder.
 
@@ -42,6 +56,11 @@ class Step(BaseModel, frozen=True):
     # The sub-question that the step serves and the earlier steps whose outputs it reads, counted from 1.
     branch: int = 0
     needs: list[int] = []
+    # Steps of earlier turns: the one whose script the Coder starts from, those whose tables are mounted, and the
+    # one that this step takes over unchanged.
+    edits: EarlierStep | None = None
+    reads: list[EarlierStep] = []
+    keeps: EarlierStep | None = None
 
 
 def downloads(steps: Sequence[Step]) -> tuple[list[str], list[str]]:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from nissl import sandbox
-from nissl.agents.analyses import previews
+from nissl.agents.analyses import earlier_steps, previews
 from nissl.agents.inputs import deidentification, remote
 from nissl.agents.settings import settings
 from nissl.agents.store.records import Run
@@ -46,6 +46,9 @@ class PlannedStep(BaseModel):
     needs: list[int] = Field(
         [], description="For new code: the numbers of earlier steps whose outputs it reads"
     )
+    reads: list[str] = Field([], description="Steps of earlier turns whose tables it reads, such as 3.1")
+    edits: str = Field("", description="For new code: the step of an earlier turn whose script it changes")
+    keeps: str = Field("", description="A step of an earlier turn to take over unchanged. Give nothing else")
 
 
 def offered(run: Run) -> list[catalog.Recipe]:
@@ -80,6 +83,9 @@ def accepted(run: Run, planned: PlannedStep, number: int, branches: int) -> Step
     """Return the step, with real counts from the data. Raises InputError with what the model has to mend."""
     if not 0 <= planned.branch <= branches or (branches and not planned.branch):
         raise InputError(f"Its branch must be {f'from 1 to {branches}' if branches else '0'}.")
+    if planned.keeps:
+        kept = earlier_steps.named(run, planned.keeps)
+        return earlier_steps.step_of(kept).model_copy(update={"keeps": kept, "branch": planned.branch})
     if planned.recipe and settings().hide_recipes:
         raise InputError("No recipe may be used here. Leave `recipe` empty, and write a task.")
     if planned.recipe:
@@ -98,7 +104,11 @@ def accepted(run: Run, planned: PlannedStep, number: int, branches: int) -> Step
     if not all(0 < earlier < number for earlier in planned.needs):
         raise InputError("It can need only steps that come before it.")
     _require_names(run, [*planned.names, planned.unit_column])
-    step = Step(**planned.model_dump(exclude={"settings", "names"}))
+    step = Step(
+        **planned.model_dump(exclude={"settings", "names", "reads", "edits", "keeps"}),
+        reads=[earlier_steps.named(run, name) for name in planned.reads],
+        edits=earlier_steps.named(run, planned.edits) if planned.edits else None,
+    )
     return previews.previewed(run, step.model_copy(update={"details": [placebo_line(run, step)]}))
 
 
