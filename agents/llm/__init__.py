@@ -1,1 +1,1 @@
-"""The language model: one structured call, its faults, and the budgets."""
+"""The language model: one structured call, a loop with tools, its faults, and the budgets."""

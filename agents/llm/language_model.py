@@ -1,10 +1,11 @@
 """One structured call to the language model: within the run's budget, recorded, and never made twice."""
 
+import json
 import math
 import time
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -13,7 +14,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 from sqlmodel import select
 
-from nissl.agents.llm import api_errors, budget, reply_forms
+from nissl.agents.llm import api_errors, budget, reply_forms, tools
 from nissl.agents.llm.reply_forms import Reply
 from nissl.agents.settings import settings
 from nissl.agents.store import runs, waiting
@@ -45,6 +46,7 @@ Role = Literal[
 TRIES, BROKEN_TRIES = 3, 5
 _IMAGE_TOKENS = 3500
 _CANCEL_CHECK = 0.5
+_SENT_BACK = {"type", "text", "thinking", "signature", "data", "id", "name", "input"}
 _URL = "https://api.anthropic.com"
 _FINAL = {
     "refusal": "The language model declined this request, which can happen to legitimate life-science work. "
@@ -61,27 +63,55 @@ _prompts = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_prompts.filters["as_data"] = tools.as_data
+Blocks = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`system` is the same for every run, and `data` within a run. Those two are cached."""
+    """`system` is the same for every run, and `data` within a run. Those two are cached.
+
+    `turns` are the messages after the first, in a conversation with `tools`.
+    """
 
     form: type[BaseModel]
     system: str
     data: str
     request: str
     images: Sequence[bytes] = ()
+    tools: Sequence[dict[str, Any]] = ()
+    turns: Sequence[dict[str, Any]] = ()
+    may_use_tools: bool = True
+
+    def told(self, text: str) -> "Prompt":
+        """Return the prompt with more text at the end of its last message."""
+        if not self.turns:
+            return replace(self, request=f"{self.request}\n\n{text}")
+        *earlier, last = self.turns
+        content = [*last["content"], {"type": "text", "text": text}]
+        return replace(self, turns=[*earlier, last | {"content": content}])
 
     def most_tokens(self) -> int:
         """Count one token for every two bytes, which errs on the safe side: they average three to four."""
         # The form counts twice, because the service adds its own account of the schema.
-        texts = (self.system, self.data, self.request, *[reply_forms.instruction(self.form)] * 2)
-        return len("".join(texts).encode()) // 2 + _IMAGE_TOKENS * len(self.images)
+        texts = [self.system, self.data, self.request, *[reply_forms.instruction(self.form)] * 2]
+        blocks = [
+            inner
+            for turn in self.turns
+            for block in turn["content"]
+            for inner in block.get("content", [block])
+        ]
+        worded = [block for block in blocks if block["type"] != "image"]
+        texts += [json.dumps(each, ensure_ascii=False) for each in (*self.tools, *worded)]
+        images = len(self.images) + len(blocks) - len(worded)
+        return len("".join(texts).encode()) // 2 + _IMAGE_TOKENS * images
 
 
 class CallEnding(NamedTuple):
-    """Why a reply ended, and as much of it as arrived. `is_enforced`: the service took the schema."""
+    """Why a reply ended, and as much of it as arrived. `is_enforced`: the service took the schema.
+
+    The `text` of a turn that calls tools is its blocks as JSON, since they go back to the service unchanged.
+    """
 
     stop_reason: str
     text: str
@@ -93,14 +123,28 @@ def call(
     run: Run, role: Role, key: str, form: type[Reply], images: Sequence[bytes] = (), /, **variables: Any
 ) -> Reply:
     """Render the role's prompt and return the reply as `form`. `key` names this call within the run."""
+    prompt = Prompt(form, *rendered(run, role, variables), images)
+    reply, _ = next_turn(run, role, key, form, prompt)
+    assert not isinstance(reply, list)
+    return reply
+
+
+def rendered(run: Run, role: Role, variables: Mapping[str, Any]) -> tuple[str, str, str]:
+    """Return the role's system prompt, its account of the data, and its request."""
     template = _prompts.get_template(f"{role}.md.jinja")
     context = template.new_context({"profile": run.profile, **variables})
     system, data, request = (
         "".join(template.blocks[name](context)).strip() for name in ("system", "data", "request")
     )
-    prompt = Prompt(form, system, data, request, images)
+    return system, data, request
+
+
+def next_turn(
+    run: Run, role: Role, key: str, form: type[Reply], first: Prompt
+) -> tuple[Reply | Blocks, Prompt]:
+    """Return the reply as `form`, or the blocks of a turn that calls tools; and the prompt that got it."""
     failures: Counter[str] = Counter()
-    used = 0
+    prompt, used = first, 0
     while True:
         name = f"{role}/{key}/{failures.total()}"
         ask = partial(_request, run, role, name, prompt, used)
@@ -108,13 +152,13 @@ def call(
         made = earlier or _with_retries(run, ask)
         if made.stop_reason in _FINAL:
             raise NisslError(_FINAL[made.stop_reason])
+        if made.stop_reason == "tool_use" and prompt.tools:
+            return json.loads(made.reply), prompt
         if made.stop_reason == "end_turn":
             try:
-                return reply_forms.read(form, made.reply)
+                return reply_forms.read(form, made.reply), prompt
             except reply_forms.NotInForm as fault:
-                prompt = replace(
-                    prompt, request=f"{request}\n\nYour last reply did not fit the schema: {fault}"
-                )
+                prompt = first.told(f"Your last reply did not fit the schema: {fault}")
         problem = {"max_tokens": "was cut off", "broken": "broke off"}.get(
             made.stop_reason, "was not in the form asked for"
         )
@@ -200,21 +244,25 @@ def _request(run: Run, role: Role, key: str, prompt: Prompt, used: int) -> Model
 
 
 def _body(model: str, prompt: Prompt, max_tokens: int) -> dict[str, Any]:
-    cached = {"type": "text", "cache_control": {"type": "ephemeral"}}
-    pictures = [
-        {
-            "type": "image",
-            "source": {"type": "base64", "media_type": "image/png", "data": b64encode(each).decode()},
-        }
-        for each in prompt.images
-    ]
+    mark = {"cache_control": {"type": "ephemeral"}}
+    cached, pictures = {"type": "text"} | mark, map(picture, prompt.images)
     content = [cached | {"text": prompt.data}, *pictures, {"type": "text", "text": prompt.request}]
-    return {
+    body = {
         "model": model,
         "max_tokens": max_tokens,
         "system": [cached | {"text": f"{prompt.system}\n\n{reply_forms.instruction(prompt.form)}"}],
-        "messages": [{"role": "user", "content": content}],
+        "messages": [{"role": "user", "content": content}, *prompt.turns],
     }
+    if prompt.tools:
+        # A mark on the whole request moves to its last block, so each call reads the one before from the cache.
+        body |= mark | {"tools": list(prompt.tools)}
+        body["tool_choice"] = {"type": "auto" if prompt.may_use_tools else "none"}
+    return body
+
+
+def picture(png: bytes) -> dict[str, Any]:
+    source = {"type": "base64", "media_type": "image/png", "data": b64encode(png).decode()}
+    return {"type": "image", "source": source}
 
 
 def _stream(request: dict[str, Any], cancelled: Callable[[], bool], timeout: float) -> CallEnding:
@@ -251,7 +299,15 @@ def _ending(message: "anthropic.types.Message | None", is_enforced: bool) -> Cal
         usage.cache_read_input_tokens or 0,
         out,
     )
-    return CallEnding(message.stop_reason or "broken", text, tokens, is_enforced)
+    stop_reason: str = message.stop_reason or "broken"
+    if stop_reason in ("end_turn", "tool_use"):
+        # The blocks decide, since some servers give either reason for either turn.
+        calls_tools = any(block.type == "tool_use" for block in message.content)
+        stop_reason = "tool_use" if calls_tools else "end_turn"
+    if stop_reason == "tool_use":
+        blocks = [block.model_dump(include=_SENT_BACK, exclude_none=True) for block in message.content]
+        text = json.dumps([each for each in blocks if each["type"] != "text" or each["text"].strip()])
+    return CallEnding(stop_reason, text, tokens, is_enforced)
 
 
 def _record(run: Run, key: str, model: str, ending: CallEnding) -> ModelCall:

@@ -51,5 +51,11 @@ def read(form: type[Reply], text: str) -> Reply:
     try:
         return form.model_validate_json(body, extra="forbid")
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors()[:5])
-        raise NotInForm("; ".join(problems)) from None
+        raise NotInForm(problems(error)) from None
+
+
+def problems(error: ValidationError) -> str:
+    """Return the first few faults, without the values, which may be long."""
+    return "; ".join(
+        f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors()[:5]
+    )

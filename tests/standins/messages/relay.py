@@ -6,6 +6,12 @@ import time
 from pathlib import Path
 
 from .prompt import blocks_of
+from .replies import Reply
+
+CALLING = (
+    'To call tools, reply with only {"tool_calls": [{"name": "…", "input": {…}}]}. '
+    "Their results come in the next request."
+)
 
 
 def write_whole(path, text):
@@ -20,6 +26,14 @@ def is_json(text):
     except ValueError:
         return False
     return True
+
+
+def as_reply(text):
+    """The tool calls that the text spells out, or else the text."""
+    match json.loads(text) if is_json(text) else None:
+        case {"tool_calls": list(calls)}:
+            return Reply(tools=[(each.get("name"), each.get("input", {})) for each in calls])
+    return Reply(text)
 
 
 class Relay:
@@ -65,7 +79,9 @@ class Relay:
             for index, block in enumerate(blocks_of(message["content"])):
                 parts.append(self.shown(block, f"{stem}.attachment-{turn}-{index}"))
         if body.get("tools"):
-            parts += ["## Tools", json.dumps(body["tools"], indent=2)]
+            parts += ["## Tools", *(json.dumps(tool, ensure_ascii=False) for tool in body["tools"])]
+            is_open = (body.get("tool_choice") or {}).get("type") != "none"
+            parts.append(CALLING if is_open else "No tool can be called in this turn.")
         if schema:
             parts += ["## Schema", "The reply is bare JSON that fits:", json.dumps(schema, indent=2)]
         return "\n\n".join(filter(None, parts)) + "\n"
@@ -77,4 +93,7 @@ class Relay:
             name += "." + source["media_type"].rpartition("/")[2]
             (self.folder / name).write_bytes(base64.b64decode(source["data"]))
             return f"![{block['type']}]({name})"
+        if block["type"] == "tool_result":
+            inner = (self.shown(each, f"{name}-{at}") for at, each in enumerate(blocks_of(block["content"])))
+            return "\n".join(["Tool error:" if block.get("is_error") else "Tool result:", *inner])
         return json.dumps(block, indent=2)

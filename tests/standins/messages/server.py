@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ..loopback import serving
 from .prompt import Cache
-from .relay import Relay
+from .relay import Relay, as_reply
 from .replies import Failure, Reply, complete, events, opening
 from .rules import MAX_INPUT, MAX_OUTPUT, Invalid, check
 
@@ -142,7 +142,7 @@ class Messages:
             due = time.monotonic() + reply.delay
             self.wait(lambda: time.monotonic() >= due, emit)
         else:
-            reply = Reply(self.wait(reply, emit))
+            reply = as_reply(self.wait(reply, emit))
         message = complete(start, body, reply)
         self.responses.append(message)
         if not body.get("stream"):
