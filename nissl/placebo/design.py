@@ -35,6 +35,9 @@ class Exchangeable:
     # The columns that find a unit in another table, and all those that never move.
     keys: list[str] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)
+    # The coarsest id that stays whole or that values never leave, and whether they change slowly in time.
+    sampled: str = ""
+    is_slow: bool = False
 
     def draw(self, random: np.random.Generator) -> Ints:
         """For each unit, the one whose value it gets. Never the real grouping, under whatever names."""
@@ -98,9 +101,8 @@ def design(stack: Stack, target: str, unit: str | None, only: list[str]) -> Exch
             f"{target} can be arranged among {among}{inside} in only {ways} ways, "
             f"and a placebo needs {FEWEST_ARRANGEMENTS}"
         )
-    return Exchangeable(
-        units, levels, strata, scheme, text, keys or list(ranks), [*ranks, clock(stack) or ""]
-    )
+    fixed, sampled = [*ranks, clock(stack) or ""], next(iter([*within, *keys]), "")
+    return Exchangeable(units, levels, strata, scheme, text, keys or list(ranks), fixed, sampled, bool(slow))
 
 
 def _levels(stack: Stack, target: str, only: list[str]) -> tuple[Ints, bool]:

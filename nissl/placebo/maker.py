@@ -10,7 +10,7 @@ from nissl.phrases import listed
 from nissl.placebo import formats, schemes
 from nissl.placebo.design import Exchangeable, NoPlacebo, design
 from nissl.placebo.finding import targets, twins
-from nissl.placebo.finding.identifiers import Rank, rank
+from nissl.placebo.finding.identifiers import Rank, rank, spoken
 from nissl.placebo.finding.sheets import EVENTS, Changes, Content, Ints, Stack, count
 from nissl.placebo.finding.unmovable import hideouts
 from nissl.placebo.reports import Outline
@@ -110,7 +110,19 @@ def prepare(files: list[Path], target: str, unit: str = "") -> Maker:
     places = list(dict.fromkeys(places))
     if places:
         texts.append(f"It cannot be moved in {listed(places)}.")
-    maker.outline = Outline(valid=True, text=" ".join(texts), hideouts=places, keeps_averages=kept)
+    found, (own, *_) = maker.parts[0]
+    moved = found.units >= 0
+    maker.outline = Outline(
+        valid=True,
+        text=" ".join(texts),
+        hideouts=places,
+        keeps_averages=kept,
+        unit=spoken(found.sampled),
+        units=count(own.stack.codes(found.sampled)[moved]) if found.sampled else int(moved.sum()),
+        rows=int(moved.sum()),
+        is_within=len(found.strata) > 1,
+        is_slow=found.is_slow,
+    )
     return maker
 
 

@@ -20,6 +20,15 @@ class Outline(BaseModel, frozen=True):
     """Where the target stays as it is."""
     keeps_averages: bool = False
     """Values move only within people or sessions, so that the average of each stays."""
+    unit: str = ""
+    """What was sampled as a whole, as the data spells it: a column such as "mouse", or "file". Empty for rows."""
+    units: int = 0
+    rows: int = 0
+    """How many rows, events or files hold the target. With more of them than `units`, they are not independent."""
+    is_within: bool = False
+    """The target varies inside a unit, and moves only there."""
+    is_slow: bool = False
+    """Neighbours in time have similar targets, so these move as series or as whole runs."""
 
 
 class Batch(BaseModel):
