@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from nissl.agents.llm import language_model
-from nissl.agents.roles import interpreter
+from nissl.agents.memory.slots import prose_fault
 from nissl.agents.store.records import Run
 from nissl.errors import NisslError
 from nissl.model_cache import cards
@@ -69,4 +69,4 @@ def _objection(decision: Decision, board: Board, sources: list[str], modality: s
         return f"The diagnosis is longer than {_LONGEST_DIAGNOSIS} characters."
     # The 1 of POYO-1 is no number.
     titles = "|".join(card.title for card in cards.CARDS.values())
-    return interpreter.prose_fault(re.sub(titles, "", decision.diagnosis))
+    return prose_fault(re.sub(titles, "", decision.diagnosis))

@@ -1,27 +1,17 @@
 """The Interpreter: says what findings mean. It refers to them by name and never types a number."""
 
-import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
 from nissl.agents.llm import language_model
+from nissl.agents.memory.slots import SLOT, plain, prose_fault, qualified
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Part
 from nissl.findings import Finding
-from nissl.phrases import evidence, p_value
 
 ROUNDS = 2
 _MOST_FINDINGS = 60
-_SLOT = re.compile(r"\{([^{}]*)\}")
-# A digit inside a name, as in O1 or CA3, is not a number.
-_NUMBER = re.compile(
-    r"(?<![^\W\d_])(?<!\d)\d+(?:[.,]\d+)*|%|\bper ?cent\b|\b(?:twice|thrice|\w+fold|hundred|thousand"
-    r"|four|five|six|seven|eight|nine|ten|eleven|twelve"
-    r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:ty|teen))\b",
-    re.I,
-)
-_CITATION = re.compile(r"et al\b|\bdoi\b|https?://|www\.", re.I)
 
 
 class Interpretation(BaseModel, title="Reading"):
@@ -60,7 +50,7 @@ def interpret(run: Run, answer: Answer, guidance: Sequence[str] = ()) -> list[st
 
 def objection(template: str, answer: Answer) -> str:
     """Return why this prose may not be shown, or ""."""
-    used, prose = _SLOT.findall(template), _SLOT.sub(" ", template)
+    used, prose = SLOT.findall(template), SLOT.sub(" ", template)
     if unknown := [name for name in used if name not in _shown(answer)]:
         return f"There is no finding {unknown[0]!r}."
     if fault := prose_fault(prose):
@@ -72,16 +62,9 @@ def objection(template: str, answer: Answer) -> str:
     return ""
 
 
-def prose_fault(prose: str) -> str:
-    """Return why a model's words may not be shown, whatever they are about, or ""."""
-    if typed := _NUMBER.search(prose):
-        return f"It types a number ({typed[0]}). Refer to a finding, or leave the number out."
-    return "It cites or links something. Leave that out." if _CITATION.search(prose) else ""
-
-
 def fill(template: str, answer: Answer) -> str:
     """Return the template with each finding filled in, along with all that qualifies it."""
-    return _SLOT.sub(lambda slot: _shown(answer)[slot[1]], template)
+    return SLOT.sub(lambda slot: _shown(answer)[slot[1]], template)
 
 
 def plain_reading(answer: Answer) -> str:
@@ -96,20 +79,13 @@ def plain_reading(answer: Answer) -> str:
 
 
 def _shown(answer: Answer) -> dict[str, str]:
-    family = {(test.step, test.name): test.corrected for test in answer.family}
-    shown = {}
-    for part in answer.parts:
-        tested = [each for each in part.result.findings if each.p is not None]
-        for finding in part.result.findings[:_MOST_FINDINGS]:
-            more = ["unverified"] if part.objections else []
-            if (part.number, finding.name) in family:
-                more.append(f"corrected {p_value(family[part.number, finding.name])}")
-            elif not part.recipe and finding in tested[1:]:
-                more.append("exploratory")
-            shown[_key(answer, part, finding)] = evidence(finding, with_n=True, more=more)
-    return shown
+    return {
+        _key(answer, part, finding): qualified(finding, part, answer)
+        for part in answer.parts
+        for finding in part.result.findings[:_MOST_FINDINGS]
+    }
 
 
 def _key(answer: Answer, part: Part, finding: Finding) -> str:
-    name = re.sub("[{}]", "", finding.name)
+    name = plain(finding.name)
     return name if len(answer.parts) == 1 else f"{part.number}/{name}"

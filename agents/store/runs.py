@@ -74,10 +74,17 @@ def lineage(run: Run) -> list[Run]:
     return found
 
 
+def children(line: list[Run], before: float) -> list[Run]:
+    """Return the runs that followed any of these `before` a time, oldest first."""
+    query = select(Run).where(col(Run.parent_id).in_([each.id for each in line]), Run.created_at < before)
+    return rows(query.order_by(col(Run.created_at)))
+
+
 def with_errands(line: list[Run], before: float) -> list[Run]:
     """Return a lineage with the errands that were asked of it `before` a time, in the order in which they ended."""
-    query = select(Run).where(col(Run.parent_id).in_([each.id for each in line]), Run.created_at < before)
-    found = {each.id: each for each in (*line, *(each for each in rows(query) if each.brief.errands))}
+    found = {
+        each.id: each for each in (*line, *(each for each in children(line, before) if each.brief.errands))
+    }
     return sorted(found.values(), key=lambda each: each.ended_at or math.inf)
 
 

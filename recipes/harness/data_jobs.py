@@ -1,10 +1,12 @@
 """Jobs that parse a run's files inside the sandbox. Each leaves its answer in the working folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import nissl
 from nissl import privacy
+from nissl.errors import InputError
 from nissl.files.mounts import list_files
 from nissl.model_cache import cards, conversion
 from nissl.recipes.harness import refusing
@@ -58,18 +60,30 @@ def unpack() -> None:
 
 def document(characters: int) -> None:
     """Write the beginning of a paper or a note as text."""
+    _write_text(Path(os.environ["NISSL_DATA"]), characters, Path(DOCUMENT))
+
+
+def notes(names: list[str], characters: int) -> None:
+    """Write the beginning of these files of the data as 0.txt, 1.txt and so on. One that is no text is left out."""
+    from pypdf.errors import PyPdfError
+
+    for at, name in enumerate(names):
+        with suppress(InputError, OSError, PyPdfError):
+            _write_text(Path(os.environ["NISSL_DATA"], name), characters, Path(f"{at}.txt"))
+
+
+def _write_text(file: Path, characters: int, target: Path) -> None:
     import pypdf
 
     from nissl.files.text import read_text
 
-    file = Path(os.environ["NISSL_DATA"])
     is_pdf = file.suffix.lower() == ".pdf"
     text = (
         "\n".join(page.extract_text() for page in pypdf.PdfReader(file).pages[: characters // 1000])
         if is_pdf
         else read_text(file)
     )
-    Path(DOCUMENT).write_text(text[:characters], encoding="utf-8", errors="replace")
+    target.write_text(text[:characters], encoding="utf-8", errors="replace")
 
 
 def placebos(mounts: list[str], target: str, unit: str, seeds: list[list[int]]) -> None:

@@ -1,0 +1,105 @@
+"""Recorded values, which a model's prose refers to by name and code fills in."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from pydantic import BaseModel
+
+from nissl.agents.values.answers import Answer, Part
+from nissl.errors import InputError
+from nissl.findings import Finding
+from nissl.phrases import evidence, left_out, p_value
+
+SLOT = re.compile(r"\{([^{}]*)\}")
+# A digit inside a name, as in O1 or CA3, is not a number.
+_NUMBER = re.compile(
+    r"(?<![^\W\d_])(?<!\d)\d+(?:[.,]\d+)*|%|\bper ?cent\b|\b(?:twice|thrice|\w+fold|hundred|thousand"
+    r"|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:ty|teen))\b",
+    re.I,
+)
+_CITATION = re.compile(r"et al\b|\bdoi\b|https?://|www\.", re.I)
+_LONGEST_QUOTATION = 400
+
+
+class Slot(BaseModel, frozen=True):
+    """What stands for a name in braces. `source` tells the reader where a value that is no finding was read."""
+
+    text: str
+    finding: Finding | None = None
+    source: str = ""
+
+
+def of_part(step: str, part: Part, answer: Answer) -> dict[str, Slot]:
+    """Return a step's findings and exclusions, under names that begin with `step`."""
+    if part.failure:
+        return {}
+    found = {
+        f"{step}/{plain(each.name)}": Slot(text=qualified(each, part, answer), finding=each)
+        for each in part.result.findings
+    }
+    return found | {
+        f"{step}/left out": Slot(text=left_out(part.result.exclusions) or "Nothing was left out.")
+    }
+
+
+def qualified(finding: Finding, part: Part, answer: Answer) -> str:
+    """Return a finding's numbers, with all that qualifies them."""
+    family = {test.name: test.corrected for test in answer.family if test.step == part.number}
+    tested = [each for each in part.result.findings if each.p is not None]
+    more = ["unverified"] if part.objections else []
+    if finding.name in family:
+        more.append(f"corrected {p_value(family[finding.name])}")
+    elif not part.recipe and finding in tested[1:]:
+        more.append("exploratory")
+    return evidence(finding, with_n=True, more=more)
+
+
+def plain(name: str) -> str:
+    return re.sub("[{}]", "", name)
+
+
+def prose_fault(prose: str) -> str:
+    """Return why a model's words may not be shown, whatever they are about, or ""."""
+    if typed := _NUMBER.search(prose):
+        return f"It types a number ({typed[0]}). Refer to a finding, or leave the number out."
+    return "It cites or links something. Leave that out." if _CITATION.search(prose) else ""
+
+
+def answer_from(template: str, slots: Mapping[str, Slot], names: Collection[str], record: str) -> Answer:
+    """Return the answer that a template makes. Raises InputError, for the model, if it holds anything unrecorded.
+
+    {"text"} stands for one of the data's `names`, or quotes words of the `record`.
+
+    >>> answer_from('Code {"3"} is {"a lapse of 2 s"}.', {}, ["3"], "3: a lapse of 2 s or more").remarks
+    ['Code 3 is “a lapse of 2 s”.']
+    """
+    prose = SLOT.sub(" ", template)
+    if fault := prose_fault(prose):
+        raise InputError(fault)
+    if set(prose) & {"{", "}"}:
+        raise InputError("A brace is not closed.")
+    used = {name: slots.get(name) or _quoted(name, names, record) for name in SLOT.findall(template)}
+    sources = dict.fromkeys(slot.source for slot in used.values() if slot.source)
+    text = SLOT.sub(lambda name: used[name[1]].text, template).strip()
+    return Answer(
+        parts=[],
+        remarks=[re.sub(r"(?<!\.)\.\.(?!\.)", ".", text), *sources],
+        looked_up=[slot.finding for slot in used.values() if slot.finding],
+    )
+
+
+def _quoted(name: str, names: Collection[str], record: str) -> Slot:
+    if not (len(name) > 2 and name[0] == name[-1] == '"'):
+        raise InputError(f"Nothing is recorded as {{{name}}}.")
+    if (words := " ".join(name[1:-1].split())) in names:
+        return Slot(text=words)
+    # A bare number could be picked from anywhere, and a part of one is another number.
+    whole = re.compile(rf"(?<![\w−<>-])(?<!\d[.,]){re.escape(words)}(?!\w|[.,]\d)")
+    if not (any(map(str.isalpha, words)) and whole.search(" ".join(record.split()))):
+        raise InputError(
+            f"{{{name}}} is neither a name in the profile nor words that were recorded, as they stand."
+        )
+    if len(words) > _LONGEST_QUOTATION:
+        raise InputError(f"A quotation can have {_LONGEST_QUOTATION} characters.")
+    return Slot(text=f"“{words}”" if " " in words else words)
