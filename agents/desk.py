@@ -54,7 +54,7 @@ def ask(
         if decision.teaching:
             return teach(decision.teaching, question, origin)
         brief = Brief(intent=decision.intent, words=question.strip(), notes=notes, errands=decision.errands)
-    uses_model = use_model and settings().anthropic_api_key is not None
+    uses_model = use_model and settings().has_model
     return _open(origin, question=question, source=source, brief=brief, uses_model=uses_model)
 
 
@@ -152,7 +152,7 @@ def rerun(run_id: str, origin: Requester) -> Run:
 
 def _open(origin: Requester, **fields: Any) -> Run:
     where = {name: getattr(origin, name) for name in ("asker", "audience", "channel", "thread", "owner")}
-    usual: dict[str, Any] = {"seed": settings().seed, "uses_model": settings().anthropic_api_key is not None}
+    usual: dict[str, Any] = {"seed": settings().seed, "uses_model": settings().has_model}
     with writing() as session:
         if origin.key and (handled := session.get(Handled, origin.key)):
             return session.get_one(Run, handled.run_id)

@@ -6,15 +6,23 @@ import threading
 from datetime import time
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from nissl.errors import SetupError
 from nissl.recipes import lab
 from nissl.sandbox.job import Limits, SlurmSettings
+
+ANTHROPIC_URL = "https://api.anthropic.com"
+
+
+def is_claude(model: str) -> bool:
+    """Gateways put their own prefixes before Claude's names."""
+    return "claude" in model.casefold()
 
 
 class Models(BaseModel):
@@ -98,7 +106,9 @@ class Settings(BaseSettings):
     anthropic_workspace_id: str = Field(
         "", pattern=r"^[A-Za-z0-9_-]*$", validation_alias="ANTHROPIC_WORKSPACE_ID"
     )
+    model: str | None = None
     models: Models = Models()
+    trust_model: bool = False
     prices: dict[str, tuple[float, float]] = {}
     run_budget_usd: float = Field(5, ge=0)
     person_budget_usd: float = Field(25, ge=0)
@@ -138,6 +148,35 @@ class Settings(BaseSettings):
     @classmethod
     def _all_absolute(cls, paths: list[Path]) -> list[Path]:
         return [path.expanduser().resolve() for path in paths]
+
+    @field_validator("anthropic_base_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            raise ValueError("it must be an address like http://localhost:8080")
+        return url
+
+    @model_validator(mode="after")
+    def _model_for_other_roles(self) -> Self:
+        if self.model:
+            own = self.models.model_dump(exclude_unset=True)
+            self.models = Models(**dict.fromkeys(Models.model_fields, self.model) | own)
+        return self
+
+    @property
+    def other_server(self) -> str:
+        """The language model's address, if it is not Anthropic's."""
+        url = self.anthropic_base_url or ANTHROPIC_URL
+        return "" if urlsplit(url).hostname == urlsplit(ANTHROPIC_URL).hostname else url.rstrip("/")
+
+    @property
+    def has_model(self) -> bool:
+        """An address alone does not end recipe mode, since other programs read ANTHROPIC_BASE_URL too."""
+        return self.anthropic_api_key is not None or bool(self.other_server and self.model)
+
+    def is_local(self, model: str) -> bool:
+        """Return whether this is some other model than Claude, on some other server than Anthropic's."""
+        return bool(self.other_server) and not is_claude(model)
 
     @property
     def secret_paths(self) -> tuple[Path, ...]:

@@ -2,8 +2,9 @@
 
 import random
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from nissl.agents.llm import local_servers
 from nissl.agents.settings import settings
 from nissl.errors import NisslError, SetupError
 from nissl.phrases import listed
@@ -12,11 +13,19 @@ from nissl.retries import GIVE_UP, retry_after
 if TYPE_CHECKING:
     import anthropic
 
+Feature = Literal["schema", "tools", "images", "length"]
+
 UNREACHABLE = "The language model cannot be reached. Check the network and ANTHROPIC_BASE_URL."
+TOO_LONG = (
+    "The request is too long for the language model. Ask about a part of the data, or attach fewer documents."
+)
 FIRST_WAIT, LONGEST_WAIT, LONGEST_RETRY_AFTER = 0.5, 60.0, 900.0
 # A tier's or a contract's limit comes as a 429, and one that the lab set itself as a 400.
 _SPENT = re.compile(r"spend_limit_reached|billing_error|API usage limits|credit balance")
 _SCHEMA = re.compile(r"schema|grammar|output_config", re.I)
+_TOO_LONG = re.compile(r"context.(size|length|limit|window)|max_model_len|prompt is too long", re.I)
+_NO_TOOLS = re.compile(r"support tools|\btools?\b.*\brequires\b", re.I)
+_NO_IMAGES = re.compile(r"image|multimodal", re.I)
 _WITHOUT_RETENTION = "claude-opus-5-5"
 _LASTING = {"invalid_request_error", "authentication_error", "permission_error", "not_found_error"}
 
@@ -29,14 +38,27 @@ class TemporaryError(NisslError):
         self.state, self.retries, self.retry_after = state, retries, retry_after
 
 
-class SchemaRefused(NisslError):
-    """The service will not hold a reply to this schema, or to any."""
+class Unsupported(NisslError):
+    """The server refused a `feature` of the request, and may take the request without it."""
+
+    def __init__(self, message: str, feature: Feature) -> None:
+        super().__init__(message)
+        self.feature = feature
 
 
 def settings_naming(model: str) -> str:
     """Return the settings that choose this model, as words."""
+    if model == settings().model:
+        return "NISSL_MODEL"
     roles = [role for role, chosen in settings().models.model_dump().items() if chosen == model]
     return listed([f"NISSL_MODELS__{role.upper()}" for role in roles], most=len(roles))
+
+
+def too_slow(seconds: float) -> SetupError:
+    return SetupError(
+        f"The language model had not begun its reply after {seconds / 60:.0f} minutes. Its server is too busy, "
+        "or too slow for this model."
+    )
 
 
 def unreachable() -> TemporaryError:
@@ -74,9 +96,16 @@ def explained(error: "anthropic.APIStatusError", model: str) -> NisslError:
         )
     if status in (400, 403, 404) and "workspace" in said.lower():
         return SetupError(_workspace_advice(said))
+    # llama.cpp and vLLM give some of their refusals as 500.
+    if settings().is_local(model) and status in (400, 422, 500) and (refusal := _local_refusal(said)):
+        return refusal
+    if status == 400 and _TOO_LONG.search(said):
+        return NisslError(f"{TOO_LONG} The service said: {said}")
     if status in (400, 422) and _SCHEMA.search(said):
-        return SchemaRefused(f"The language model rejected the form of its reply: {said}")
+        return Unsupported(f"The language model rejected the form of its reply: {said}", "schema")
     if status in (401, 403):
+        if settings().anthropic_api_key is None:
+            return SetupError("The language model's server wants a key. Set ANTHROPIC_API_KEY.")
         return SetupError("The language model refused the key. Check ANTHROPIC_API_KEY.")
     if status == 404:
         return SetupError(
@@ -91,6 +120,20 @@ def explained(error: "anthropic.APIStatusError", model: str) -> NisslError:
     if asked > LONGEST_RETRY_AFTER:
         return NisslError(f"{problem} Ask again in {asked / 60:,.0f} minutes.")
     return TemporaryError(f"{problem} Ask again later.", state, retries=12, retry_after=asked)
+
+
+def _local_refusal(said: str) -> Unsupported | None:
+    if _TOO_LONG.search(said):
+        return Unsupported(
+            f"The request does not fit the language model's context. {local_servers.MORE_CONTEXT} "
+            f"The server said: {said}",
+            "length",
+        )
+    if _NO_TOOLS.search(said):
+        return Unsupported(f"The language model takes no tools: {said}", "tools")
+    if _NO_IMAGES.search(said):
+        return Unsupported(f"The language model takes no images: {said}", "images")
+    return None
 
 
 def _said(error: "anthropic.APIStatusError") -> str:

@@ -36,6 +36,10 @@ class Tokens(NamedTuple):
     read: int = 0
     out: int = 0
 
+    @property
+    def read_in_all(self) -> int:
+        return self.fresh + self.written + self.read
+
 
 # NISSL_PRICES adds to these.
 PRICES = {
@@ -57,6 +61,8 @@ _released = threading.Condition()
 def price(model: str) -> Price:
     if model in settings().prices:
         return Price(*settings().prices[model])
+    if settings().is_local(model):
+        return Price(0, 0)
     try:
         return PRICES[model]
     except KeyError:

@@ -8,24 +8,22 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 from sqlmodel import select
 
-from nissl.agents.llm import api_errors, budget, reply_forms, tools
+from nissl.agents.llm import api_errors, budget, local_servers, reply_forms, sending, tools
 from nissl.agents.llm.reply_forms import Reply
+from nissl.agents.llm.sending import CallEnding
 from nissl.agents.settings import settings
 from nissl.agents.store import runs, waiting
 from nissl.agents.store.database import reading, writing
 from nissl.agents.store.records import ModelCall, Run
 from nissl.agents.store.waiting import Stopped
-from nissl.errors import NisslError, SetupError
+from nissl.errors import NisslError
 from nissl.retries import retry
-
-if TYPE_CHECKING:
-    import anthropic
 
 Role = Literal[
     "planner",
@@ -45,14 +43,14 @@ Role = Literal[
 
 TRIES, BROKEN_TRIES = 3, 5
 _IMAGE_TOKENS = 3500
-_CANCEL_CHECK = 0.5
-_SENT_BACK = {"type", "text", "thinking", "signature", "data", "id", "name", "input"}
-_URL = "https://api.anthropic.com"
-_FINAL = {
+FINAL = {
     "refusal": "The language model declined this request, which can happen to legitimate life-science work. "
     "Reword it, or run a recipe by name.",
-    "model_context_window_exceeded": "The request is too long for the language model. Ask about a part of "
-    "the data, or attach fewer documents.",
+    "model_context_window_exceeded": api_errors.TOO_LONG,
+    sending.READ_IN_PART: "The request does not fit the language model's context. The server cuts such a "
+    f"request short, so its reply was not used. {local_servers.MORE_CONTEXT}",
+    sending.CONTEXT_FULL: "The server stopped the language model's reply before its end: its context is full, "
+    f"or it has a limit on replies. {local_servers.MORE_CONTEXT}",
 }
 
 _prompts = Environment(
@@ -107,18 +105,6 @@ class Prompt:
         return len("".join(texts).encode()) // 2 + _IMAGE_TOKENS * images
 
 
-class CallEnding(NamedTuple):
-    """Why a reply ended, and as much of it as arrived. `is_enforced`: the service took the schema.
-
-    The `text` of a turn that calls tools is its blocks as JSON, since they go back to the service unchanged.
-    """
-
-    stop_reason: str
-    text: str
-    tokens: budget.Tokens
-    is_enforced: bool
-
-
 def call(
     run: Run, role: Role, key: str, form: type[Reply], images: Sequence[bytes] = (), /, **variables: Any
 ) -> Reply:
@@ -150,8 +136,8 @@ def next_turn(
         ask = partial(_request, run, role, name, prompt, used)
         earlier = _recorded(run, name)
         made = earlier or _with_retries(run, ask)
-        if made.stop_reason in _FINAL:
-            raise NisslError(_FINAL[made.stop_reason])
+        if made.stop_reason in FINAL:
+            raise NisslError(FINAL[made.stop_reason])
         if made.stop_reason == "tool_use" and prompt.tools:
             return json.loads(made.reply), prompt
         if made.stop_reason == "end_turn":
@@ -181,31 +167,7 @@ def send(
     """Send the prompt and return how the reply ended, with no budget, record or wait."""
     request = _body(model, prompt, max_tokens)
     enforced = {"format": {"type": "json_schema", "schema": reply_forms.schema(prompt.form)}}
-    try:
-        return _stream(request | {"output_config": enforced}, cancelled, timeout)
-    except api_errors.SchemaRefused:
-        # The prompt holds the form too, and the reply is checked against it either way.
-        return _stream(request, cancelled, timeout)
-
-
-def _client(timeout: float) -> "anthropic.Anthropic":
-    import anthropic  # Seconds to import, and recipe mode never needs it.
-
-    key, workspace = settings().anthropic_api_key, settings().anthropic_workspace_id
-    if key is None:
-        raise SetupError(
-            "This run was planned with a language model, and ANTHROPIC_API_KEY is no longer set."
-        )
-    return anthropic.Anthropic(
-        api_key=key.get_secret_value(),
-        # Given none, the SDK would take an empty ANTHROPIC_BASE_URL for the address.
-        base_url=settings().anthropic_base_url or _URL,
-        # The service refuses this header when it is blank.
-        default_headers={"anthropic-workspace-id": workspace} if workspace else {},
-        timeout=anthropic.Timeout(timeout, connect=5),
-        # The SDK's own retries could be neither seen nor cancelled.
-        max_retries=0,
-    )
+    return sending.send(request | {"output_config": enforced}, cancelled, timeout)
 
 
 def _recorded(run: Run, key: str) -> ModelCall | None:
@@ -263,51 +225,6 @@ def _body(model: str, prompt: Prompt, max_tokens: int) -> dict[str, Any]:
 def picture(png: bytes) -> dict[str, Any]:
     source = {"type": "base64", "media_type": "image/png", "data": b64encode(png).decode()}
     return {"type": "image", "source": source}
-
-
-def _stream(request: dict[str, Any], cancelled: Callable[[], bool], timeout: float) -> CallEnding:
-    import anthropic
-    import httpx2
-
-    message, checked = None, time.monotonic()
-    try:
-        with _client(timeout) as api, api.messages.stream(**request) as stream:
-            for _ in stream:
-                message = stream.current_message_snapshot
-                if time.monotonic() - checked > _CANCEL_CHECK:
-                    checked = time.monotonic()
-                    if cancelled():
-                        break
-    except anthropic.APIStatusError as error:
-        if not api_errors.is_a_break(error):
-            raise api_errors.explained(error, request["model"]) from None
-    except (anthropic.APIConnectionError, httpx2.TransportError):
-        if message is None:
-            raise api_errors.unreachable() from None
-    return _ending(message, is_enforced="output_config" in request)
-
-
-def _ending(message: "anthropic.types.Message | None", is_enforced: bool) -> CallEnding:
-    if message is None:
-        return CallEnding("broken", "", budget.Tokens(), is_enforced)
-    text, usage = "".join(block.text for block in message.content if block.type == "text"), message.usage
-    # The count of output tokens comes last, so a stream that breaks off loses it with the rest.
-    out = max(usage.output_tokens or 0, 0 if message.stop_reason else len(text.encode()) // 3)
-    tokens = budget.Tokens(
-        usage.input_tokens or 0,
-        usage.cache_creation_input_tokens or 0,
-        usage.cache_read_input_tokens or 0,
-        out,
-    )
-    stop_reason: str = message.stop_reason or "broken"
-    if stop_reason in ("end_turn", "tool_use"):
-        # The blocks decide, since some servers give either reason for either turn.
-        calls_tools = any(block.type == "tool_use" for block in message.content)
-        stop_reason = "tool_use" if calls_tools else "end_turn"
-    if stop_reason == "tool_use":
-        blocks = [block.model_dump(include=_SENT_BACK, exclude_none=True) for block in message.content]
-        text = json.dumps([each for each in blocks if each["type"] != "text" or each["text"].strip()])
-    return CallEnding(stop_reason, text, tokens, is_enforced)
 
 
 def _record(run: Run, key: str, model: str, ending: CallEnding) -> ModelCall:

@@ -20,7 +20,7 @@ def main(
     if data is None:
         print("Not run: this suite needs --data, a folder with the tasks' data sets.")
         return
-    if set(modes) - {Mode.RECIPES} and settings().anthropic_api_key is None:
+    if set(modes) - {Mode.RECIPES} and not settings().has_model:
         raise SetupError("The agents need ANTHROPIC_API_KEY. Only the mode `recipes` runs without it.")
     tasks = _chosen(data, only)
     present = [task for task in tasks if (data / task.data).exists()]

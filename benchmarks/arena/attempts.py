@@ -83,7 +83,7 @@ def _attempt(task: ArenaTask, source: Path, mode: Mode, place: Path) -> Attempt:
 
 
 def _judgement(task: ArenaTask, run: str, place: Path) -> Marking:
-    if settings().anthropic_api_key is None:
+    if not settings().has_model:
         return Marking(problem=f"{_KEY} is not set.")
     ended = _python([f"{__package__}.judge", run], place, Mode.AGENTS, task.model_dump_json())
     if ended.returncode:
@@ -105,7 +105,7 @@ def environment(place: Path, mode: Mode) -> dict[str, str]:
     """
     stated = {name.upper(): value for name, value in DotEnvSettingsSource(Settings).env_vars.items()}
     own = {"NISSL_HOME": str(place / "home"), "NISSL_HIDE_RECIPES": str(mode == Mode.AGENTS_ALONE)}
-    dropped = {"NISSL_DATABASE_URL", *own, *([_KEY] if mode == Mode.RECIPES else [])}
+    dropped = {"NISSL_DATABASE_URL", *own, *([_KEY, "NISSL_MODEL"] if mode == Mode.RECIPES else [])}
     given = [*stated.items(), *os.environ.items()]
     return {name: value for name, value in given if value and name.upper() not in dropped} | own
 

@@ -117,9 +117,10 @@ def _roots() -> str:
 
 
 def _model() -> str:
-    if settings().anthropic_api_key is None:
+    if not settings().has_model:
         raise Absent(
-            "Nissl works in recipe mode. Set ANTHROPIC_API_KEY to let it write code for other questions."
+            "Nissl works in recipe mode. To let it write code for other questions, set ANTHROPIC_API_KEY, or "
+            "ANTHROPIC_BASE_URL and NISSL_MODEL for a server of your own."
         )
     return f"{model_check.check_setup()}; at most ${settings().run_budget_usd:.2f} a run"
 

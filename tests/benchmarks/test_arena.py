@@ -139,10 +139,11 @@ def test_what_is_not_judged_has_no_score_and_what_is_not_answered_is_listed():
 def test_recipe_mode_gets_no_key_and_no_mode_the_labs_store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".env").write_text(
-        "ANTHROPIC_API_KEY=made-up\nNISSL_DATABASE_URL=sqlite:///lab\nNISSL_SEED=3"
+        "ANTHROPIC_API_KEY=made-up\nNISSL_DATABASE_URL=sqlite:///lab\nNISSL_SEED=3\nNISSL_MODEL=own"
     )
     given = [attempts.environment(tmp_path, mode) for mode in Mode]
     assert [each.get("ANTHROPIC_API_KEY") for each in given] == [None, "made-up", "made-up"]
+    assert [each.get("NISSL_MODEL") for each in given] == [None, "own", "own"]
     assert [each["NISSL_HIDE_RECIPES"] for each in given] == ["False", "False", "True"]
     for each in given:
         assert "NISSL_DATABASE_URL" not in each

@@ -32,7 +32,7 @@ def receipt(files: int) -> Message:
 def introduction() -> Message:
     recipes = catalog.shipped()
     examples = [f"• {kind}: “{escaped(recipes[name].examples[0])}”" for kind, name in _EXAMPLES.items()]
-    has_model = settings().anthropic_api_key is not None
+    has_model = settings().has_model
     blocks = sections(
         "Ask me a question about your data. Attach a file, name one of the lab's data folders, or give an id "
         "of OpenNeuro or DANDI. I will show you a plan, and run nothing until you approve it. For example:",

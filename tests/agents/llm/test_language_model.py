@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from nissl.agents import decisions, desk
-from nissl.agents.llm import api_errors, budget, language_model
+from nissl.agents.llm import api_errors, budget, language_model, sending
 from nissl.agents.roles.interpreter import Interpretation
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
@@ -131,7 +131,7 @@ def test_a_service_that_hangs_up_is_tried_a_few_times(call, configure):
 
 
 def test_cancel_closes_a_stream(call, model, monkeypatch):
-    monkeypatch.setattr(language_model, "_CANCEL_CHECK", -1)
+    monkeypatch.setattr(sending, "_CANCEL_CHECK", -1)
     model.script(lambda _: decisions.cancel(call.run.id, ASKER.asker) and FINE, FINE)
     with pytest.raises(Stopped):
         call()
@@ -179,7 +179,7 @@ def test_a_wrong_key_names_the_setting(call, configure):
 
 
 def test_a_model_without_a_price_is_not_called(call, model, configure):
-    configure(NISSL_MODELS__INTERPRETER="local-model")
+    configure(NISSL_MODELS__INTERPRETER="claude-unknown")
     with pytest.raises(SetupError, match="NISSL_PRICES"):
         call()
     assert model.requests == []

@@ -6,13 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from nissl.agents.operations import model_check
 from nissl.bot.cli import doctor
 from nissl.bot.slack import installation
 from tests.bot.slack.conftest import APPROVER, ASKER, workspace
 from tests.bot.slack.test_installation import turn_socket_mode_off
 from tests.standins.messages import Failure, Reply
 
-ASKED = {"question": "Which data set?"}
+ASKED = {"question": model_check.ANSWER}
+CALL = Reply(tools=[(model_check.TOOL, {})])
 
 
 @pytest.fixture
@@ -94,10 +96,11 @@ def test_socket_mode_must_be_on(slack, examine):
     assert "Socket Mode is off" in failures(examine)["App token and Socket Mode"]
 
 
-def test_each_model_gets_one_small_call_with_the_largest_form(examine, model):
-    model.script(ASKED, ASKED)
-    assert examine()[1]["Language model"].startswith("ok claude-opus-5-6 and claude-sonnet-5-6 answered")
-    assert [each["model"] for each in model.requests] == ["claude-opus-5-6", "claude-sonnet-5-6"]
+def test_each_model_calls_a_tool_and_fills_in_the_largest_form(examine, model):
+    model.script(CALL, ASKED, CALL, ASKED)
+    assert examine()[1]["Language model"].startswith("ok claude-opus-5-6 and claude-sonnet-5-6 called")
+    assert not model.rejected
+    assert [each["model"] for each in model.requests[::2]] == ["claude-opus-5-6", "claude-sonnet-5-6"]
     for request in model.requests:
         assert request["output_config"]["format"]["schema"]["title"] == "Proposal"
         assert request["max_tokens"] <= 2000 and len(json.dumps(request)) < 10_000
@@ -110,7 +113,7 @@ def test_each_model_gets_one_small_call_with_the_largest_form(examine, model):
         ({"key_has_workspace": False}, {}, ["Set ANTHROPIC_WORKSPACE_ID"]),
         ({}, {"ANTHROPIC_WORKSPACE_ID": "wrkspc_other"}, ["that ANTHROPIC_WORKSPACE_ID names"]),
         ({"has_retention": False}, {}, ["NISSL_MODELS__CODER", "claude-opus-5-5", "sonnet-5-6 answered"]),
-        ({}, {"NISSL_MODELS__CODER": "unpriced"}, ["NISSL_PRICES"]),
+        ({}, {"NISSL_MODELS__CODER": "claude-unpriced"}, ["NISSL_PRICES"]),
         (
             {},
             {"NISSL_MODELS__CODER": "typo", "NISSL_PRICES": '{"typo": [0, 0]}'},
@@ -122,7 +125,7 @@ def test_a_model_that_cannot_be_called_is_told_with_its_fix(
     examine, configure, model, account, settings, fixes
 ):
     vars(model).update(account)
-    model.script(ASKED, ASKED)
+    model.script(CALL, ASKED, CALL, ASKED)
     configure(**settings)
     said = failures(examine)["Language model"]
     assert [said.count(fix) for fix in fixes] == [1] * len(fixes) and "'type'" not in said
@@ -139,13 +142,13 @@ def test_a_model_that_cannot_be_called_is_told_with_its_fix(
     ],
 )
 def test_a_trial_call_that_goes_wrong_fails_the_check(examine, model, reply, told):
-    model.script(reply, ASKED)
+    model.script(CALL, reply, CALL, ASKED)
     assert told in failures(examine)["Language model"]
 
 
 def test_a_server_with_no_models_api_that_drops_the_schema_passes(examine, model):
     model.reads_format = False
-    model.script(*[f"```json\n{json.dumps(ASKED)}\n```"] * 2)
+    model.script(*[CALL, f"```json\n{json.dumps(ASKED)}\n```"] * 2)
     assert not failures(examine)
 
 
