@@ -52,6 +52,10 @@ class CorrectedTest(BaseModel, frozen=True):
     name: str
     p: float
     corrected: float
+    # How many tests it was corrected with, failed ones included; 0 in older runs.
+    among: int = 0
+    # The run in which it was corrected, if this one only repeats it.
+    run: str = ""
 
 
 class Part(BaseModel):
@@ -127,6 +131,8 @@ class Answer(BaseModel):
     family: list[CorrectedTest] = []
     # Asked after an earlier result of the same thread had been seen.
     exploratory: bool = False
+    # The steps of which that holds. Older runs name none, and mean all.
+    exploratory_steps: list[int] = []
     # How the data differs from that of the thread's result before it.
     data_change: str = ""
     # A file changed while the steps ran, so their results belong to no known version of the data.
@@ -147,6 +153,9 @@ class Answer(BaseModel):
     simulated: bool = False
     seconds: float = 0
     ratings: list[Rating] = []
+
+    def is_exploratory(self, step: int) -> bool:
+        return self.exploratory and step in (self.exploratory_steps or [step])
 
     @property
     def standing_ratings(self) -> dict[str, Rating]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nissl.agents.values.plans import Step
 from nissl.findings import Finding
 
-_DISPLAY = {"error_bars", "robustness"}
+DISPLAY = {"error_bars", "robustness"}
 _PAIRS = {"groups", "events", "conditions"}
 
 
@@ -20,24 +20,25 @@ def is_same_work(ours: Sequence[Step], theirs: Sequence[Step], headlines: tuple[
     ]:
         return False
     for at, (one, other) in enumerate(zip(ours, theirs, strict=True)):
-        for name in (one.parameters.keys() | other.parameters.keys()) - _DISPLAY:
+        for name in (one.parameters.keys() | other.parameters.keys()) - DISPLAY:
             a, b = (each.parameters.get(name) for each in (one, other))
             is_pair = name in _PAIRS and isinstance(named := a or b, list) and len(named) == 2
             if a == b or (is_pair and a and a[::-1] == b):
                 continue
-            is_named = is_pair and not (a and b) and has_same_evidence(*headlines)
-            if at or not (is_named or (name == "control" and _is_reversed(*headlines))):
+            is_named = is_pair and not (a and b) and _has_same_evidence(*headlines)
+            if at or not (is_named or (name == "control" and is_reversed(*headlines))):
                 return False
     return True
 
 
-def has_same_evidence(one: Finding, other: Finding) -> bool:
+def _has_same_evidence(one: Finding, other: Finding) -> bool:
     """Return whether two findings are the same, or the same seen from the other group."""
-    return (one.n == other.n and math.isclose(one.value, other.value, rel_tol=1e-6)) or _is_reversed(
+    return (one.n == other.n and math.isclose(one.value, other.value, rel_tol=1e-6)) or is_reversed(
         one, other
     )
 
 
-def _is_reversed(one: Finding, other: Finding) -> bool:
+def is_reversed(one: Finding, other: Finding) -> bool:
+    """Return whether one finding is the other's negative or its inverse, as when the groups change places."""
     is_inverse = math.isclose(one.value * other.value, 1, rel_tol=1e-6)
     return one.n == other.n and (is_inverse or math.isclose(one.value, -other.value, rel_tol=1e-6))

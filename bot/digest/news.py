@@ -113,8 +113,9 @@ def _flags(answer: Answer) -> str:
         flags.append("exploratory")
     if len(answer.parts) > 1:
         flags.append(counted(len(answer.parts), "step"))
-    if len(answer.family) > 1:
-        first, tests = answer.family[0], len(answer.family)
+    if answer.family:
+        first = answer.family[0]
+        tests = first.among or max(len(answer.family), 2)
         flags.append(f"step {first.step} has {p_value(first.corrected)} once corrected for {tests} tests")
     if answer.caveats:
         flags.append(counted(len(answer.caveats), "caveat"))

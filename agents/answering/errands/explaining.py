@@ -1,5 +1,6 @@
 """Why a result is what it is, what it cost, and how far a run has come."""
 
+from nissl.agents.answering.history import matching, moves, reruns
 from nissl.agents.inputs import data_changes
 from nissl.agents.roles import interpreter
 from nissl.agents.store import runs
@@ -7,7 +8,7 @@ from nissl.agents.store.records import ACTIVE, Run
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Errand
 from nissl.errors import InputError, NisslError
-from nissl.phrases import evidence, left_out
+from nissl.phrases import evidence
 from nissl.recipes import catalog
 
 
@@ -28,30 +29,36 @@ def status(run: Run) -> Answer:
 
 
 def change(run: Run, analysed: Run, errand: Errand) -> Answer:
-    before = next((each for each in runs.lineage(analysed)[-2::-1] if each.findings), None)
-    if before is None:
+    answer, earlier = analysed.answer, matching.before(analysed)
+    assert answer
+    if not earlier:
         raise InputError("This thread has only one result, so nothing has changed.")
-    assert before.answer and analysed.answer and analysed.plan
-    old, new = before.answer.findings[0], analysed.answer.findings[0]
-    data = analysed.answer.data_change or data_changes.between_stored(before, analysed)
-    title = analysed.plan.steps[0].title
-    is_other = not data or not before.plan or before.plan.steps[0].title != title
-    causes = analysed.plan.changes or ([f"the analysis is now “{title}”"] if is_other else [])
-    sentences = [data]
-    if causes:
-        sentences.append(f"What {'else ' if data else ''}changed: {'; '.join(causes)}.")
-    if old.name != new.name:
-        return _said(*sentences, "The two headlines measure different things, so they cannot be compared.")
-    name = new.name.replace("_", " ")
-    sentences.append(f"The {name} was {evidence(old, with_n=True)}, and is now {evidence(new, with_n=True)}.")
-    known = {each for part in before.answer.parts for each in part.result.exclusions}
-    added = [each for part in analysed.answer.parts for each in part.result.exclusions if each not in known]
-    sentences.append(left_out(added).replace("Left out", "Newly left out"))
-    if old.interval and old.interval[0] <= new.value <= old.interval[1]:
-        sentences.append(
-            "The new value lies inside the earlier interval, so the move is small beside the uncertainty."
+
+    def data_since(other: Run) -> str:
+        # Only the answer itself could name the files.
+        named = answer.data_change if other is earlier[-1].run else ""
+        return named or data_changes.between_stored(other, analysed)
+
+    steps = matching.steps_of(analysed, answer)
+    if not (taken_over := matching.predecessors(steps, earlier)):
+        return _said(
+            data_since(earlier[-1].run),
+            f"The analysis is now “{answer.parts[0].title}”, and was “{earlier[-1].part.title}”. "
+            "The two measure different things, so they cannot be compared.",
         )
-    return _said(*sentences)
+    if analysed.is_rerun and (differing := [each for each in answer.warnings if reruns.DIFFER in each]):
+        return _said(*differing)
+    explained, unexplained = moves.report(analysed, answer, earlier, data_since, moves.MOST_IN_FULL)
+    if not (explained or unexplained):
+        return _said("No number has moved.")
+    now, before = next(iter(taken_over.items()))
+    old, new = before.findings[0], now.findings[0]
+    is_small = old.name == new.name and old.interval and old.interval[0] <= new.value <= old.interval[1]
+    small = (
+        f"The new {new.name.replace('_', ' ')} lies inside the earlier interval, so its move is small beside the "
+        "uncertainty."
+    )
+    return _said(*unexplained, *explained, small if is_small and old.value != new.value else "")
 
 
 def reason(run: Run, analysed: Run, errand: Errand) -> Answer:

@@ -1,5 +1,7 @@
 """Methods, written from what each step recorded as it ran, and from nothing else."""
 
+from itertools import groupby
+from operator import attrgetter
 from collections.abc import Sequence
 from typing import get_args
 
@@ -117,11 +119,15 @@ def _sources(results: Sequence[RunEvidence]) -> str:
 def _multiplicity(results: Sequence[RunEvidence]) -> str:
     sentences, late = [], []
     for found in results:
-        if tests := found.answer.family:
+        for _, same in groupby(sorted(found.answer.family, key=attrgetter("run")), attrgetter("run")):
+            tests = list(same)
             names = listed((found.labels[each.step].lower() for each in tests), most=len(tests))
-            sentences.append(f"The main tests of {names} were corrected together by Holm's method.")
-        if found.answer.exploratory:
-            late += [each.label.lower() for each in found.finished]
+            sentences.append(
+                f"The main tests of {names} were corrected together by Holm's method."
+                if tests[0].among <= len(tests)
+                else f"For {names}, p was corrected by Holm's method for the {tests[0].among} tests of one plan."
+            )
+        late += [each.label.lower() for each in found.finished if found.answer.is_exploratory(each.part.number)]
     if late:
         is_alone = sum(len(found.finished) for found in results) == 1
         names = "The analysis" if is_alone else listed(late, most=len(late)).capitalize()

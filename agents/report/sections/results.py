@@ -105,8 +105,8 @@ def _prose(found: RunEvidence, analysis: Analysis, shown: Sequence[Numbered]) ->
         if test.step == part.number:
             lost = ", and so was not significant" if test.p < ALPHA <= test.corrected else ""
             paragraphs.append(
-                f"Corrected for the {len(found.answer.family)} main tests of its plan (Holm), the main test had "
-                f"{p_value(_like(found, test, test.corrected), is_exact=True)}{lost}."
+                f"Corrected for the {test.among or len(found.answer.family)} main tests of its plan (Holm), "
+                f"the main test had {p_value(_like(found, test, test.corrected), is_exact=True)}{lost}."
             )
     if result.robustness:
         paragraphs.append(with_aside(result.robustness.in_paper, labels_of(analysis, shown, is_curve=True)))

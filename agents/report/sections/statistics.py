@@ -13,8 +13,9 @@ def rows(results: Sequence[RunEvidence], figures: Sequence[Numbered]) -> list[Ro
     table: list[Row] = []
     for found in results:
         family = {test.step: test for test in found.answer.family}
-        flags = {"simulated data": found.answer.simulated, "exploratory": found.answer.exploratory}
         for each in found.finished:
+            is_late = found.answer.is_exploratory(each.part.number)
+            flags = {"simulated data": found.answer.simulated, "exploratory": is_late}
             result, test = each.part.result, family.get(each.part.number)
             about: Row = {"Analysis": each.heading, "Figure": labels_of(each, figures) or None}
             note = ", ".join(filter(None, [each.doubt, *(name for name, holds in flags.items() if holds)]))

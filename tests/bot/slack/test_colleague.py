@@ -48,8 +48,8 @@ def test_a_thread_of_follow_ups_and_errands(slack):
     assert "try 2 at this hypothesis" in talk.sees("Changed: Adjust for: nothing → age", 120).visible_text
     assert talk.sees("needs no new approval") and len(talk.runs) == 3
 
-    told = to_nissl(talk, "why'd the number change, and what did this cost", "What changed: Adjust for")
-    assert "This cost nothing" in told and "and is now" in told
+    told = to_nissl(talk, "why'd the number change, and what did this cost", "This cost nothing")
+    assert "Changed: Adjust for" in told and "went from" in told
     talk.say("fig 1 as svg, dont rerun")
     assert b"<svg" in handed(talk, "classification.svg")
     talk.say("the data as csv")

@@ -1,0 +1,125 @@
+"""The numbers that have moved since an earlier turn reported them, each with its reason."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from nissl.agents.answering.history import matching, reasons
+from nissl.agents.answering.history.matching import TOLERANCE, Done
+from nissl.agents.store.records import Run
+from nissl.agents.values.answers import Answer, agree
+from nissl.findings import Finding
+from nissl.phrases import evidence, listed
+
+_MOST_NAMED = 5
+MOST_IN_FULL = 12
+
+
+@dataclass(frozen=True)
+class Move:
+    """A finding as it was, and as it is `now`: None if it is gone."""
+
+    before: Finding
+    now: Finding | None
+
+    @property
+    def is_renamed(self) -> bool:
+        return self.now is not None and self.now.name != self.before.name
+
+    @property
+    def has_moved(self) -> bool:
+        return self.now is None or not agree(self.before, self.now, TOLERANCE)
+
+    def phrase(self, where: str = "") -> str:
+        """Return what became of it. The intervals are given only where nothing else shows the move."""
+        name = _spoken(self.before) + where
+        if self.now is None:
+            return f"{name} is no longer reported"
+        if self.is_renamed:
+            name += f" is now called {_spoken(self.now)}" + (", and" if self.has_moved else "")
+        if not self.has_moved:
+            return f"{name}, with the same numbers"
+        for hidden in ({"interval": None, "chance": None}, {}):
+            then, today = (
+                evidence(each.model_copy(update=hidden), with_n=True) for each in (self.before, self.now)
+            )
+            if then != today:
+                return f"{name} went from {then} to {today}"
+        return f"{name} moved in its last digits"
+
+
+def between(before: Sequence[Finding], now: Sequence[Finding]) -> list[Move]:
+    """Return the earlier findings that have moved, gone or been renamed, in their order."""
+    free, paired = list(now), dict[int, Finding]()
+    for is_same in (
+        lambda old, new: old.name == new.name,
+        lambda old, new: agree(old, new, TOLERANCE),
+    ):
+        for at, old in enumerate(before):
+            if at not in paired and (new := next((each for each in free if is_same(old, each)), None)):
+                paired[at] = free.pop(free.index(new))
+    moves = [Move(old, paired.get(at)) for at, old in enumerate(before)]
+    return [each for each in moves if each.has_moved or each.is_renamed]
+
+
+def report(
+    run: Run, answer: Answer, earlier: Sequence[Done], data_since: Callable[[Run], str], in_full: int = 1
+) -> tuple[list[str], list[str]]:
+    """Return remarks on the moves that have a reason, and warnings on those that have none.
+
+    `data_since` words how the data differs from an earlier run's. Of each step, `in_full` moves are given with their
+    numbers, and the others by name.
+    """
+    steps = matching.steps_of(run, answer)
+    taken_over = matching.predecessors(steps, earlier)
+    remarks, warnings, said = [], [], set[str]()
+    for now in steps:
+        if not (before := taken_over.get(now)):
+            continue
+        moves = between(before.findings, now.findings)
+        if not (sentences := _sentences(before, now, moves, in_full)):
+            continue
+        data, causes = data_since(before.run), reasons.between(before, now)
+        excluded = reasons.exclusions(before, now)
+        if not (data or causes or excluded):
+            is_same = "The data, the settings and the code are the same."
+            warnings.append(
+                " ".join([f"Unlike in run {before.run.id}, for no known reason:", *sentences, is_same])
+            )
+            continue
+        lead = [data]
+        if causes:
+            since = "" if before.run is earlier[-1].run else f" since run {before.run.id}"
+            lead.append(f"{'Also changed' if data else 'Changed'}{since}: {'; '.join(causes)}.")
+        # The answer says who is left out now, so that is repeated only where it is the one reason.
+        ending = [excluded] if in_full > 1 or not (data or causes) else []
+        if data and causes:
+            ending.append("The move may come from the data, so it does not show what that change does.")
+        if (cause := " ".join(filter(None, lead))) in said and cause:
+            cause = "For the same reason:"
+        said.add(cause)
+        remarks.append(" ".join(filter(None, [cause, *sentences, *ending])))
+    return remarks, warnings
+
+
+def _sentences(before: Done, now: Done, moves: Sequence[Move], in_full: int) -> list[str]:
+    where = f" of step {now.part.number}" if len(now.answer.parts) > 1 else ""
+    sentences = [f"The {each.phrase(where)}." for each in moves[:in_full]]
+    headline, was_first = now.findings[0], before.findings[0]
+    if headline.name != was_first.name and not any(each.before is was_first and each.now for each in moves):
+        sentences.append(
+            f"The main result{where} is now the {_spoken(headline)}. "
+            f"It was the {_spoken(was_first)}, {evidence(was_first, with_n=True)}."
+        )
+    rest = moves[in_full:]
+    for lead, names in (
+        ("Also moved", [_spoken(each.before) for each in rest if each.now and not each.is_renamed]),
+        ("No longer reported", [_spoken(each.before) for each in rest if not each.now]),
+        ("Renamed", [f"{_spoken(each.before)} → {_spoken(each.now)}" for each in rest if each.now and each.is_renamed]),
+    ):
+        if names:
+            sentences.append(f"{lead}: {listed(names, most=_MOST_NAMED)}.")
+    return sentences
+
+
+def _spoken(finding: Finding) -> str:
+    return finding.name.replace("_", " ")
