@@ -32,7 +32,9 @@ def correct(answer: Answer, steps: Sequence[Step], repeats: Mapping[int, Done]) 
     answer.family = sorted([*new, *kept], key=lambda test: test.step)
     for run in dict.fromkeys(test.run for test in answer.family):
         lead = f"As corrected in run {run}" if run else "Corrected for all the tests of the plan"
-        phrases = (f"step {test.step}, {p_value(test.corrected)}" for test in answer.family if test.run == run)
+        phrases = (
+            f"step {test.step}, {p_value(test.corrected)}" for test in answer.family if test.run == run
+        )
         answer.remarks.append(f"{lead} (Holm): {'; '.join(phrases)}.")
     lost = {test.step for test in answer.family if test.p < ALPHA <= test.corrected}
     for result in (part.result for part in answer.parts if part.number in lost):

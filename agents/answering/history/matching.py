@@ -105,10 +105,10 @@ def predecessors(steps: Sequence[Done], earlier: Sequence[Done]) -> dict[Done, D
         if other := next((each for each in earlier if each.is_named_by(named)), None):
             found[done] = other
     pairs = [
-        (_closeness(done, other, other.run is earlier[-1].run), at, done, other)
+        (_closeness(done, other), at, done, other)
         for done in steps
         for at, other in enumerate(earlier)
-        if done not in found and _is_version_of(done, other)
+        if done not in found and _is_version_of(done, other, other.run is earlier[-1].run)
     ]
     for _, _, done, other in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
         if done not in found and other not in found.values():
@@ -116,10 +116,10 @@ def predecessors(steps: Sequence[Done], earlier: Sequence[Done]) -> dict[Done, D
     return found
 
 
-def _is_version_of(done: Done, other: Done) -> bool:
+def _is_version_of(done: Done, other: Done, is_last: bool) -> bool:
     ours, theirs = done.step, other.step
     if ours.recipe and ours.recipe == theirs.recipe:
-        return done.target == other.target or done.run.brief.intent == "change"
+        return done.target == other.target or (is_last and done.run.brief.intent == "change")
     is_code = not (ours.recipe or theirs.recipe)
     if is_code and ((ours.task and ours.task == theirs.task) or (ours.title and ours.title == theirs.title)):
         return True
@@ -129,16 +129,16 @@ def _is_version_of(done: Done, other: Done) -> bool:
     return is_named_alike or (is_code and scripts.are_alike(other.part, done.part))
 
 
-def _closeness(done: Done, other: Done, is_last: bool) -> tuple[object, ...]:
+def _closeness(done: Done, other: Done) -> tuple[object, ...]:
     """A change is made to the last result. A whole question may go back to any."""
     ours, theirs = done.step, other.step
     names = ours.parameters.keys() | theirs.parameters.keys()
     return (
-        is_last and done.run.brief.intent == "change",
-        ours.recipe == theirs.recipe,
         done.target == other.target,
+        other.run.created_at if done.run.brief.intent == "change" else 0,
+        ours.recipe == theirs.recipe,
         -sum(ours.parameters.get(name) != theirs.parameters.get(name) for name in names),
-        is_last,
+        other.run.created_at,
         done.findings == other.findings,
         ours.task == theirs.task,
         ours.title == theirs.title,

@@ -114,7 +114,14 @@ def _sentences(before: Done, now: Done, moves: Sequence[Move], in_full: int) -> 
     for lead, names in (
         ("Also moved", [_spoken(each.before) for each in rest if each.now and not each.is_renamed]),
         ("No longer reported", [_spoken(each.before) for each in rest if not each.now]),
-        ("Renamed", [f"{_spoken(each.before)} → {_spoken(each.now)}" for each in rest if each.now and each.is_renamed]),
+        (
+            "Renamed",
+            [
+                f"{_spoken(each.before)} → {_spoken(each.now)}"
+                for each in rest
+                if each.now and each.is_renamed
+            ],
+        ),
     ):
         if names:
             sentences.append(f"{lead}: {listed(names, most=_MOST_NAMED)}.")

@@ -82,7 +82,9 @@ def _setup(before: Done, now: Done) -> list[str]:
     found = ["the random seed is another"] if before.run.seed != now.run.seed else []
     if all(run_folder.has_begun(each.run) for each in (before, now)):
         old, new = (run_folder.read_manifest(each.run.folder) for each in (before, now))
-        updated = [name for name, version in new.versions.items() if old.versions.get(name, version) != version]
+        updated = [
+            name for name, version in new.versions.items() if old.versions.get(name, version) != version
+        ]
         if old.methods_revision != new.methods_revision and "nissl" not in updated:
             updated.append("nissl")
         if updated:

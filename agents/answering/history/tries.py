@@ -7,6 +7,7 @@ from nissl.agents.answering.history.matching import Done
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import steps_named
+from nissl.findings import Finding
 from nissl.phrases import counted, p_value
 
 
@@ -51,16 +52,21 @@ def _which_try(done: Done, first: Mapping[Done, Done]) -> str:
     ]
     if len(tries) == 1:
         return ""
-    # A script that keeps its main test and adds another is a try for the one that it adds.
-    known = [test for each in tries[: tries.index(own)] for test in each.tests[:1]]
-    new = [test for test in done.tests if not any(matching.is_same_test(test, each) for each in known)]
-    test = (new or done.tests)[0]
+    test = _what_is_tried(done, tries[: tries.index(own)])
     subject = f"Step {done.part.number}" if len(done.answer.parts) > 1 else "It"
     named = "" if test is done.tests[0] else f"{test.name.replace('_', ' ')} has "
     return (
         f"{subject} is try {tries.index(own) + 1} at {'this' if subject == 'It' else 'its'} hypothesis; "
         f"corrected for all {len(tries)} (Bonferroni), {named}{p_value(min(1, len(tries) * (test.p or 0)))}."
     )
+
+
+def _what_is_tried(done: Done, before: Sequence[Done]) -> Finding:
+    """Return the main test or, of a script that keeps its main test and adds another, the one that it adds."""
+    main = done.tests[0]
+    known = [test for each in before if matching.is_same_test(main, each.tests[0]) for test in each.tests]
+    added = (test for test in done.tests if not any(matching.is_same_test(test, each) for each in known))
+    return next(added, main)
 
 
 def _is_same_hypothesis(done: Done, other: Done, thread: Sequence[Done]) -> bool:

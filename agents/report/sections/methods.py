@@ -1,8 +1,8 @@
 """Methods, written from what each step recorded as it ran, and from nothing else."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
-from collections.abc import Sequence
 from typing import get_args
 
 from nissl.agents.report.evidence import Analysis, RunEvidence
@@ -127,7 +127,9 @@ def _multiplicity(results: Sequence[RunEvidence]) -> str:
                 if tests[0].among <= len(tests)
                 else f"For {names}, p was corrected by Holm's method for the {tests[0].among} tests of one plan."
             )
-        late += [each.label.lower() for each in found.finished if found.answer.is_exploratory(each.part.number)]
+        late += [
+            each.label.lower() for each in found.finished if found.answer.is_exploratory(each.part.number)
+        ]
     if late:
         is_alone = sum(len(found.finished) for found in results) == 1
         names = "The analysis" if is_alone else listed(late, most=len(late)).capitalize()

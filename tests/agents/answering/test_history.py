@@ -54,7 +54,14 @@ def turn(parent, *done, intent="change", data=None, facts=()):
         result.statement = Statement(verdict="They differ.", text="") if step.recipe else None
         copied = fields.get("copied_from", "")
         answer.parts.append(
-            Part(number=at, title=step.title, recipe=step.recipe, folder=folder, result=result, copied_from=copied)
+            Part(
+                number=at,
+                title=step.title,
+                recipe=step.recipe,
+                folder=folder,
+                result=result,
+                copied_from=copied,
+            )
         )
     earlier, since = matching.before(run), data or (lambda _: "")
     answer.remarks, answer.warnings = moves.report(run, answer, earlier, since)
@@ -94,7 +101,9 @@ def test_an_edit_that_moves_a_number_says_what_changed_across_a_direct_answer():
         "Changed: the script was edited in 1 line (new: mannwhitneyu; gone: ttest_ind). "
         "The gap went from 2.00 (p = 0.020; n = 20) to 1.50 (p = 0.040; n = 20)."
     ]
-    assert "try 2 at this hypothesis; corrected for all 2 (Bonferroni), p = 0.080" in edited.answer.warnings[0]
+    assert (
+        "try 2 at this hypothesis; corrected for all 2 (Bonferroni), p = 0.080" in edited.answer.warnings[0]
+    )
 
 
 def test_a_rewrite_that_the_plan_did_not_call_an_edit_is_still_compared():
@@ -135,7 +144,12 @@ def test_a_move_with_no_reason_is_the_first_warning(now, words):
         (with_parameters(RECIPE, covariates=["age"]), {}, {}, "Changed: covariates: not set → age."),
         (RECIPE, {}, {"facts": [Fact(key="unit", value="litter")]}, "litter"),
         (RECIPE, {}, {"data": lambda _: "a.csv was changed."}, "a.csv was changed."),
-        (RECIPE, {"exclusions": [Exclusion(count=2, unit="cell", reason="noisy")]}, {}, "Newly left out: 2 cells"),
+        (
+            RECIPE,
+            {"exclusions": [Exclusion(count=2, unit="cell", reason="noisy")]},
+            {},
+            "Newly left out: 2 cells",
+        ),
         (CODE, {}, {}, "the analysis is now “Latency”, and was “Grip”"),
         (with_parameters(RECIPE, error_bars="sem"), {}, {}, "for no known reason"),
     ],
@@ -202,7 +216,9 @@ def test_over_random_threads_no_headline_moves_in_silence_and_tries_are_the_dist
                     step = editing(*last[at][:2], title=f"Edit {rng.random()}")
                 step = with_parameters(step, limit=variant) if step.recipe else step
                 script = SCRIPT.replace("60", str(variant)) + f"resize({rng.random()})\n" * (not fields)
-                done.append(did(step, gap(value_of(at, variant), 0.01 * (1 + variant)), script=script, **fields))
+                done.append(
+                    did(step, gap(value_of(at, variant), 0.01 * (1 + variant)), script=script, **fields)
+                )
                 variants.append(variant)
             run = turn(run, *done)
             for step, (at, variant) in enumerate(zip(chosen, variants, strict=True), 1):
@@ -210,7 +226,7 @@ def test_over_random_threads_no_headline_moves_in_silence_and_tries_are_the_dist
                 if at in last and last[at][2] != variant:
                     old, new = (number(value_of(at, each)) for each in (last[at][2], variant))
                     assert re.search(rf"gap{where} went from {old} \(.*?\) to {new} ", said(run)), said(run)
-                else:
+                elif at in last:
                     assert f"gap{where} went" not in said(run)
                 seen[at] += [variant] * (variant not in seen[at])
                 subject = f"Step {step}" if where else "It"
