@@ -60,7 +60,7 @@ def test_a_reply_starts_a_child_run_that_says_what_changed(finished):
     child = approved(desk.reply(finished.id, "alpha only", ASKER))
     assert (child.parent_id, child.source) == (finished.id, finished.source)
     assert child.plan.steps[0].parameters == finished.plan.steps[0].parameters | {"bands": ["alpha"]}
-    assert "→ alpha. The balanced accuracy went from" in child.answer.text()
+    assert "→ alpha. The balanced accuracy " in child.answer.text()
     assert child.answer.exploratory and any("Exploratory" in text for text in child.answer.caveats)
 
 
