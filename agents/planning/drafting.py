@@ -9,7 +9,7 @@ from nissl.agents.learning import lab_defaults
 from nissl.agents.llm import budget
 from nissl.agents.messages import teaching_requests, threads
 from nissl.agents.messages.mentions import SourceMention, mentioned, offered
-from nissl.agents.planning import carried_settings, suggestions
+from nissl.agents.planning import carried_settings, second_reading, suggestions
 from nissl.agents.roles import planner
 from nissl.agents.settings import settings
 from nissl.agents.store import runs
@@ -84,7 +84,7 @@ def draft(run: Run) -> Plan:
         unheeded = [text for text in warnings if text.startswith((_UNUSED, _TAKEN))]
         plan = Plan(steps=[_previewed(run, step) for step in brief.base], warnings=unheeded)
     elif run.uses_model:
-        plan = planner.propose(run, earlier)
+        plan = second_reading.checked(run, planner.propose(run, earlier))
     elif brief.intent == "ideas":
         raise suggestions.offer(run.profile)
     else:

@@ -122,6 +122,8 @@ class Plan(BaseModel, frozen=True):
     fingerprint: str = ""
     # It only changes parameters of the plan before it, whose approval covers it.
     is_covered: bool = False
+    # Nothing confirms that it is what was asked, so it cannot be approved unseen.
+    needs_a_look: bool = False
     # The plan changes the repertoire and analyses nothing. Its one step describes that.
     lesson: Lesson | None = None
 

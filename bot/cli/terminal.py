@@ -40,7 +40,7 @@ def ask(question: str, data: str, after: str, notes: list[Path], yes: bool, as_j
             return runs.get(after)
         return desk.reply(after, question, origin, source) or runs.get(after)
 
-    return _attend(start, yes, as_json, (question, source))
+    return _attend(start, yes, as_json, (question, source), is_resumed=bool(after and not question.strip()))
 
 
 def paper(run_id: str, is_alone: bool, as_json: bool) -> int:
@@ -125,7 +125,11 @@ def _teach(teaching: Teaching, words: str, yes: bool, as_json: bool) -> int:
 
 
 def _attend(
-    start: Callable[[desk.Requester], Run], yes: bool, as_json: bool, request: tuple[str, str] | None = None
+    start: Callable[[desk.Requester], Run],
+    yes: bool,
+    as_json: bool,
+    request: tuple[str, str] | None = None,
+    is_resumed: bool = False,
 ) -> int:
     """See a run through to its end, or to a question that nobody is here to answer."""
     with worker.working(shared=False) as name:
@@ -136,8 +140,9 @@ def _attend(
         ending.name_run(run.id)
         with runs.changing(run.id) as mine:
             mine.owner = mine.owner if mine.status in ACTIVE and worker.is_alive(mine.owner) else name
+        seen = run.version if is_resumed and run.status == Status.AWAITING_APPROVAL else None
         try:
-            while (run := _watch(run.id)).status not in ENDED and _respond(run, origin, yes):
+            while (run := _watch(run.id)).status not in ENDED and _respond(run, origin, yes, seen):
                 pass
         except KeyboardInterrupt:
             run = (
@@ -166,8 +171,11 @@ def _watch(run_id: str) -> Run:
     return run
 
 
-def _respond(run: Run, origin: desk.Requester, yes: bool) -> bool:
-    """Put the plan or the question to the person. Returns False if nobody answers."""
+def _respond(run: Run, origin: desk.Requester, yes: bool, seen: int | None) -> bool:
+    """Put the plan or the question to the person. Returns False if nobody answers.
+
+    `seen` is the version of the plan that an earlier command showed.
+    """
     if run.status == Status.PAUSED:
         # --yes approves a plan, not spending past a budget.
         answer = _read(f"Paused. {run.activity} Go on? [y]es, [n]o: ") if sys.stdin.isatty() else None
@@ -179,6 +187,10 @@ def _respond(run: Run, origin: desk.Requester, yes: bool) -> bool:
         answer = _read(f"{run.clarification.text()}{hint}\n> ") if sys.stdin.isatty() else None
         return bool(answer and _reply(run, answer, origin))
     printing.plan(run)
+    if yes and run.plan and run.plan.needs_a_look and run.version != seen:
+        if not sys.stdin.isatty():
+            return False
+        yes = False
     answer = "y" if yes else _read("Run it? [y]es, [n]o, [e]dit, skip N, or say what to change: ")
     if not answer:
         return answer is not None
