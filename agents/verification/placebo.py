@@ -124,12 +124,25 @@ class _Supply:
         for copy in self._batch.placebos[number - self._first]:
             real, whole = copy.original.resolve(), self._folder / "batch" / Path(copy.name).name
             # The path comes from a job that parsed untrusted files.
-            if not self._base.holds(real):
+            source = copy.source.resolve() if copy.source else real
+            if not self._base.holds(real) or not self._base.holds(source):
                 raise _Unmade("No placebo could be made of this data: a file lies outside it.")
             if real not in self._stand_ins:
                 path = self._folder / f"{len(self._stand_ins)}{real.suffix}"
                 self._stand_ins[real] = StandIn(self._base.overlays.get(real, real), path)
             patches = [(offset, bytes.fromhex(text)) for offset, text in copy.patches]
-            self._stand_ins[real].become(whole.read_bytes() if whole.is_file() else patches)
+            if not copy.source:
+                self._stand_ins[real].become(whole.read_bytes() if whole.is_file() else patches)
+            elif self._is_shown(source):
+                self._stand_ins[real].become(self._base.overlays.get(source, source))
+            else:
+                raise _Unmade("No placebo could be made of this data: some of its files cannot be blanked.")
         overlays = {real: each.path for real, each in self._stand_ins.items()}
         return self._base._replace(overlays=self._base.overlays | overlays)
+
+    def _is_shown(self, real: Path) -> bool:
+        """Say whether code may see a file. One that is hidden must not turn up at another's path."""
+        closer = [
+            each for each in (*self._base.hidden, *self._base.mounts) if real.is_relative_to(each.resolve())
+        ]
+        return max(closer, key=lambda each: len(each.resolve().parts)) not in self._base.hidden

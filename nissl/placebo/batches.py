@@ -5,8 +5,7 @@ from pathlib import Path
 from nissl.errors import InputError, NisslError
 from nissl.files.mounts import list_files
 from nissl.placebo.maker import prepare
-from nissl.placebo.reports import BATCH, Batch, Outline
-from nissl.privacy.reports import Copy
+from nissl.placebo.reports import BATCH, Batch, Outline, Replacement
 
 _MOST_BYTES = 100_000_000
 
@@ -20,9 +19,11 @@ def write(mounts: list[str], target: str, unit: str, seeds: list[list[int]]) -> 
         for number, seed in enumerate(seeds if maker.outline.valid else []):
             copies = []
             for place, (file, content) in enumerate(maker.make(seed).items()):
-                copy = Copy(original=file, name=f"{number}-{place}")
+                copy = Replacement(original=file, name=f"{number}-{place}")
                 if isinstance(content, bytes):
                     size += Path(copy.name).write_bytes(content)
+                elif isinstance(content, Path):
+                    copy.source = content
                 else:
                     copy.patches = [(offset, part.hex()) for offset, part in content]
                     size += sum(len(text) for _, text in copy.patches)

@@ -11,12 +11,15 @@ class StandIn:
         self.original, self.path = original, path
         self._undo: list[tuple[int, bytes]] | None = None
 
-    def become(self, content: bytes | list[tuple[int, bytes]]) -> None:
-        """Take new content, or patches to the original. A large file is copied only once."""
+    def become(self, content: bytes | list[tuple[int, bytes]] | Path) -> None:
+        """Take new content, that of another file, or patches to the original, which is then copied only once."""
         self.path.touch()
         self.path.chmod(0o600)
         if isinstance(content, bytes):
             self.path.write_bytes(content)
+            self._undo = None
+        elif isinstance(content, Path):
+            shutil.copyfile(content, self.path)
             self._undo = None
         else:
             self._patch(content)

@@ -1,6 +1,7 @@
 """What is exchangeable in a table: the units that stay whole, and how their values are moved."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +10,15 @@ import pandas as pd
 from nissl.arrays import Floats
 from nissl.errors import NisslError
 from nissl.placebo import schemes
-from nissl.placebo.finding.identifiers import Rank, clock, identifiers, is_timed, spoken
+from nissl.placebo.finding.nesting import clock, is_timed, nesting_of, spoken
 from nissl.placebo.finding.sheets import EVENTS, Ints, Stack, count, determines
+from nissl.study.facts import Fact
 
 # Three against three. With fewer, most placebos would be the real data again.
 FEWEST_ARRANGEMENTS = 20
 _MOST_CATEGORIES = 10
 _SHORTEST_SERIES = 30
-_NOT_AN_EVENT = re.compile(r"(?i)(bad|edge)([\W_]|$)|boundary$|new segment")
+_NOT_AN_EVENT = re.compile(r"(?i)(bad|edge)([\W_]|$)|boundary$|-99$|new segment")
 
 
 class NoPlacebo(NisslError):
@@ -51,14 +53,14 @@ class Exchangeable:
         return sources
 
 
-def design(stack: Stack, target: str, unit: str | None, only: list[str]) -> Exchangeable:
+def design(stack: Stack, target: str, facts: Sequence[Fact], only: list[str]) -> Exchangeable:
     """`only` limits the placebo to rows with these values. Raises NoPlacebo."""
     levels, markers = _levels(stack, target, only)
     kept = levels >= 0
     if count(levels[kept]) < 2:
         raise NoPlacebo(f"{target} has the same value throughout {stack.title}")
-    ranks = identifiers(stack, target, levels)
-    keys, within = _keys(stack, levels, ranks, unit)
+    nesting = nesting_of(stack, target, levels, facts)
+    keys, within, whole = nesting.keys, nesting.within, not nesting.is_in_time
     units = np.full(len(stack), -1)
     if keys:
         units[kept] = pd.factorize(stack.groups(keys)[kept])[0]
@@ -70,12 +72,12 @@ def design(stack: Stack, target: str, unit: str | None, only: list[str]) -> Exch
     else:
         units[kept] = np.arange(kept.sum())
     first = np.flatnonzero(kept)[np.unique(units[kept], return_index=True)[1]]
-    whole = bool(keys) and ranks.get(keys[-1], Rank.WHO) in (Rank.WHO, Rank.PART)
     strata = _strata(stack, stack.groups(within)[first], first, timed=not whole)
     numbers = stack.numbers(target)
     categorical = numbers is None or count(levels[kept]) <= _MOST_CATEGORIES
     values = levels[first].astype(float) if numbers is None or categorical else np.nan_to_num(numbers[first])
-    noun = f"values of {spoken(keys[-1])}" if keys else "events" if markers or target == EVENTS else "rows"
+    noun = "events" if markers or target == EVENTS else stack.sheets[0].rows
+    noun = f"values of {spoken(keys[-1])}" if keys else noun
     among = f"{len(first):,} {noun}"
     inside = f" within each {spoken(within[-1])}" if len(strata) > 1 else ""
     timed = bool(within) or is_timed(stack) or not _is_sorted(values, categorical)
@@ -101,8 +103,8 @@ def design(stack: Stack, target: str, unit: str | None, only: list[str]) -> Exch
             f"{target} can be arranged among {among}{inside} in only {ways} ways, "
             f"and a placebo needs {FEWEST_ARRANGEMENTS}"
         )
-    fixed, sampled = [*ranks, clock(stack) or ""], next(iter([*within, *keys]), "")
-    return Exchangeable(units, levels, strata, scheme, text, keys or list(ranks), fixed, sampled, bool(slow))
+    fixed, sampled = [*nesting.ids, clock(stack) or ""], next(iter([*within, *keys]), "")
+    return Exchangeable(units, levels, strata, scheme, text, keys or nesting.ids, fixed, sampled, bool(slow))
 
 
 def _levels(stack: Stack, target: str, only: list[str]) -> tuple[Ints, bool]:
@@ -122,31 +124,6 @@ def _levels(stack: Stack, target: str, only: list[str]) -> tuple[Ints, bool]:
     if (numbers := stack.numbers(target)) is not None:
         levels[np.isnan(numbers)] = -1
     return levels, False
-
-
-def _keys(
-    stack: Stack, levels: Ints, ranks: dict[str, Rank], unit: str | None
-) -> tuple[list[str], list[str]]:
-    """The columns that make a unit (none: each row is one), and those that units never leave."""
-    kept = levels >= 0
-
-    def constant(columns: list[str]) -> bool:
-        return determines(stack.groups(columns)[kept], levels[kept])
-
-    if unit and constant([unit]):
-        return [unit], []
-    within = [unit] if unit else []
-    for name, rank in ranks.items():
-        if rank <= Rank.SESSION and name != unit:
-            if constant([*within, name]):
-                return ([name], []) if rank == Rank.WHO and constant([name]) else ([*within, name], within)
-            within.append(name)
-    finer = [
-        [*within, name] for name, rank in ranks.items() if rank > Rank.SESSION and constant([*within, name])
-    ]
-    # A number for each row says nothing about what a row is.
-    finer = [keys for keys in finer if count(stack.groups(keys)[kept]) < kept.sum() or not clock(stack)]
-    return min(finer, key=lambda keys: count(stack.groups(keys)), default=[]), within
 
 
 def _strata(stack: Stack, groups: Ints, first: Ints, timed: bool) -> list[Ints]:

@@ -6,14 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
+from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.placebo import formats, schemes
 from nissl.placebo.design import Exchangeable, NoPlacebo, design
 from nissl.placebo.finding import targets, twins
-from nissl.placebo.finding.identifiers import Rank, rank, spoken
-from nissl.placebo.finding.sheets import EVENTS, Changes, Content, Ints, Stack, count
+from nissl.placebo.finding.nesting import is_numbering, spoken
+from nissl.placebo.finding.sheets import EVENTS, Changes, Content, Ints, Sheet, Stack, count, stacked
 from nissl.placebo.finding.unmovable import hideouts
-from nissl.placebo.reports import Outline
+from nissl.placebo.names import levels as named_levels
+from nissl.placebo.names.listing import Listing, listing_of
+from nissl.placebo.names.swapping import Swapper, swapper_of
+from nissl.placebo.reports import IN_NAMES, Outline
+from nissl.study import facts as stating
+from nissl.study.facts import Fact
+from nissl.study.hints import Hint, hint_of
+
+# Up to this size, files that must be read whole are searched for a target that another file has too.
+_SMALL_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,13 @@ class _Mover:
 class Maker:
     outline: Outline = field(default_factory=Outline)
     parts: list[tuple[Exchangeable, list[_Mover]]] = field(default_factory=list)
+    swapper: Swapper | None = None
 
     def make(self, seed: list[int]) -> dict[Path, Content]:
         """One placebo. The same files change whatever the seed."""
         random = np.random.default_rng(seed)
+        if self.swapper:
+            return self.swapper.make(random)
         changes: dict[Path, Changes] = defaultdict(lambda: defaultdict(dict))
         for each, movers in self.parts:
             sources = each.draw(random)
@@ -56,7 +69,7 @@ class Maker:
                 for column in mover.columns:
                     pieces = np.split(stack.cells(column)[rows], stack.edges[1:-1])
                     for sheet, cells in zip(stack.sheets, pieces, strict=True):
-                        changes[sheet.file][sheet.name][column] = cells
+                        changes[sheet.homes.get(column, sheet.file)][sheet.name][column] = cells
         return {file: formats.of(file).rewrite(file, sheets) for file, sheets in changes.items()}
 
 
@@ -65,8 +78,16 @@ def prepare(files: list[Path], target: str, unit: str = "") -> Maker:
 
     Raises InputError if the target or the unit does not exist.
     """
-    sheets = targets.read_sheets(files, target)
+    facts = _facts(files, unit)
+    bulky = [file for file in files if formats.is_read_whole(file) and file.is_file()]
+    unread = set(bulky) if sum(file.stat().st_size for file in bulky) > _SMALL_BYTES else set()
+    sheets = targets.read_sheets([file for file in files if file not in unread], target)
     is_movable = targets.is_among(sheets, target)
+    if not is_movable and not targets.fixed_holders(files, target, is_elsewhere=True):
+        if levels := named_levels.meant_by(target, files, facts):
+            return _of_names(listing_of(files, levels, sheets, facts), sheets, unit, facts)
+        sheets += targets.read_sheets(sorted(unread), target)
+        is_movable, unread = targets.is_among(sheets, target), set()
     fixed = targets.fixed_holders(files, target, is_movable)
     if fixed and not is_movable:
         return Maker(
@@ -75,14 +96,17 @@ def prepare(files: list[Path], target: str, unit: str = "") -> Maker:
                 f"Save the table as CSV, with a column {target}."
             )
         )
-    holders, others = targets.locate(sheets, target, unit)
+    if not is_movable:
+        raise InputError(targets.unknown(target, sheets, files, named_levels.offered(files, facts)))
+    targets.require_unit(sheets, target, unit)
+    holders, others = targets.locate(sheets, target)
     # The table that lists the most people leads, and of two such the shorter.
     holders.sort(key=lambda holder: (-_people(holder.stack), len(holder.stack)))
     maker, texts, obstacles, places = Maker(), [], [], list(fixed)
     while holders:
         stack, column, only = holders.pop(0)
         try:
-            found = design(stack, column, stack.find(unit) if unit else None, only)
+            found = design(stack, column, facts, only)
         except NoPlacebo as error:
             obstacles.append(str(error))
             places.append(stack.title)
@@ -102,32 +126,81 @@ def prepare(files: list[Path], target: str, unit: str = "") -> Maker:
     if not maker.parts:
         return Maker(Outline(text=f"No placebo is valid: {obstacles[0]}."))
     moves_events = any(movers[0].stack.sheets[0].in_time for _, movers in maker.parts)
-    if moves_events and any(each.columns == [EVENTS] for each in others):
+    if moves_events and (unread or any(EVENTS in each.columns for each in others)):
         places.append("the recordings' own annotations")
-    kept = any(
-        len(each.strata) > 1 and each.scheme in (schemes.permute, schemes.shift) for each, _ in maker.parts
-    )
     places = list(dict.fromkeys(places))
     if places:
         texts.append(f"It cannot be moved in {listed(places)}.")
+    if IN_NAMES in places:
+        texts.append("To move the files instead, name its values as the target, with commas between them.")
     found, (own, *_) = maker.parts[0]
-    moved = found.units >= 0
-    maker.outline = Outline(
+    maker.outline = _outline(own.stack, [found, *(each for each, _ in maker.parts[1:])], texts, places)
+    return maker
+
+
+def _facts(files: list[Path], unit: str) -> list[Fact]:
+    """Return what was stated of the data, and after it the unit that was asked for."""
+    stated = [file for file in files if file.name == stating.FILE_NAME] or files[:1]
+    in_file = stating.from_file(min(stated, key=lambda file: len(file.parts))) if stated else []
+    facts = stating.in_force([*in_file, *stating.from_environment()])
+    return [*facts, Fact(key="unit", value=unit.strip())] if unit else facts
+
+
+def _of_names(listing: Listing, sheets: list[Sheet], unit: str, facts: list[Fact]) -> Maker:
+    """Return the maker for a target that is in paths. Files trade places or, if each is a whole group, their rows."""
+    stack, column = listing.stack, listing.target
+    targets.require_unit([*stack.sheets, *sheets], column, unit)
+    try:
+        swapper = swapper_of(listing, design(stack, column, facts, []))
+    except NoPlacebo as error:
+        level_of = listing.level_of()
+        tables = stacked([sheet for sheet in sheets if sheet.file in level_of and not sheet.in_time])
+        if len(tables) == 1 and len(tables[0].sheets) == len(level_of) == count(stack.codes(column)):
+            return _of_rows(tables[0], column, level_of, facts)
+        return Maker(Outline(text=f"No placebo is valid: {error}."))
+    texts = [f"{column} is {swapper.design.text}, by swapping which file stands at which path."]
+    if swapper.is_uneven:
+        texts.append("Where units differ in their number of files, some are left out and some repeated.")
+    if listing.hideouts:
+        texts.append(f"It cannot be moved in {listed(listing.hideouts)}.")
+    return Maker(_outline(stack, [swapper.design], texts, listing.hideouts), swapper=swapper)
+
+
+def _of_rows(stack: Stack, column: str, level_of: dict[Path, str], facts: list[Fact]) -> Maker:
+    labels = np.array([level_of[sheet.file] for sheet in stack.sheets], object)
+    stack.derived[column] = np.repeat(labels, np.diff(stack.edges))
+    try:
+        found = design(stack, column, facts, [])
+    except NoPlacebo as error:
+        return Maker(Outline(text=f"No placebo is valid: {error}."))
+    texts = [f"{column} is {found.text}, by swapping rows between the files."]
+    if len(set(np.bincount(found.units))) > 1:
+        texts.append("Where units differ in their number of rows, some are left out and some repeated.")
+    # Ids stay where they are, since each file may number its own from 1.
+    moving = [name for name in stack.columns if name not in (*found.fixed, *found.keys)]
+    return Maker(_outline(stack, [found], texts, []), [(found, [_Mover(stack, moving, found.units)])])
+
+
+def _outline(stack: Stack, designs: list[Exchangeable], texts: list[str], places: list[str]) -> Outline:
+    """Return the outline of a valid placebo. The first design is that of `stack`."""
+    found, moved = designs[0], designs[0].units >= 0
+    return Outline(
         valid=True,
         text=" ".join(texts),
         hideouts=places,
-        keeps_averages=kept,
+        keeps_averages=any(
+            len(each.strata) > 1 and each.scheme in (schemes.permute, schemes.shift) for each in designs
+        ),
         unit=spoken(found.sampled),
-        units=count(own.stack.codes(found.sampled)[moved]) if found.sampled else int(moved.sum()),
+        units=count(stack.codes(found.sampled)[moved]) if found.sampled else int(moved.sum()),
         rows=int(moved.sum()),
         is_within=len(found.strata) > 1,
         is_slow=found.is_slow,
     )
-    return maker
 
 
 def _people(stack: Stack) -> int:
-    return max((count(stack.codes(name)) for name in stack.columns if rank(name) == Rank.WHO), default=0)
+    return max((count(stack.codes(name)) for name in stack.columns if hint_of(name) <= Hint.GROUP), default=0)
 
 
 def _own(stack: Stack, column: str, found: Exchangeable) -> _Mover:
@@ -152,7 +225,7 @@ def _follower(
     if (numbers := stack.numbers(column)) is not None:
         values = np.zeros(len(found.levels) + 1)
         values[found.units] = numbers
-    fixed = [*(match for _, match in pairs), *(name for name in other.columns if rank(name) is not None)]
+    fixed = [*(match for _, match in pairs), *(name for name in other.columns if is_numbering(name))]
     columns = twins.twins(other, units, found, None if values is None else values[units], fixed)
     columns = list(dict.fromkeys([*filter(None, [other.find(column)]), *columns]))
     if count(levels[units >= 0]) < count(found.levels):

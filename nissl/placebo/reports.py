@@ -1,5 +1,6 @@
 """What is said about a placebo. Nothing here needs the numerical stack."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
@@ -31,11 +32,17 @@ class Outline(BaseModel, frozen=True):
     """Neighbours in time have similar targets, so these move as series or as whole runs."""
 
 
+class Replacement(Copy):
+    """What stands at `original` in one placebo. With a `source`, it is that other file of the data."""
+
+    source: Path | None = None
+
+
 class Batch(BaseModel):
     """Placebos as the sandbox hands them to the host, or the `refusal` of a target or unit."""
 
     outline: Outline = Outline()
-    placebos: list[list[Copy]] = []
+    placebos: list[list[Replacement]] = []
     refusal: str = ""
 
 

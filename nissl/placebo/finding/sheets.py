@@ -19,8 +19,8 @@ Ints = NDArray[np.intp]
 Cells = NDArray[Any]
 # New cells by sheet and column.
 Changes = dict[str, dict[str, Cells]]
-# A whole new file, or bytes to write at offsets of the old one.
-Content = bytes | list[tuple[int, bytes]]
+# A whole new file, bytes to write at offsets of the old one, or another file that takes its place.
+Content = bytes | list[tuple[int, bytes]] | Path
 
 EVENTS = "annotations"
 # Two identifiers that come from a file's path. No header can spell them.
@@ -38,6 +38,9 @@ class Sheet:
     in_time: bool = False
     # Columns that are one quantity, such as the x and y of a position.
     tied: bool = False
+    # Columns that are files of their own, as arrays that lie side by side are.
+    homes: dict[str, Path] = field(default_factory=dict)
+    rows: str = "rows"
 
 
 @dataclass

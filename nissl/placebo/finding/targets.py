@@ -2,16 +2,20 @@
 
 import re
 import warnings
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from nissl.data.plain.formats.arrays import pickle_refusal
 from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.placebo import formats
 from nissl.placebo.finding.sheets import EVENTS, Sheet, Stack, stacked
+from nissl.placebo.formats import arrays
+from nissl.study.hints import noun_of
 
 _EVENT_WORDS = re.compile(
-    r"annotations?|events?|markers?|labels?|description|trial.?type|event.?(label|type)s?"
+    r"annotations?|events?|markers?|labels?|description|type|trial.?type|event.?(label|type)s?"
 )
 _EVENT_COLUMNS = (EVENTS, "trial_type", "value", "event_type", "type", "stim_type")
 _MARKERS = re.compile(r"(markers?|trig(ger)?s?|events?|stim|status|annotations?)[\W_]?(\d*|codes?|id)", re.I)
@@ -35,7 +39,7 @@ def read_sheets(files: list[Path], target: str) -> list[Sheet]:
                 sheets += [sheet for sheet in formats.of(file).sheets(file, target) if sheet.columns]
             except Exception:
                 continue
-    return sheets
+    return arrays.side_by_side(sheets)
 
 
 def fixed_holders(files: list[Path], target: str, is_elsewhere: bool) -> list[str]:
@@ -66,19 +70,40 @@ def is_among(sheets: list[Sheet], target: str) -> bool:
     return any(_has(sheet, target) for sheet in sheets) or bool(_events(sheets, target))
 
 
-def locate(sheets: list[Sheet], target: str, unit: str) -> tuple[list[Holder], list[Stack]]:
-    """The stacks that hold the target, and the others. Raises InputError if target or unit is nowhere."""
+def locate(sheets: list[Sheet], target: str) -> tuple[list[Holder], list[Stack]]:
+    """Return the stacks that hold the target, and the others."""
     holding = [sheet for sheet in sheets if _has(sheet, target)]
     holders = [Holder(each, name, []) for each in stacked(holding) if (name := each.find(target))]
     holders = holders or _events(sheets, target)
-    if not holders:
-        raise InputError(f"The data has no column or event label {target!r}. {_choices(sheets)}")
-    if unit and not any(_has(sheet, unit) for sheet in sheets) and not _UNIT_WORDS.fullmatch(unit.casefold()):
-        raise InputError(f"The data has no column {unit!r} to serve as the unit. {_choices(sheets)}")
-    if unit.strip().casefold() == target.strip().casefold():
-        raise InputError(f"{target!r} cannot be both the target and the unit.")
     taken = {id(sheet) for holder in holders for sheet in holder.stack.sheets}
     return holders, stacked([sheet for sheet in sheets if id(sheet) not in taken])
+
+
+def require_unit(sheets: list[Sheet], target: str, unit: str) -> None:
+    """Raise InputError unless the unit is a column, what its ids stand for, or a part of the layout."""
+    said = unit.strip().casefold()
+    if said == target.strip().casefold():
+        raise InputError(f"{target!r} cannot be both the target and the unit.")
+    names = {name for sheet in sheets for name in sheet.columns}
+    is_known = any(said in (name.casefold(), noun_of(name).casefold()) for name in names)
+    if said and not is_known and not _UNIT_WORDS.fullmatch(said):
+        raise InputError(f"The data has no column {unit!r} to serve as the unit. {_choices(sheets)}")
+
+
+def unknown(target: str, sheets: list[Sheet], files: list[Path], in_names: dict[str, list[str]]) -> str:
+    """Return the refusal of a target that is nowhere, with all that could be named in its place."""
+    if pickled := arrays.pickled(files, target):
+        return pickle_refusal(pickled)
+    sentences = [f"The data has no column, array, event label or part of a file's name {target!r}."]
+    if sheets or not in_names:
+        sentences.append(_choices(sheets))
+    parts = defaultdict(list)
+    for name, levels in in_names.items():
+        parts[",".join(levels)].append(name)
+    if parts:
+        offers = (f"{' or '.join(names)} ({levels})" for levels, names in parts.items())
+        sentences.append(f"The names of its files and folders give {listed(offers)}.")
+    return " ".join(sentences)
 
 
 def _events(sheets: list[Sheet], target: str) -> list[Holder]:
@@ -106,5 +131,5 @@ def _choices(sheets: list[Sheet]) -> str:
     ordered = sorted(sheets, key=lambda sheet: len(sheet.file.parts))
     names = dict.fromkeys(name for sheet in ordered for name in sheet.columns)
     if not names:
-        return "It has no table, NWB file or annotated recording in which a placebo could move one."
+        return "It has no table, array, NWB file or annotated recording in which a placebo could move one."
     return f"It has {listed(names, most=40)}."

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from nissl.arrays import Floats
 from nissl.placebo.design import Exchangeable
-from nissl.placebo.finding.identifiers import FEW, Rank, rank
+from nissl.placebo.finding.nesting import FEW
 from nissl.placebo.finding.sheets import FILE, Ints, Stack, count, determines
+from nissl.study.hints import Hint, hint_of
 
 
 def twins(
@@ -72,8 +73,8 @@ def shared_keys(own: Stack, design: Exchangeable, other: Stack) -> list[tuple[st
     pairs = []
     for key in design.keys:
         match = key if key.startswith("\0") else other.find(key)
-        if match is None and rank(key) == Rank.WHO:
-            match = next((name for name in other.columns if rank(name) == Rank.WHO), None)
+        if match is None and hint_of(key) <= Hint.GROUP:
+            match = next((name for name in other.columns if hint_of(name) == hint_of(key)), None)
         if match is None:
             return []
         pairs.append((key, match))
@@ -85,7 +86,7 @@ def joined(own: Stack, design: Exchangeable, other: Stack, pairs: list[tuple[str
     """The unit of each row of `other`, or -1."""
 
     def keys(stack: Stack, columns: list[str]) -> list[tuple[str, ...]]:
-        return list(zip(*(map(_bare, stack.labels(name)) for name in columns), strict=True))
+        return list(zip(*(map(bare, stack.labels(name)) for name in columns), strict=True))
 
     units: dict[tuple[str, ...], int] = {}
     for key, unit in zip(keys(own, [key for key, _ in pairs]), design.units, strict=True):
@@ -94,9 +95,10 @@ def joined(own: Stack, design: Exchangeable, other: Stack, pairs: list[tuple[str
     return np.array([units.get(key, -1) for key in keys(other, [match for _, match in pairs])], np.intp)
 
 
-def _bare(identifier: str) -> str:
-    """
-    >>> _bare("sub-007") == _bare("7")
+def bare(identifier: str) -> str:
+    """Return an id without what tables spell differently.
+
+    >>> bare("sub-007") == bare("7")
     True
     """
     return re.sub(r"^(sub-)?0*(?=.)", "", identifier.casefold())

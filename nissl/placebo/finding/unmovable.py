@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nissl.placebo.design import Exchangeable
-from nissl.placebo.finding.identifiers import spoken
+from nissl.placebo.finding.nesting import spoken
 from nissl.placebo.finding.sheets import FILE, Stack, count
 from nissl.placebo.finding.twins import is_prefixed
 from nissl.placebo.reports import IN_NAMES

@@ -12,12 +12,20 @@ _FORMATS = {
     "edf": ".edf .bdf",
     "brainvision": ".vmrk",
     "fif": ".fif",
+    "arrays": ".npy .npz",
+    "matlab": ".mat",
+    "eeglab": ".set",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes.split()}
 
 
 def is_known(file: Path) -> bool:
     return file.suffix.lower() in _BY_SUFFIX
+
+
+def is_read_whole(file: Path) -> bool:
+    """Return whether a file must be read to its end to learn which columns it has."""
+    return _BY_SUFFIX.get(file.suffix.lower()) in ("matlab", "eeglab")
 
 
 def of(file: Path) -> ModuleType:

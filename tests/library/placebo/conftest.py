@@ -1,8 +1,16 @@
 import shutil
 
+import pytest
+
 from nissl.files.mounts import list_files
 from nissl.placebo.copies import StandIn
 from nissl.placebo.maker import prepare
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "data").mkdir()
+    return tmp_path / "data"
 
 
 def maker(folder, target, unit=""):

@@ -25,7 +25,7 @@ def read(file):
     return mne.io.read_raw(file, preload=True, verbose="error")
 
 
-@pytest.mark.parametrize("name", ["a_raw.fif", "a.edf", "a.vhdr"])
+@pytest.mark.parametrize("name", ["a_raw.fif", "a.edf", "a.vhdr", "a.set"])
 @pytest.mark.parametrize("in_blocks", [False, True])
 def test_event_labels_move_and_times_and_signals_stay(tmp_path, name, in_blocks):
     labels = np.resize(["go", "withhold"], 12)

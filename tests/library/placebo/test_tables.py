@@ -8,12 +8,6 @@ from tests.library.placebo.conftest import maker, placebo
 seeds = pytest.mark.parametrize("seed", range(4))
 
 
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "data").mkdir()
-    return tmp_path / "data"
-
-
 def before_and_after(folder, table, target, seed=0, unit=""):
     pd.DataFrame(table).to_csv(folder / "table.csv", index=False)
     return (pd.read_csv(each / "table.csv") for each in (folder, placebo(folder, target, unit, seed)))
@@ -226,3 +220,44 @@ def test_animals_stay_whole_whatever_their_ids_look_like(folder, ids):
     before, after = before_and_after(folder, table, "arm")
     assert changed(before, after) == ["arm"]
     assert (after["arm"].groupby(animal).nunique() == 1).all()
+
+
+def litters():
+    mouse = np.repeat(np.arange(24), 4)
+    size = np.random.default_rng(0).normal(size=96).round(3)
+    return pd.DataFrame({"litter": mouse // 3, "MouseID": mouse + 100, "diet": mouse // 12, "size": size})
+
+
+@pytest.mark.parametrize(
+    ("in_file", "told", "named", "expected"),
+    [
+        ("", "", "", ("litter", 8)),
+        ("mouse", "", "", ("MouseID", 24)),
+        ("rows", "", "", ("", 96)),
+        ("mouse", "litter", "", ("litter", 8)),
+        ("litter", "litter", "mouse", ("MouseID", 24)),
+    ],
+)
+def test_the_unit_is_the_studys_unless_one_is_named(folder, monkeypatch, in_file, told, named, expected):
+    (folder / "tables").mkdir()
+    litters().to_csv(folder / "tables" / "cells.csv", index=False)
+    if in_file:
+        (folder / "nissl-study.yaml").write_text(f"unit: {in_file}")
+    if told:
+        monkeypatch.setenv("NISSL_STUDY", f'{{"unit": "{told}"}}')
+    outline = maker(folder, "diet", named).outline
+    assert (outline.unit, outline.units, outline.rows) == (*expected, 96)
+
+
+@seeds
+def test_a_drug_that_each_cell_gets_moves_within_that_cell(folder, seed):
+    cell = np.arange(48) // 2
+    table = {
+        "mouse": cell // 4,
+        "cell": cell % 4 + 1,
+        "bath": ["before", "drug"] * 24,
+        "mV": np.arange(48) / 7,
+    }
+    before, after = before_and_after(folder, table, "bath", seed)
+    assert changed(before, after) == ["bath"]
+    assert (after.groupby(["mouse", "cell"]).bath.nunique() == 2).all()

@@ -1,0 +1,1 @@
+"""Targets that are in the names of files and folders."""
