@@ -105,7 +105,7 @@ def _preview(run: Run, step: Step) -> Preview:
     with launching.landing(run) as output:
         script = launching.handing(code, harness.preview)
         outcome = launching.launch(run, view, script, output, trusted=trusted, parameters=step.parameters)
-        raise_if_failed(run, outcome, output, scrubber)
+        raise_if_failed(run, outcome, output, scrubber, step=step)
         found = Preview.model_validate_json((output / harness.PREVIEW).read_bytes())
     # An archive's files are fetched by these names, which are public. For local data they are dropped.
     return found.model_copy(update=scrubber.value(found.model_dump(exclude={"files"}), keys=False))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nissl import sandbox
 from nissl.agents.inputs import deidentification
-from nissl.agents.jobs import launching
+from nissl.agents.jobs import launching, misfits
 from nissl.agents.jobs.launching import DataView
 from nissl.agents.jobs.refusals import raise_if_failed, refusal_in
 from nissl.agents.settings import settings
@@ -50,6 +50,7 @@ def perform(run: Run, number: int, step: Step, where: Path, view: DataView | Non
         number=number, title=step.title, recipe=step.recipe, folder=where.relative_to(settings().home)
     )
     _gather(part, outcome)
+    part.failure = misfits.noted(run, step, outcome, refusal_in(where / "output")) or part.failure
     if not trusted:
         # Only shipped code words a result. Any other has its numbers shown by its findings alone.
         part.result = part.result.model_copy(update={"results": [], "statistics": [], "robustness": None})

@@ -8,6 +8,7 @@ from nissl.agents.answering.history import matching, moves, reruns, tries
 from nissl.agents.answering.history.matching import Done
 from nissl.agents.execution import scheduling
 from nissl.agents.inputs import data_changes, run_folder
+from nissl.agents.jobs import misfits
 from nissl.agents.roles import interpreter
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
@@ -46,6 +47,9 @@ def conclude(run: Run) -> Answer:
         answer.notes_on_data += run.profile.origin.credit() if run.profile.origin else []
     if not any(step.check for step in run.plan.steps):
         _put_into_words(run, answer)
+    failures = " ".join(part.failure for part in parts)
+    # A lab's recipe may have failed while the plan was made, which then did without it.
+    answer.notes_on_data += [each.reason for each in misfits.of(run) if each.reason not in failures]
     answer.offers = learning.offers(run, answer)
     answer.seconds = time.time() - run.approved_at
     return answer

@@ -1,18 +1,19 @@
 """Learning, as a run of its own: its plan is a change to the repertoire, made only after approval.
 
 `lab_defaults` makes defaults from corrections, `distiller` and `crystallizer` write recipes
-from a thread or a paper, `admission` puts every candidate through a `trial`, and `keeping` makes the change.
-`ratings` has people's marks of right and wrong.
+from a thread or a paper, `repairing` mends one that has failed, `admission` puts every candidate through a `trial`,
+and `keeping` makes the change. `ratings` has people's marks of right and wrong.
 """
 
 from pathlib import Path
 
-from nissl.agents.learning import admission, crystallizer, distiller, keeping, lab_defaults
+from nissl.agents.jobs import misfits
+from nissl.agents.learning import admission, crystallizer, distiller, keeping, lab_defaults, repairing
 from nissl.agents.learning.keeping import enact
-from nissl.agents.learning.lab_defaults import offers
 from nissl.agents.store import runs
 from nissl.agents.store.records import Audience, Run
-from nissl.agents.values.lessons import OFFERS, Teaching
+from nissl.agents.values.answers import Answer
+from nissl.agents.values.lessons import OFFERS, Offer, Teaching
 from nissl.agents.values.plans import Plan
 from nissl.errors import InputError
 
@@ -35,12 +36,20 @@ def draft(run: Run) -> Plan:
     return plan
 
 
+def offers(run: Run, answer: Answer | None) -> list[Offer]:
+    """Return what could be learned from a run that has ended, with an answer or without."""
+    repair: list[Offer] = ["repair"] if misfits.can_be_repaired(run) else []
+    return repair + (lab_defaults.offers(run, answer) if answer else [])
+
+
 def _proposal(run: Run, teaching: Teaching) -> Plan:
     match teaching.kind:
         case "rollback":
             return keeping.rollback(teaching.name, teaching.version)
         case "import":
             return admission.imported(run, Path(teaching.place))
+        case "repair":
+            return repairing.repair(run)
         case "paper":
             return crystallizer.crystallize(run, teaching)
         case "recipe" if distiller.has_new_code(run):

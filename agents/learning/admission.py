@@ -19,6 +19,7 @@ from nissl.agents.verification.step_forms import Setting
 from nissl.errors import InputError
 from nissl.findings import Finding, Reported
 from nissl.phrases import counted, listed
+from nissl.profile import Profile
 from nissl.recipes import catalog, lab
 from nissl.recipes.imports.upgrading import upgraded
 
@@ -29,7 +30,10 @@ _OWN_READING = re.compile(
 
 @dataclass(frozen=True)
 class Precedent:
-    """The run that a candidate came from: how to repeat it, and what must come out."""
+    """The run that a candidate came from: how to repeat it, and the `findings` that must come out, if it had any.
+
+    `further` checks get the trial and its planted data, and return their lines for the card.
+    """
 
     settings: list[Setting]
     findings: list[Finding]
@@ -37,6 +41,14 @@ class Precedent:
     unit_column: str
     # Its paths and the name of its data, which have no place in a recipe.
     private: list[str]
+    further: Callable[[Trial, Path], list[str]] | None = None
+
+
+def private_names(run: Run, profile: Profile) -> list[str]:
+    """Return the names of the data and its files. One plain word, such as "trials", gives nothing away."""
+    files = [each.name for kind in (profile.tables, profile.sessions, profile.traces) for each in kind]
+    names = [run.source, Path(run.source).name, profile.name, *files]
+    return [name for name in names if len(name) > 3 and not name.isalpha() and name != "participants.tsv"]
 
 
 def imported(run: Run, folder: Path) -> Plan:
@@ -78,7 +90,9 @@ def admit(run: Run, candidate: Candidate, precedent: Precedent | None = None, at
     view = deidentification.blanked_view(run)
     arguments = trial.arguments(precedent.settings if precedent else check.settings)
     result = trial.analyse(view, arguments, "the data")
-    if precedent:
+    if precedent and precedent.further:
+        passed[:0] = precedent.further(trial, simulated[0])
+    if precedent and precedent.findings:
         passed.append(_reproduces(result, precedent.findings))
     runs.report_progress(run.id, None, "Trying the recipe on renamed data")
     passed.append(trial.renamed(view, arguments, result))

@@ -1,7 +1,7 @@
 """A recipe that is not admitted yet: as a model writes it, and as the files of its folder."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
@@ -42,6 +42,16 @@ class Check(BaseModel):
         "", description="The simulated column or trace for the placebo to shuffle, if it tests one"
     )
     unit_column: str = Field("", description="The simulated column of the units, if rows are nested in them")
+
+
+class Taught(BaseModel):
+    """The step that a recipe was learned from, and the settings that repeat it. It is kept with each version."""
+
+    FILE: ClassVar[str] = "taught.json"
+
+    run: str
+    step: int
+    settings: list[Setting]
 
 
 class Front(BaseModel):

@@ -1,13 +1,11 @@
 """The Distillation agent: turns a run's code and the thread's feedback into a recipe for any data."""
 
-from pathlib import Path
-
 from pydantic import Field
 
 from nissl.agents.inputs import profiling, remote
-from nissl.agents.learning import admission
+from nissl.agents.learning import admission, keeping
 from nissl.agents.learning.admission import Precedent
-from nissl.agents.learning.candidates import KINDS, Candidate, Written
+from nissl.agents.learning.candidates import KINDS, Candidate, Taught, Written
 from nissl.agents.llm import language_model
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
@@ -15,7 +13,6 @@ from nissl.agents.values.answers import Part
 from nissl.agents.values.plans import Plan
 from nissl.agents.verification.step_forms import Setting
 from nissl.errors import InputError
-from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.reading.questions import choose
 
@@ -41,6 +38,8 @@ def distil(run: Run) -> Plan:
     if remote.reference(run.source):
         remote.fetch(run, [step])
 
+    tried: list[Distilled] = []
+
     def write(rejected: list[tuple[str, str]]) -> tuple[Candidate, Precedent]:
         runs.report_progress(run.id, None, "Writing the recipe")
         distilled = language_model.call(
@@ -49,6 +48,7 @@ def distil(run: Run) -> Plan:
             f"{run.version}/{len(rejected)}",
             Distilled,
             messages=[*(each.request for each in runs.lineage(taught)), run.request],
+            broken=None,
             step=step,
             part=part,
             code=(part.location / "analysis.py").read_text(encoding="utf-8"),
@@ -56,12 +56,19 @@ def distil(run: Run) -> Plan:
             learned=[each for each in catalog.learned().values() if each.fits(profile.kinds)],
             rejected=rejected,
         )
+        tried.append(distilled)
         precedent = Precedent(
-            distilled.settings, part.result.findings, step.target, step.unit_column, _private(run, profile)
+            distilled.settings,
+            part.result.findings,
+            step.target,
+            step.unit_column,
+            admission.private_names(run, profile),
         )
         return Candidate(**distilled.model_dump(), origin="a thread"), precedent
 
-    return admission.first_admitted(run, write)
+    plan = admission.first_admitted(run, write)
+    record = Taught(run=taught.id, step=part.number, settings=tried[-1].settings)
+    return keeping.with_file(plan, Taught.FILE, record.model_dump_json(indent=2))
 
 
 def _part(run: Run, taught: Run) -> Part:
@@ -82,10 +89,3 @@ def _part(run: Run, taught: Run) -> Part:
         if len(usable) > 1
         else usable.popitem()[1]
     )
-
-
-def _private(run: Run, profile: Profile) -> list[str]:
-    """A name that is one plain word, such as "trials", gives nothing away."""
-    files = [each.name for kind in (profile.tables, profile.sessions, profile.traces) for each in kind]
-    names = [run.source, Path(run.source).name, profile.name, *files]
-    return [name for name in names if len(name) > 3 and not name.isalpha() and name != "participants.tsv"]

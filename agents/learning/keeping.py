@@ -45,6 +45,13 @@ def new_version(candidate: Candidate, declared: str, checks: list[str]) -> Plan:
     return Plan(steps=[Step(title=title, details=details)], lesson=lesson)
 
 
+def with_file(plan: Plan, name: str, text: str) -> Plan:
+    """Return the plan with one more file in the version that it adds."""
+    assert plan.lesson
+    lesson = plan.lesson.model_copy(update={"files": plan.lesson.files | {name: text}})
+    return plan.model_copy(update={"lesson": lesson})
+
+
 def rollback(name: str, version: int | None) -> Plan:
     """To the version before the present one, unless another is named. Version 0 takes the recipe out of use."""
     if default := lab.defaults().get(name):

@@ -7,6 +7,7 @@ from typing import Any
 
 from nissl.agents.analyses import previews
 from nissl.agents.inputs import deidentification, profiling
+from nissl.agents.jobs import misfits
 from nissl.agents.messages import teaching_requests
 from nissl.agents.store import runs
 from nissl.agents.store.records import Audience, Run
@@ -100,6 +101,8 @@ def applied(run: Run, step: Step) -> Step:
                     run, step.model_copy(update={"parameters": checked(recipe, values)})
                 )
             except InputError:
+                # It is the default that does not fit, and not the recipe.
+                misfits.forget(run, step)
                 continue
             made = {
                 name: value for name, value in step.parameters.items() if value != before.parameters.get(name)

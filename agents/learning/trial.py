@@ -1,6 +1,7 @@
 """Trying a candidate recipe out in the sandbox."""
 
 import ast
+import copy
 import json
 import math
 import shutil
@@ -42,7 +43,7 @@ class Trial:
         with launching.landing(run) as output:
             self._launch(
                 launching.handing(candidate.code, admitting.describe),
-                _view(),
+                view_of(),
                 output,
                 "analysis.py does not load",
             )
@@ -50,6 +51,12 @@ class Trial:
                 self.declared = _DECLARED.validate_json((output / lab.DECLARED).read_bytes())
             except (OSError, ValidationError):
                 raise InputError("Its parameters could not be read.") from None
+
+    def within(self, run: Run) -> "Trial":
+        """Return the same trial with another run's seed, facts and workspace."""
+        other = copy.copy(self)
+        other.run = run
+        return other
 
     def declaration(self) -> str:
         return _DECLARED.dump_json(self.declared, indent=2).decode()
@@ -67,7 +74,7 @@ class Trial:
         with launching.landing(self.run) as output:
             self._launch(
                 launching.handing(self.candidate.simulation, admitting.simulate),
-                _view(),
+                view_of(),
                 output,
                 "simulation.py fails",
             )
@@ -82,7 +89,7 @@ class Trial:
     def recovers(self, planted: Path, null: Path) -> str:
         check, estimates = self.candidate.check, []
         for place in (planted, null):
-            found = self.analyse(_view(place), self.arguments(check.settings), "its simulation").findings
+            found = self.analyse(view_of(place), self.arguments(check.settings), "its simulation").findings
             estimates.append(next((each.value for each in found if each.name == check.finding), math.nan))
         is_near = [abs(each - check.value) <= check.tolerance for each in estimates]
         told = f"{check.finding} is {estimates[0]:.3g} where {number(check.value)} was planted"
@@ -174,5 +181,6 @@ class Trial:
             )
 
 
-def _view(*folder: Path) -> DataView:
+def view_of(*folder: Path) -> DataView:
+    """Return a view of simulated data, or of none."""
     return DataView(folder[0] if folder else Path("/"), folder, {}, (), is_extract=True)

@@ -38,6 +38,8 @@ def teaching_in(label: str, text: str, attached: str = "") -> Teaching | None:
         return Teaching(
             kind="paper", paper=doi[1] if doi else "", place=repository[0] if repository else attached
         )
+    if label == "save" and re.search(r"\b(repair|fix|mend)\b", text, re.I):
+        return Teaching(kind="repair")
     if label == "save" and re.search(r"\bdefaults?\b", text, re.I):
         return Teaching(kind="lab_default" if _FOR_LAB.search(text) else "data_default")
     is_recipe = label == "save" and re.search(r"\b(recipe|remember)\b", text, re.I)

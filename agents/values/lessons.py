@@ -6,11 +6,12 @@ from pydantic import BaseModel
 
 from nissl.recipes.lab import Default
 
-Offer = Literal["data_default", "lab_default", "recipe"]
+Offer = Literal["data_default", "lab_default", "recipe", "repair"]
 OFFERS: dict[Offer, str] = {
     "data_default": "Save as default for this data",
     "lab_default": "Save as default for the lab",
     "recipe": "Save as recipe",
+    "repair": "Repair the recipe",
 }
 
 

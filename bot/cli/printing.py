@@ -7,11 +7,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from nissl.agents import learning
 from nissl.agents.analyses.previews import slot_lines
 from nissl.agents.settings import settings
 from nissl.agents.store.records import WAITING, Run, Status
 from nissl.agents.values.answers import Answer
-from nissl.agents.values.lessons import OFFERS
+from nissl.agents.values.lessons import OFFERS, Offer
 from nissl.agents.values.plans import Step
 from nissl.phrases import listed, summed_up
 
@@ -101,7 +102,7 @@ def _answer(run: Run) -> None:
         *(f"Note: {text}" for text in run.answer.notes),
     ]
     lines += [f"Figure: {figure}" for figure in _figures(run.answer)]
-    lines += [f'To keep it: nissl ask "{OFFERS[each]}" --after {run.id}' for each in run.answer.offers]
+    lines += [_offered(run, each) for each in run.answer.offers]
     lines += [f"File: {settings().home / file}" for file in run.answer.files]
     lines += [f"Report: {report}" for report in run.folder.glob("report.pdf")]
     if run.answer.parts:
@@ -126,7 +127,13 @@ def _message(run: Run, with_plan: bool) -> str:
     never_began = run.status == Status.FAILED and run.approved_at and not run.folder.is_dir()
     if never_began and run.plan and run.plan.fingerprint and not run.is_rerun:
         return f'{run.failure}\nTo plan it anew: nissl ask "again" --after {run.id}'
-    return run.answer.text() if run.answer and _is_answered(run) else run.failure
+    if run.answer and _is_answered(run):
+        return run.answer.text()
+    return "\n".join([run.failure, *(_offered(run, each) for each in learning.offers(run, None))])
+
+
+def _offered(run: Run, offer: Offer) -> str:
+    return f'To {"mend" if offer == "repair" else "keep"} it: nissl ask "{OFFERS[offer]}" --after {run.id}'
 
 
 def _as_object(run: Run) -> dict[str, object]:

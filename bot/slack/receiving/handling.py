@@ -95,7 +95,7 @@ def _decide(bot: Bot, click: Clicked) -> None:
             decisions.cancel(click.run_id, click.user)
         case "report" | "notebook":
             documents.share(click)
-        case "data_default" | "lab_default" | "recipe" as offer:
+        case "data_default" | "lab_default" | "recipe" | "repair" as offer:
             _take_offer(bot, click, offer)
         case "rate":
             reconciler.watch(ratings.rate(_own_run(click).id, click.user, bool(click.number)), click)

@@ -2,10 +2,12 @@
 
 import re
 
+from nissl.agents import learning
 from nissl.agents.analyses.previews import slot_lines
 from nissl.agents.inputs import sources
 from nissl.agents.llm import budget
 from nissl.agents.store.records import Run, Status
+from nissl.agents.values.lessons import OFFERS
 from nissl.agents.values.plans import Plan, Step, steps_named
 from nissl.bot.slack.content import Block, Message
 from nissl.bot.slack.views.blocks import (
@@ -108,7 +110,10 @@ def failure(run: Run) -> list[Message]:
         return pages(sections(escaped(run.failure)))
     lead = "The run failed." if run.approved_at else "I could not plan this."
     lead = "Nothing was learned." if run.brief.teaching else lead
-    return pages(sections(f"{bold(lead)} {escaped(run.failure)}") + small_print(f"run {run.id}"))
+    blocks = sections(f"{bold(lead)} {escaped(run.failure)}") + small_print(f"run {run.id}")
+    if offers := learning.offers(run, None):
+        blocks.append(buttons("documents", *(button(OFFERS[each], each, run) for each in offers)))
+    return pages(blocks)
 
 
 def cancellation(run: Run) -> str:
