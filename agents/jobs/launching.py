@@ -1,6 +1,7 @@
 """A run's data as the sandbox sees it, and one job on it. What comes back here is not yet scrubbed."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -27,6 +28,7 @@ _WEIGHTS = "NISSL_WEIGHTS"
 # By thread, and so by step.
 _queued_seconds: ContextVar[float] = ContextVar("queued_seconds", default=0)
 _is_vouched_for: ContextVar[bool] = ContextVar("is_vouched_for", default=False)
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 class DataView(NamedTuple):
@@ -42,6 +44,8 @@ class DataView(NamedTuple):
     is_extract: bool = False
     # What `nissl.open` must take out of originals. A view that is blanked already has none.
     survey: Survey | None = None
+    # Whether the job shares the caches of embeddings and spectra, which hold what was computed on the real data.
+    has_caches: bool = True
 
     def holds(self, real: Path) -> bool:
         return any(real.is_relative_to(mount.resolve()) for mount in self.mounts)
@@ -60,6 +64,16 @@ def vouching(is_vouched_for: bool) -> Iterator[None]:
         yield
     finally:
         _is_vouched_for.reset(token)
+
+
+@contextmanager
+def until(deadline: float) -> Iterator[None]:
+    """End this thread's jobs at a time on `clock`, if their own limit does not come first."""
+    token = _deadline.set(deadline)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
 
 
 def calling(function: Callable[_P, None], /, *args: _P.args, **kwargs: _P.kwargs) -> str:
@@ -131,7 +145,7 @@ def launch(
         trusted=trusted or _is_vouched_for.get(),
         owner=run.id,
         tries=2,
-        limits=settings().limits,
+        limits=_limits(),
     )
     # Feature code is as much work as an analysis, though it sees only an extract.
     is_heavy = analyses or (view.is_extract and bool(view.mounts) and not trusted)
@@ -163,6 +177,13 @@ def cancel_abandoned() -> None:
         slurm_jobs.cancel_abandoned()
 
 
+def _limits() -> sandbox.Limits:
+    limits, left = settings().limits, _deadline.get() - clock()
+    return (
+        limits if left >= limits.seconds else limits.model_copy(update={"seconds": max(1, math.ceil(left))})
+    )
+
+
 def _giving(view: DataView, trusted: bool) -> str:
     """Return the lines that hand a job the survey of its data. Only shipped code may hold the identifiers."""
     survey = view.survey if trusted and view.survey else Survey()
@@ -178,7 +199,8 @@ def _resources(run: Run, view: DataView, trusted: bool) -> dict[str, tuple[Path,
     shelf = weights.folder(settings().home)
     fetched = any(weights.fetched(name, shelf) for name in cards.CARDS)
     # A job that is denied the data is denied its embeddings too.
-    caches = embeddings.readable(run, trusted=trusted) if view.mounts and not view.is_extract else ()
+    has_caches = view.has_caches and view.mounts and not view.is_extract
+    caches = embeddings.readable(run, trusted=trusted) if has_caches else ()
     return {embeddings.VARIABLE: caches} | ({_WEIGHTS: (shelf,)} if fetched else {})
 
 

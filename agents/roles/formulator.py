@@ -1,9 +1,12 @@
 """The Formulator: fixes a step's method before any code is written or any result is seen."""
 
 import re
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
+from nissl.agents import memory
+from nissl.agents.analyses.earlier_steps import Start
 from nissl.agents.llm import language_model
 from nissl.agents.store.records import Run
 from nissl.agents.values.plans import Step
@@ -17,10 +20,23 @@ class Method(BaseModel):
     inputs: str = Field(description="The files, columns and rows used, and what is left out")
     steps: list[str] = Field(description="What is done, in order, with every parameter")
     outputs: str = Field(description="The findings to record, the headline first; the figure; any tables")
+    own_null: str = Field(
+        "", description="Only for a step with no target whose task names a test: that test's null"
+    )
 
 
-def formulate(run: Run, number: int, step: Step, inputs: dict[int, list[str]]) -> str:
-    """Return the method as text. Its target and unit are the approved ones, whatever the model says."""
+class Fixed(NamedTuple):
+    """A method as text. A step with no target may test nothing but its `own_null`."""
+
+    text: str
+    own_null: str
+
+
+def formulate(run: Run, number: int, step: Step, inputs: dict[int, list[str]], start: Start | None) -> Fixed:
+    """Return the method, or that of `start` as the step changes it.
+
+    Its target and unit are the approved ones, whatever the model says.
+    """
     method = language_model.call(
         run,
         "formulator",
@@ -29,15 +45,19 @@ def formulate(run: Run, number: int, step: Step, inputs: dict[int, list[str]]) -
         question=run.request,
         step=step,
         inputs=inputs,
-        recipes=_nearest(run, step),
+        start=start,
+        recipes=[] if start else _nearest(run, step),
+        **memory.variables(run),
     )
+    own_null = "" if step.target else method.own_null.strip()
     lines = [
         f"Inputs: {method.inputs}",
         *(f"{position}. {text}" for position, text in enumerate(method.steps, 1)),
         f"Target: {step.target or 'none that a placebo could shuffle'}. Unit of inference: {step.unit}.",
+        *([f"The headline is tested against this null: {own_null}"] if own_null else []),
         f"Outputs: {method.outputs}",
     ]
-    return "\n".join(lines)
+    return Fixed("\n".join(lines), own_null)
 
 
 def _nearest(run: Run, step: Step) -> list[Recipe]:

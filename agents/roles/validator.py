@@ -1,6 +1,5 @@
 """Validation of model-written code: checks in code, then the placebo, then the Validator's review."""
 
-import io
 import re
 from typing import Literal
 
@@ -9,6 +8,7 @@ from pydantic import BaseModel, Field
 from nissl.agents.analyses import step_code
 from nissl.agents.jobs.launching import DataView
 from nissl.agents.llm import language_model
+from nissl.agents.roles.formulator import Fixed
 from nissl.agents.store import workspace
 from nissl.agents.store.records import Run
 from nissl.agents.store.waiting import Stopped
@@ -18,7 +18,6 @@ from nissl.agents.verification import placebo, static_checks
 from nissl.errors import NisslError
 from nissl.phrases import evidence
 
-_FIGURES, _PIXELS = 3, 1568
 # A null result is a result. An objection to the outcome must not send the Coder looking for a better one.
 _ABOUT_THE_OUTCOME = re.compile(
     r"\b(is|was|are|were|remains?)\s+(not |non-?|in|only marginally |barely )(statistically )?significant"
@@ -37,10 +36,10 @@ class Assessment(BaseModel):
     objections: list[Objection] = Field(description="Empty if the analysis can stand")
 
 
-def validate(run: Run, step: Step, method: str, code: str, part: Part, view: DataView, count: int) -> None:
+def validate(run: Run, step: Step, method: Fixed, code: str, part: Part, view: DataView, count: int) -> None:
     """Set the part's `placebo` and `objections`. Each stage runs only if the cheaper ones before it pass."""
     assert run.profile
-    part.objections = static_checks.objections(run.profile, step, code, part)
+    part.objections = static_checks.objections(run.profile, step, code, part, method.own_null)
     if part.objections:
         return
     part.placebo = _placebo(run, step, code, part, view, count)
@@ -49,7 +48,7 @@ def validate(run: Run, step: Step, method: str, code: str, part: Part, view: Dat
         return
     step_code.show_progress(run, part.number, 0.9, "Reviewing the analysis")
     try:
-        part.objections = _review(run, step, method, code, part, count)
+        part.objections = _review(run, step, method.text, code, part, count)
     except Stopped:
         raise
     except NisslError as error:
@@ -70,18 +69,12 @@ def _placebo(run: Run, step: Step, code: str, part: Part, view: DataView, count:
 
 
 def _review(run: Run, step: Step, method: str, code: str, part: Part, count: int) -> list[str]:
-    images = []
-    for figure in part.figures[:_FIGURES]:
-        image, encoded = static_checks.picture(figure), io.BytesIO()
-        image.thumbnail((_PIXELS, _PIXELS))
-        image.save(encoded, "PNG")
-        images.append(encoded.getvalue())
     assessment = language_model.call(
         run,
         "validator",
         f"{part.number}/{count}",
         Assessment,
-        images,
+        static_checks.for_a_model(part.figures),
         question=run.request,
         step=step,
         method=method,

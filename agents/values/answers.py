@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from nissl.agents.settings import settings
 from nissl.agents.values.lessons import Offer
@@ -37,10 +37,11 @@ class Placebo(BaseModel, frozen=True):
 
 
 class CodeAttempt(BaseModel, frozen=True):
-    """One script that the Coder wrote, and what became of it."""
+    """One script that the Coder wrote, and what became of it. A rehearsal never met the real data."""
 
     folder: Path
-    is_probe: bool
+    # Older runs stored it under the second name.
+    is_rehearsal: bool = Field(default=False, validation_alias=AliasChoices("is_rehearsal", "is_probe"))
     outcome: str
     findings: list[Finding] = []
 

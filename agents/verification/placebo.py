@@ -16,7 +16,7 @@ from nissl.findings import Reported
 from nissl.output import read_result
 from nissl.placebo import judging
 from nissl.placebo.copies import StandIn
-from nissl.placebo.reports import BATCH, Batch, Outline
+from nissl.placebo.reports import BATCH, IN_ORDER, Batch, Outline
 from nissl.placebo.rule import MOST_RUNS
 from nissl.recipes.harness import data_jobs, preludes
 
@@ -75,10 +75,16 @@ def examine(
 
 
 def decoy(run: Run, view: DataView, target: str, unit: str) -> DataView | None:
-    """Return a view with the effect destroyed, which lasts as long as the run. None if no placebo is valid."""
+    """Return a view with the effect destroyed, which lasts as long as the run.
+
+    None if no placebo is valid, or if code could still read the real target somewhere, as from the names of files.
+    """
     supply = _Supply(run, view, target, unit, [_DECOY, 0], Path(tempfile.mkdtemp(dir=workspace.made(run))))
     try:
-        return supply.view(0) if supply.fetch(0, 1).valid else None
+        outline = supply.fetch(0, 1)
+        # Ids that are sorted by group are common, and tell nothing to code that does not set out to use them.
+        is_blind = outline.valid and all(place.startswith(IN_ORDER) for place in outline.hideouts)
+        return supply.view(0) if is_blind else None
     except _Unmade:
         return None
 

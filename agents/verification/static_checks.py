@@ -1,7 +1,9 @@
 """What code can find wrong with a model-written analysis, without an opinion on its science."""
 
 import ast
+import io
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image, ImageChops
@@ -13,16 +15,20 @@ from nissl.profile import Profile
 from nissl.recipes.harness import preludes
 from nissl.recipes.imports.documented import undocumented
 
-_LARGEST_SIDE = 8000
+_LARGEST_SIDE, _SHOWN_SIDE, _SHOWN_FIGURES = 8000, 1568, 3
+_UNUSABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 _SUBJECT = re.compile(
     r"\W*(person|people|subject|participant|patient|animal|mouse|mice|rat|monkey)s?\b", re.I
 )
 
 
-def objections(profile: Profile, step: Step, code: str, part: Part) -> list[str]:
-    """Return what is wrong with a script. Reading its findings has already shown them present and finite."""
+def objections(profile: Profile, step: Step, code: str, part: Part, own_null: str = "") -> list[str]:
+    """Return what is wrong with a script. Reading its findings has already shown them present and finite.
+
+    `own_null` is the null that the method fixed for a step with no target.
+    """
     found = [*typed_results(code), *_findings(step, part.result), *_counts(profile, step, part.result)]
-    found += internal_names(code)
+    found += internal_names(code) + _unchecked_tests(step, part.result, own_null)
     found += _splits(profile, step, part.location / "output" / preludes.SPLITS)
     if not part.figures:
         found.append("It saves no figure.")
@@ -37,6 +43,18 @@ def picture(file: Path) -> Image.Image:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert(
             "RGB"
         )
+
+
+def for_a_model(figures: list[Path]) -> list[bytes]:
+    """Return the first few usable figures, as PNGs of the size that a language model takes."""
+    images = []
+    for figure in figures[:_SHOWN_FIGURES]:
+        with suppress(*_UNUSABLE):
+            image, encoded = picture(figure), io.BytesIO()
+            image.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+            image.save(encoded, "PNG")
+            images.append(encoded.getvalue())
+    return images
 
 
 def typed_results(code: str) -> list[str]:
@@ -68,6 +86,17 @@ def _findings(step: Step, result: Reported) -> list[str]:
     if step.target and not any(each.p is not None or each.chance is not None for each in result.findings):
         found.append(f"The step tests {step.target}, but no finding has a p or a chance level.")
     return found
+
+
+def _unchecked_tests(step: Step, result: Reported, own_null: str) -> list[str]:
+    """Return an objection to tests that no placebo will check, but for the one that the method fixed."""
+    if step.target:
+        return []
+    others = result.findings[1:] if own_null else result.findings
+    if not any(each.p is not None or each.chance is not None for each in others):
+        return []
+    allowed = "only its headline may" if own_null else "it describes, and no finding may"
+    return [f"The step has no target for a placebo, so {allowed} have a p or a chance level."]
 
 
 def _counts(profile: Profile, step: Step, result: Reported) -> list[str]:
@@ -104,7 +133,7 @@ def _splits(profile: Profile, step: Step, record: Path) -> list[str]:
 def _figure(file: Path) -> str:
     try:
         image = picture(file)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except _UNUSABLE:
         return f"{file.name} is not a PNG of at most {_LARGEST_SIDE} pixels a side."
     ink = ImageChops.invert(image.convert("L")).point(lambda shade: 255 * (shade > 20))
     box = ink.getbbox()

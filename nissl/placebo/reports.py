@@ -9,6 +9,7 @@ from nissl.privacy.reports import Copy
 
 Verdict = Literal["sound", "spurious", "inconclusive"]
 BATCH = "batch.json"
+IN_ORDER = "the order of"
 IN_NAMES = "the names of files or folders"
 
 

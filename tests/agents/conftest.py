@@ -89,6 +89,13 @@ def script(code, **fields):
 METHOD = {"inputs": "The participants.", "steps": ["Compute it."], "outputs": "One finding and a figure."}
 
 
+def last_told(request):
+    """The newest text of a request: the task, an objection, or what the tools gave."""
+    blocks = request["messages"][-1]["content"]
+    results = [each["content"][0]["text"] for each in blocks if each["type"] == "tool_result"]
+    return "\n".join(results) or blocks[-1]["text"]
+
+
 class Team:
     """Scripts the model by the form of reply that is asked for, so that calls may come in any order.
 
@@ -103,7 +110,7 @@ class Team:
 
     def _answer(self, request):
         form = request["output_config"]["format"]["schema"]["title"]
-        text = request["messages"][0]["content"][-1]["text"]
+        text = last_told(request)
         self.asked[form].append(text)
         reply = self.replies[form][min(len(self.asked[form]), len(self.replies[form])) - 1]
         return reply(text) if callable(reply) else reply

@@ -17,7 +17,7 @@ def section(found: RunEvidence) -> list[Block]:
         rows.append([str(number), step.title, _outcome(ran[number]) if number in ran else "Skipped."])
         for at, attempt in enumerate(ran[number].part.tries if number in ran else [], 1):
             outcome = f"{shortened(attempt.outcome, _LONGEST)}\n{_headline(attempt.findings)}".strip()
-            rows.append(["", f"Try {at}: {'probe' if attempt.is_probe else 'analysis'}", outcome])
+            rows.append(["", f"Try {at}: {'rehearsal' if attempt.is_rehearsal else 'analysis'}", outcome])
     blocks: list[Block] = [ReportTable(header=["Step", "What", "Outcome"], rows=rows, widths=[1, 5, 8])]
     if found.earlier:
         rows = [[run.id, shortened(run.question, _LONGEST), _ending(run)] for run in found.earlier]

@@ -9,7 +9,7 @@ from nissl.placebo.design import Exchangeable
 from nissl.placebo.finding.nesting import spoken
 from nissl.placebo.finding.sheets import FILE, Stack, count
 from nissl.placebo.finding.twins import is_prefixed
-from nissl.placebo.reports import IN_NAMES
+from nissl.placebo.reports import IN_NAMES, IN_ORDER
 
 
 def hideouts(stack: Stack, target: str, design: Exchangeable, files: list[Path]) -> list[str]:
@@ -26,7 +26,7 @@ def hideouts(stack: Stack, target: str, design: Exchangeable, files: list[Path])
         if is_prefixed(stack, design.keys[0], np.where(kept, design.levels[design.units], -1)):
             found.append(f"the letters of {spoken(design.keys[0])}")
         elif np.count_nonzero(np.diff(levels[order])) < count(levels):
-            found.append(f"the order of {spoken(design.keys[0])}")
+            found.append(f"{IN_ORDER} {spoken(design.keys[0])}")
     return found
 
 

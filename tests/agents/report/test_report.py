@@ -110,10 +110,8 @@ def test_evidence_rolls_up_and_nothing_that_was_tried_is_left_out():
         uses_model=True,
     )
     tries = [
-        CodeAttempt(folder=".", is_probe=True, outcome="Listed the columns."),
-        CodeAttempt(
-            folder=".", is_probe=False, outcome="Leaked.", findings=[Finding(name="score", value=0.99)]
-        ),
+        CodeAttempt(folder=".", is_rehearsal=True, outcome="Listed the columns."),
+        CodeAttempt(folder=".", outcome="Leaked.", findings=[Finding(name="score", value=0.99)]),
     ]
     drawn = Reported(findings=[SCORE], figures=["a.png"])
     sound = Placebo(verdict="sound", reason="It found nothing.", runs=12)

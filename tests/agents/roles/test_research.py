@@ -12,6 +12,7 @@ from nissl.agents import decisions, desk
 from nissl.agents.inputs import sources
 from nissl.agents.store.records import Audience
 from tests.agents.conftest import ASKER, Team, approved, proposal, recipe_step, script, settled
+from tests.standins.messages.replies import Reply
 
 pytestmark = [pytest.mark.usefixtures("working"), pytest.mark.slow]
 
@@ -139,11 +140,11 @@ def test_the_placebo_sends_flawed_code_back_and_a_null_result_stands(cells, mode
     wishful = {
         "objections": [{"aspect": "numbers", "text": "The effect is not significant; try more cells."}]
     }
-    probe = script(PREAMBLE + "print(cells.groupby('mouse').genotype.first().tolist())", is_probe=True)
+    code = PREAMBLE + "print(cells.groupby('mouse').genotype.first().tolist())"
     team = Team(
         model,
         Proposal=[proposal(COMPARE)],
-        Script=[probe, script(BY_CELL), script(BY_MOUSE)],
+        Script=[Reply(tools=[("run_snippet", {"code": code})]), script(BY_CELL), script(BY_MOUSE)],
         Assessment=[wishful],
         Reading=[{"text": "No evidence: t is {t}."}],
     )
@@ -151,7 +152,7 @@ def test_the_placebo_sends_flawed_code_back_and_a_null_result_stands(cells, mode
     (part,) = run.answer.parts
     assert (part.placebo.verdict, part.objections, part.result.findings[0].n) == ("sound", [], 12)
     assert part.result.findings[0].p > 0.05
-    assert [each.is_probe for each in part.tries] == [True, False, False]
+    assert [each.is_rehearsal for each in part.tries] == [True, False, False]
     assert "did not pass the placebo" in team.asked["Script"][2]
     true_order = str(pd.read_csv(cells).groupby("mouse").genotype.first().tolist())
     assert (

@@ -1,0 +1,1 @@
+"""The Coder's tools, and what keeps the real effect from it."""
