@@ -9,7 +9,7 @@ from nissl.tables.matching import words
 # A column called "censor" marks the event with 1 as often as not, so it is asked about.
 STILL_GOING = r"\b(censored|alive|survived|timed? ?out)\b"
 ENDED = r"\b(dead|died|death|deceased)\b"
-_EVENT = r"\b(event|status|observed|fustat)\b"
+_EVENT = r"\b(event|status|observed)\b"
 
 
 class Hint(IntEnum):

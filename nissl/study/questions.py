@@ -20,7 +20,7 @@ _SPAN = r"(time|days?|weeks?|months?|years?)"
 _WAIT = rf"\b(surv\w*|follow ?up|futime|lifespan|{_SPAN} (to|until))\b|^{_SPAN}( {_SPAN})?$"
 _TIME = rf"{_WAIT}|\b({_SPAN}|latency|duration|onset)\b"
 _FLAG = r"\b(cens\w*|cnsr|events?|observed|dead|died|death|alive)\b|^([a-z]|delta|status)$"
-_STATUS = r"\b(cens\w*|cnsr|status|events?|fustat|outcome|fate|dead|died|death|alive)\b"
+_STATUS = r"\b(cens\w*|cnsr|status|events?|outcome|fate|dead|died|death|alive)\b"
 
 
 def require_known_censoring(table: Table, name: str, used: Collection[str]) -> None:

@@ -5,6 +5,7 @@ import pytest
 from nissl.errors import Ambiguous
 from nissl.study.inference import design_of, variable_of
 from nissl.study.measured import Measured
+from nissl.study.questions import require_known_censoring
 from nissl.tables.table import Table
 
 RANDOM = np.random.default_rng
@@ -146,6 +147,14 @@ def test_durations_that_pile_up_at_the_end_are_censored(ended):
     columns = {"u": np.minimum(times, 60), "arm": halves(40), "w": np.where(times < 60, ended, 1 - ended)}
     variable = variable_of(Table("t", pd.DataFrame(columns)), "u")
     assert (variable.kind, variable.event, variable.ended) == ("duration", "w", str(ended))
+
+
+@pytest.mark.parametrize("flag", ["fustat", "w"])
+def test_a_flag_beside_a_waiting_time_is_asked_about_whatever_it_is_called(flag):
+    random = RANDOM(0)
+    columns = {"days": random.exponential(50, 40), "arm": halves(40), flag: random.integers(2, size=40)}
+    with pytest.raises(Ambiguous, match=f"Does {flag} say whether each days ended"):
+        require_known_censoring(Table("t", pd.DataFrame(columns)), "days", ["arm"])
 
 
 def test_a_measurement_with_chance_ties_is_no_id():

@@ -8,6 +8,8 @@ from scipy import stats
 
 from nissl import output
 from nissl.arrays import Floats
+from nissl.designs.effect_sizes import cohens_d
+from nissl.designs.result import EffectSize
 from nissl.eeg.evoked import clusters
 from nissl.eeg.evoked.amplitude import AGAINST_ZERO, against_zero, amplitudes
 from nissl.eeg.evoked.clusters import Cluster
@@ -20,12 +22,6 @@ from nissl.phrases import counted, in_paper, listed, number, p_value, with_inter
 class Written(NamedTuple):
     paragraph: str
     row: StatisticsRow
-
-
-class _Size(NamedTuple):
-    name: str
-    value: float
-    interval: tuple[float, float]
 
 
 def minus(names: Sequence[str]) -> str:
@@ -41,7 +37,7 @@ def of_amplitude(sample: Sample, test: Finding, names: Sequence[str], window: st
     paragraph = (
         f"Mean amplitude {window} at {listed(sample.channels)} was {_means(sample, values, names)}. The difference "
         f"was {with_interval(test.value, test.interval, sample.unit)} (Welch's t({welch.df:.1f}) = "
-        f"{number(welch.statistic)}, {_p(test.p, 'permutation')}; {size.name} = {with_interval(*size[1:])})."
+        f"{number(welch.statistic)}, {_p(test.p, 'permutation')}; {_worded(size)})."
     )
     row = _row(f"Amplitude, {minus(names)} ({sample.unit})", test, "Welch's t, permuted", size)
     facts = {"symbol": "t", "statistic": float(welch.statistic), "degrees_of_freedom": (float(welch.df),)}
@@ -51,11 +47,12 @@ def of_amplitude(sample: Sample, test: Finding, names: Sequence[str], window: st
 def _of_one_amplitude(sample: Sample, test: Finding, names: Sequence[str], window: str) -> Written:
     values = amplitudes(sample)
     found, spread = against_zero(values), float(np.nanstd(values, ddof=1))
-    size = _around("Cohen's d", found.mean / spread, np.ptp(found.interval) / 2 / spread, found.n - 1)
+    degrees = found.degrees_of_freedom
+    size = cohens_d("d", found.mean, _error(found.interval, degrees), degrees, spread, "the trials' SD")
     paragraph = (
         f"Mean amplitude {window} at {listed(sample.channels)} was {_means(sample, values, names)}. Against its "
         f"baseline, that is {with_interval(test.value, test.interval, sample.unit)} (t({found.degrees_of_freedom}) = "
-        f"{number(found.t)}, {p_value(found.p, is_exact=True)}; {size.name} = {with_interval(*size[1:])})."
+        f"{number(found.t)}, {p_value(found.p, is_exact=True)}; {_worded(size)})."
     )
     row = _row(f"Amplitude, {minus(names)} ({sample.unit})", test, AGAINST_ZERO, size)
     facts = {"symbol": "t", "statistic": found.t, "degrees_of_freedom": (float(found.degrees_of_freedom),)}
@@ -74,15 +71,15 @@ def of_cluster(sample: Sample, test: Finding, largest: Cluster, names: Sequence[
         values = known_mean(sample.values[:, largest.mask], 1)
         size = _size(sample, values)
         paragraph += (
-            f" It spanned about {extent}. Its mean was {_means(sample, values, names)}, {size.name} = "
-            f"{with_interval(*size[1:])}. These figures overstate the effect, since the cluster was chosen for its "
+            f" It spanned about {extent}. Its mean was {_means(sample, values, names)}, {_worded(size)}. "
+            "These figures overstate the effect, since the cluster was chosen for its "
             "size, and its edges were not tested."
         )
     row = _row(f"Largest cluster, {minus(names)}", test, "cluster-mass permutation", size)
     facts = {
         "symbol": "summed t",
         "statistic": test.value,
-        "effect_size_name": size and f"{size.name} in the cluster",
+        "effect_size_name": size and f"Cohen's {size.name} in the cluster",
     }
     return Written(paragraph, row.model_copy(update={name: each for name, each in facts.items() if each}))
 
@@ -94,12 +91,11 @@ def of_decoder(finding: Finding, names: Sequence[str], test: str) -> Written:
 
 def of_decoders(people: Sequence[Decoded], finding: Finding, names: Sequence[str]) -> Written:
     scores = np.array([each.decoding.balanced_accuracy for each in people])
-    size = _one_sample("Cohen's d", scores - (finding.chance or 0)) if scores.std() else None
+    size = _one_sample("d", scores - (finding.chance or 0)) if scores.std() else None
     paragraph = (
         f"Over {counted(len(people), 'person')}, the balanced accuracy for {listed(names)} was "
         f"{with_spread(scores.mean(), scores.std(ddof=1))} (mean ± SD). The mean was "
-        f"{in_paper(finding, 'sign-flip test')}"
-        + (f", {size.name} = {with_interval(*size[1:])}." if size else ".")
+        f"{in_paper(finding, 'sign-flip test')}" + (f", {_worded(size)}." if size else ".")
     )
     return Written(paragraph, _row("Mean balanced accuracy", finding, "sign-flip test", size))
 
@@ -138,42 +134,37 @@ def _means(sample: Sample, values: Floats, names: Sequence[str]) -> str:
     return f"{listed(parts)}, as mean ± SD"
 
 
-def _size(sample: Sample, values: Floats, interval: tuple[float, float] | None = None) -> _Size:
-    """Return Cohen's d with its large-sample interval, which is as wide as that of the difference, if given."""
+def _size(sample: Sample, values: Floats, interval: tuple[float, float] | None = None) -> EffectSize:
+    """Return Cohen's d. Its error is Welch's, or that behind the `interval` of the difference if one is given."""
     first, second = (values[sample.labels == kind] for kind in (0, 1))
     if sample.paired:
-        return _one_sample(
-            "Cohen's dz" if len(second) else "Cohen's d", first - second if len(second) else first
-        )
+        return _one_sample("dz", first - second) if len(second) else _one_sample("d", first)
     first, second = first[np.isfinite(first)], second[np.isfinite(second)]
-    degrees = len(first) + len(second) - 2
-    spread = np.sqrt((len(first) * first.var() + len(second) * second.var()) / degrees)
-    half = (
-        np.ptp(interval) / 2 / spread
-        if interval
-        else stats.t.ppf(0.975, degrees) * np.sqrt(1 / len(first) + 1 / len(second))
-    )
-    return _around("Cohen's d", (first.mean() - second.mean()) / spread, half, degrees)
+    spread = np.sqrt((len(first) * first.var() + len(second) * second.var()) / (len(first) + len(second) - 2))
+    welch = stats.ttest_ind(first, second, equal_var=False)
+    error = _error(interval or welch.confidence_interval(), welch.df)
+    return cohens_d("d", first.mean() - second.mean(), error, welch.df, spread, "the pooled SD")
 
 
-def _one_sample(name: str, values: Floats) -> _Size:
+def _one_sample(name: str, values: Floats) -> EffectSize:
     known = values[np.isfinite(values)]
-    half = stats.t.ppf(0.975, len(known) - 1) / np.sqrt(len(known))
-    return _around(name, known.mean() / known.std(ddof=1), half, len(known) - 1)
+    return cohens_d(name, known.mean(), stats.sem(known), len(known) - 1, known.std(ddof=1), "its SD")
 
 
-def _around(name: str, d: float, half: float, degrees: int) -> _Size:
-    """Widen the interval for the error of the SD."""
-    half = np.hypot(half, stats.norm.ppf(0.975) * d / np.sqrt(2 * degrees))
-    return _Size(name, float(d), (float(d - half), float(d + half)))
+def _error(interval: tuple[float, float], degrees: float) -> float:
+    return float(np.ptp(interval) / 2 / stats.t.ppf(0.975, degrees))
 
 
-def _row(name: str, finding: Finding, test: str, size: _Size | None) -> StatisticsRow:
+def _worded(size: EffectSize) -> str:
+    return f"Cohen's {size.name} = {with_interval(size.value, size.interval)}"
+
+
+def _row(name: str, finding: Finding, test: str, size: EffectSize | None) -> StatisticsRow:
     return StatisticsRow.of(
         finding,
         name,
         test=test,
-        effect_size_name=size.name if size else "",
+        effect_size_name=f"Cohen's {size.name}" if size else "",
         effect_size=size.value if size else None,
         effect_size_interval=size.interval if size else None,
     )
