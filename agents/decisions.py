@@ -135,6 +135,8 @@ def brief_with_choice(run: Run, *picked: int) -> Brief:
         raise DecisionRefused("There is no such choice.")
     brief = run.brief
     for chosen in (run.clarification.all_choices[at] for at in picked):
+        if "stating" in chosen.pins:
+            return Brief(base=brief.base, base_source=brief.base_source, stating=chosen.pins["stating"])
         if {"words", "steps"} & chosen.pins.keys():
             # An analysis that was offered takes the place of the request, and of its other questions.
             pins = dict(chosen.pins)

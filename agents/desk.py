@@ -16,6 +16,7 @@ from nissl.agents.decisions import (
 )
 from nissl.agents.inputs import run_folder
 from nissl.agents.messages import details, fact_statements, intents, threads
+from nissl.agents.messages import restyling as looks
 from nissl.agents.messages.intents import Decision
 from nissl.agents.messages.threads import within_limit
 from nissl.agents.settings import settings
@@ -25,6 +26,7 @@ from nissl.agents.store.records import DELETED, ENDED, WAITING, Audience, Handle
 from nissl.agents.values.lessons import OFFERS, Teaching
 from nissl.agents.values.plans import Brief, Errand, Step
 from nissl.errors import InputError
+from nissl.styles import Outline
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ def reply(run_id: str, text: str, origin: Requester, source: str = "", addressed
     if not (addressed or (entitled and threads.is_for_nissl(run, decision, text, source))):
         return None
     decision = _as_applicable(decision, run, text)
+    if addressed and not source and _is_for_planner(decision, run, text, figure):
+        decision = Decision("describe")
     if decision.teaching:
         return teach(decision.teaching, text, origin, run.id)
     match decision.intent:
@@ -177,6 +181,14 @@ def _as_applicable(decision: Decision, run: Run, text: str) -> Decision:
     if [each.kind for each in decision.errands] == ["reason"] and (not has_result or run.status in WAITING):
         return Decision("analyse")
     return Decision("chat", errands=[Errand(kind="chat")]) if decision.intent == "go_on" else decision
+
+
+def _is_for_planner(decision: Decision, run: Run, text: str, figure: Outline | None) -> bool:
+    """Return whether a message about a result is better read by the Planner, if there is one, than by rules."""
+    kinds = {each.kind for each in decision.errands}
+    is_unread = "restyle" in kinds and bool(looks.read(text, figure or Outline()).unread)
+    has_result = run.profile and any(each.findings for each in runs.lineage(run))
+    return bool(settings().anthropic_api_key and has_result and (is_unread or kinds & {"reason", "chat"}))
 
 
 def _following(decision: Decision, text: str, base: list[Step], base_source: str) -> Brief:

@@ -15,11 +15,12 @@ from dbos import DBOS
 from nissl.agents import learning, report
 from nissl.agents.answering import concluding, errands, lookups
 from nissl.agents.execution import follow_ups, scheduling
-from nissl.agents.inputs import data_changes, deidentification, profiling, remote, run_folder
+from nissl.agents.inputs import data_changes, deidentification, profiling, remote, run_folder, stated_facts
 from nissl.agents.llm.budget import Paused
 from nissl.agents.messages import threads
 from nissl.agents.operations import outages
 from nissl.agents.planning import drafting, menu_choices, told_facts
+from nissl.agents.roles.planner_replies import Answered
 from nissl.agents.store import database, runs
 from nissl.agents.store.records import ENDED, Run, Status
 from nissl.agents.store.waiting import Stopped
@@ -120,11 +121,15 @@ def propose_plan(run: Run) -> None:
         return
     brief = run.brief
     draft = menu_choices.draft if menu_choices.is_chosen(run) else drafting.draft
-    plan = learning.draft(run) if run.brief.teaching else data_changes.stamped(run, draft(run))
+    try:
+        plan = learning.draft(run) if run.brief.teaching else data_changes.stamped(run, draft(run))
+    except Answered as answered:
+        _end_without_plan(run, answered)
+        return
     if run.brief.facts != brief.facts:
-        # The answer to a preview's question about a column is a fact, under which the steps must run.
-        _update(run, brief=brief.model_copy(update={"facts": run.brief.facts}))
-    if follow_ups.is_within_approval(run, plan):
+        # The steps must run under what the Planner assumed, and what was answered about a column.
+        _update(run, brief=brief.model_copy(update={"facts": run.brief.facts}), profile=run.profile)
+    if not (plan.facts or plan.reply) and follow_ups.is_within_approval(run, plan):
         plan = plan.model_copy(update={"is_covered": True})
         _update(
             run,
@@ -158,6 +163,7 @@ def begin(run: Run) -> list[list[int]]:
     # A run that goes on after a pause keeps its record, against which its data is checked at the end.
     if not run_folder.has_begun(run):
         data_changes.require_as_approved(run, inputs)
+        stated_facts.remember(run, run.plan.facts)
         run_folder.begin(run, inputs, notes)
     return scheduling.waves(approved)
 
@@ -182,11 +188,26 @@ def answer(run: Run) -> None:
     _finish(run, found)
 
 
-def _finish(run: Run, found: Answer) -> None:
+def _end_without_plan(run: Run, answered: Answered) -> None:
+    """Make the run a look-up or an errand, which later messages pass over. A plan that was waiting waits on."""
+    if run.plan and answered.answer:
+        run.brief = run.brief.model_copy(update={"words": ""})
+        plan = data_changes.stamped(run, drafting.draft(run))
+        plan = plan.model_copy(update={"reply": answered.answer.text()})
+        brief = run.brief.model_copy(update={"pinned": {}})
+        _update(run, plan=plan, brief=brief, profile=run.profile, status=Status.AWAITING_APPROVAL)
+        return
+    intent = "restyle" if answered.errands else "describe"
+    run.brief = run.brief.model_copy(update={"intent": intent, "errands": answered.errands})
+    found = answered.answer or errands.see_to(run)
+    _finish(run, found, brief=run.brief)
+
+
+def _finish(run: Run, found: Answer, **fields: object) -> None:
     ending: dict[str, object] = {"status": Status.FINISHED}
     if failed := next((part for part in found.parts if part.failure), None):
         ending = {"status": Status.FAILED, "failure": failed.failure, "fault": failed.fault}
-    _update(run, answer=found, progress=1.0, ended_at=time.time(), **ending)
+    _update(run, answer=found, progress=1.0, ended_at=time.time(), **ending, **fields)
 
 
 def _current(run: Run, version: int) -> bool:

@@ -36,15 +36,16 @@ class PanelStyle(BaseModel, frozen=True, extra="forbid"):
     order: list[str] | None = None
     colour_by: str | None = None
     split_by: str | None = None
+    widen: Annotated[float, Field(ge=0.25, le=4)] | None = None
 
 
 class Style(PanelStyle, frozen=True):
     """What is changed in a figure. None leaves a thing as it is.
 
-    `title`, `x_label`, `y_label`, `x_limits`, `y_limits`, `x_log`, `y_log`, `kind`, `order`, `colour_by` and
-    `split_by` apply to each panel that they fit, unless `each` overrides them for a letter. `panels` are those to
-    keep. `names` and `colours` go by the groups' names. `font` is a family, `font_size` is in points, and `width_mm`
-    and `height_mm` give the size.
+    `title`, `x_label`, `y_label`, `x_limits`, `y_limits`, `x_log`, `y_log`, `kind`, `order`, `colour_by`, `split_by`
+    and `widen` (a factor) apply to each panel that they fit, unless `each` overrides them for a letter. `panels` are
+    those to keep. `names` and `colours` go by the groups' names. `font` is a family, `font_size` is in points, and
+    `width_mm` and `height_mm` give the size.
 
     >>> nissl.figures.Style(colours={"mutant": "teal"}, each={"b": {"y_log": True}}).each["b"].y_log
     True

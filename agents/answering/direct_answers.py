@@ -61,7 +61,7 @@ def answer(
             return None  # A mean of what no table holds has to be measured first.
         is_pointed = is_counting or said[0].text in (*_YES_OR_NO, "which", "who", "what", "whats", "list")
         is_pointed |= any(statistics().longest(each.text.split())[1] for each in said)
-        return Reply(text=f"{error} {SUMMARY}\n{summary}" if is_pointed else summary)
+        return Reply(text=f"{error} {SUMMARY}\n{summary}" if is_pointed else summary, is_partial=True)
     text = reply.text
     if said[0].text in _YES_OR_NO and query.statistic in ("count", "missing") and query.by == []:
         text = f"{'Yes' if reply.findings[0].value else 'No'}: {text}"
@@ -70,7 +70,7 @@ def answer(
         text += " I do not name individuals."
     if ignored:
         text += f" I did not use {listed(f'“{each}”' for each in ignored)}."
-    return Reply(text=text, findings=reply.findings, query=query)
+    return Reply(text=text, findings=reply.findings, query=query, is_partial=bool(ignored))
 
 
 def _with_total(reply: Reply, query: Query, look_up: Callable[[Query], Reply]) -> Reply:

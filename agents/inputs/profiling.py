@@ -1,5 +1,7 @@
 """Making a run's data ready to read, and saying what is in it."""
 
+from collections.abc import Sequence
+
 from nissl.agents.inputs import deidentification, profile_cache, remote, sources, stated_facts
 from nissl.agents.jobs import launching
 from nissl.agents.jobs.refusals import raise_if_failed
@@ -12,7 +14,7 @@ from nissl.privacy import Scrubber
 from nissl.privacy.reports import Survey
 from nissl.profile import Profile
 from nissl.recipes.harness import data_jobs
-from nissl.study.facts import Fact
+from nissl.study.facts import Fact, in_force
 
 
 def profile_with_facts(run: Run, is_stored: bool = True) -> Profile:
@@ -40,6 +42,23 @@ def profile_with_facts(run: Run, is_stored: bool = True) -> Profile:
         run, [fact.model_copy(update={"value": scrub(fact.value)}) for fact in stating], is_stored
     )
     return found
+
+
+def proposed(lines: Sequence[str]) -> list[Fact]:
+    """Return the facts that the Planner proposes as KEY=VALUE. Raises InputError for any other form."""
+    return in_force(Fact.parse(line, "proposed by the Planner") for line in lines if line.strip())
+
+
+def assuming(run: Run, facts: Sequence[Fact]) -> Run:
+    """Return a copy of a profiled run, as it would be if these facts were stated too. Nothing is remembered."""
+    assert run.profile
+    held = [each for each in stated_facts.recalled(run, facts) if each in facts or each in run.brief.facts]
+    trial = Run(**{name: getattr(run, name) for name in Run.model_fields})
+    if facts:
+        trial.brief = run.brief.model_copy(update={"facts": held})
+        of_archive = {name: getattr(run.profile, name) for name in ("origin", "name", "warnings")}
+        trial.profile = _profile(trial).model_copy(update=of_archive if run.profile.origin else {})
+    return trial
 
 
 def _profile_under(run: Run, facts: list[Fact]) -> Profile:

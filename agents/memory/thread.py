@@ -9,7 +9,8 @@ from nissl.agents.store import gallery, runs
 from nissl.agents.store.records import DELETED, Run
 from nissl.agents.values.answers import Drawn, Part
 from nissl.agents.values.plans import Step
-from nissl.phrases import listed
+from nissl.errors import InputError
+from nissl.phrases import counted, listed
 from nissl.recipes.settings import as_text
 from nissl.styles import outline_of
 
@@ -60,6 +61,31 @@ def figures(run: Run) -> list[Drawn]:
     ]
 
 
+def figure(run: Run, number: int) -> Drawn:
+    if not 0 < number <= len(shown := figures(run)):
+        raise InputError(f"The thread has {counted(len(shown), 'figure')}, so there is no figure {number}.")
+    return shown[number - 1]
+
+
+def quotable(run: Run) -> Iterator[str]:
+    """Yield what code recorded of the steps, and their approved settings. People's claims are left out."""
+    for turn in turns(run):
+        for part in turn.run.answer.parts if turn.run.answer else []:
+            assert turn.run.plan
+            step, result = turn.run.plan.steps[part.number - 1], part.result
+            yield from (
+                *planned(step)[1:],
+                *step.details,
+                *result.caveats,
+                *result.notes,
+                *result.legends.values(),
+            )
+            yield from (each.text for each in result.methods)
+            yield from (each.reason for each in result.exclusions)
+            yield from [result.statement.text] if result.statement else []
+            yield from [result.robustness.sentence] if result.robustness else []
+
+
 def recalled(run: Run) -> str:
     """Return the thread so far, or "" for a first message. Code shortens it, so no number can be garbled."""
     earlier = turns(run)[-MOST_TURNS:]
@@ -67,13 +93,13 @@ def recalled(run: Run) -> str:
     shown = list(enumerate(figures(run), 1))[-_MOST_FIGURES:]
     names = {turn.run.id: turn.number for turn in earlier}
     latest = gallery.of(runs.thread_before(run)).latest
-    for number, figure in shown:
+    for number, drawn in shown:
         made_in = listed(
-            dict.fromkeys(names[id] for each in figure.sources for id in each.parts if id in names)
+            dict.fromkeys(names[id] for each in drawn.sources for id in each.parts if id in names)
         )
-        outline = outline_of(figure.location)
+        outline = outline_of(drawn.location)
         lines += [
-            f"Figure {number}, of turn {made_in}{', shown last' if figure == latest else ''}: {figure.title}",
+            f"Figure {number}, of turn {made_in}{', shown last' if drawn == latest else ''}: {drawn.title}",
             f"  {outline.model_dump_json(exclude_defaults=True) if outline else 'It cannot be restyled.'}",
         ]
     return "\n".join(lines)
@@ -126,6 +152,7 @@ def _step(turn: Turn, part: Part, most: int) -> Iterator[str]:
     lines = [*settings, *(f"On the card: {text}" for text in step.details)]
     if result.statement:
         lines.append(f"Stated: {result.statement.verdict} {result.statement.text}")
+    lines += [f"Checked: {result.robustness.sentence}"] if result.robustness else []
     lines += _results(turn, part, most)
     lines += [f"Caveat: {text}" for text in result.caveats]
     lines += [f"Table {name}: {listed(columns, most=30)}" for name, columns in tables.of_part(part).items()]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from nissl.agents.analyses import previews
-from nissl.agents.inputs import data_changes, documents, sources
+from nissl.agents.inputs import data_changes, documents, profiling, sources
 from nissl.agents.learning import lab_defaults
 from nissl.agents.llm import budget
 from nissl.agents.messages import teaching_requests, threads
@@ -20,6 +20,7 @@ from nissl.archives import references_in
 from nissl.errors import InputError
 from nissl.recipes import reading
 from nissl.recipes.reading import Clarification, OfferedChoice, Unclear
+from nissl.study.facts import Fact
 
 _UNUSED = "These words of the question had no effect on the analysis"
 _TAKEN = "I took"
@@ -82,7 +83,8 @@ def draft(run: Run) -> Plan:
         # The same steps still leave the same words unheeded.
         warnings = earlier.warnings if earlier and earlier.steps == brief.base else []
         unheeded = [text for text in warnings if text.startswith((_UNUSED, _TAKEN))]
-        plan = Plan(steps=[_previewed(run, step) for step in brief.base], warnings=unheeded)
+        facts = _assume_again(run)
+        plan = Plan(steps=[_previewed(run, step) for step in brief.base], warnings=unheeded, facts=facts)
     elif run.uses_model:
         plan = second_reading.checked(run, planner.propose(run, earlier))
     elif brief.intent == "ideas":
@@ -96,8 +98,20 @@ def draft(run: Run) -> Plan:
         tree["objections"] = earlier.objections if len(plan.steps) == len(earlier.steps) else []
         plan = plan.model_copy(update=tree)
     plan = plan.model_copy(update={"steps": [carried_settings.with_facts(run, step) for step in plan.steps]})
-    changes = [*(brief.confirmed or _changed_facts(run)), *previews.changes(run, before, plan.steps)]
+    changes = [
+        *(brief.confirmed or _changed_facts(run, plan.facts)),
+        *previews.changes(run, before, plan.steps),
+    ]
     return budget.with_expectation(run, plan.model_copy(update={"changes": changes}))
+
+
+def _assume_again(run: Run) -> list[Fact]:
+    """Take up, and return, the facts that the run's last plan assumed and that nobody has corrected since."""
+    corrected = {fact.key for fact in run.brief.stating}
+    facts = [fact for fact in (run.plan.facts if run.plan else []) if fact.key not in corrected]
+    assuming = profiling.assuming(run, facts)
+    run.brief, run.profile = assuming.brief, assuming.profile
+    return facts
 
 
 def _previewed(run: Run, step: Step) -> Step:
@@ -125,14 +139,16 @@ def _from_recipes(run: Run) -> Plan:
     return Plan(steps=steps, warnings=warnings)
 
 
-def _changed_facts(run: Run) -> list[str]:
+def _changed_facts(run: Run, proposed: list[Fact]) -> list[str]:
     """List the facts that differ from those under which the thread last analysed this data."""
     parent = runs.parent(run)
     if not parent or parent.source != run.source:
         return []
     old, new = ({fact.key: fact.in_words() for fact in each.brief.facts} for each in (parent, run))
     withdrawn = [f"no longer stated: {words}" for key, words in old.items() if key not in new]
-    return [words for key, words in new.items() if old.get(key) != words] + withdrawn
+    # A fact that is only proposed has a line of its own on the card, unless it takes another's place.
+    added = {fact.key for fact in proposed} - old.keys()
+    return [words for key, words in new.items() if old.get(key) != words and key not in added] + withdrawn
 
 
 def _short(path: Path, roots: list[Path]) -> str:

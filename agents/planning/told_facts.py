@@ -23,7 +23,10 @@ def profile_with_told_facts(run: Run) -> Profile:
         return before
     rest = {each: intents.decide(each, in_thread=True).intent for each in told.others}
     wanted = set(rest.values()) - {"thanks", "chat"}
-    has_question = bool(brief.base or brief.unanswered)
+    # With a language model, what cannot be read here is the Planner's to read.
+    has_question = bool(
+        brief.base or brief.unanswered or (run.uses_model and ("state" in wanted or not told.facts))
+    )
     if not has_question and brief.intent == "state" and ("state" in wanted or not told.facts):
         unread = [each for each, intent in rest.items() if intent == "state"]
         raise fact_statements.unreadable(unread[0] if unread else brief.words, before)

@@ -1,7 +1,5 @@
 """The Interpreter: says what findings mean. It refers to them by name and never types a number."""
 
-from collections.abc import Sequence
-
 from pydantic import BaseModel, Field
 
 from nissl.agents.llm import language_model
@@ -21,7 +19,7 @@ class Interpretation(BaseModel, title="Reading"):
     text: str = Field(description="The answer to the whole question")
 
 
-def interpret(run: Run, answer: Answer, guidance: Sequence[str] = ()) -> list[str]:
+def interpret(run: Run, answer: Answer) -> list[str]:
     """Return templates for `fill`: the answer, then one per branch. Just [""] if the model keeps typing numbers."""
     assert run.plan
     rejected: list[tuple[str, str]] = []
@@ -35,7 +33,6 @@ def interpret(run: Run, answer: Answer, guidance: Sequence[str] = ()) -> list[st
             branches=run.plan.branches,
             steps=[(run.plan.steps[part.number - 1], part) for part in answer.parts],
             findings=_shown(answer),
-            guidance=guidance,
             rejected=rejected,
         )
         templates = [reading.text, *reading.conclusions]

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from nissl.agents import memory
 from nissl.agents.llm import language_model
 from nissl.agents.llm.reply_forms import Reply
 from nissl.agents.roles import reviewer, surveyor
@@ -127,6 +128,7 @@ def _ask(
         key,
         form,
         **step_forms.repertoire(run),
+        **memory.variables(run),
         words=run.brief.words,
         background=background,
         wanted=wanted,

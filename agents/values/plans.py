@@ -1,6 +1,7 @@
 """What is asked, and what Nissl proposes to do about it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from nissl.agents.values.lessons import Lesson, Teaching
 from nissl.phrases import listed
 from nissl.recipes.harness.queries import Query
 from nissl.study.facts import Fact
+from nissl.styles import Style
 
 Intent = Literal[
     "analyse", "change", "describe", "ideas", "state", "search", "teach", "restyle", "hand_over", "explain",
@@ -112,6 +114,9 @@ class Plan(BaseModel, frozen=True):
     steps: list[Step]
     warnings: list[str] = []
     changes: list[str] = []
+    # What the Planner takes the data to mean, which is remembered once approved; and its answer to a question.
+    facts: list[Fact] = []
+    reply: str = ""
     branches: list[str] = []
     objections: list[str] = []
     background: str = ""
@@ -137,7 +142,8 @@ class Plan(BaseModel, frozen=True):
 class Errand(BaseModel, frozen=True):
     """`number` picks a figure, from 1. `which` are its formats, the documents, or the upload to delete.
 
-    `words` are the part of the message that is read once the figure or the tables are at hand.
+    `words` are the part of the message that is read once the figure or the tables are at hand. The Planner gives
+    a `style` in their place, for the `figure` that has these sources.
     """
 
     kind: Literal[
@@ -147,6 +153,8 @@ class Errand(BaseModel, frozen=True):
     number: int = 0
     words: str = ""
     which: list[str] = []
+    style: Style | None = None
+    figure: list[Path] = []
 
 
 class Brief(BaseModel, frozen=True):

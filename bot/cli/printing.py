@@ -45,6 +45,8 @@ def plan_text(run: Run) -> str:
     assert run.profile
     lines = [f"Data: {run.profile.name}{' (simulated)' if run.profile.simulated else ''}"]
     lines += [f"  {line}" for line in (*run.profile.summary(), *run.profile.warnings)]
+    lines += [run.plan.reply] if run.plan.reply else []
+    lines += [f"Taken as fact: {fact.in_words()}" for fact in run.plan.facts]
     lines += ["Plan:", *(f"  Changed: {change}" for change in run.plan.changes)]
     if run.plan.background:
         lines.append(f"  Background: {run.plan.background}")

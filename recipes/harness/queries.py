@@ -35,3 +35,5 @@ class Reply(BaseModel, frozen=True):
     text: str
     findings: list[Finding] = []
     query: Query | None = None
+    is_partial: bool = False
+    """Some words of the question were not read."""

@@ -73,6 +73,8 @@ def _one(run: Run, errand: Errand) -> Answer:
             return explaining.cost(earlier)
         case "status":
             return explaining.status(earlier[-1])
+        case "restyle" if errand.style:
+            return restyling.in_style(run, errand.figure, errand.style)
         case "restyle":
             return restyling.restyle(run, errand.words or run.brief.words)
     analysed = next((each for each in reversed(earlier) if each.findings), None)

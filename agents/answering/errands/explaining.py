@@ -2,12 +2,11 @@
 
 from nissl.agents.answering.history import matching, moves, reruns
 from nissl.agents.inputs import data_changes
-from nissl.agents.roles import interpreter
 from nissl.agents.store import runs
 from nissl.agents.store.records import ACTIVE, Run
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Errand
-from nissl.errors import InputError, NisslError
+from nissl.errors import InputError
 from nissl.phrases import evidence
 from nissl.recipes import catalog
 
@@ -62,7 +61,7 @@ def change(run: Run, analysed: Run, errand: Errand) -> Answer:
 
 
 def reason(run: Run, analysed: Run, errand: Errand) -> Answer:
-    """Return a model's explanation from the findings and the recipe's manual, or else the manual's own."""
+    """Return the headline with what the recipes' manuals and the caveats say of it."""
     answer = analysed.answer
     assert answer and analysed.plan
     guidance = [
@@ -72,13 +71,6 @@ def reason(run: Run, analysed: Run, errand: Errand) -> Answer:
         for section in ("Pitfalls", "Reading the result")
         for text in recipe.passages(section)
     ]
-    if run.uses_model:
-        run.plan, run.profile = analysed.plan.model_copy(update={"branches": []}), analysed.profile
-        try:
-            if template := interpreter.interpret(run, answer, guidance)[0]:
-                return _said(interpreter.fill(template, answer))
-        except NisslError as error:
-            guidance.append(f"The language model gave no answer. {error}")
     headline = answer.findings[0]
     lead = f"The {headline.name.replace('_', ' ')} is {evidence(headline, with_n=True)}."
     points = [*guidance, *answer.caveats]

@@ -63,6 +63,17 @@ def restyle(run: Run, words: str) -> Answer:
     return answer
 
 
+def in_style(run: Run, sources: list[Path], style: Style) -> Answer:
+    """Draw the thread's figure that has these sources again, in a style that the Planner gave."""
+    now, said = gallery.of([*runs.thread_before(run), run]), list[str]()
+    before = next(each for each in now.shown if each.sources == sources)
+    _stored(now, before)
+    figure = _restyled(run, before, style, f"figure-{len(run.answer.drawn) + 1 if run.answer else 1}", said)
+    if figure == before:
+        raise InputError(" ".join(["Nothing was changed.", *(said or [_EXAMPLES])]))
+    return Answer(parts=[], remarks=[" ".join(said)], drawn=[figure])
+
+
 def outline(figure: Drawn | None) -> Outline:
     return (outline_of(figure.location) if figure else None) or Outline()
 

@@ -56,6 +56,7 @@ def _of_panel(style: PanelStyle) -> list[str]:
         phrases += [] if is_log is None else [f"{'log' if is_log else 'linear'} {axis} axis"]
     phrases += [f"drawn as {style.kind}"] if style.kind else []
     phrases += [f"order {', '.join(style.order)}"] if style.order else []
+    phrases += [f"{style.widen:g} times as wide"] if style.widen else []
     for verb, column in (("coloured", style.colour_by), ("split", style.split_by)):
         if column is not None:
             phrases.append(f"{verb} by {column}" if column else f"not {verb} by a column")

@@ -58,6 +58,8 @@ def plan(run: Run) -> list[Message]:
     assert run.profile
     blocks = sections(bold(f"Plan for {data_name(run)}"), *map(escaped, run.profile.summary()))
     blocks += small_print(*(f"Note: {escaped(text)}" for text in run.profile.warnings))
+    blocks += sections(escaped(run.plan.reply))
+    blocks += sections(*(f"*Taken as fact:* {escaped(fact.in_words())}" for fact in run.plan.facts))
     blocks += sections(*(f"*Changed:* {escaped(text)}" for text in run.plan.changes))
     blocks += small_print(_background(run.plan))
     for heading, numbers in _branches(run.plan):

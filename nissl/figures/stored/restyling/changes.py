@@ -15,6 +15,8 @@ from nissl.figures.stored.restyling.fits import keep_fits_true
 from nissl.phrases import listed
 from nissl.styles import Limits, PlotKind
 
+_WIDEST_INCHES = 40
+
 
 class Unfit(Exception):
     """A change cannot be made to a panel. The message is a clause that says why."""
@@ -174,6 +176,19 @@ def _title(_: Block, panel: Panel, text: str) -> None:
     _write(panel.title, text)
 
 
+def _widen(block: Block, panel: Panel, factor: float) -> None:
+    """Stretch the panel's columns, and make the figure wider by as much."""
+    left, right = panel.cell[:2]
+    whole = 1 + (factor - 1) * (right - left)
+    if block.width * whole > _WIDEST_INCHES:
+        raise Unfit("the figure would be too wide")
+    for each in block.panels:
+        edges = np.array(each.cell[:2])
+        start, end = (edges + (factor - 1) * (np.clip(edges, left, right) - left)) / whole
+        each.cell = (float(start), float(end), each.cell[2], each.cell[3])
+    block.width *= whole
+
+
 CHANGES: dict[str, tuple[str, Callable[[Block, Panel, Any], None]]] = {
     "kind": ("change the kind of plot", _kind),
     "colour_by": ("colour the dots", _colour_by),
@@ -186,5 +201,6 @@ CHANGES: dict[str, tuple[str, Callable[[Block, Panel, Any], None]]] = {
     "x_label": ("set the x label", partial(_label, "x")),
     "y_label": ("set the y label", partial(_label, "y")),
     "title": ("set the title", _title),
+    "widen": ("change the width", _widen),
 }
 """For each field of a PanelStyle, in the order in which they are applied: what it does, in words and in deed."""
