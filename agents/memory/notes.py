@@ -44,9 +44,15 @@ def _read(run: Run) -> _Notes:
     if not names:
         return _Notes()
     scrub, chosen = deidentification.scrubber(run).text, list(map(Path.as_posix, names[:MOST]))
+    assert view.survey
+    is_personal = view.survey.is_personal
     with launching.landing(run) as output:
         launching.launch(
-            run, view, launching.calling(data_jobs.notes, chosen, CHARACTERS), output, trusted=True
+            run,
+            view,
+            launching.calling(data_jobs.notes, chosen, CHARACTERS, is_personal),
+            output,
+            trusted=True,
         )
         written = {name: output / f"{at}.txt" for at, name in enumerate(chosen)}
         texts = {

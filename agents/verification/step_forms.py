@@ -123,9 +123,14 @@ def placebo_line(run: Run, step: Step) -> str:
     return placebo.validate(run, deidentification.blanked_view(run), step.target, step.unit_column)
 
 
-def _require_names(run: Run, names: list[str]) -> None:
+def known_names(run: Run) -> set[str]:
+    """Return the names of the data's columns, events and traces, among the other words of its profile."""
     assert run.profile
-    known = set(_strings(run.profile.model_dump(exclude={"warnings"}))) | {""}
+    return set(_strings(run.profile.model_dump(exclude={"warnings"})))
+
+
+def _require_names(run: Run, names: list[str]) -> None:
+    known = known_names(run) | {""}
     for name in names:
         if name not in known:
             near = get_close_matches(name, sorted(known))

@@ -14,6 +14,11 @@ class Survey(BaseModel):
     is_public: bool = False
     """An archive's files keep their names, by which they are fetched."""
 
+    @property
+    def is_personal(self) -> bool:
+        """Whether this is the lab's own data about people, whose free text may name them."""
+        return not self.is_public and bool(self.identifiers or self.identifiers.of_people)
+
 
 class Copy(BaseModel):
     """A blanked file: its new content under `name`, or else the original with `patches` (offset, hex)."""

@@ -60,19 +60,29 @@ def unpack() -> None:
 
 def document(characters: int) -> None:
     """Write the beginning of a paper or a note as text."""
-    _write_text(Path(os.environ["NISSL_DATA"]), characters, Path(DOCUMENT))
+    text = _beginning(Path(os.environ["NISSL_DATA"]), characters)
+    Path(DOCUMENT).write_text(text, encoding="utf-8", errors="replace")
 
 
-def notes(names: list[str], characters: int) -> None:
-    """Write the beginning of these files of the data as 0.txt, 1.txt and so on. One that is no text is left out."""
+def notes(names: list[str], characters: int, is_personal: bool) -> None:
+    """Write the beginning of these files of the data as 0.txt, 1.txt and so on. One that is no text is left out.
+
+    Contact details are masked, and in data about people so is whatever is written as a name.
+    """
     from pypdf.errors import PyPdfError
+
+    from nissl.data.deidentify.formats import prose
+    from nissl.privacy import Scrubber
+    from nissl.privacy.text import remarks
 
     for at, name in enumerate(names):
         with suppress(InputError, OSError, PyPdfError):
-            _write_text(Path(os.environ["NISSL_DATA"], name), characters, Path(f"{at}.txt"))
+            text = _beginning(Path(os.environ["NISSL_DATA"], name), characters)
+            text = prose.cleaned(text, Scrubber()) if is_personal else remarks.masked(text, remarks.TITLED)
+            Path(f"{at}.txt").write_text(text, encoding="utf-8", errors="replace")
 
 
-def _write_text(file: Path, characters: int, target: Path) -> None:
+def _beginning(file: Path, characters: int) -> str:
     import pypdf
 
     from nissl.files.text import read_text
@@ -83,7 +93,7 @@ def _write_text(file: Path, characters: int, target: Path) -> None:
         if is_pdf
         else read_text(file)
     )
-    target.write_text(text[:characters], encoding="utf-8", errors="replace")
+    return text[:characters]
 
 
 def placebos(mounts: list[str], target: str, unit: str, seeds: list[list[int]]) -> None:

@@ -60,7 +60,7 @@ def write_copies(files: list[Path], found: Survey, folder: Path, for_nissl: bool
     With `for_nissl`, files that its readers blank on load are passed over.
     """
     scrubber, holders, copies = Scrubber(found.identifiers), set(found.holders), Copies()
-    is_personal = not found.is_public and bool(scrubber or found.identifiers.of_people)
+    is_personal = found.is_personal
     with warnings.catch_warnings(action="ignore"):
         for file, form in _with_formats(files):
             # With nobody known by name, only free text is left, which tables lose on load as well.

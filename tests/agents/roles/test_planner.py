@@ -22,8 +22,7 @@ COMPARE = recipe_step("compare_groups", measures="grip", target="arm")
 READING = {"text": "They differ."}
 
 
-@pytest.fixture
-def mice(tmp_path):
+def write_study(tmp_path):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"mouse": [f"m{at:02}" for at in range(16)], "arm": [1, 2] * 8})
     frame["grip"] = (50 + 9 * frame.arm + random.normal(size=16) * 3).round(3)
@@ -37,13 +36,26 @@ def mice(tmp_path):
 
 
 @pytest.fixture
-def first(mice, model):
-    model.script(proposal(COMPARE), READING)
-    run = approved(desk.ask("Does grip differ between the arms?", ASKER, str(mice)))
-    assert run.status == "finished", run.failure
-    assert len(model.requests) == 2
-    model.requests.clear()
-    yield run
+def mice(tmp_path):
+    return write_study(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def finished():
+    return []
+
+
+@pytest.fixture
+def first(finished, tmp_path, model):
+    """One analysis, which all the tests follow up."""
+    if not finished:
+        model.script(proposal(COMPARE), READING)
+        finished.append(
+            approved(desk.ask("Does grip differ between the arms?", ASKER, str(write_study(tmp_path))))
+        )
+        assert (finished[0].status, len(model.requests)) == ("finished", 2), finished[0].failure
+        model.requests.clear()
+    yield finished[0]
     assert model.rejected == []
 
 
@@ -60,11 +72,6 @@ def outputs(request):
     return [each["content"][0]["text"] for each in blocks if each["type"] == "tool_result"]
 
 
-def values_table(run):
-    tables = (file for file in sorted(run.answer.parts[0].location.glob("output/*.csv")))
-    return next(file.name for file in tables if {"mouse", "grip"} <= set(pd.read_csv(file).columns))
-
-
 def test_exclusions_and_findings_are_answered_in_one_call_with_no_approval(first, model):
     name = first.findings[0].name
     model.script({"answer": f'{{1.1/left out}} The effect of {{"10 mg/kg of the drug"}} is {{1.1/{name}}}.'})
@@ -74,7 +81,7 @@ def test_exclusions_and_findings_are_answered_in_one_call_with_no_approval(first
     assert asked.answer.looked_up == first.findings[:1]
     sent = json.dumps(model.requests[0])
     assert "Does grip differ between the arms?" in sent and "Group 1 got saline" in sent
-    assert not any(text in sent for text in ("kim@example.org", ORDER, "Another lab"))
+    assert [text for text in ("kim@example.org", ORDER, "Another lab") if text in sent] == []
 
 
 @pytest.mark.parametrize(
@@ -93,12 +100,13 @@ def test_an_answer_holds_no_number_that_was_not_recorded(first, model, text, fau
     assert asked.status == "failed" and fault in json.dumps(model.requests[1]["messages"][-1])
 
 
-def test_the_best_one_is_read_from_the_table_and_remembered_in_the_next_turn(first, model, mice):
-    best = pd.read_csv(mice / "mice.csv").nlargest(1, "grip").iloc[0]
-    query = {"step": "1.1", "table": values_table(first), "sort_by": "grip", "rows": 1}
-    model.script(calls(("read_table", query)), {"answer": "Mouse {T1/1/mouse}, with {T1/1/grip}."})
+def test_the_best_one_is_read_from_the_table_and_remembered_in_the_next_turn(first, model):
+    best = pd.read_csv(f"{first.source}/mice.csv").nlargest(1, "grip").iloc[0]
+    place = best.name + (best.name < 3)
+    query = {"step": "1.1", "table": "units.csv", "sort_by": "grip", "rows": 1}
+    model.script(calls(("read_table", query)), {"answer": "Mouse {T1/1/unit number}, with {T1/1/grip}."})
     asked = follow(first, "which one was the strongest?")
-    assert asked.answer.remarks[0] == f"Mouse {best.mouse}, with {best.grip:g}."
+    assert asked.answer.remarks[0] == f"Mouse {place}, with {best.grip:g}."
     assert f"run {first.id}, largest grip first" in asked.answer.remarks[1]
 
     model.script(
@@ -106,7 +114,7 @@ def test_the_best_one_is_read_from_the_table_and_remembered_in_the_next_turn(fir
     )
     model.script(READING)
     again = approved(desk.reply(asked.id, "run it again without that mouse", ASKER))
-    assert f"Nissl: Mouse {best.mouse}" in model.requests[2]["messages"][0]["content"][-1]["text"]
+    assert f"Nissl: Mouse {place}" in model.requests[2]["messages"][0]["content"][-1]["text"]
     assert again.parent_id == first.id and again.findings[0].n == first.findings[0].n - 1
 
 
@@ -164,15 +172,14 @@ def test_no_tool_shows_an_effect_that_has_not_been_analysed(mice, model):
     run = settled(desk.ask("Does grip differ between the arms?", ASKER, str(mice)))
     shown = " ".join(outputs(model.requests[1]))
     assert "Unit of inference: mouse" in shown
-    assert all(f"{mean:.1f}" in run.answer.text() and f"{mean:.1f}" not in shown for mean in means)
+    assert all(f"{mean:.2f}" in run.answer.text() and f"{mean:.2f}" not in shown for mean in means)
 
 
-def test_every_tool_keeps_to_this_thread_and_marks_what_it_returns(first, model, library, mice):
-    table = first.answer.parts[0].location / "output" / values_table(first)
-    table.write_text(table.read_text().replace("m00", ORDER))
+def test_every_tool_keeps_to_this_thread_and_marks_what_it_returns(first, model, library):
+    (table := first.answer.parts[0].location / "output" / "words.csv").write_text(f"said\n{ORDER}\n")
     refused = [
         ("read_step", {"step": "../1.1"}),
-        ("read_table", {"step": "1.1", "table": str(mice / "mice.csv")}),
+        ("read_table", {"step": "1.1", "table": f"{first.source}/mice.csv"}),
         ("read_notes", {"file": "../secret.txt"}),
         ("read_notes", {"file": "notes.txt"}),
         ("read_recipe", {"name": "../../etc"}),
@@ -218,3 +225,15 @@ def test_a_long_thread_is_shortened_and_other_data_is_left_out(first):
     assert "A private matter" not in thread.recalled(runs.get(runs.lineage(last)[4].id))
     assert sizes[30] - sizes[29] < sizes[0] / 3 and sizes[-1] < 1.01 * sizes[45]
     assert "Step 61.1" in thread.recalled(last)
+
+
+def test_the_notes_of_data_about_people_lose_what_is_written_as_a_name(tmp_path, model):
+    pd.DataFrame({"participant_id": ["p1", "p2"], "age": [61, 70], "mmse": [29, 21]}).to_csv(
+        tmp_path / "people.csv"
+    )
+    (tmp_path / "README.md").write_text(
+        "Scores are out of thirty. The second one, Plantedname Zwyx, was tired."
+    )
+    model.script({"impossible": "Too few."})
+    settled(desk.ask("Is mmse related to age?", ASKER, str(tmp_path)))
+    assert "out of thirty" in (sent := json.dumps(model.requests[0])) and "Plantedname" not in sent
