@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nissl.data.describe import describe
     from nissl.data.opening import open_source as open
     from nissl.designs import verdicts
+    from nissl.designs.handed import analyse, hand_on
     from nissl.eeg.cohort import select_subjects
     from nissl.eeg.measuring import CohortSpectra, resting_spectra
     from nissl.errors import Ambiguous, InputError
@@ -32,12 +33,14 @@ __all__ = [
     "InputError",
     "Preview",
     "Statement",
+    "analyse",
     "caveat",
     "column_for",
     "describe",
     "evidence",
     "exclude",
     "figures",
+    "hand_on",
     "method",
     "note",
     "open",
@@ -64,11 +67,13 @@ HOMES = {
     # Not imported above: it needs the agents, which nothing in the library may import.
     "Replay": "nissl.agents.execution.replay.Replay",
     "Statement": "nissl.findings.Statement",
+    "analyse": "nissl.designs.handed.analyse",
     "caveat": "nissl.output.caveat",
     "column_for": "nissl.selection.columns.column_for",
     "describe": "nissl.data.describe.describe",
     "evidence": "nissl.phrases.evidence",
     "exclude": "nissl.output.exclude",
+    "hand_on": "nissl.designs.handed.hand_on",
     "method": "nissl.output.method",
     "note": "nissl.output.note",
     "open": "nissl.data.opening.open_source",

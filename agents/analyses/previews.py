@@ -3,12 +3,13 @@
 import time
 from collections.abc import Mapping, Sequence
 
+from nissl.agents.analyses import earlier_steps, measures
 from nissl.agents.analyses.step_code import is_shipped
 from nissl.agents.inputs import deidentification, remote, stated_facts
 from nissl.agents.jobs import launching
 from nissl.agents.jobs.refusals import raise_if_failed
 from nissl.agents.store.records import Run
-from nissl.agents.values.plans import Step
+from nissl.agents.values.plans import Step, downloads
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
 from nissl.recipes import catalog, harness, lab, reading
@@ -19,11 +20,21 @@ from nissl.study.facts import ASKED, Fact, in_force, in_words
 
 def previewed(run: Run, step: Step) -> Step:
     """Return the step with real counts from the data. Raises InputError if its parameters do not fit."""
+    step = step if run.is_rerun else earlier_steps.with_keeps(run, step)
+    read = [
+        each.step for each in earlier_steps.inputs(run, step.model_copy(update={"needs": [], "known_as": []}))
+    ]
+    if step.takes_table and step.needs:
+        title = f"{catalog.find(step.recipe).aim.partition(',')[0]}: {step.parameters['table']}"
+        unit = step.parameters.get("unit") or "found from the table"
+        details = ["Its rows cannot be counted until that table is made"]
+        return step.model_copy(update={"title": title, "unit": unit, "details": details})
     if step.recipe and not step.script:
         assert run.profile
-        recipe = catalog.find(step.recipe)
-        given = asking.completed(recipe, step.parameters, run.profile, run.brief.pinned)
-        step = step.model_copy(update={"parameters": given})
+        recipe = catalog.find(step.recipe, step.version if step.keeps else 0)
+        if not step.takes_table:
+            given = asking.completed(recipe, step.parameters, run.profile, run.brief.pinned)
+            step = step.model_copy(update={"parameters": given})
         if "rounds" in step.parameters and not run.uses_model:
             # With no Controller nothing need be sealed, and every unit can be scored.
             step = step.model_copy(update={"parameters": step.parameters | {"rounds": 0}})
@@ -41,11 +52,33 @@ def previewed(run: Run, step: Step) -> Step:
                 f"The lab's own recipe, learned from {recipe.origin}: version {recipe.version} of {learned}"
             )
         step = step.model_copy(update=preview.model_dump(exclude={"settled"}) | {"parameters": parameters})
-    return remote.priced(run, step) if remote.reference(run.source) else step.model_copy(update={"files": []})
+    if not remote.reference(run.source):
+        return step.model_copy(update={"files": []})
+    if read and (step.takes_table or (step.is_measure and step.files)):
+        # The placebo makes their tables anew.
+        files, parts = downloads([step, *read])
+        step = step.model_copy(update={"files": files, "parts": parts})
+    return remote.priced(run, step)
 
 
 def slot_lines(run: Run, step: Step) -> tuple[list[str], list[str]]:
     """Return the card's lines for the slots that are set, and for those at their defaults."""
+    chosen, defaults = _slot_lines(run, step)
+    return [*_builds_on(run, step), *chosen], defaults
+
+
+def _builds_on(run: Run, step: Step) -> list[str]:
+    lines = [f"Reads the tables of {each.in_words()}" for each in step.reads]
+    if step.keeps:
+        lines.insert(0, f"Kept unchanged from {step.keeps.in_words()}")
+    elif step.edits:
+        lines.insert(0, f"Edits the script of {step.edits.in_words()}")
+    return [*lines, *(text.removesuffix(".") for text in earlier_steps.doubts(run, step))]
+
+
+def _slot_lines(run: Run, step: Step) -> tuple[list[str], list[str]]:
+    if step.is_measure or step.takes_table:
+        return measures.design_lines(step), []
     if not (step.recipe and run.profile):
         return [], []
     try:
@@ -67,6 +100,9 @@ def changes(run: Run, before: Sequence[Step], after: Sequence[Step]) -> list[str
         if old.title and old.recipe and old.recipe == new.recipe
         for change in menus.changes(catalog.find(new.recipe), old.parameters, new.parameters, run.profile)
     ]
+    for old, new in zip(before, after, strict=False):
+        if old.is_measure and new.is_measure and new.edits:
+            found += measures.changes(old, new)
     return list(dict.fromkeys(found))
 
 
@@ -103,6 +139,9 @@ def _preview(run: Run, step: Step) -> Preview:
     trusted, scrubber = is_shipped(step, code), deidentification.scrubber(run)
     view = deidentification.shipped_view(run) if trusted else deidentification.blanked_view(run)
     with launching.landing(run) as output:
+        if step.takes_table:
+            blanked = deidentification.blanked_view(run)
+            view, _ = earlier_steps.with_inputs(run, step, blanked, output.with_name("inputs"))
         script = launching.handing(code, harness.preview)
         outcome = launching.launch(run, view, script, output, trusted=trusted, parameters=step.parameters)
         raise_if_failed(run, outcome, output, scrubber, step=step)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from nissl import sandbox
+from nissl.agents.analyses.measures import ENGINE
 from nissl.agents.inputs import deidentification
 from nissl.agents.jobs import launching, misfits
 from nissl.agents.jobs.launching import DataView
@@ -22,10 +24,11 @@ from nissl.agents.values.plans import Step
 from nissl.output import JOURNAL, read_result
 from nissl.privacy.outputs import deliver
 from nissl.recipes import catalog, harness
-from nissl.recipes.harness import preludes
+from nissl.recipes.harness import measures, preludes
 from nissl.recipes.imports import documented
 
 NO_FINDING = "The script ended without reporting a finding through nissl.record."
+_NO_TABLE = "Nor did it hand on a table. This step is to do only that, with nissl.hand_on."
 _LONGEST_MESSAGE = 2000
 
 
@@ -49,9 +52,9 @@ def perform(run: Run, number: int, step: Step, where: Path, view: DataView | Non
     part = Part(
         number=number, title=step.title, recipe=step.recipe, folder=where.relative_to(settings().home)
     )
-    _gather(part, outcome)
+    _gather(part, outcome, step)
     part.failure = misfits.noted(run, step, outcome, refusal_in(where / "output")) or part.failure
-    if not trusted:
+    if not (trusted or step.is_measure):
         # Only shipped code words a result. Any other has its numbers shown by its findings alone.
         part.result = part.result.model_copy(update={"results": [], "statistics": [], "robustness": None})
     part.has_methods = bool(part.result.methods) and (trusted or _records_steps(code))
@@ -95,9 +98,9 @@ def show_progress(run: Run, number: int, done: float, text: str) -> None:
     )
 
 
-def _gather(part: Part, outcome: sandbox.Outcome) -> None:
+def _gather(part: Part, outcome: sandbox.Outcome, step: Step) -> None:
     output = part.location / "output"
-    if part.recipe and (refusal := refusal_in(output)):
+    if (part.recipe or step.is_measure) and (refusal := refusal_in(output)):
         part.failure, part.fault = refusal.text, "input" if refusal.is_input else "other"
     elif outcome.status != "ok":
         part.failure = outcome.message
@@ -106,10 +109,10 @@ def _gather(part: Part, outcome: sandbox.Outcome) -> None:
             part.result = read_result(output)
         except ValidationError:
             part.failure = "The script's findings are not in the form that nissl.record writes."
-    if not part.recipe:
+    if not (part.recipe or step.is_measure):
         part.result.statement = None
     if not part.failure and not part.result.findings:
-        part.failure = NO_FINDING
+        part.failure = f"{NO_FINDING} {_NO_TABLE}" if step.is_measure else NO_FINDING
 
 
 def _records_steps(code: str) -> bool:
@@ -134,10 +137,11 @@ def run_code(
     """Run a step's code, and put what it writes in `destination`. Returns the outcome. Both are scrubbed."""
     script = launching.handing(code, harness.run) if step.recipe else code
     scrubber = deidentification.scrubber(run)
+    view = view or (deidentification.shipped_view(run) if trusted else deidentification.blanked_view(run))
     with launching.landing(run) as output:
         outcome = launching.launch(
             run,
-            view or (deidentification.shipped_view(run) if trusted else deidentification.blanked_view(run)),
+            view,
             script,
             output,
             trusted=trusted,
@@ -147,6 +151,38 @@ def run_code(
             prelude="" if step.recipe or step.check else launching.calling(preludes.watch_splits),
             on_progress=(lambda done, text: on_progress(done, scrubber.text(text))) if on_progress else None,
         )
+        if step.is_measure:
+            outcome = _test(run, step, view, output, outcome)
         deliver(output, destination, scrubber, ours=frozenset({JOURNAL, harness.REFUSAL}))
     message = scrubber.text(outcome.message)[:_LONGEST_MESSAGE]
     return outcome.model_copy(update={"message": message, "output": scrubber.text(outcome.output)})
+
+
+def _test(run: Run, step: Step, view: DataView, output: Path, measuring: sandbox.Outcome) -> sandbox.Outcome:
+    """Run the engine, in a job of its own, on the table in `output`, and put its files there over the script's.
+
+    What the script itself reported does not stay, since the answer is read from these files as from a recipe's.
+    """
+    table = output / measures.MEASURED
+    if measuring.status != "ok" or not table.is_file():
+        for name in (JOURNAL, harness.REFUSAL):
+            _remove(output / name)
+        return measuring
+    seen = view._replace(mounts=(*view.mounts, output), env=((harness.TABLE, str(table)),))
+    with launching.landing(run) as tested:
+        outcome = launching.launch(
+            run, seen, ENGINE, tested, trusted=True, analyses=True, step=step, parameters=step.parameters
+        )
+        for name in (JOURNAL, harness.REFUSAL, *(file.name for file in tested.glob("*"))):
+            _remove(output / name)
+        for file in tested.glob("*"):
+            shutil.move(file, output / file.name)
+    log = measuring.output if outcome.status == "ok" else measuring.output + outcome.output
+    return outcome.model_copy(update={"output": log, "seconds": measuring.seconds + outcome.seconds})
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,8 +1,12 @@
 """What a follow-up takes over from the run before it: its approval, and the steps that it does not change."""
 
+import hashlib
 import shutil
+from pathlib import Path
 
+from nissl.agents.analyses import earlier_steps
 from nissl.agents.inputs import data_changes, run_folder
+from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run, Status
 from nissl.agents.values.answers import Part
@@ -10,10 +14,11 @@ from nissl.agents.values.plans import Plan, Step
 from nissl.styles import outline_of
 
 _SAME_WORK = {"recipe", "version", "parameters"}
+_UNCHANGED = "Step {} is unchanged, so its result is that of run {}."
 
 
 def is_within_approval(run: Run, plan: Plan) -> bool:
-    """Return whether only parameters of approved recipes changed, with no new data, download, code or cost."""
+    """Return whether only approved recipes' parameters changed, with no new data, download, code or cost."""
     parent = _parent(run)
     if not (parent and parent.plan and parent.approved_at) or run.plan or plan.lesson or plan.warnings:
         return False
@@ -25,7 +30,10 @@ def is_within_approval(run: Run, plan: Plan) -> bool:
     fetched = {file for step in approved for file in step.files}
 
     def is_covered(step: Step) -> bool:
-        alike = [each for each in approved if (each.recipe, each.version) == (step.recipe, step.version)]
+        if step.keeps and not step.recipe:
+            return step.keeps.run == parent.id and step.keeps.step in parent.unskipped
+        kind = {"recipe", "version", "needs", "reads"}
+        alike = [each for each in approved if each.model_dump(include=kind) == step.model_dump(include=kind)]
         return (
             bool(step.recipe)
             and set(step.files) <= fetched
@@ -45,43 +53,60 @@ def replaced(run: Run) -> Run | None:
 
 
 def reused(run: Run, number: int, step: Step) -> Part | None:
-    """Return the result of the same step in the run before, on the same bytes, copied into this run's folder.
+    """Return the result of the same step on the same bytes, copied into this run's folder.
 
-    Only a recipe's: new code follows the whole request, so a correction can change it under the same task.
+    That is a step which this one keeps, or the same recipe with the same parameters in the run before.
     """
-    parent = _parent(run)
-    is_recipe = step.recipe and not step.script
-    if not (is_recipe and parent and parent.plan and parent.answer and parent.seed == run.seed):
+    earlier = runs.get(step.keeps.run) if step.keeps else _parent(run)
+    if not (earlier and earlier.plan and earlier.answer) or run.is_rerun:
         return None
-    if parent.brief.facts != run.brief.facts:
-        return None
-    wanted = step.model_dump(include=_SAME_WORK)
-    for part in parent.answer.parts:
-        earlier, there = parent.plan.steps[part.number - 1], parent.folder / f"step-{part.number}"
+    for part in earlier.answer.parts:
+        before = earlier.plan.steps[part.number - 1]
+        is_meant = part.number == step.keeps.step if step.keeps else bool(step.recipe and not step.script)
+        is_same = before.model_dump(include=_SAME_WORK) == step.model_dump(include=_SAME_WORK)
+        there = earlier.folder / f"step-{part.number}"
         is_sound = not part.failure and (there / "result.json").is_file()
-        # Earlier versions stored no figure's data, and running the step again is the way to get it.
-        is_sound = is_sound and all(map(outline_of, part.figures))
-        if is_sound and part.number == number and earlier.model_dump(include=_SAME_WORK) == wanted:
-            before, now = (run_folder.read_manifest(each.folder) for each in (parent, run))
-            if (before.inputs, before.versions) != (now.inputs, now.versions):
-                return None
-            if parent.answer.is_of_changing_data or not data_changes.is_as_planned_for(parent, run):
-                return None
-            shutil.copytree(
-                there,
-                run.folder / there.name,
-                ignore=shutil.ignore_patterns("result.json"),
-                dirs_exist_ok=True,
-            )
-            copied = Part.model_validate_json(
-                (there / "result.json").read_text(encoding="utf-8").replace(parent.id, run.id)
-            )
-            copied.copied_from = parent.id
-            copied.result.notes.append(
-                f"Step {number} is unchanged, so its result is that of run {parent.id}."
-            )
-            return copied
+        # Earlier versions stored no figure's data, and running a recipe again is the way to get it.
+        is_sound = is_sound and (not step.recipe or all(map(outline_of, part.figures)))
+        is_copyable = is_meant and is_same and is_sound and _has_same_data(earlier, run)
+        if is_copyable and _tables_read(earlier, before) == _tables_read(run, step):
+            return _copied(earlier, part.number, run, number)
     return None
+
+
+def _has_same_data(earlier: Run, run: Run) -> bool:
+    assert earlier.answer
+    if (earlier.seed, earlier.brief.facts) != (run.seed, run.brief.facts):
+        return False
+    before, now = (run_folder.read_manifest(each.folder) for each in (earlier, run))
+    if (before.inputs, before.versions) != (now.inputs, now.versions):
+        return False
+    return not earlier.answer.is_of_changing_data and data_changes.is_as_planned_for(earlier, run)
+
+
+def _tables_read(run: Run, step: Step) -> list[dict[str, bytes]]:
+    return [
+        {file.name: hashlib.sha256(file.read_bytes()).digest() for file in earlier_steps.tables(each.output)}
+        for each in earlier_steps.inputs(run, step)
+    ]
+
+
+def _copied(earlier: Run, was: int, run: Run, number: int) -> Part:
+    there, here = earlier.folder / f"step-{was}", run.folder / f"step-{number}"
+    shutil.copytree(there, here, ignore=shutil.ignore_patterns("result.json"), dirs_exist_ok=True)
+    part = Part.model_validate_json((there / "result.json").read_bytes())
+
+    def moved(folder: Path) -> Path:
+        return (here / (settings().home / folder).relative_to(there)).relative_to(settings().home)
+
+    notes = [text for text in part.result.notes if text != _UNCHANGED.format(was, part.copied_from)]
+    part.result.notes = [*notes, _UNCHANGED.format(number, earlier.id)]
+    part.number, part.folder, part.copied_from = number, moved(part.folder), earlier.id
+    part.tries = [each.model_copy(update={"folder": moved(each.folder)}) for each in part.tries]
+    # A rerun stores what was established about its code only in its answer.
+    told = earlier_steps.result(earlier.id, was)
+    part.method, part.placebo, part.objections = told.method, told.placebo, told.objections
+    return part
 
 
 def _parent(run: Run) -> Run | None:

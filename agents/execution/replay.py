@@ -1,15 +1,15 @@
 """Repeats a run's steps from a notebook, in the sandbox and on blanked data as Nissl ran them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from nissl import sandbox
-from nissl.agents.analyses import step_code
-from nissl.agents.execution import model_search, scheduling
-from nissl.agents.inputs import deidentification, stated_facts
+from nissl.agents.analyses import earlier_steps, step_code
+from nissl.agents.execution import model_search
+from nissl.agents.inputs import deidentification, run_folder, stated_facts
 from nissl.agents.jobs import launching
 from nissl.agents.store import runs, workspace
 from nissl.agents.store.records import Run
@@ -59,10 +59,25 @@ class Replay:
         """Look up where a run's data lies. Its notebook does not say, if that path names someone."""
         return runs.get(run).source
 
-    def run(self, step: int, parameters: dict[str, Any], recipe: str | bool = False) -> list[Path]:
+    @staticmethod
+    def tables_of(run: str, step: int) -> Path:
+        """Look up the folder with the tables of an earlier run's step."""
+        part = earlier_steps.result(run, step)
+        run_folder.stored(part.location / "analysis.py")
+        return part.location / "output"
+
+    def run(
+        self,
+        step: int,
+        parameters: dict[str, Any],
+        recipe: str | bool = False,
+        inputs: Mapping[str, int | Path] | None = None,
+    ) -> list[Path]:
         """Run a step, print its findings, and return its figures.
 
         `recipe` is the name of a shipped recipe. Otherwise `step-N.py` is run: a lab's recipe if True, else a script.
+        A script with `parameters` hands on a measure, which is tested by that design. `inputs` are the steps or the
+        folders whose tables it reads, by the ends of their variables. A recipe takes its `table` from them.
         """
         self.results.pop(step, None)
         output = self.folder / f"step-{step}"
@@ -75,10 +90,12 @@ class Replay:
         code = catalog.code_for(shipped, 0, stored)
         planned = Step(recipe=shipped or ("recipe" if recipe else ""), parameters=parameters)
         with self._working() as run:
-            if not shipped:
-                outputs = {each: self.folder / f"step-{each}" for each in self.results if each < step}
+            if inputs or not shipped:
+                read = inputs or {str(each): each for each in self.results if each < step}
+                outputs = {name: self._output(each) for name, each in read.items()}
+                table = parameters["table"] if shipped else ""
                 view = deidentification.blanked_view(run, as_files=self._trust)
-                view, _ = scheduling.with_outputs(view, outputs, workspace.made(run))
+                view, _ = earlier_steps.with_outputs(view, outputs, workspace.made(run), table)
             elif model_search.is_steered(planned):
                 view = model_search.with_stored_features(run, step, planned)
             else:
@@ -88,7 +105,7 @@ class Replay:
             raise NisslError(f"Step {step} failed. {outcome.message}\n{outcome.output[-4000:]}")
         self._own_code[step] = "" if shipped else code
         self.results[step] = result = read_result(output)
-        if result.statement and recipe:
+        if result.statement and (recipe or planned.is_measure):
             print(result.statement.verdict, result.statement.text)
         for finding in result.findings:
             print(f"{finding.name}: {evidence(finding, with_n=True)}")
@@ -108,6 +125,11 @@ class Replay:
             differences += [f"Since the first release, {reason}" for reason in dict.fromkeys(reasons)]
             raise AssertionError("\n".join(["The numbers differ from the recorded ones.", *differences]))
         print(f"Every number is the same as recorded. Findings compared: {sum(map(len, recorded.values()))}.")
+
+    def _output(self, source: int | Path) -> Path:
+        if isinstance(source, int) and source not in self.results:
+            raise InputError(f"Run step {source} first.")
+        return self.folder / f"step-{source}" if isinstance(source, int) else Path(source)
 
     @contextmanager
     def _working(self) -> Iterator[Run]:

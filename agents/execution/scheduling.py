@@ -3,10 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nissl.agents.analyses import step_code
-from nissl.agents.execution import follow_ups, model_search
+from nissl.agents.analyses import earlier_steps, step_code
+from nissl.agents.execution import building, follow_ups, model_search
 from nissl.agents.inputs import deidentification
-from nissl.agents.jobs.launching import DataView
 from nissl.agents.roles import coder
 from nissl.agents.settings import settings
 from nissl.agents.store import workspace
@@ -16,7 +15,6 @@ from nissl.agents.values.answers import Part, fault_of
 from nissl.agents.values.plans import Step
 from nissl.agents.verification import outside_scripts
 from nissl.errors import NisslError
-from nissl.privacy.outputs import copy_unguarded
 
 
 def waves(steps: dict[int, Step]) -> list[list[int]]:
@@ -61,42 +59,21 @@ def _part(run: Run, number: int, step: Step) -> Part:
     where = _ending(run, number).parent
     if model_search.is_steered(step):
         return model_search.conduct(run, number, step, where)
-    if step.recipe:
+    if step.recipe and not step.takes_table:
         return step_code.perform(run, number, step, where)
-    view, inputs = _with_inputs(run, number, step)
+    folder = workspace.made(run) / f"inputs-{number}"
+    view, inputs = earlier_steps.with_inputs(run, step, deidentification.blanked_view(run), folder)
     if step.check:
         return outside_scripts.check(run, number, step, view)
-    if step.script:
-        return step_code.perform(run, number, step, where, view)
-    return coder.solve(run, number, step, view, inputs)
-
-
-def _with_inputs(run: Run, number: int, step: Step) -> tuple[DataView, dict[int, list[str]]]:
-    """Return the blanked data with the outputs of the steps that this one needs, and the names of those files."""
-    for earlier in step.needs:
-        if not run.decisions.get(earlier) or result(run, earlier).failure:
-            raise NisslError(
-                f"It needs step {earlier}, which {'failed' if run.decisions.get(earlier) else 'was skipped'}."
-            )
-    outputs = {earlier: result(run, earlier).location / "output" for earlier in step.needs}
-    return with_outputs(deidentification.blanked_view(run), outputs, workspace.made(run) / f"inputs-{number}")
-
-
-def with_outputs(
-    view: DataView, outputs: dict[int, Path], into: Path
-) -> tuple[DataView, dict[int, list[str]]]:
-    """Return the view with copies of earlier steps' outputs, which are made in `into`, and their tables' names."""
-    folders = {earlier: into / f"step-{earlier}" for earlier in outputs}
-    for earlier, folder in folders.items():
-        copy_unguarded(outputs[earlier], folder)
-    variables = tuple((f"NISSL_STEP_{earlier}", str(folder)) for earlier, folder in folders.items())
-    files = {
-        earlier: [_described(file) for file in sorted(folder.glob("*.csv"))[:20]]
-        for earlier, folder in folders.items()
-    }
-    return view._replace(mounts=(*view.mounts, *folders.values()), env=variables), files
-
-
-def _described(table: Path) -> str:
-    with table.open(encoding="utf-8", errors="replace") as rows:
-        return f"{table.name} with the columns {rows.readline(500).strip()}"
+    if step.recipe:
+        # Below the step's folder, since its result.json would end the step before it is checked.
+        part = step_code.perform(run, number, step, where / "attempt-1", view)
+        building.check_table(run, step, part, view)
+    elif step.script:
+        part = step_code.perform(run, number, step, where, view)
+    elif step.keeps:
+        part = building.run_kept(run, number, step, where / "attempt-1", view)
+    else:
+        part = coder.solve(run, number, step, view, inputs)
+    building.settle(run, step, part)
+    return part

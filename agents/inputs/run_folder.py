@@ -86,7 +86,7 @@ def end(run: Run, answer: Answer) -> None:
 
 
 def read_manifest(run_folder: Path) -> Manifest:
-    return Manifest.model_validate_json(_stored(run_folder / "run.json"))
+    return Manifest.model_validate_json(stored(run_folder / "run.json"))
 
 
 def stored_steps(run: Run) -> list[Step]:
@@ -96,18 +96,20 @@ def stored_steps(run: Run) -> list[Step]:
     """
     steps = list(run.plan.steps) if run.plan else []
     for part in run.answer.parts if run.answer else []:
-        step, parameters = steps[part.number - 1], json.loads(_stored(part.location / "parameters.json"))
+        step, parameters = steps[part.number - 1], json.loads(stored(part.location / "parameters.json"))
         if not catalog.is_shipped_name(step.recipe, step.version):
             script = stored_script(part, run.id)
         else:
             script = catalog.code_for(step.recipe, 0, "") if parameters.get("rounds") else ""
-        steps[part.number - 1] = step.model_copy(update={"script": script, "parameters": parameters})
+        steps[part.number - 1] = step.model_copy(
+            update={"script": script, "parameters": parameters, "keeps": None, "edits": None}
+        )
     return steps
 
 
 def stored_script(part: Part, run_id: str) -> str:
     """Return the code that a step ran, with today's imports."""
-    return upgraded(_stored(part.location / "analysis.py"), f"Step {part.number} of run {run_id}")
+    return upgraded(stored(part.location / "analysis.py"), f"Step {part.number} of run {run_id}")
 
 
 def input_hashes(source: LocalSource) -> dict[str, str]:
@@ -160,8 +162,9 @@ def _digest(file: Path) -> str:
         return "unreadable"
 
 
-def _stored(file: Path) -> str:
+def stored(file: Path) -> str:
+    """Return the text of a run's file. Raises InputError, with the reason, if it is gone."""
     if not file.is_file():
         workspace.explain_expired(file)
-        raise InputError(f"{file} is gone, so the run cannot be repeated.")
+        raise InputError(f"{file} is gone, so the run cannot be repeated or built on.")
     return file.read_text(encoding="utf-8")

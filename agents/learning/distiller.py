@@ -77,12 +77,12 @@ def _part(run: Run, taught: Run) -> Part:
         f"Step {part.number}: {part.title}": part
         for part in taught.answer.parts
         if part.result.findings and not (part.recipe or part.failure or part.objections)
-        if not taught.plan.steps[part.number - 1].needs
+        if not taught.plan.steps[part.number - 1].input_names
         if not part.placebo or part.placebo.verdict != "spurious"
     }
     if not usable:
         raise InputError(
-            "Only new code that passed its checks, and needs no other step, can become a recipe."
+            "Only new code that passed its checks, and reads no other step's tables, can become a recipe."
         )
     return (
         choose("Which step shall become a recipe?", usable, run.brief.pinned)

@@ -163,7 +163,7 @@ def with_expectation(run: Run, plan: Plan) -> Plan:
             seconds += 60 + 3 * recordings
             if run.uses_model:
                 dollars += step.parameters["rounds"] * cost(models.controller, 5000, out=1500)
-        if not step.recipe and not step.script:
+        if not (step.recipe or step.script or step.keeps):
             seconds += 150
             dollars += 1.5 * cost(models.coder, 8000, out=5000)
             dollars += cost(models.formulator, 6000, out=1500) + cost(models.validator, 9000, out=1000)

@@ -50,7 +50,7 @@ def qualified(finding: Finding, part: Part, answer: Answer) -> str:
     more = ["unverified"] if part.objections else []
     if finding.name in family:
         more.append(f"corrected {p_value(family[finding.name])}")
-    elif not part.recipe and finding in tested[1:]:
+    elif not part.is_worded and finding in tested[1:]:
         more.append("exploratory")
     return evidence(finding, with_n=True, more=more)
 

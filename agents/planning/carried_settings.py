@@ -4,7 +4,7 @@ from pydantic.fields import FieldInfo
 
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
-from nissl.agents.values.plans import Brief, Step
+from nissl.agents.values.plans import SETTLED, Brief, Step
 from nissl.recipes import catalog
 from nissl.recipes.settings import as_text, checked
 from nissl.roles import Names
@@ -30,13 +30,11 @@ def recalled(run: Run) -> Brief:
 
 def with_facts(run: Run, step: Step) -> Step:
     """Return a step for new code with the thread's facts in its task, which is all that the Coder is told."""
-    if step.recipe or step.script:
+    if step.recipe or step.script or step.keeps:
         return step
     lines = [f"{field.description}: {as_text(value)}." for field, value in _settled(run).values()]
     if missing := [line for line in lines if line not in step.task]:
-        return step.model_copy(
-            update={"task": " ".join([step.task, "Settled earlier in the thread:", *missing])}
-        )
+        return step.model_copy(update={"task": " ".join([step.task, SETTLED, *missing])})
     return step
 
 

@@ -18,6 +18,10 @@ _FOREIGN = (
     "on blanked data. Where the machine has no sandbox it is refused, unless you read it and pass `trust=True` to "
     "`Replay`: it then runs with your rights and the network."
 )
+_READS = (
+    "# This step reads tables that an earlier run made. Where Nissl does not have that run, run its notebook first,\n"
+    "# and give the folder of its step in place of tables_of.\n"
+)
 _IMPORTS = """\
 import shutil
 from pathlib import Path
@@ -122,9 +126,17 @@ def _step(analysis: Analysis) -> list[Cell]:
     if not (shipped := _shipped_recipe(analysis)):
         code = (part.location / "analysis.py").read_text(encoding="utf-8")
         cells.append(("code", f"%%writefile {_FOLDER}/step-{part.number}.py\n{code}"))
+    sources = [
+        *map(str, step.needs),
+        *(f"nissl.Replay.tables_of({each.run!r}, {each.step})" for each in step.reads),
+    ]
+    inputs = ", ".join(f"{name!r}: {source}" for name, source in zip(step.input_names, sources, strict=True))
     running = (
-        f"parameters = {pformat(_parameters(analysis), sort_dicts=False)}\n"
-        f"for figure in replay.run({part.number}, parameters, recipe={shipped or bool(part.recipe)!r}):\n"
+        (_READS if step.reads else "")
+        + (f"inputs = {{{inputs}}}\n" if inputs else "")
+        + f"parameters = {pformat(_parameters(analysis), sort_dicts=False)}\n"
+        f"for figure in replay.run({part.number}, parameters, recipe={shipped or bool(part.recipe)!r}"
+        f"{', inputs=inputs' if inputs else ''}):\n"
         "    display(Image(figure.read_bytes(), format='png', width=700))"
     )
     return [*cells, ("code", running)]

@@ -38,7 +38,7 @@ class Script(BaseModel):
     impossible: str = Field("", description="Why this data cannot support the task, or empty")
 
 
-def solve(run: Run, number: int, step: Step, view: DataView, inputs: dict[int, list[str]]) -> Part:
+def solve(run: Run, number: int, step: Step, view: DataView, inputs: dict[str, list[str]]) -> Part:
     """Write and run a step's code, and return its part. `inputs` lists the earlier steps' files that it reads."""
     work = _Work(run, number, step, view)
     try:
@@ -72,7 +72,7 @@ class _Work:
         self._code, self._used = "", 0
         self._talk: Conversation[Script] | None = None
 
-    def begin(self, inputs: dict[int, list[str]]) -> None:
+    def begin(self, inputs: dict[str, list[str]]) -> None:
         step_code.show_progress(self.run, self.number, 0, "Writing the method")
         start = earlier_steps.starting_text(self.step)
         self.method = formulator.formulate(self.run, self.number, self.step, inputs, start)

@@ -1,7 +1,7 @@
 """The Formulator: fixes a step's method before any code is written or any result is seen."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
@@ -13,6 +13,7 @@ from nissl.agents.values.plans import Step
 from nissl.agents.verification import step_forms
 from nissl.recipes.catalog import Recipe
 
+_OWN_NULL = "The headline is tested against this null:"
 _RETRIEVED = 2
 
 
@@ -31,8 +32,13 @@ class Fixed(NamedTuple):
     text: str
     own_null: str
 
+    @classmethod
+    def stored(cls, text: str) -> Self:
+        """Return the method of a step that has run, from its text."""
+        return cls(text, text.partition(f"\n{_OWN_NULL}")[2].partition("\n")[0].strip())
 
-def formulate(run: Run, number: int, step: Step, inputs: dict[int, list[str]], start: Start | None) -> Fixed:
+
+def formulate(run: Run, number: int, step: Step, inputs: dict[str, list[str]], start: Start | None) -> Fixed:
     """Return the method, or that of `start` as the step changes it.
 
     Its target and unit are the approved ones, whatever the model says.
@@ -54,7 +60,7 @@ def formulate(run: Run, number: int, step: Step, inputs: dict[int, list[str]], s
         f"Inputs: {method.inputs}",
         *(f"{position}. {text}" for position, text in enumerate(method.steps, 1)),
         f"Target: {step.target or 'none that a placebo could shuffle'}. Unit of inference: {step.unit}.",
-        *([f"The headline is tested against this null: {own_null}"] if own_null else []),
+        *([f"{_OWN_NULL} {own_null}"] if own_null else []),
         f"Outputs: {method.outputs}",
     ]
     return Fixed("\n".join(lines), own_null)

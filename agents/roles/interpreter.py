@@ -54,7 +54,7 @@ def objection(template: str, answer: Answer) -> str:
         return fault
     for part in answer.parts:
         for headline in part.result.findings[:1]:
-            if not part.recipe and (key := _key(answer, part, headline)) not in used:
+            if not part.is_worded and (key := _key(answer, part, headline)) not in used:
                 return f"It leaves out the headline finding {{{key}}}."
     return ""
 
@@ -69,7 +69,7 @@ def plain_reading(answer: Answer) -> str:
     keys = [
         _key(answer, part, each)
         for part in answer.parts
-        if not part.recipe
+        if not part.is_worded
         for each in part.result.findings[:5]
     ]
     return "\n".join(f"{key}: {_shown(answer)[key]}" for key in keys)

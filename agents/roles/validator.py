@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from nissl.agents.analyses import step_code
+from nissl.agents.analyses import measures, step_code
 from nissl.agents.jobs.launching import DataView
 from nissl.agents.llm import language_model
 from nissl.agents.roles.formulator import Fixed
@@ -61,8 +61,9 @@ def _placebo(run: Run, step: Step, code: str, part: Part, view: DataView, count:
     stored = part.location / "placebo.json"
     if not stored.is_file():
         # The round makes the seeds: no two scripts of a run meet the same placebos.
+        script, real = measures.for_placebo(run, step, code, part.result)
         verdict = placebo.examine(
-            run, code, part.result, view, step.target, step.unit_column, 100 * part.number + count
+            run, script, real, view, step.target, step.unit_column, 100 * part.number + count
         )
         workspace.write(stored, verdict)
     return Placebo.model_validate_json(stored.read_bytes())

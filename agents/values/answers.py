@@ -88,6 +88,11 @@ class Part(BaseModel):
         return settings().home / self.folder
 
     @property
+    def is_worded(self) -> bool:
+        """Whether it states its own answer: it is a recipe, or a measure that the engine tested."""
+        return bool(self.recipe or self.result.statement)
+
+    @property
     def figures(self) -> list[Path]:
         return [self.location / "output" / name for name in self.result.figures]
 
@@ -212,7 +217,7 @@ class Answer(BaseModel):
                 which = f"Step {part.number} is unverified." if len(self.parts) > 1 else "Unverified."
                 shown.append((which, f"Do not rely on its numbers. {' '.join(part.objections)}"))
         # Code that a model wrote states no verdict of its own, so the reading of it comes first.
-        reading_first = bool(self.conclusions) or not all(part.recipe for part in self.parts)
+        reading_first = bool(self.conclusions) or not all(part.is_worded for part in self.parts)
         if self.reading and reading_first:
             shown.append(("", self.reading))
         shown += [(f"{number}.", text) for number, text in enumerate(self.conclusions, 1)]

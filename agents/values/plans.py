@@ -19,6 +19,10 @@ Intent = Literal[
 """What a message wants. To "state" is to tell a fact about the data, and "diagnosis" is that of one person."""
 
 
+# What leads the facts that are added to a task.
+SETTLED = "Settled earlier in the thread:"
+
+
 class EarlierStep(BaseModel, frozen=True):
     """A step of an earlier run of the thread. `turn` is that run's place in the lineage, from 1."""
 
@@ -36,6 +40,7 @@ class EarlierStep(BaseModel, frozen=True):
 class Step(BaseModel, frozen=True):
     """One analysis: a recipe with parameters or, with no `recipe`, a `task` for the Coder.
 
+    The `parameters` of a task are a design: its code then only measures, and the engine tests what it hands on.
     `script` is set where the code is given: in a rerun, or for a `check` of someone's script.
     """
 
@@ -63,10 +68,27 @@ class Step(BaseModel, frozen=True):
     edits: EarlierStep | None = None
     reads: list[EarlierStep] = []
     keeps: EarlierStep | None = None
+    # What a kept script calls its inputs, which had other numbers when it was written.
+    known_as: list[str] = []
+
+    @property
+    def is_measure(self) -> bool:
+        return not (self.recipe or self.check) and "measures" in self.parameters
+
+    @property
+    def takes_table(self) -> bool:
+        """Whether it is a recipe whose data is another step's table."""
+        return bool(self.recipe and (self.needs or self.reads))
+
+    @property
+    def input_names(self) -> list[str]:
+        """The ends of the variables NISSL_STEP_…, for `needs` and then for `reads`."""
+        return self.known_as or [*map(str, self.needs), *(f"{each.turn}_{each.step}" for each in self.reads)]
 
 
 def downloads(steps: Sequence[Step]) -> tuple[list[str], list[str]]:
     """Return the archive's files that these steps need, and the parts of each. Naming no parts means all."""
+    steps = [step for step in steps if step.files or not step.takes_table]
     files = list(dict.fromkeys(file for step in steps for file in step.files))
     parts = sorted({part for step in steps for part in step.parts})
     return files, parts if all(step.parts for step in steps) else []

@@ -89,8 +89,8 @@ def _findings(step: Step, result: Reported) -> list[str]:
 
 
 def _unchecked_tests(step: Step, result: Reported, own_null: str) -> list[str]:
-    """Return an objection to tests that no placebo will check, but for the one that the method fixed."""
-    if step.target:
+    """Return an objection to tests that no placebo will check, but for those that the method or a design fixed."""
+    if step.target or step.is_measure:
         return []
     others = result.findings[1:] if own_null else result.findings
     if not any(each.p is not None or each.chance is not None for each in others):

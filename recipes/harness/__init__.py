@@ -15,6 +15,8 @@ from nissl.errors import Ambiguous, InputError, SetupError
 from nissl.findings import Refusal
 
 PREVIEW, REFUSAL = "preview.json", "refusal.json"
+# The variable with the path of an earlier step's table, where that is a job's data.
+TABLE = "NISSL_TABLE"
 
 
 def preview(recipe: dict[str, Any]) -> None:
@@ -29,7 +31,12 @@ def run(recipe: dict[str, Any]) -> None:
 
 
 def arguments(recipe: dict[str, Any]) -> tuple["nissl.Dataset", Any]:
-    return nissl.open(), recipe["Parameters"].model_validate_json(os.environ["NISSL_PARAMETERS"])
+    data, parameters = nissl.open(), recipe["Parameters"].model_validate_json(os.environ["NISSL_PARAMETERS"])
+    if TABLE in os.environ:
+        from nissl.designs import handed
+
+        data = handed.as_data(data, Path(os.environ[TABLE]), parameters.model_dump())
+    return data, parameters
 
 
 @contextmanager

@@ -12,6 +12,7 @@ _SECTIONS = {
         stats.hierarchical_bootstrap stats.cluster_test stats.shuffled_null stats.sequence_null stats.decode
         stats.cross_validate stats.split_half""",
     "Time series": "stats.correlate_series stats.shift_test stats.session_permutation stats.cross_validate_series",
+    "Measures": "hand_on analyse",
     "Reporting": "record exclude caveat note method progress save_table save_figure",
     "Figures": """figures.panels figures.colour figures.plot_dots figures.plot_curves figures.legend_below
         figures.caption figures.scale_bar figures.whole_ticks figures.source_data figures.Style

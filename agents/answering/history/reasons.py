@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from nissl.agents.analyses import measures
 from nissl.agents.answering.history import scripts
 from nissl.agents.answering.history.matching import Done
 from nissl.agents.inputs import run_folder
@@ -43,7 +44,7 @@ def _analysis(before: Done, now: Done) -> list[str]:
     if old.recipe != new.recipe:
         return [f"the analysis is now “{now.part.title}”, and was “{before.part.title}”"]
     if not new.recipe:
-        return list(filter(None, [scripts.change(before.part, now.part)]))
+        return list(filter(None, [scripts.change(before.part, now.part), *measures.changes(old, new)]))
     versions = [f"the lab's recipe went from version {old.version} to {new.version}"]
     return [*(versions if old.version != new.version else []), *_parameters(before, now)]
 

@@ -85,17 +85,19 @@ def _paragraphs(analysis: Analysis, works: Bibliography) -> list[tuple[str, str]
 
 def _authorship(analysis: Analysis) -> str:
     step, part = analysis.step, analysis.part
+    read = [analysis.labels.get(each, f"step {each}").lower() for each in step.needs]
+    read += [each.in_words() for each in step.reads]
     if analysis.is_shipped:
-        return ""
+        return f"The recipe took its table from {listed(read)}." if read else ""
     if part.recipe:
         return f"The analysis ran the lab's own recipe {part.recipe}, version {step.version}."
     sentences = [
         f"The script was {'supplied by the researcher' if step.check else 'written by a language model'}."
     ]
-    if step.needs:
-        sentences.append(
-            f"It read the outputs of {listed(analysis.labels[each].lower() for each in step.needs)}."
-        )
+    if step.is_measure:
+        sentences.append("It only made the measure, which Nissl's own statistics then tested.")
+    if read:
+        sentences.append(f"It read the outputs of {listed(read)}.")
     if part.placebo and part.placebo.runs:
         sentences.append(
             f"It was also run {counted(part.placebo.runs, 'time')} on data in which {step.target} had been "
