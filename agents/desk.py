@@ -136,6 +136,15 @@ def run_errand(errand: Errand, words: str, origin: Requester, about: str | None 
     return _open(origin, question=words, brief=brief, parent_id=parent)
 
 
+def plan_sound_analysis(run_id: str, origin: Requester) -> Run:
+    """Start a run whose plan is what a check has offered in place of a spurious script."""
+    checked = runs.get(run_id)
+    if not (step := checked.answer and checked.answer.sound_analysis):
+        raise InputError(f"Run {run_id} offers no other analysis.")
+    brief = Brief(base=[step], base_source=checked.source)
+    return _open(origin, question=step.title, source=checked.source, brief=brief, parent_id=checked.id)
+
+
 def rerun(run_id: str, origin: Requester) -> Run:
     """Repeat a run's stored code with its parameters and seed, and with no language model."""
     first = runs.get(run_id)

@@ -18,6 +18,7 @@ SUITES = (
     "recipes",
     "retrieval",
     "robustness",
+    "scripts",
     "search",
     "speed",
     "tasks",

@@ -136,6 +136,7 @@ def run_code(
 ) -> sandbox.Outcome:
     """Run a step's code, and put what it writes in `destination`. Returns the outcome. Both are scrubbed."""
     script = launching.handing(code, harness.run) if step.recipe else code
+    script = launching.calling(preludes.watch_script, code, step.target) if step.check else script
     scrubber = deidentification.scrubber(run)
     view = view or (deidentification.shipped_view(run) if trusted else deidentification.blanked_view(run))
     with launching.landing(run) as output:

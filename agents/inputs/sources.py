@@ -16,7 +16,8 @@ from nissl.errors import InputError
 from nissl.files.listing import companions, files_under, is_placeholder
 
 # Attachments with these endings are read by Nissl, and are not data.
-DOCUMENTS = (".py", ".pdf", ".md", ".txt")
+SCRIPTS = (".py", ".ipynb")
+DOCUMENTS = (*SCRIPTS, ".pdf", ".md", ".txt")
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def locate(run: Run) -> tuple[str, Brief]:
     for mention in mentions:
         words, unanswered = words.replace(mention.words, " "), unanswered.replace(mention.words, " ")
     brief = brief.model_copy(update={"words": words, "unanswered": unanswered})
-    if not (re.search(r"\w", words + unanswered) or brief.base or documents.in_thread(run, ".py")):
+    if not (re.search(r"\w", words + unanswered) or brief.base or documents.in_thread(run, ".py", ".ipynb")):
         # Data that comes with no words is described.
         brief = brief.model_copy(update={"intent": "describe"})
     return brief.pinned.get("source") or _source(run, known, mentions, roots), brief

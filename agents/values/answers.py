@@ -8,10 +8,11 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from nissl.agents.settings import settings
 from nissl.agents.values.lessons import Offer
-from nissl.agents.values.plans import steps_named
+from nissl.agents.values.plans import Step, steps_named
 from nissl.errors import InputError
 from nissl.findings import Finding, Reported
 from nissl.phrases import left_out, summed_up
+from nissl.placebo.reports import Flaw
 from nissl.recipes.harness.queries import Query
 from nissl.styles import Style
 
@@ -34,6 +35,9 @@ class Placebo(BaseModel, frozen=True):
     verdict: Literal["sound", "spurious", "inconclusive"]
     reason: str
     runs: int = 0
+    # Of someone's own script that is spurious: what is wrong, and a recipe that answers its question.
+    flaw: Flaw | None = None
+    sound_analysis: Step | None = None
 
 
 class CodeAttempt(BaseModel, frozen=True):
@@ -167,6 +171,10 @@ class Answer(BaseModel):
     def standing_ratings(self) -> dict[str, Rating]:
         """Return each person's last mark."""
         return {each.by: each for each in self.ratings}
+
+    @property
+    def sound_analysis(self) -> Step | None:
+        return next((part.placebo.sound_analysis for part in self.parts if part.placebo), None)
 
     @property
     def is_disputed(self) -> bool:

@@ -1,7 +1,10 @@
 """Puts a script through the placebo. Trusted jobs rewrite the data; the script sees the copies in its place."""
 
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -11,15 +14,19 @@ from nissl.agents.jobs.launching import DataView
 from nissl.agents.store import runs, workspace
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Placebo
+from nissl.agents.values.plans import Step
 from nissl.errors import InputError, NisslError
 from nissl.findings import Reported
 from nissl.output import read_result
 from nissl.placebo import judging
 from nissl.placebo.copies import StandIn
-from nissl.placebo.reports import BATCH, IN_ORDER, Batch, Outline
+from nissl.placebo.outside import judging as claim_judging
+from nissl.placebo.outside.claims import Claimed, read_claims
+from nissl.placebo.reports import BATCH, IN_ORDER, Batch, Judgement, Outline
 from nissl.placebo.rule import MOST_RUNS
 from nissl.recipes.harness import data_jobs, preludes
 
+_T = TypeVar("_T")
 _BATCH_SIZE = 10
 _LONGEST_MESSAGE = 400
 _JUDGED, _DECOY = 0, 1
@@ -38,40 +45,61 @@ def examine(
     """
     if not judging.can_be_judged(real):
         return Placebo(verdict="inconclusive", reason=judging.NOTHING_TO_JUDGE)
-    scrubber = deidentification.scrubber(run)
+    attempt = partial(_attempt, run, script, read_result)
 
-    def attempt(seen: DataView) -> Reported | str:
-        with launching.landing(run) as output:
-            outcome = launching.launch(
-                run,
-                seen,
-                script,
-                output,
-                trusted=False,
-                analyses=True,
-                prelude=launching.calling(preludes.skip_figures),
-            )
-            if outcome.status != "ok":
-                return scrubber.text(outcome.message)[:_LONGEST_MESSAGE]
-            try:
-                return read_result(output)
-            except ValidationError:
-                return "Its findings are not in the form that nissl.record writes."
+    def judge(outline: Outline, placebo: Callable[[int], DataView]) -> Judgement:
+        bare = view._replace(mounts=(), overlays={})
+        return judging.judge(real, outline, lambda number: attempt(placebo(number)), lambda: attempt(bare))
 
-    def on_placebo(number: int) -> Reported | str:
+    return _judged(run, view, target, unit, round, judge)
+
+
+def examine_claims(run: Run, step: Step, real: Claimed, view: DataView) -> Placebo:
+    """Return the verdict on a script that records nothing, by what it was seen to claim."""
+    if not real.claims:
+        return Placebo(verdict="inconclusive", reason=claim_judging.NOTHING_TO_JUDGE)
+    script = launching.calling(preludes.watch_script, step.script, step.target, is_placebo=True)
+    attempt = partial(_attempt, run, script, read_claims)
+
+    def judge(outline: Outline, placebo: Callable[[int], DataView]) -> Judgement:
+        return claim_judging.judge(step.script, real, outline, lambda number: attempt(placebo(number)))
+
+    return _judged(run, view, step.target, step.unit_column, 0, judge)
+
+
+def _attempt(run: Run, script: str, read: Callable[[Path], _T], view: DataView) -> _T | str:
+    with launching.landing(run) as output:
+        prelude = launching.calling(preludes.skip_figures)
+        outcome = launching.launch(run, view, script, output, trusted=False, analyses=True, prelude=prelude)
+        if outcome.status != "ok":
+            return deidentification.scrubber(run).text(outcome.message)[:_LONGEST_MESSAGE]
+        try:
+            return read(output)
+        except ValidationError:
+            return "Its findings are not in the form that nissl.record writes."
+
+
+def _judged(
+    run: Run,
+    view: DataView,
+    target: str,
+    unit: str,
+    round: int,
+    judge: Callable[[Outline, Callable[[int], DataView]], Judgement],
+) -> Placebo:
+    def placebo(number: int) -> DataView:
         runs.report_progress(run.id, None, f"Placebo run {number + 1} of at most {MOST_RUNS}")
-        return attempt(supply.view(number))
+        return supply.view(number)
 
     with workspace.scratch(run) as folder:
         supply = _Supply(run, view, target, unit, [_JUDGED, round], folder)
         try:
-            outline = supply.fetch(0, _BATCH_SIZE)
-            found = judging.judge(
-                real, outline, on_placebo, lambda: attempt(view._replace(mounts=(), overlays={}))
-            )
+            found = judge(supply.fetch(0, _BATCH_SIZE), placebo)
         except _Unmade as error:
             return Placebo(verdict="inconclusive", reason=str(error))
-    return Placebo(verdict=found.verdict, reason=scrubber.text(found.reason), runs=found.runs)
+    scrub = deidentification.scrubber(run).text
+    flaw = found.flaw and found.flaw.model_copy(update={"text": scrub(found.flaw.text)})
+    return Placebo(verdict=found.verdict, reason=scrub(found.reason), runs=found.runs, flaw=flaw)
 
 
 def decoy(run: Run, view: DataView, target: str, unit: str) -> DataView | None:

@@ -23,13 +23,13 @@ def for_flaw(run: Run, check: Step, flaw: Flaw) -> Step | None:
         if recipe.fits(run.profile.kinds):
             with suppress(InputError):
                 step = Step(recipe=name, parameters=checked(recipe, parameters, by_name=True))
-                return step.model_copy(update={"title": previews.previewed(run, step).title})
+                return previews.previewed(run, step)
     return None
 
 
 def command(step: Step, source: str) -> str:
-    defaults = checked(catalog.find(step.recipe), {}, by_name=True) if step.recipe == "association" else {}
-    given = {key: value for key, value in step.parameters.items() if value != defaults.get(key)}
+    fields = catalog.find(step.recipe).parameters.model_fields
+    given = {key: value for key, value in step.parameters.items() if value != fields[key].default}
     settings = [word for key, value in given.items() for word in ("--set", f"{key}={as_text(value)}")]
     return shlex.join(["nissl", "recipes", "run", step.recipe, "--data", source, *settings])
 
@@ -52,7 +52,9 @@ def _candidates(profile: Profile, check: Step, flaw: Flaw) -> Iterator[tuple[str
     ]
     # A script that runs many tests seldom names its columns, except those that it leaves out.
     named = [name for name in numbers if name in written and flaw.kind not in ("many tests", "selection")]
-    is_grouping = known[target].kind != "number" or known[target].is_scheduled or len(known[target].levels) == 2
+    is_grouping = (
+        known[target].kind != "number" or known[target].is_scheduled or len(known[target].levels) == 2
+    )
     if {"eeg", "meg"} & set(profile.kinds):
         if flaw.is_score:
             yield "classify_subjects", {"target": target}

@@ -87,7 +87,7 @@ def check(
     unit: Annotated[str, typer.Option(metavar="COLUMN", help="What identifies the independent units.")] = "",
     as_json: Json = False,
 ) -> int:
-    """Run a script on data with the effect destroyed, to see whether it still finds it."""
+    """Run a script or notebook on data with the effect destroyed, to see whether it still finds it."""
     from nissl.bot.cli import terminal
 
     return terminal.check(script, data, target, unit, as_json)

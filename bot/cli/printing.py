@@ -14,6 +14,7 @@ from nissl.agents.store.records import WAITING, Run, Status
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.lessons import OFFERS, Offer
 from nissl.agents.values.plans import Step
+from nissl.agents.verification import sound_analyses
 from nissl.phrases import listed, summed_up
 
 results = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
@@ -105,6 +106,8 @@ def _answer(run: Run) -> None:
     ]
     lines += [f"Figure: {figure}" for figure in _figures(run.answer)]
     lines += [_offered(run, each) for each in run.answer.offers]
+    if step := run.answer.sound_analysis:
+        lines.append(f"The sound analysis: {sound_analyses.command(step, run.source)}")
     lines += [f"File: {settings().home / file}" for file in run.answer.files]
     lines += [f"Report: {report}" for report in run.folder.glob("report.pdf")]
     if run.answer.parts:
@@ -138,13 +141,25 @@ def _offered(run: Run, offer: Offer) -> str:
     return f'To {"mend" if offer == "repair" else "keep"} it: nissl ask "{OFFERS[offer]}" --after {run.id}'
 
 
+def _verdict(run: Run) -> dict[str, object]:
+    checked = run.answer.parts[0].placebo if run.answer and run.plan and run.plan.steps[0].check else None
+    if not checked:
+        return {}
+    return {
+        "verdict": checked.verdict,
+        "reason": checked.reason,
+        "flaw": checked.flaw and checked.flaw.model_dump(include={"kind", "line", "text"}),
+        "sound_analysis": checked.sound_analysis
+        and sound_analyses.command(checked.sound_analysis, run.source),
+    }
+
+
 def _as_object(run: Run) -> dict[str, object]:
     answer = run.answer
     waiting = run.status in WAITING
     on_data = run.profile.warnings if run.profile else []
-    checked = answer.parts[0].placebo if answer and run.plan and run.plan.steps[0].check else None
     return {
-        **(checked.model_dump(include={"verdict", "reason"}) if checked else {}),
+        **_verdict(run),
         "run": run.id,
         "status": "needs_input" if waiting else "finished" if run.status == Status.FINISHED else "failed",
         "answer": _message(run, with_plan=True),

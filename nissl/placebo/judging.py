@@ -16,7 +16,7 @@ Runner = Callable[[int], Reported | str]
 
 # Cross-validation is a little biased. For an accuracy with a chance of 0.5, this allows 0.02.
 _ALLOWANCE = 0.04
-_GRAVEST_FIRST: tuple[Verdict, ...] = ("spurious", "inconclusive", "sound")
+GRAVEST_FIRST: tuple[Verdict, ...] = ("spurious", "inconclusive", "sound")
 _LOWER_IS_BETTER = re.compile(r"(?i)(?<![a-z])(errors?|mae|mape|r?mse|(log)?loss|brier|deviance)(?![a-z])")
 NOTHING_TO_JUDGE = (
     "No finding has a p-value or a chance level, so there is no claim that a placebo could test."
@@ -70,6 +70,11 @@ class _Tally:
         return lead > _ALLOWANCE * max(abs(chance), abs(real.value - (real.chance or 0)))
 
 
+def beats_chance(score: float, chance: float) -> bool:
+    """Return whether a score, of which more is better, leads chance by more than cross-validation's bias."""
+    return score - chance > _ALLOWANCE * (abs(chance) if abs(chance) > 1e-9 else 0.5)
+
+
 def can_be_judged(result: Reported) -> bool:
     return bool(_claims(result))
 
@@ -105,7 +110,7 @@ def judge(
             share = f"2 of {len(results) + 2} placebo runs"
             return ending("inconclusive", f"The script failed in {share}: {result.rstrip('.')}.")
 
-    verdict = next(each for each in _GRAVEST_FIRST if any(tally.verdict == each for tally in tallies))
+    verdict = next(each for each in GRAVEST_FIRST if any(tally.verdict == each for tally in tallies))
     deciding = [each for each in tallies if each.verdict == verdict]
     reason = f"With the effect destroyed, {'; '.join(each.sentence() for each in deciding[-3:])}."
     reason += (

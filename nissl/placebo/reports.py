@@ -8,6 +8,10 @@ from pydantic import BaseModel
 from nissl.privacy.reports import Copy
 
 Verdict = Literal["sound", "spurious", "inconclusive"]
+FlawKind = Literal[
+    "pseudoreplication", "shared units", "shared rows", "selection", "many tests", "best of many",
+    "training score", "autocorrelation", "unknown",
+]  # fmt: skip
 BATCH = "batch.json"
 IN_ORDER = "the order of"
 IN_NAMES = "the names of files or folders"
@@ -47,7 +51,18 @@ class Batch(BaseModel):
     refusal: str = ""
 
 
+class Flaw(BaseModel, frozen=True):
+    """What is most likely wrong with a spurious script, in a sentence that names the `line`."""
+
+    kind: FlawKind
+    line: int
+    text: str
+    is_score: bool = False
+    """The claim that failed is a model's score, and no p-value."""
+
+
 class Judgement(BaseModel, frozen=True):
     verdict: Verdict
     reason: str
     runs: int = 0
+    flaw: Flaw | None = None

@@ -62,5 +62,7 @@ class Rule:
 
 # A hit is a run with any p below ALPHA.
 SIGNIFICANCE = Rule(sound_rate=ALPHA, flawed_rate=0.3, odds_to_clear=20)
+# The same for four or more tests together. Uncorrected, they hit in 19% of runs or more.
+FAMILY = Rule(sound_rate=ALPHA, flawed_rate=0.22, odds_to_clear=30, odds_to_convict=50)
 # A hit is a score that beats chance.
 SCORE = Rule(sound_rate=0.5, flawed_rate=0.85, odds_to_clear=50)

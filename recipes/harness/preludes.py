@@ -27,6 +27,13 @@ def skip_figures() -> None:
     saving.save_figure = lambda figure, name: Path(f"{name}.png")
 
 
+def watch_script(script: str, target: str, is_placebo: bool = False) -> None:
+    """Run a script that was not written for Nissl, and write down what it claims."""
+    from nissl.placebo.outside import watching
+
+    watching.run(script, target, is_placebo)
+
+
 def watch_splits() -> None:
     """Write the number of rows that each of scikit-learn's splitters without groups is given."""
     from sklearn import model_selection

@@ -97,6 +97,9 @@ def _decide(bot: Bot, click: Clicked) -> None:
             documents.share(click)
         case "data_default" | "lab_default" | "recipe" | "repair" as offer:
             _take_offer(bot, click, offer)
+        case "sound_analysis":
+            origin = _taking(bot, click, click.action)
+            reconciler.watch(desk.plan_sound_analysis(click.run_id, origin), click)
         case "rate":
             reconciler.watch(ratings.rate(_own_run(click).id, click.user, bool(click.number)), click)
 
@@ -116,6 +119,11 @@ def _own_run(click: Clicked) -> Run:
 
 
 def _take_offer(bot: Bot, click: Clicked, offer: Offer) -> None:
+    origin = _taking(bot, click, offer)
+    reconciler.watch(desk.teach(Teaching(kind=offer), OFFERS[offer], origin, click.run_id), click)
+
+
+def _taking(bot: Bot, click: Clicked, offer: str) -> desk.Requester:
     run = _own_run(click)
     # However often the button is pressed, there is one card, until that one is cancelled or fails.
     ended = sum(
@@ -123,8 +131,7 @@ def _take_offer(bot: Bot, click: Clicked, offer: Offer) -> None:
         for each in runs.in_thread(run.channel, run.thread)
     )
     key = f"offer/{run.id}/{offer}/{ended}"
-    origin = desk.Requester(click.user, people.audience(bot, run.channel), run.channel, run.thread, key=key)
-    reconciler.watch(desk.teach(Teaching(kind=offer), OFFERS[offer], origin, run.id), click)
+    return desk.Requester(click.user, people.audience(bot, run.channel), run.channel, run.thread, key=key)
 
 
 def _decline(event: Event, reason: str) -> None:

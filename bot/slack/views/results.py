@@ -60,6 +60,7 @@ def answer(run: Run) -> list[Message]:
         actions = {name: name.capitalize() for name in DOCUMENTS} | {
             each: OFFERS[each] for each in found.offers
         }
+        actions |= {"sound_analysis": "Plan the sound analysis"} if found.sound_analysis else {}
         blocks.append(buttons("documents", *(button(text, name, run) for name, text in actions.items())))
     if found.looked_up or any(not part.failure for part in found.parts):
         blocks += [*_marks(found), right_or_wrong(run)]

@@ -34,6 +34,8 @@ class Claim(BaseModel, frozen=True):
     term: _Name = ""
     values: Annotated[list[FiniteFloat], Field(min_length=1)]
     """The smallest p-values, after the script's own correction; or the one score, where higher is better."""
+    first: FiniteFloat = 1
+    """The first test's own p. It shows how the placebo moves these tests, which the smallest of many does not."""
     chance: FiniteFloat | None = None
     """Only a score has one."""
     count: int = 1

@@ -7,7 +7,9 @@ from nissl.placebo.reports import Flaw, FlawKind, Outline
 _MANY, _AUTOCORRELATED = 4, 0.3
 
 
-def likely(script: str, claim: Claim, tests: int, is_steady: bool, events: list[Event], outline: Outline) -> Flaw:
+def likely(
+    script: str, claim: Claim, tests: int, is_steady: bool, events: list[Event], outline: Outline
+) -> Flaw:
     """`claim` failed the placebo, as one of `tests`. It `is_steady` if its p was about as small every time."""
     kind, line, text = (
         _of_test(claim, tests, is_steady, events, outline)
@@ -15,7 +17,9 @@ def likely(script: str, claim: Claim, tests: int, is_steady: bool, events: list[
         else _of_model(claim, events, outline) or _of_test(claim, tests, is_steady, events, outline)
     )
     lead = "The flaw is at or before" if kind == "unknown" else "Likely flaw, at"
-    return Flaw(kind=kind, line=line, is_score=claim.chance is not None, text=f"{lead} {place(script, line)}: {text}")
+    return Flaw(
+        kind=kind, line=line, is_score=claim.chance is not None, text=f"{lead} {place(script, line)}: {text}"
+    )
 
 
 def _split(events: list[Event]) -> Event | None:
@@ -25,7 +29,11 @@ def _split(events: list[Event]) -> Event | None:
 def _of_model(claim: Claim, events: list[Event], outline: Outline) -> tuple[FlawKind, int, str] | None:
     if claim.is_on_training_rows:
         return "training score", claim.line, "the model is scored on the rows that it was fitted to."
-    if claim.inputs.duplicates > 0.15 * claim.inputs.rows > 0 and _split(events) and not _nests(claim, outline):
+    if (
+        claim.inputs.duplicates > 0.15 * claim.inputs.rows > 0
+        and _split(events)
+        and not _nests(claim, outline)
+    ):
         copies = f"{claim.inputs.duplicates:,} of the {claim.inputs.rows:,} rows are copies"
         return "shared rows", claim.line, f"{copies}, so the same row can be on both sides of a split."
     blind = [each for each in events if each.kind == "split"]
@@ -51,7 +59,7 @@ def _of_model(claim: Claim, events: list[Event], outline: Outline) -> tuple[Flaw
         text = "autocorrelation. Rows that are close in time are alike, and lie on both sides of a split."
         return "autocorrelation", blind[0].line, text
     if claim.chance is not None:
-        text = "the held-out rows seem to have had a say in the features or the model, as in a selection before the split."
+        text = "the held-out rows seem to have had a say in the choice of the features or the model."
         return "unknown", claim.line, text
     return None
 
@@ -60,25 +68,33 @@ def _of_test(
     claim: Claim, tests: int, is_steady: bool, events: list[Event], outline: Outline
 ) -> tuple[FlawKind, int, str]:
     many = f"{tests:,} tests are not corrected for their number."
-    if _nests(claim, outline) or (claim.is_resampled and not outline.is_within and outline.rows > outline.units > 0):
+    if _nests(claim, outline) or (
+        claim.is_resampled and not outline.is_within and outline.rows > outline.units > 0
+    ):
         text = (
             f"rows are treated as independent within each {outline.unit}. The test counts "
             f"{claim.inputs.rows or outline.rows:,} rows, and there are {outline.units:,} values of {outline.unit}."
         )
         return "pseudoreplication", claim.line, f"{text} Also, {many}" if tests >= _MANY else text
-    if outline.is_slow and claim.inputs.rows >= outline.rows / 4 or (outline.is_slow and claim.is_resampled):
+    if (outline.is_slow and claim.inputs.rows >= outline.rows / 4) or (
+        outline.is_slow and claim.is_resampled
+    ):
         text = "autocorrelation. The test takes rows for independent, though those close in time are alike."
         return "autocorrelation", claim.line, f"{text} Also, {many}" if tests >= _MANY else text
     if tests >= _MANY:
         return "many tests", claim.line, f"many uncorrected tests. {many}"
     chosen = next((each for each in events if each.kind == "select" and each.line != claim.line), None)
-    if chosen or is_steady and claim.inputs.autocorrelation <= _AUTOCORRELATED:
+    if chosen or (is_steady and claim.inputs.autocorrelation <= _AUTOCORRELATED):
         text = "selection before the test. What is tested was chosen by the target, on the same data."
         return "selection", chosen.line if chosen else claim.line, text
     if claim.inputs.autocorrelation > _AUTOCORRELATED:
-        text = "autocorrelation. Neighbouring rows are alike, or share a trend, and the test takes them for independent."
+        text = "autocorrelation. Neighbouring rows are alike, or share a trend, yet count as independent."
         return "autocorrelation", claim.line, text
-    return "unknown", claim.line, "the test's assumptions fail here, or what it tests was chosen by the target."
+    return (
+        "unknown",
+        claim.line,
+        "the test's assumptions fail here, or what it tests was chosen by the target.",
+    )
 
 
 def _nests(claim: Claim, outline: Outline) -> bool:

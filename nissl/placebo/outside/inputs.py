@@ -19,7 +19,9 @@ def samples_among(arguments: Iterable[Any]) -> list[NDArray[Any]]:
     found = []
     for each in arguments:
         if isinstance(each, list | tuple) and each and isinstance(each[0], np.ndarray | pd.Series):
-            found += samples_among(each) if len(each) < 6 else samples_among([np.concatenate(each, axis=None)])
+            found += (
+                samples_among(each) if len(each) < 6 else samples_among([np.concatenate(each, axis=None)])
+            )
         elif isinstance(each, np.ndarray | pd.Series | pd.DataFrame | list) and len(np.shape(each)):
             found.append(np.asarray(each))
     return found
@@ -71,7 +73,9 @@ def digest(*arrays: NDArray[Any]) -> int:
     for array in arrays:
         flat = array.ravel()[:: array.size // _MOST_VALUES + 1]
         # Single precision, since a sum depends on the order of its terms.
-        content = flat.astype(np.float32).tobytes() if flat.dtype.kind in "biuf" else str(flat.tolist()).encode()
+        content = (
+            flat.astype(np.float32).tobytes() if flat.dtype.kind in "biuf" else str(flat.tolist()).encode()
+        )
         total = zlib.crc32(content, total)
     return total
 

@@ -71,7 +71,8 @@ def judge(script: str, real: Claimed, outline: Outline, run: Runner) -> Judgemen
         results.append(result)
         if len(results) >= _FEWEST_RUNS:
             tallies = _tallies(real, results)
-            if all(each.verdict for each in tallies) or any(each.verdict == "spurious" for each in tallies):
+            verdicts = [each.verdict for each in tallies]
+            if "spurious" in verdicts or (all(verdicts) and (verdicts or len(results) >= 2 * _FEWEST_RUNS)):
                 break
     if len(results) < _FEWEST_RUNS:
         share = f"{len(failures)} of {len(results) + len(failures)} placebo runs"
@@ -86,7 +87,9 @@ def judge(script: str, real: Claimed, outline: Outline, run: Runner) -> Judgemen
         reason += " That is too often to clear it and too seldom to reject it."
     if failures:
         reason += f" The script failed in {counted(len(failures), 'more run')}."
-    judged = {each.claim.line for each in tallies} | {c.line for t in tallies for s in t.series for c in s if c}
+    judged = {each.claim.line for each in tallies} | {
+        c.line for t in tallies for s in t.series for c in s if c
+    }
     if others := sorted({each.line for each in real.claims if each.is_shown} - judged):
         reason += f" Not about the target, and so not judged: {listed(place(script, n) for n in others)}."
     if verdict != "spurious":
@@ -130,7 +133,9 @@ def _about_target(series: Series) -> Series | None:
 
 def _may_be_constant(claim: Claim) -> bool:
     """A score can be perfect, and a p at its floor, on one placebo after another."""
-    return claim.chance is not None or claim.is_resampled or claim.values[0] == 0 and not claim.inputs.outcome
+    return (
+        claim.chance is not None or claim.is_resampled or (claim.values[0] == 0 and not claim.inputs.outcome)
+    )
 
 
 def _rounded(value: float) -> float:
@@ -161,8 +166,8 @@ def _only_members_change(claims: list[Claim]) -> bool:
 
 
 def _is_steady(series: Series) -> bool:
-    sizes = [-NormalDist().inv_cdf(min(max(each.values[0], 1e-300), 1) / 2) for each in series if each]
-    return pstdev(sizes) < _WOBBLE * max(fmean(sizes), 1)
+    sizes = [-NormalDist().inv_cdf(min(max(each.first, 1e-300), 1) / 2) for each in series if each]
+    return pstdev(sizes) < _WOBBLE * max(fmean(sizes), 0.5)
 
 
 def _groups(moved: list[Series]) -> Iterator[tuple[list[Series], int]]:
@@ -192,7 +197,10 @@ def _tally(group: list[Series], tests: int, among: int) -> _Tally:
     runs = [[each for each in run if each] for run in zip(*group, strict=True)]
     rule: Rule
     if next(each for run in runs for each in run).chance is not None:
-        rule, hits = SCORE, [any(beats_chance(each.values[0], each.chance or 0) for each in run) for run in runs]
+        rule, hits = (
+            SCORE,
+            [any(beats_chance(each.values[0], each.chance or 0) for each in run) for run in runs],
+        )
     else:
         # Two or three planned tests are each judged on their own merits.
         rule, limit = (FAMILY, ALPHA) if tests >= _FAMILY_ON_A_LINE else (SIGNIFICANCE, ALPHA / tests)

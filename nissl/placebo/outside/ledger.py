@@ -92,9 +92,9 @@ class Index:
             is_round = type(numbers) is float and round(numbers, 2) == numbers
             sources = None if is_round else self._by_value.get(abs(numbers))
             return [next(reversed(sources.values()))] if sources else []
-        if isinstance(numbers, list | tuple) and numbers and all(isinstance(each, float) for each in numbers):
-            if all(id(each) in self._by_identity for each in numbers):
-                return [self._by_identity[id(each)][1] for each in numbers]
+        is_listed = isinstance(numbers, list | tuple) and all(isinstance(each, float) for each in numbers)
+        if is_listed and all(map(self.holds, numbers)):
+            return [self._by_identity[id(each)][1] for each in numbers]
         values = np.abs(floats(numbers))
         if not any(each in self._by_value for each in values[:: len(values) // 8 + 1].tolist()):
             return []
@@ -117,7 +117,9 @@ class Index:
 
 def floats(numbers: Any) -> Any:
     """Return the numbers as a flat array, which is empty for anything else."""
-    if isinstance(numbers, list | tuple) and not (numbers and isinstance(numbers[0], float | np.ndarray | list)):
+    if isinstance(numbers, list | tuple) and not (
+        numbers and isinstance(numbers[0], float | np.ndarray | list)
+    ):
         return np.empty(0)
     if not isinstance(numbers, float | np.floating | np.ndarray | pd.Series | pd.DataFrame | list | tuple):
         return np.empty(0)
@@ -134,7 +136,9 @@ def _parts(holder: Any) -> list[Any]:
     if isinstance(holder, dict | type({}.values()) | type({}.items())):
         return list(holder.values() if isinstance(holder, dict) else holder)[:10_000]
     is_row = isinstance(holder, pd.Series | np.ndarray) and holder.ndim == 1 and len(holder) < 30
-    return list(holder[:10_000] if not is_row else holder) if is_row or isinstance(holder, list | tuple) else []
+    return (
+        list(holder[:10_000] if not is_row else holder) if is_row or isinstance(holder, list | tuple) else []
+    )
 
 
 def claims(sources: list[Source]) -> list[Claim]:
@@ -201,6 +205,7 @@ def _tests(entries: list[Entry]) -> Iterator[dict[str, Any]]:
         yield {
             "term": term[:200],
             "values": sorted(values)[:_MOST_REPORTED],
+            "first": next(each.value for each in own[0].source.entries if each.term == own[0].term),
             "count": count,
             "is_shown": any(each.is_shown or each.is_corrected for each in own),
             "names_target": own[0].names_target,

@@ -9,6 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -89,7 +90,7 @@ class Paths:
 
     def _in_data(self, path: Path) -> Path | None:
         shared = {
-            each: len(os.path.commonprefix([each.parts[::-1], path.parts[::-1]]))
+            each: len(list(takewhile(bool, map(str.__eq__, each.parts[::-1], path.parts[::-1]))))
             for each in self._by_name.get(path.name, [])
         }
         best = [each for each, length in shared.items() if length == max(shared.values())]

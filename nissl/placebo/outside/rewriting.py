@@ -41,7 +41,9 @@ class _Rewriter(ast.NodeTransformer):
         return node if is_compiled else self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        node.value = self._call(node.value, True) if isinstance(node.value, ast.Call) else self.visit(node.value)
+        node.value = (
+            self._call(node.value, True) if isinstance(node.value, ast.Call) else self.visit(node.value)
+        )
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

@@ -86,7 +86,9 @@ class Models:
             is_on_training_rows=self._was_fitted_to(estimator, features),
         )
 
-    def _of_estimator(self, function: Any, model: Any, given: Mapping[str, Any], result: Any) -> Iterator[Scored]:
+    def _of_estimator(
+        self, function: Any, model: Any, given: Mapping[str, Any], result: Any
+    ) -> Iterator[Scored]:
         labels, scoring = np.array(given["y"]), given.get("scoring", getattr(model, "scoring", None))
         is_measured = not is_classifier(getattr(model, "base_estimator", model)) and (
             type_of_target(labels).startswith("continuous") or len(np.unique(labels)) > 10
@@ -101,7 +103,9 @@ class Models:
         elif result is model and hasattr(model, "best_score_"):
             tried = len(model.cv_results_["params"])
             scoring = _among(scoring, model.refit)
-            yield scored._replace(values=model.best_score_, scoring=scoring, name="best_score_", candidates=tried)
+            yield scored._replace(
+                values=model.best_score_, scoring=scoring, name="best_score_", candidates=tried
+            )
         elif result is model and hasattr(model, "oob_score_"):
             yield scored._replace(values=model.oob_score_, name="oob_score_")
         elif isinstance(result, dict):
@@ -127,7 +131,9 @@ def chance(calls: list[Scored]) -> float:
     if last.guesses is None:
         blind = np.zeros((len(labels), 1))
         dummies = [DummyRegressor(), DummyRegressor(strategy="median")] if last.is_measured else []
-        dummies = dummies or [DummyClassifier(strategy="constant", constant=[each]) for each in np.unique(labels)]
+        dummies = dummies or [
+            DummyClassifier(strategy="constant", constant=[each]) for each in np.unique(labels)
+        ]
         for dummy in dummies[:20]:
             with suppress(ValueError, TypeError, AttributeError):
                 found.append(check_scoring(dummy, last.scoring)(dummy.fit(blind, labels), blind, labels))
@@ -146,7 +152,9 @@ def chance(calls: list[Scored]) -> float:
 def inputs_of(calls: list[Scored]) -> Inputs:
     first = calls[0]
     found = inputs.of_score(first.features, first.labels, first.is_measured)
-    return found.model_copy(update={"digest": found.digest ^ inputs.digest(_pooled([each.labels for each in calls])) * 3})
+    return found.model_copy(
+        update={"digest": found.digest ^ inputs.digest(_pooled([each.labels for each in calls])) * 3}
+    )
 
 
 def split_in(function: Any, given: Mapping[str, Any]) -> tuple[int, bool] | None:
@@ -168,7 +176,9 @@ def split_in(function: Any, given: Mapping[str, Any]) -> tuple[int, bool] | None
 
 
 def _among(scoring: Any, name: Any) -> Any:
-    return scoring[name] if isinstance(scoring, dict) else name if isinstance(scoring, list | tuple) else scoring
+    return (
+        scoring[name] if isinstance(scoring, dict) else name if isinstance(scoring, list | tuple) else scoring
+    )
 
 
 def _pooled(parts: list[NDArray[Any]]) -> NDArray[Any]:

@@ -29,6 +29,7 @@ _KEEPS_VALUE = {"round", "around", "float", "item"}
 _AVERAGES = {"mean", "nanmean", "average", "fmean", "median", "nanmedian", "sum"}
 _PICKS = {"max", "nanmax", "amax", "argmax", "nanargmax", "idxmax", "nlargest"}
 _ORDERS = {"sorted", "sort", "argsort", "sort_values"}
+_USES = {"str", "repr", "format", *_KEEPS_VALUE, *_AVERAGES, *_PICKS, *_ORDERS}
 
 
 class ScriptError(Exception):
@@ -101,10 +102,11 @@ class Watcher:
         claims = ledger.claims(sources)
         shown = {each.line for each in claims if each.is_shown}
         for source in sources:
-            if not (source.chance or source.is_replaced or source.line in shown) and len(source.entries) > 3:
-                if not any(each.is_replaced for each in source.entries):
-                    event = Event(kind="select", line=source.line, function=source.function, rows=source.inputs().rows)
-                    self._events[event] = source.began
+            is_apart = source.chance or source.is_replaced or source.line in shown
+            if len(source.entries) > 3 and not (is_apart or any(each.is_replaced for each in source.entries)):
+                rows = source.inputs().rows
+                event = Event(kind="select", line=source.line, function=source.function, rows=rows)
+                self._events[event] = source.began
         return Claimed(claims=claims, events=sorted(self._events, key=self._events.__getitem__)[:100])
 
     def callee(self, function: Any, stands_alone: bool) -> Any:
@@ -113,7 +115,8 @@ class Watcher:
         if isinstance(function, BuiltinFunctionType) and isinstance(owner, list | dict | set):
             return function
         module = getattr(function, "__module__", None) or type(owner).__module__
-        if module == "__main__" or (module == "builtins" and not self._known):
+        is_idle = module == "builtins" and not stands_alone and getattr(function, "__name__", "") not in _USES
+        if module == "__main__" or is_idle:
             return function
         return partial(self._call, function, str(module), stands_alone)
 
@@ -202,7 +205,9 @@ class Watcher:
         self._clock += 1
         # The calls on the way tell a null from the real thing, where one function computes both.
         key = lines[0], hash(tuple(lines)), function
-        source = self._sources.setdefault(key, Source(lines[0], key[1], function, summed_up, began=self._clock))
+        source = self._sources.setdefault(
+            key, Source(lines[0], key[1], function, summed_up, began=self._clock)
+        )
         source.calls, source.ended = source.calls + 1, self._clock
         return source
 
@@ -219,16 +224,18 @@ class Watcher:
         if not found or returned.checks_assumption(function, len(inputs.samples_among(arguments[2:]))):
             return
         is_paired = "y" in bound or "rel" in name
-        summed_up = partial(inputs.of_test, arguments, bound, self._target, is_paired)
+        summed_up: Callable[[], Inputs] = partial(inputs.of_test, arguments, bound, self._target, is_paired)
         if returned.corrects(function) and (raw := list(self._known.within(next(iter(bound.values()))))):
             summed_up = raw[0].source.inputs
             for entry in raw:
                 entry.is_replaced = True
         label = type(owner).__name__ if name == "fit" else name
         source = self._source(label, summed_up)
-        whole = [entry for tests in found for entry in self._add_tests(source, tests, found[0].terms)]
+        whole = [entry for tests in found for entry in self._add_tests(source, tests)]
         if not isinstance(result, np.ndarray | float):
             self._known.add_object(result, whole)
+            # statsmodels hands out a wrapper, whose methods are those of the result inside.
+            self._known.add_object(getattr(result, "_results", result), whole)
 
     def _note_rows(self, function: Any, bound: dict[str, Any]) -> None:
         owner = getattr(function, "__self__", None)
@@ -244,9 +251,11 @@ class Watcher:
         while frame.f_code.co_filename != FILE:
             frame = frame.f_back
         self._clock += 1
-        self._events.setdefault(Event(kind=kind, line=frame.f_lineno, function=function, rows=rows), self._clock)
+        self._events.setdefault(
+            Event(kind=kind, line=frame.f_lineno, function=function, rows=rows), self._clock
+        )
 
-    def _add_tests(self, source: Source, tests: returned.Tests, model: list[str] | None = None) -> list[Entry]:
+    def _add_tests(self, source: Source, tests: returned.Tests) -> list[Entry]:
         """Return the new entries that showing the whole result shows."""
         if len(source.entries) > _MOST_ENTRIES:
             return []
@@ -256,8 +265,9 @@ class Watcher:
         about = returned.about_target(terms, self._target) if tests.terms else [None] * len(values)
         statistics, entries = floats(tests.statistic).tolist(), []
         for at, (value, term, is_about) in enumerate(zip(values, terms, about, strict=True)):
-            if is_about is not False and value == value:
+            if not np.isnan(value):
                 entry = Entry(source, value, source.calls, term, bool(is_about), tests.is_family)
+                entry.is_replaced = is_about is False
                 entries.append(entry)
                 self._known.add(value, [entry])
                 if len(statistics) == len(values):
@@ -331,7 +341,9 @@ class Watcher:
             sign = self._scored[source][0].sign
             # The mean of percentages, or a sum, stands for the mean score all the same.
             is_plain = len(means) > 1 or min(abs(each.value) for each in members) <= abs(means[0]) <= 1
-            values = [sign * each for each in means] if is_plain else [np.mean([each.value for each in members])]
+            values = (
+                [sign * each for each in means] if is_plain else [np.mean([each.value for each in members])]
+            )
             summaries = [Entry(source, float(each), source.calls, is_summary=True) for each in values]
             source.entries += summaries
             self._stand_for(result, [[each] for each in summaries])
@@ -379,7 +391,7 @@ class Watcher:
                 source.is_replaced |= source.function != OWN
         elif all(entries):
             for entry in (*entries[0], *entries[1]):
-                entry.rivals = max(entry.rivals, times + 1)
+                entry.rivals = max(entry.rivals, min(times + 1, len(entry.source.entries)))
 
     def _note_threshold(self, found: list[list[Entry]], threshold: Any, is_literal: bool) -> None:
         limits = np.broadcast_to(np.asarray(threshold, float).ravel(), len(found)).tolist()

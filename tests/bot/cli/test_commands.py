@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -187,6 +188,30 @@ def test_a_script_that_counts_cells_as_animals_is_called_spurious(tmp_path):
     assert (status, out["verdict"]) == (0, "spurious") and out["reason"]
     status, out, _ = nissl(*command, "strain")
     assert status == 2 and "genotype" in out["answer"]
+
+
+@pytest.mark.slow
+def test_a_script_as_it_is_gets_its_flaw_named_and_a_command_that_runs(tmp_path):
+    draw = random.Random(0)
+    means = [draw.gauss(0, 1) for _ in range(12)]
+    rows = [f"m{at % 12},{('ko', 'wt')[at % 2]},{draw.gauss(means[at % 12], 0.2)}" for at in range(360)]
+    (data := tmp_path / "my data").mkdir()
+    (data / "cells.csv").write_text("\n".join(["mouse,genotype,rate", *rows]))
+    (script := tmp_path / "mine.py").write_text(
+        "import pandas, scipy.stats\n"
+        "cells = pandas.read_csv('my data/cells.csv')\n"
+        "print(scipy.stats.ttest_ind(*(rates for _, rates in cells.groupby('genotype').rate)))\n"
+        f"cells.to_csv({str(data / 'copy.csv')!r})\n"
+    )
+    command = ("check", script, "--data", data, "--json", "--target", "genotype")
+    status, out, _ = nissl(*command)
+    assert (status, out["verdict"], out["flaw"]["line"]) == (0, "spurious", 3)
+    assert "independent within each mouse" in out["reason"] and not (data / "copy.csv").exists()
+    status, out, _ = nissl(*shlex.split(out["sound_analysis"])[1:], "--json")
+    assert (status, out["findings"][0]["n"]) == (0, 12)
+    script.write_text("import pandas\nimport imblearn")
+    status, out, _ = nissl(*command)
+    assert status == 2 and "Line 2" in out["answer"] and "pip install imbalanced-learn" in out["answer"]
 
 
 def test_numbers_alone_lead_to_a_plan_and_edit_it(tmp_path):

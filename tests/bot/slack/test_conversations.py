@@ -1,5 +1,6 @@
 """Whole conversations, through the real app, worker and sandbox."""
 
+import json
 import re
 
 import pytest
@@ -176,6 +177,26 @@ def test_an_attached_script_is_checked_on_the_attached_data(slack):
     assert "your script" in card.visible_text and "genotype" in card.visible_text
     slack.click(ASKER, card, "Approve all")
     assert talk.sees("Spurious.", timeout=180).visible_text.startswith("*Spurious.*")
+
+
+@pytest.mark.slow
+def test_a_spurious_notebook_leads_to_a_plan_for_the_sound_analysis(slack):
+    rows = [f"m{at % 12},{('ko', 'wt')[at % 2]},{at % 12 * 5 % 12 + at * 7 % 31 / 31}" for at in range(360)]
+    code = (
+        "import pandas as pd, scipy.stats\ncells = pd.read_csv('/home/ann/cells.csv')\n"
+        "scipy.stats.ttest_ind(*(rates for _, rates in cells.groupby('genotype').rate))"
+    )
+    files = {
+        "cells.csv": "\n".join(["mouse,genotype,rate", *rows]).encode(),
+        "mine.ipynb": json.dumps({"cells": [{"cell_type": "code", "source": code}]}).encode(),
+    }
+    talk = Talk(slack, "check this notebook, the target is genotype", files=files)
+    slack.click(ASKER, talk.card(), "Approve all")
+    verdict = talk.sees("Spurious.", timeout=180)
+    assert "cell 1, line 3" in verdict.visible_text
+    slack.click(ASKER, verdict, "Plan the sound analysis")
+    card = talk.sees("compare_groups", timeout=60)
+    assert "mouse" in card.visible_text and "Approve all" in card.buttons
 
 
 def test_a_fact_is_stated_and_withdrawn_in_the_form(slack):
