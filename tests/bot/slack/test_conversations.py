@@ -179,7 +179,6 @@ def test_an_attached_script_is_checked_on_the_attached_data(slack):
     assert talk.sees("Spurious.", timeout=180).visible_text.startswith("*Spurious.*")
 
 
-@pytest.mark.slow
 def test_a_spurious_notebook_leads_to_a_plan_for_the_sound_analysis(slack):
     rows = [f"m{at % 12},{('ko', 'wt')[at % 2]},{at % 12 * 5 % 12 + at * 7 % 31 / 31}" for at in range(360)]
     code = (
@@ -195,7 +194,7 @@ def test_a_spurious_notebook_leads_to_a_plan_for_the_sound_analysis(slack):
     verdict = talk.sees("Spurious.", timeout=180)
     assert "cell 1, line 3" in verdict.visible_text
     slack.click(ASKER, verdict, "Plan the sound analysis")
-    card = talk.sees("compare_groups", timeout=60)
+    card = talk.sees("Design: genotype", timeout=60)
     assert "mouse" in card.visible_text and "Approve all" in card.buttons
 
 

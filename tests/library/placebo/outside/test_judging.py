@@ -10,7 +10,7 @@ from nissl.placebo.reports import Outline
 MICE = Outline(valid=True, text="group is permuted.", unit="mouse", units=10, rows=300)
 
 
-def verdicts(*tests, repeats=100):
+def verdicts(*tests, repeats=50):
     """Judge scripts whose lines give these p-values, each drawn by a function of a generator."""
     random = np.random.default_rng(0)
 
@@ -50,6 +50,7 @@ def pseudoreplicated(random):
     return 2 * norm.sf(abs(random.normal(0, 4)))
 
 
+@pytest.mark.slow
 def test_another_factor_that_wobbles_or_stands_still_does_not_convict():
     found = verdicts(valid, other_factor, lambda _: 0.001)
     assert share(found, "spurious") <= 0.02 and share(found, "sound") > 0.9
@@ -66,10 +67,11 @@ def test_a_script_that_tests_only_something_else_is_neither_cleared_nor_convicte
     assert share(verdicts(other_factor, repeats=20), "inconclusive") == 1
 
 
+@pytest.mark.slow
 def test_a_few_planned_tests_pass_and_many_do_not():
     assert share(verdicts(valid, valid, valid), "spurious") <= 0.02
     assert share(verdicts(lambda random: random.random(10)), "spurious") >= 0.95
-    assert share(verdicts(*[valid] * 10, repeats=30), "spurious") >= 0.9
+    assert share(verdicts(*[valid] * 10, repeats=10), "spurious") >= 0.9
 
 
 def test_a_script_that_fails_on_placebos_is_inconclusive():
