@@ -61,7 +61,7 @@ def run(home, mock, configure, monkeypatch):
 
 
 def ask(run, case, images=()):
-    empty = {"branches": [], "steps": [], "findings": {}, "rejected": [], "guidance": []}
+    empty = {"branches": [], "steps": [], "findings": {}, "rejected": []}
     return language_model.call(
         run, "interpreter", "a", Interpretation, images, question=f"case:{case}", **empty
     ).text
