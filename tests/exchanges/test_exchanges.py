@@ -1,7 +1,6 @@
-"""Conversations in which a model answered the real prompts from the requests alone. All are model-written.
+"""Conversations in which one model played the researcher, and another the agents, from their requests alone.
 
-Each file has the question, its data, the choice made if Nissl asked back, every reply by the form asked
-for and the step it was about, and the headline findings that came of them.
+Each file has the commands, every reply by the form and the step that it was for, how each run ended, and what was spent.
 """
 
 import json
@@ -11,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from nissl.agents import decisions, desk
+from nissl.agents.learning import crystallizer, distiller
+from nissl.agents.llm import reply_forms
 from nissl.agents.roles import coder, formulator, interpreter, orchestrator, planner, reviewer, validator
-from tests.agents.conftest import ASKER, approved, settled, working  # noqa: F401
+from tests.exchanges.recording import nissl, outcomes, run_ids, subject
+from tests.standins.messages.relay import as_reply
 
 EXCHANGES = sorted(Path(__file__).parent.glob("*.json"))
 FORMS = {
@@ -26,42 +27,34 @@ FORMS = {
         formulator.Method,
         coder.Script,
         validator.Assessment,
+        crystallizer.Alignment,
+        distiller.Distilled,
         interpreter.Interpretation,
     )
 }
 
 
-def subject(request):
-    """The form that a request asks for, and the step that it is about."""
-    step = re.search(r"^The approved step: (.*)", request["messages"][0]["content"][-1]["text"], re.M)
-    return request["output_config"]["format"]["schema"]["title"], step[1] if step else ""
-
-
 @pytest.mark.parametrize("file", EXCHANGES, ids=lambda file: file.stem)
 def test_the_replies_still_fit_the_forms(file):
-    for each in json.loads(file.read_text())["replies"]:
-        reply = FORMS[each["form"]].model_validate(each["reply"])
-        assert each["reply"].keys() <= reply.model_fields_set
+    replies = [each for each in json.loads(file.read_text())["replies"] if not as_reply(each["reply"]).tools]
+    assert all(reply_forms.read(FORMS[each["form"]], each["reply"]).model_fields_set for each in replies)
 
 
 @pytest.mark.exchanges
-@pytest.mark.usefixtures("working")
 @pytest.mark.parametrize("file", EXCHANGES, ids=lambda file: file.stem)
-def test_the_conversation_gives_the_same_findings(file, model, shared_data):
-    exchange = json.loads(file.read_text())
+def test_the_conversation_ends_the_same_way(file, model, shared_data, tmp_path):
+    exchange, home = json.loads(file.read_text()), tmp_path / "played"
     replies = defaultdict(list)
     for each in exchange["replies"]:
-        replies[each["form"], each["step"]].append(each["reply"])
+        replies[each["form"], each["step"]].append(as_reply(each["reply"]))
     model.script(*[lambda request: replies[subject(request)].pop(0)] * len(exchange["replies"]))
 
-    run = desk.ask(exchange["question"], ASKER, str(shared_data / exchange["data"]))
-    if exchange["choice"]:
-        run = decisions.choose(run.id, settled(run).version, "asker", exchange["choice"] - 1)
-    run = approved(run, seconds=1200)
-    headlines = {
-        part.result.findings[0].name: part.result.findings[0].value
-        for part in run.answer.parts
-        if not part.failure
-    }
-    assert headlines == pytest.approx(exchange["headlines"], rel=1e-3)
-    assert [part.objections for part in run.answer.parts] == [[]] * len(run.answer.parts)
+    def filled(argument):
+        argument = argument.replace("<data>", str(shared_data))
+        return re.sub(r"<run (\d+)>", lambda number: run_ids(home)[int(number[1]) - 1], argument)
+
+    for command in exchange["commands"]:
+        assert nissl(home, model, list(map(filled, command["arguments"]))) == command["exit"], command
+    for now, then in zip(outcomes(home), exchange["runs"], strict=True):
+        numbers = [[name, pytest.approx(value, rel=1e-3)] for name, value in then["numbers"]]
+        assert now == then | {"numbers": numbers}

@@ -71,11 +71,11 @@ def repeated(trial):
     kills = [moment for process in trial.processes for moment in process.kills]
     stored = trial.rows(
         "SELECT channel, thread, key, made_at FROM modelcall JOIN run ON run.id = run_id "
-        "WHERE stop_reason = 'end_turn'"
+        "WHERE stop_reason IN ('end_turn', 'tool_use')"
     )
-    for (number, version, form), requests in trial.model.requests.items():
+    for (number, version, form, turn), requests in trial.model.requests.items():
         question = trial.questions[number]
-        key = f"planner/{version}/" if form == "Proposal" else "interpreter/"
+        key = f"planner/{version}/{turn}/" if form == "Proposal" else "interpreter/"
         finished = [
             row["made_at"]
             for row in stored

@@ -66,17 +66,18 @@ class Request:
 
 
 class ModelWeather:
-    """Plans and interprets, slowly enough to be killed in mid-call. One request in six fails."""
+    """Plans with tools and interprets, slowly enough to be killed in mid-call. One request in six fails."""
 
     def __init__(self, questions, seed):
         self.questions, self.seed = questions, seed
-        # By (question's number, version of its plan, form of the reply).
+        # By (question's number, version of its plan, form of the reply, turn of the loop).
         self.requests = defaultdict(list)
 
     def __call__(self, body):
         form = body["output_config"]["format"]["schema"]["title"]
         number, revised = _TICKET.findall(body["messages"][0]["content"][-1]["text"])[-1]
-        call = int(number), 1 + bool(revised), form
+        turn = len(body["messages"]) // 2
+        call = int(number), 1 + bool(revised), form, turn
         earlier = self.requests[call]
         dice = random.Random(f"{self.seed} {call} {len(earlier)}")
         # A service that fails for good ends the run with a message, which is right and is tested elsewhere.
@@ -85,6 +86,10 @@ class ModelWeather:
         if failed:
             return dice.choice([Failure(429), Failure(500), Failure(529), Failure(529, mid_stream=True)])
         steps = [_step(measure) for measure in MEASURES[: self.questions[int(number)].steps]]
+        assert not any(block.get("is_error") for block in body["messages"][-1]["content"])
+        if form == "Proposal" and turn < int(number) % 3:
+            tools = [("preview", {"step": steps[0]}), ("query_data", {"statistic": "count"})]
+            return Reply(tools=tools[turn:], delay=dice.random())
         return Reply({"steps": steps} if form == "Proposal" else {"text": READING}, delay=dice.random())
 
 
