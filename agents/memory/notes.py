@@ -38,7 +38,7 @@ def _read(run: Run) -> _Notes:
         file.relative_to(view.path)
         for file in deidentification.listing(sources.originals(run)).files
         if _NAME.fullmatch(file.name) and view.path in file.parents and view.holds(file.resolve())
-        if withheld.isdisjoint([file, *file.parents])
+        if withheld.isdisjoint([file.resolve(), *file.resolve().parents])
     ]
     names = sorted((each for each in files if len(each.parts) <= DEEPEST), key=lambda each: len(each.parts))
     if not names:

@@ -70,8 +70,10 @@ def figure(run: Run, number: int) -> Drawn:
 def quotable(run: Run) -> Iterator[str]:
     """Yield what code recorded of the steps, and their approved settings. People's claims are left out."""
     for turn in turns(run):
-        for part in turn.run.answer.parts if turn.run.answer else []:
-            assert turn.run.plan
+        if not (turn.run.answer and turn.run.plan):
+            continue
+        yield from (*turn.run.answer.remarks, *turn.run.answer.warnings)
+        for part in turn.run.answer.parts:
             step, result = turn.run.plan.steps[part.number - 1], part.result
             yield from (
                 *planned(step)[1:],

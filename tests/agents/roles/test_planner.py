@@ -9,6 +9,7 @@ import pytest
 from nissl.agents import decisions, desk
 from nissl.agents.inputs import stated_facts
 from nissl.agents.memory import thread
+from nissl.agents.settings import settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.styles import outline_of
@@ -30,8 +31,9 @@ def write_study(tmp_path):
     (folder := tmp_path / "study").mkdir()
     frame.to_csv(folder / "mice.csv", index=False)
     (folder / "README.txt").write_text(README + " More." * 2000 + " The end.")
-    (tmp_path / "secret.txt").write_text("Another lab's secret.")
-    (folder / "notes.txt").symlink_to(tmp_path / "secret.txt")
+    (secret := settings().home / "secret.txt").parent.mkdir(exist_ok=True)
+    secret.write_text("Another lab's secret.")
+    (folder / "notes.txt").symlink_to(secret)
     return folder
 
 
