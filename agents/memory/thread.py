@@ -62,7 +62,8 @@ def figures(run: Run) -> list[Drawn]:
 
 
 def figure(run: Run, number: int) -> Drawn:
-    if not 0 < number <= len(shown := figures(run)):
+    shown = figures(run)
+    if not 0 < number <= len(shown):
         raise InputError(f"The thread has {counted(len(shown), 'figure')}, so there is no figure {number}.")
     return shown[number - 1]
 

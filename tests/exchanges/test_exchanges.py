@@ -1,6 +1,6 @@
 """Conversations in which one model played the researcher, and another the agents, from their requests alone.
 
-Each file has the commands, every reply by the form and the step that it was for, how each run ended, and what was spent.
+Each file has the commands, every reply by the form and the step that it was for, each run's end, and the cost.
 """
 
 import json
