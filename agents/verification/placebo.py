@@ -29,6 +29,7 @@ from nissl.recipes.harness import data_jobs, preludes
 _T = TypeVar("_T")
 _BATCH_SIZE = 10
 _LONGEST_MESSAGE = 400
+_TAKEN_FOR_A_NAME = " A word of the target is taken for a person's name, and was replaced. If it is none, list it in NISSL_NOT_NAMES."
 _JUDGED, _DECOY = 0, 1
 
 
@@ -149,7 +150,9 @@ class _Supply:
         self._batch = Batch.model_validate_json((self._folder / "batch" / BATCH).read_bytes())
         self._first = first
         if self._batch.refusal:
-            raise InputError(deidentification.scrubber(self._run).text(self._batch.refusal))
+            scrubber = deidentification.scrubber(self._run)
+            advice = _TAKEN_FOR_A_NAME if scrubber.spans(self._target) else ""
+            raise InputError(scrubber.text(self._batch.refusal) + advice)
         return self._batch.outline
 
     def view(self, number: int) -> DataView:

@@ -13,6 +13,7 @@ from nissl.placebo import schemes
 from nissl.placebo.finding.nesting import clock, is_timed, nesting_of, spoken
 from nissl.placebo.finding.sheets import EVENTS, Ints, Stack, count, determines
 from nissl.study.facts import Fact
+from nissl.tables.sheets.origins import INDIVIDUAL
 
 # Three against three. With fewer, most placebos would be the real data again.
 FEWEST_ARRANGEMENTS = 20
@@ -77,7 +78,8 @@ def design(stack: Stack, target: str, facts: Sequence[Fact], only: list[str]) ->
     categorical = numbers is None or count(levels[kept]) <= _MOST_CATEGORIES
     values = levels[first].astype(float) if numbers is None or categorical else np.nan_to_num(numbers[first])
     noun = "events" if markers or target == EVENTS else stack.sheets[0].rows
-    noun = f"values of {spoken(keys[-1])}" if keys else noun
+    if keys:
+        noun = "individuals" if keys[-1] == INDIVIDUAL else f"values of {spoken(keys[-1])}"
     among = f"{len(first):,} {noun}"
     inside = f" within each {spoken(within[-1])}" if len(strata) > 1 else ""
     timed = bool(within) or is_timed(stack) or not _is_sorted(values, categorical)

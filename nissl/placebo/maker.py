@@ -154,7 +154,9 @@ def _of_names(listing: Listing, sheets: list[Sheet], unit: str, facts: list[Fact
         swapper = swapper_of(listing, design(stack, column, facts, []))
     except NoPlacebo as error:
         level_of = listing.level_of()
-        tables = stacked([sheet for sheet in sheets if sheet.file in level_of and not sheet.in_time])
+        tables = stacked(
+            [sheet for sheet in sheets if sheet.file in level_of and formats.is_table(sheet.file)]
+        )
         if len(tables) == 1 and len(tables[0].sheets) == len(level_of) == count(stack.codes(column)):
             return _of_rows(tables[0], column, level_of, facts)
         return Maker(Outline(text=f"No placebo is valid: {error}."))

@@ -39,7 +39,7 @@ def read_sheets(files: list[Path], target: str) -> list[Sheet]:
                 sheets += [sheet for sheet in formats.of(file).sheets(file, target) if sheet.columns]
             except Exception:
                 continue
-    return arrays.side_by_side(sheets)
+    return arrays.side_by_side(sheets, target)
 
 
 def fixed_holders(files: list[Path], target: str, is_elsewhere: bool) -> list[str]:

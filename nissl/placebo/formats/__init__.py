@@ -23,6 +23,11 @@ def is_known(file: Path) -> bool:
     return file.suffix.lower() in _BY_SUFFIX
 
 
+def is_table(file: Path) -> bool:
+    """Return whether a file holds nothing but rows, so that moving all of its columns moves all of it."""
+    return _BY_SUFFIX.get(file.suffix.lower()) in ("delimited", "workbooks", "parquet")
+
+
 def is_read_whole(file: Path) -> bool:
     """Return whether a file must be read to its end to learn which columns it has."""
     return _BY_SUFFIX.get(file.suffix.lower()) in ("matlab", "eeglab")

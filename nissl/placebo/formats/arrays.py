@@ -30,12 +30,12 @@ def sheets(file: Path, target: str) -> list[Sheet]:
             by_length[array.shape[0]][name] = partial(np.ravel, array.values.argmax(axis=1))
     # Sheets are told apart by their place, since a length differs from one person's file to the next.
     return [
-        Sheet(file, "~" * at if at else "", list(loaders), partial(_load, loaders))
+        Sheet(file, "~" * at, list(loaders), partial(_load, loaders))
         for at, (_, loaders) in enumerate(sorted(by_length.items(), reverse=True))
     ]
 
 
-def side_by_side(found: list[Sheet]) -> list[Sheet]:
+def side_by_side(found: list[Sheet], target: str) -> list[Sheet]:
     """Return the sheets with each set of .npy files as one: those of one folder, id and length."""
     others, sets = [], defaultdict(list)
     for sheet in found:
@@ -45,6 +45,8 @@ def side_by_side(found: list[Sheet]) -> list[Sheet]:
         length = max(read_numpy(sheet.file, "", [])[0].shape, default=1)
         sets[sheet.file.parent, length, *_NUMBERED.findall(sheet.file.stem)].append(sheet)
     for own in sets.values():
+        # A sheet is called after its first file.
+        own.sort(key=lambda sheet: target.casefold() not in map(str.casefold, sheet.columns))
         homes = {name: sheet.file for sheet in own for name in sheet.columns}
         others.append(replace(own[0], columns=list(homes), load=partial(_load_all, own), homes=homes))
     return others

@@ -19,6 +19,8 @@ from nissl.tables.table import Table
 
 FOLDER = "folder"
 _MOST_LEVELS = 12
+# Up to this many files may each be a level, as wt.csv and ko.csv are.
+_MOST_WHOLE_GROUPS = 4
 _OF_RECORDINGS = ("group", "condition", "activity", "session", "run")
 
 
@@ -72,7 +74,8 @@ def offered(files: list[Path], facts: Sequence[Fact]) -> dict[str, list[str]]:
         (FOLDER, folder),
     ):
         levels = sorted({value.casefold(): value for value in sorted(values) if value}.values())
-        if name not in found and len(levels) <= _MOST_LEVELS and _all_occur(levels, files):
+        is_few = len(levels) <= (_MOST_LEVELS if len(levels) < len(paths) else _MOST_WHOLE_GROUPS)
+        if name not in found and is_few and _all_occur(levels, files):
             found[name] = levels
     return found
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from nissl.data.signals.people.names import plain_namings
-from nissl.phrases import listed
 from nissl.placebo.finding.nesting import is_numbering
 from nissl.placebo.finding.sheets import Sheet, Stack
 from nissl.placebo.finding.twins import bare
@@ -52,7 +51,7 @@ def listing_of(files: list[Path], levels: list[str], sheets: list[Sheet], facts:
     tables = [each for each in sheets if not each.in_time and each.file.stat().st_size <= _LARGEST_TABLE]
     _add_from_inside(recordings, described, tables, units)
     _add_from_beside(recordings, described, tables, units)
-    target = f"the {listed(levels, 'or')} in the paths"
+    target = f"the label in the paths ({', '.join(levels)})"
     names = dict.fromkeys(name for ids in described for name in ids)
     columns = {name: np.array([ids.get(name, "") for ids in described], object) for name in names}
     columns[target] = np.array([own[0].level for own in recordings], object)

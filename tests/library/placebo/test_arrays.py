@@ -208,3 +208,33 @@ def test_of_an_epochs_events_only_that_at_time_zero_moves(folder):
     types = [each["type"] for each in after["event"]]
     assert types[1::2] == ["press"] * 20 and types[::2] != cues and sorted(types[::2]) == sorted(cues)
     assert [kind for each in after["epoch"] for kind in each["eventtype"]] == types
+
+
+@pytest.mark.parametrize("kind", ["struct", "v7.3"])
+def test_labels_in_a_cell_for_each_person_move_within_it(folder, kind):
+    labels = np.fromiter((np.random.default_rng(at).integers(1, 3, 20 + at) for at in range(4)), object)
+    save(folder, kind, {"labels": labels})
+    after = read_mat(placebo(folder, "labels") / "study.mat")["data"]["labels"]
+    for old, new in zip(labels, after, strict=True):
+        assert sorted(old) == sorted(new) and list(old) != list(new)
+
+
+def test_a_set_of_version_7_3_has_its_events_moved_and_names_its_new_signals(folder):
+    types = np.random.default_rng(1).choice(["go", "withhold"], 30)
+    for name in (f"S{at}_{state}" for at in range(1, 6) for state in ("open", "closed")):
+        save(folder, "v7.3", {}, name)
+        with h5py.File((folder / f"{name}.mat").rename(folder / f"{name}.set"), "r+") as root:
+            del root["data"]
+            put(root, "EEG", {"data": f"{name}.fdt", "setname": name, "event": {"type": types}})
+        (folder / f"{name}.fdt").write_text(name)
+    after = read_mat(placebo(folder, "events") / "S1_open.set")["EEG"]["event"]["type"]
+    assert sorted(after) == sorted(types) and after != list(types)
+    sets = {file: read_mat(file)["EEG"] for file in placebo(folder, "open,closed").glob("*.set")}
+    assert any(file.stem != each["setname"] for file, each in sets.items())
+    assert all(file.with_name(each["data"]).read_text() == each["setname"] for file, each in sets.items())
+
+
+def test_two_files_of_arrays_have_no_placebo(folder):
+    for name in ("wt", "ko"):
+        np.savez(folder / f"{name}.npz", X=np.ones((20, 3)), age=np.arange(20))
+    assert not maker(folder, "wt,ko").outline.valid

@@ -87,3 +87,30 @@ assert "Maria" not in open(file).read() and "placebo" not in open("/proc/self/mo
         placebo.examine(run, constant, reported(run, view, constant), view, "ill", "", 0).verdict
         == "spurious"
     )
+
+
+@pytest.mark.slow
+def test_files_that_trade_places_are_the_blanked_ones(home, folder):
+    for at, letter in enumerate("abcdefgh"):
+        (own := folder / ("drug", "sham")[at % 2]).mkdir(exist_ok=True)
+        table = pd.DataFrame({"patient_name": f"Maria Ostrowsk{letter}", "score": [at, at]})
+        table.to_csv(own / f"p{at}.csv", index=False)
+    run, view = started(folder)
+    script = """
+import glob, os, nissl, pandas as pd
+files = glob.glob(os.environ["NISSL_DATA"] + "/drug/p*.csv")
+assert not any("Maria" in open(file).read() for file in files)
+nissl.note("".join(str(pd.read_csv(file).score[0] % 2) for file in files))
+"""
+    real, moved = (
+        reported(run, each, script).notes for each in (view, placebo.decoy(run, view, "folder", ""))
+    )
+    assert real == ["0000"] and set(moved[0]) == {"0", "1"}
+
+
+@pytest.mark.slow
+def test_a_level_that_is_taken_for_a_name_is_said_to_be(home, folder):
+    for at in range(8):
+        (folder / f"{('Ketamine', 'Saline')[at % 2]}_{at}.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match="list it in NISSL_NOT_NAMES"):
+        placebo.validate(*started(folder), "Ketamine,Saline", "")
