@@ -29,7 +29,7 @@ from nissl.recipes.harness import data_jobs, preludes
 _T = TypeVar("_T")
 _BATCH_SIZE = 10
 _LONGEST_MESSAGE = 400
-_TAKEN_FOR_A_NAME = " A word of the target is taken for a person's name, and was replaced. If it is none, list it in NISSL_NOT_NAMES."
+_TAKEN_FOR_A_NAME = " If a word of the target is no person's name, list it in NISSL_NOT_NAMES."
 _JUDGED, _DECOY = 0, 1
 
 

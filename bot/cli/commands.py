@@ -82,7 +82,13 @@ def ask(
 @_command
 def check(
     script: Path,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="What the script claims to find.")],
+    target: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN",
+            help="What the script claims to find: a column, an array, or levels such as wt,ko.",
+        ),
+    ],
     data: Data = "",
     unit: Annotated[str, typer.Option(metavar="COLUMN", help="What identifies the independent units.")] = "",
     as_json: Json = False,
