@@ -14,7 +14,7 @@ from nissl.phrases import listed
 from nissl.study.hints import hint_of
 from nissl.study.units.structure import ids_of
 from nissl.tables.cells.spellings import folded
-from nissl.tables.matching import match
+from nissl.tables.matching import id_columns, match
 from nissl.tables.table import Table
 
 
@@ -36,9 +36,10 @@ def with_study(
     own = [name for name in table.frame if name not in outcomes]
     notes = []
     # An id that one table adds, such as a cell's mouse, can be the key to another.
-    while found := next(((each, keys) for each in others if (keys := _keys(table, each, outcomes))), None):
-        other, keys = found
+    while other := next((each for each in others if _keys(table, _renamed(each, table), outcomes)), None):
         others = [each for each in others if each is not other]
+        other = _renamed(other, table)
+        keys = _keys(table, other, outcomes)
         if (known := _known(table, other, keys)) is None:
             continue
         for name in known:
@@ -51,6 +52,24 @@ def with_study(
         if used := [name for name in new if name.casefold() in named]:
             notes.append(f"The values of {listed(used)} were joined from {other.name} by {listed(keys)}.")
     return table, notes
+
+
+def _renamed(other: Table, table: Table) -> Table:
+    """Return `other` with the ids of its rows under the name that the table has for them, as participant_id.
+
+    Only text is known by its values, since numbers match by accident.
+    """
+    unshared = [(name, set(ids)) for name, ids in id_columns(table) if name not in other.frame]
+    for name, theirs in id_columns(other):
+        if (
+            name not in table.frame
+            and theirs.is_unique
+            and pd.to_numeric(theirs, errors="coerce").isna().all()
+        ):
+            for own, ours in unshared:
+                if 2 * len(ours.intersection(theirs)) > len(ours):
+                    return replace(other, frame=other.frame.rename(columns={name: own}))
+    return other
 
 
 def _keys(table: Table, other: Table, outcomes: Collection[str]) -> list[str]:

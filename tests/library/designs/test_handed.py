@@ -43,6 +43,11 @@ def test_each_row_gets_the_labels_of_its_ids_in_any_order(data, seed):
     assert list(frame.depth) == list(cells) and list(frame.line) == list(MICE.line[cells // 4])
 
 
+def test_ids_are_known_by_their_values_under_another_name(data):
+    frame = joined(data, pd.DataFrame({"participant_id": MICE.mouse[::-1], "gain": 0.5}))
+    assert list(frame.age) == list(MICE.age[::-1])
+
+
 def test_what_varies_within_an_id_is_not_joined(data):
     frame = joined(data, pd.DataFrame({"mouse": [*MICE.mouse, "stray"], "gain": 0.5}))
     assert "depth" not in frame and frame.line.isna().tolist() == [False] * 10 + [True]
