@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from nissl.agents.inputs import data_changes, run_folder
+from nissl.agents.inputs import run_folder
 from nissl.agents.jobs.launching import DataView
 from nissl.agents.store import runs
 from nissl.agents.store.records import Run
@@ -97,6 +97,8 @@ def starting_text(step: Step) -> Start | None:
 
 def with_keeps(run: Run, step: Step) -> Step:
     """Return the step as one that is kept if, and only if, it asks for nothing new."""
+    if (named := step.keeps or step.edits) and runs.get(named.run).source != run.source:
+        step = step.model_copy(update={"keeps": None, "edits": None, "known_as": []})
     if step.keeps and not _is_same(step, step_of(step.keeps)):
         # It was edited on the card.
         edits = None if step.recipe or step.check else step.keeps
@@ -158,7 +160,7 @@ def doubts(run: Run, step: Step) -> list[str]:
     found = []
     for each in step.reads:
         earlier, lead = runs.get(each.run), f"It reads the tables of {each.in_words()}"
-        if not data_changes.is_as_planned_for(earlier, run):
+        if earlier.plan and run.plan and earlier.plan.fingerprint not in ("", run.plan.fingerprint):
             found.append(f"{lead}, which were made before the data changed.")
         elif earlier.brief.facts != run.brief.facts:
             found.append(f"{lead}, which were made under other facts about the data.")

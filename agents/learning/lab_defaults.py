@@ -81,7 +81,7 @@ def described(values: Values) -> str:
 
 def applied(run: Run, step: Step) -> Step:
     """A previewed step with the defaults that its question does not overrule, and a line on each."""
-    if not step.recipe:
+    if not step.recipe or step.keeps or step.takes_table:
         return step
     recipe, lines = catalog.find(step.recipe), []
     fitting = [

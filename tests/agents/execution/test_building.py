@@ -191,6 +191,7 @@ def test_what_is_not_to_change_is_never_rewritten(cells, model, tmp_path, monkey
     assert all(
         second.folder in part.figures[0].parents and part.figures[0].is_file() for part in second.answer.parts
     )
+    assert card(second) == f"Reads the tables of step 1 of run {first.id}"
     assert card(second, 2) == f"Kept unchanged from step 1 of run {first.id}"
     assert approved(desk.rerun(second.id, ASKER)).findings == second.findings
     run_notebook(second, tmp_path, monkeypatch)
@@ -217,6 +218,7 @@ def test_what_is_not_to_change_is_never_rewritten(cells, model, tmp_path, monkey
     )
     assert all((each.keeps, str(each.edits)) == (None, "1.1") for each in (edited, retyped))
     asking.source = str(tmp_path / "other.csv")
+    assert not previews.previewed(asking, second.plan.steps[1]).keeps
     with pytest.raises(InputError, match="There is none"):
         step_forms.accepted(asking, PlannedStep(keeps="1.1"), 1, 0)
 
