@@ -164,7 +164,12 @@ class Toolbox:
         return Shown(text=deidentification.scrubber(self.run).text(text), is_error=outcome.status != "ok")
 
     def _perform(self, code: str, is_script: bool) -> Shown:
-        step = self.step.model_copy(update={"script": code})
+        # A snippet has no design, so the engine does not run after it.
+        step = (
+            self.step.model_copy(update={"script": code})
+            if is_script
+            else Step(title=self.step.title, script=code)
+        )
         with workspace.scratch(self.run) as folder:
             part = step_code.perform(self.run, self.number, step, folder, self.rehearsal.view)
             has_failed = bool(part.failure) and (

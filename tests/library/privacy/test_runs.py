@@ -8,9 +8,10 @@ from nissl import sandbox
 from nissl.agents import decisions, desk
 from nissl.agents.inputs import deidentification, profiling
 from nissl.agents.settings import settings
+from nissl.agents.store import workspace
 from nissl.agents.store.records import Run
 from nissl.bot.cli import listings
-from tests.agents.conftest import ASKER, METHOD, approved, proposal, script, settled, working  # noqa: F401
+from tests.agents.conftest import ASKER, METHOD, approved, proposal, script, settled, wait_until, working  # noqa: F401
 from tests.library.privacy.planted import BIRTH, GIVEN, RECORD, SURNAME, plant_in_edf, traces
 from tests.samples import bids_path, resting_raw
 
@@ -75,6 +76,7 @@ def test_nothing_planted_gets_out_through_model_written_code(clinic, model, conf
     assert "X F X X" in log and re.search(r"person\d\.edf", log) and SURNAME[::-1] not in log
     assert "ValueError" in json.dumps(model.requests[3])
     assert not traces(json.dumps(model.requests) + run.answer.model_dump_json())
+    wait_until(lambda: not workspace.folder(run).exists())
     kept = {file: text for file, text in contents(settings().home).items() if "work" not in file.parts[-5:]}
     assert [file.name for file, text in kept.items() if traces(text) or traces(file.name)] == []
     assert contents(clinic) == before

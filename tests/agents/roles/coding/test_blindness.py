@@ -6,7 +6,7 @@ import re
 import pandas as pd
 import pytest
 
-from nissl.agents.execution import scheduling
+from nissl.agents.analyses import earlier_steps
 from nissl.agents.roles import coder
 from nissl.agents.roles.coding import faults
 from nissl.agents.store import workspace
@@ -43,7 +43,7 @@ def test_tools_see_the_placebo_and_stand_ins_of_earlier_outputs(study, model, tm
     (earlier / "tests.csv").write_text("name,p\nrate,0.000123456\n")
     (earlier / "reported.jsonl").write_text("0.000123456")
     run, view = started(study)
-    view, inputs = scheduling.with_outputs(view, {1: earlier}, workspace.made(run) / "inputs")
+    view, inputs = earlier_steps.with_outputs(view, {"1": earlier}, workspace.made(run) / "inputs")
     nosy = f"""import os, pathlib
 for folder in (os.environ["NISSL_STEP_1"], {str(view.mounts[-1])!r}):
     print([file.read_text() for file in pathlib.Path(folder).glob("*")])

@@ -14,7 +14,18 @@ from nissl.agents.store import workspace
 from nissl.agents.store.waiting import Stopped
 from nissl.agents.values.answers import CodeAttempt
 from tests.agents.conftest import script, wait_until
-from tests.agents.roles.coding.conftest import COMPARE, DESCRIBE, MEAN, coding, results, shown, started, using
+from tests.agents.roles.coding.conftest import (
+    COMPARE,
+    DESCRIBE,
+    GIVING_UP,
+    MEAN,
+    READ,
+    coding,
+    results,
+    shown,
+    started,
+    using,
+)
 
 SLEEP = "import time; time.sleep(100)"
 
@@ -75,6 +86,19 @@ def test_an_earlier_script_is_edited_and_an_objection_goes_on_from_there(study, 
     assert "As before." in team.asked["Method"][0] and "<recipe" not in team.asked["Method"][0]
     first, second, third = team.asked["Script"]
     assert MEAN in first and "occurs 0 times" in second and "Label the axis." in third and not part.objections
+
+
+@pytest.mark.slow
+def test_a_measure_is_tried_with_the_engine_and_a_snippet_without(study, model):
+    code = READ + "nissl.hand_on(mice[['mouse']].assign(gain=mice.rate), 'mouse', {'gain': 'Hz'})"
+    calls = [("run_snippet", {"code": code}), ("write_script", {"code": code}), ("try_script", {})]
+    coding(model, using(*calls), GIVING_UP)
+    run, view = started(study)
+    design = {"measures": ["gain"], "target": "genotype", "unit": "mouse"}
+    coder.solve(run, 1, COMPARE.model_copy(update={"parameters": design}), view, {})
+    snippet, _, tried = results(model)
+    assert (snippet["is_error"], len(snippet["content"]), tried["content"][1]["type"]) == (False, 1, "image")
+    assert "p = 0." in shown(model)[2] and "n = 40" in shown(model)[2], shown(model)
 
 
 @pytest.mark.slow
