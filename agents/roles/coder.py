@@ -179,7 +179,7 @@ class _Work:
             again = workspace.once(
                 self.run, f"coder/{self.number}/failure-{self.attempts}", Shown, self._again
             )
-            found += f"\n\n{again.text[-_LOG_TAIL:]}" if again.is_error else ""
+            found += f"\n\nOn the placebo:\n{again.text[-_LOG_TAIL:]}" if again.is_error else ""
         return found
 
     def _again(self) -> Shown:

@@ -110,8 +110,11 @@ class Toolbox:
     def in_time(self, use: Callable[[Any], Shown], arguments: object) -> Shown:
         """Return what a tool shows. Raises NisslError if the step's time is up, before it or while it runs."""
         self.check_time()
-        with launching.until(self.deadline):
-            shown = use(arguments)
+        try:
+            with launching.until(self.deadline):
+                shown = use(arguments)
+        except InputError as error:
+            shown = Shown(text=deidentification.scrubber(self.run).text(str(error)), is_error=True)
         self.check_time()
         return shown
 
