@@ -58,7 +58,7 @@ def _candidates(profile: Profile, check: Step, flaw: Flaw) -> Iterator[tuple[str
     if {"eeg", "meg"} & set(profile.kinds):
         if flaw.is_score:
             yield "classify_subjects", {"target": target}
-    elif flaw.kind == "autocorrelation" and not is_grouping:
+    elif flaw.kind == "autocorrelation":
         yield "decode_behaviour", {"target": target}
     elif flaw.is_score and is_grouping:
         yield "classify_rows", {"target": target} | unit

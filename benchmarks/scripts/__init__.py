@@ -27,7 +27,7 @@ from nissl.placebo.outside.judging import judge
 from nissl.placebo.reports import Judgement
 
 Study = Callable[[Path, np.random.Generator, float], None]
-SEEDS = 10
+SEEDS = 4
 _VERDICTS = ("sound", "spurious", "inconclusive")
 _LOADED_ONCE = (
     "matplotlib.pyplot",

@@ -43,7 +43,7 @@ class Claim(BaseModel, frozen=True):
     is_shown: bool = True
     """If not, the p-values were only compared with a threshold."""
     is_last: bool = True
-    """No other claim was begun after it."""
+    """No other claim follows it."""
     names_target: bool = False
     is_resampled: bool = False
     is_on_training_rows: bool = False

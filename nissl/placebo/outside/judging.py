@@ -105,8 +105,9 @@ def _tallies(real: Claimed, results: list[Claimed]) -> list[_Tally]:
     every = [each for result in (real, *results) for each in result.claims]
     # Tests that are only thresholded, and then followed by another, choose what goes into that one.
     steps = {each.key for each in every if not each.is_last} - {each.key for each in every if each.is_shown}
-    keys = dict.fromkeys(key for claims in by_key for key in claims if key not in steps)
-    moved = [each for key in keys if (each := _about_target([claims.get(key) for claims in by_key]))]
+    keys = dict.fromkeys(key for claims in by_key for key in claims)
+    about = {key: each for key in keys if (each := _about_target([claims.get(key) for claims in by_key]))}
+    moved = [each for key, each in about.items() if key not in steps] or list(about.values())
     groups = list(_groups(moved))
     return [_tally(series, tests, len(groups)) for series, tests in groups]
 

@@ -37,6 +37,12 @@ class Source:
     """It is a null distribution, or was tested against one."""
     candidates: int = 1
 
+    def summed_up(self) -> Inputs:
+        try:
+            return self.inputs()
+        except (ValueError, TypeError, LookupError):  # Such as samples that make no array.
+            return Inputs()
+
 
 @dataclass(eq=False, slots=True)
 class Entry:
@@ -147,10 +153,10 @@ def claims(sources: list[Source]) -> list[Claim]:
     used = {source: entries for source in standing if (entries := _used(source))}
     found = []
     for source, entries in used.items():
-        later = [each for each in used if each.began > source.ended]
+        later = [each for each in used if each.ended > source.ended]
         fields = {"line": source.line, "route": source.route, "function": source.function[:200]}
         if source.chance is None:
-            inputs = source.inputs()
+            inputs = source.summed_up()
             found += [
                 Claim(**fields, **each, is_last=not later, is_resampled=source.is_resampled, inputs=inputs)
                 for each in _tests(entries)
@@ -158,7 +164,7 @@ def claims(sources: list[Source]) -> list[Claim]:
         elif not _is_a_step(source, used, later) and np.isfinite(chance := source.chance()):
             rivals = _rivals(source, entries)
             value = (max if rivals > 1 else fmean)([each.value for each in entries])
-            fields |= {"is_on_training_rows": source.is_on_training_rows, "inputs": source.inputs()}
+            fields |= {"is_on_training_rows": source.is_on_training_rows, "inputs": source.summed_up()}
             found.append(Claim(**fields, values=[value], chance=chance, count=rivals))
     return found
 
@@ -183,7 +189,9 @@ def _is_a_step(source: Source, used: dict[Source, list[Entry]], later: list[Sour
     """Return whether a score that is known to flatter is shown only on the way to a proper one."""
     if source.is_on_training_rows:
         return any(each.chance and not each.is_on_training_rows for each in used)
-    return _rivals(source, used[source]) > 1 and any(not each.is_on_training_rows for each in later)
+    # A second metric from the same loop is no better.
+    others = [each for each in later if each.began > source.ended or each.calls < source.calls]
+    return _rivals(source, used[source]) > 1 and any(not each.is_on_training_rows for each in others)
 
 
 def _tests(entries: list[Entry]) -> Iterator[dict[str, Any]]:

@@ -104,7 +104,7 @@ class Watcher:
         for source in sources:
             is_apart = source.chance or source.is_replaced or source.line in shown
             if len(source.entries) > 3 and not (is_apart or any(each.is_replaced for each in source.entries)):
-                rows = source.inputs().rows
+                rows = source.summed_up().rows
                 event = Event(kind="select", line=source.line, function=source.function, rows=rows)
                 self._events[event] = source.began
         return Claimed(claims=claims, events=sorted(self._events, key=self._events.__getitem__)[:100])
@@ -142,7 +142,12 @@ class Watcher:
 
     def compare(self, name: str, left: Any, right: Any, is_literal: bool) -> Any:
         result = getattr(operator, name)(left, right)
-        if name != "eq":
+        if name != "eq" and isinstance(left, float) and isinstance(right, float) and not self._known:
+            # The short way, for a loop over samples.
+            if not is_literal:
+                self._comparisons[sys._getframe(1).f_lineno] += 1
+                self._observed = right
+        elif name != "eq":
             if not isinstance(left, int | str) and (self._known or not is_literal):
                 with _unnoticed():
                     self._note_comparison(left, right, is_literal)
@@ -226,7 +231,7 @@ class Watcher:
         is_paired = "y" in bound or "rel" in name
         summed_up: Callable[[], Inputs] = partial(inputs.of_test, arguments, bound, self._target, is_paired)
         if returned.corrects(function) and (raw := list(self._known.within(next(iter(bound.values()))))):
-            summed_up = raw[0].source.inputs
+            summed_up = raw[0].source.summed_up
             for entry in raw:
                 entry.is_replaced = True
         label = type(owner).__name__ if name == "fit" else name

@@ -123,6 +123,15 @@ def test_folds_are_one_score_with_the_chance_level_of_its_metric(script, chance,
     assert (claim.chance, claim.count) == (pytest.approx(chance), count)
 
 
+def test_tests_that_choose_features_inside_the_folds_lead_up_to_the_score(data):
+    script = """
+for i, j in ms.KFold(2).split(X):
+    keep = stats.ttest_ind(X[i][y[i]], X[i][~y[i]]).pvalue < 0.99
+    print(keep.sum(), model.fit(X[i][:, keep], y[i]).score(X[j][:, keep], y[j]))
+"""
+    assert [(each.is_shown, each.is_last) for each in claims(script, data)] == [(False, False), (True, True)]
+
+
 def test_the_script_behaves_as_it_does_unwatched(data):
     script = """
 import dataclasses, functools, pickle
