@@ -114,6 +114,9 @@ def explained(error: "anthropic.APIStatusError", model: str) -> NisslError:
         )
     if status not in (408, 409, 429) and status < 500:
         return NisslError(f"The language model rejected the request: {said}")
+    if settings().is_local(model) and status == 500:
+        # No overload, but a model that cannot be loaded or a reply that cannot be parsed.
+        return TemporaryError(f"The language model's server failed: {said}", "failing", retries=2)
     state = {429: "rate-limited", 529: "overloaded"}.get(status, "unavailable")
     problem = f"The language model is {state} (HTTP {status})."
     asked = retry_after(error.response.headers.get("retry-after", ""))

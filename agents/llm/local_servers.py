@@ -123,9 +123,19 @@ def _looked_up(path: str, body: dict[str, str] | None = None) -> dict[str, Any]:
 
 
 def _split(message: dict[str, Any]) -> list[dict[str, Any]]:
-    """llama.cpp would put a message's text before its tool results, and so between a call and its result."""
-    results = [block for block in message["content"] if block["type"] == "tool_result"]
-    rest = [block for block in message["content"] if block["type"] != "tool_result"]
+    """Return tool results in a message of their own, and their images and any other text in the next.
+
+    llama.cpp would drop those images, and put that text between a call and its result.
+    """
+    results, rest = [], []
+    for block in message["content"]:
+        if block["type"] == "tool_result":
+            results.append(
+                block | {"content": [each for each in block["content"] if each["type"] != "image"]}
+            )
+            rest += [each for each in block["content"] if each["type"] == "image"]
+        else:
+            rest.append(block)
     return [message | {"content": part} for part in (results, rest) if part]
 
 

@@ -16,13 +16,14 @@ from nissl.recipes import reading
 _UNCONFIRMED = "The lab's own language model made this plan. Check that it is what you asked."
 
 
-def checked(run: Run, plan: Plan, states_facts: bool = False) -> Plan:
-    """Return the plan, with a warning if it needs a look. `states_facts`: the model also said what the data means."""
+def checked(run: Run, plan: Plan) -> Plan:
+    """Return the plan, with a warning if it needs a look."""
     chosen = settings()
     authors = [chosen.models.planner, *([chosen.models.orchestrator] if plan.branches else [])]
     if chosen.trust_model or not any(map(chosen.is_local, authors)):
         return plan
-    read = [] if states_facts else _read(run)
+    # The data would be read again under the model's own account of what it means.
+    read = [] if plan.facts else _read(run)
     if read and _is_same(plan.steps, read):
         return plan
     warning = _UNCONFIRMED

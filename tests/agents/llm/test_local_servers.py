@@ -17,7 +17,7 @@ from nissl.agents.store import runs
 from nissl.errors import NisslError, SetupError
 from tests.agents.conftest import ASKER
 from tests.standins.loopback import serving
-from tests.standins.messages import Reply, replies
+from tests.standins.messages import Failure, Reply, replies
 from tests.standins.messages.local import MODEL, LocalServer
 
 each_server = pytest.mark.parametrize("kind", ["llama.cpp", "ollama", "vllm"])
@@ -142,10 +142,10 @@ def test_a_model_without_vision_is_told_of_each_image_that_it_misses(serve, talk
 
 
 @each_server
-def test_a_model_with_vision_gets_the_image(serve, talk, kind):
+def test_a_model_with_vision_gets_a_tools_image_outside_its_result(serve, talk, kind):
     server = serve(kind, LOOK, FINE)
     talk(images=[png()])
-    assert local_servers.has_images(server.requests[1])
+    assert [block["type"] for block in server.requests[1]["messages"][-1]["content"]] == ["image"]
 
 
 @each_server
@@ -206,6 +206,14 @@ def test_a_damaged_tool_call_is_no_crash(serve, talk, monkeypatch, change, told)
     monkeypatch.setattr("nissl.agents.store.waiting._POLL", 0.005)
     server = serve("llama.cpp", LOOK, FINE)
     assert told in talk() + json.dumps(server.requests[-1])
+
+
+def test_a_server_that_fails_is_soon_quoted(serve, talk, monkeypatch):
+    monkeypatch.setattr("nissl.agents.store.waiting._POLL", 0.005)
+    server = serve("ollama", *[Failure(500, message="out of memory")] * 13)
+    with pytest.raises(NisslError, match="server failed: out of memory"):
+        talk()
+    assert len(server.requests) == 3
 
 
 def test_a_server_that_is_slow_to_begin_is_not_called_unreachable(configure):
