@@ -5,7 +5,7 @@ ALONE := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
 PYTEST := $(ALONE) $(BIN)/pytest $(SPREAD)
 
-.PHONY: demo test test-slow test-models install lock test-install test-exchanges test-emulators test-cluster test-oracle
+.PHONY: demo test test-slow test-models install lock test-install test-exchanges test-emulators test-cluster test-oracle test-local
 
 demo: install
 	$(BIN)/nissl demo
@@ -31,6 +31,9 @@ test-emulators: install .emulators/installed
 
 test-cluster: install
 	$(ALONE) $(BIN)/pytest $(SPREAD) -o addopts=-ra tests/cluster
+
+test-local: install .local-model/installed .local-model/smol.gguf
+	$(PYTEST) -o addopts=-ra tests/local
 
 test-oracle: install
 	$(PYTEST) -o addopts=-ra tests/oracle
@@ -68,6 +71,18 @@ $(BIN)/uv:
 	cp $^ .emulators/
 	cd .emulators && PATH="$$PWD/node/bin:$$PATH" npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
 	touch $@
+
+# Each server has its own version of the library ggml, so they cannot share a folder.
+.local-model/installed:
+	@command -v micromamba >/dev/null || { echo "These tests need micromamba, to fetch llama.cpp and Ollama." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)/llama" --override-channels -c conda-forge 'llama.cpp=9222=cpu*'
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)/ollama" --override-channels -c conda-forge 'ollama=0.24.0=cpu*'
+	touch $@
+
+.local-model/smol.gguf: tests/local/convert.py tests/local/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)/converter
+	$(BIN)/uv pip install --quiet --python $(@D)/converter -r tests/local/requirements.txt
+	$(@D)/converter/bin/python $< $(@D)
 
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --extra genes --extra slurm --universal --python-version 3.11 \
