@@ -27,7 +27,7 @@ from nissl.recipes.settings import as_text
 MOST_RUNS = 4
 
 
-class _Result(NamedTuple):
+class Result(NamedTuple):
     run: Run
     settings: list[Setting]
     findings: list[Finding]
@@ -44,7 +44,7 @@ def require_same(run: Run, old: Candidate, version: int, trial: Trial, planted: 
     if not _are_among(then, now):
         raise InputError(f"On its simulation it does not give the numbers of version {version} again.")
     repeated, lost = 0, 0
-    for result in islice(_results(old.name, version), MOST_RUNS):
+    for result in islice(of(old.name, version), MOST_RUNS):
         if _gives(trial, result):
             repeated += 1
         elif _gives(before, result):
@@ -62,7 +62,7 @@ def require_same(run: Run, old: Candidate, version: int, trial: Trial, planted: 
     return lines
 
 
-def _results(name: str, version: int) -> Iterator[_Result]:
+def of(name: str, version: int) -> Iterator[Result]:
     """Yield the run that the recipe was learned from, and then those that used this version, the latest first.
 
     What was asked in private stays there.
@@ -72,7 +72,7 @@ def _results(name: str, version: int) -> Iterator[_Result]:
         run = runs.get(taught.run)
         for part in run.answer.parts if run.answer else []:
             if part.number == taught.step:
-                yield _Result(run, taught.settings, part.result.findings)
+                yield Result(run, taught.settings, part.result.findings)
     query = select(Run).where(
         Run.status == Status.FINISHED,
         Run.audience != Audience.CONVERSATION,
@@ -83,10 +83,10 @@ def _results(name: str, version: int) -> Iterator[_Result]:
             step = run.unskipped[part.number]
             if (step.recipe, step.version) == (name, version) and not part.copied_from:
                 settings = [Setting(name=key, value=as_text(value)) for key, value in step.parameters.items()]
-                yield _Result(run, settings, part.result.findings)
+                yield Result(run, settings, part.result.findings)
 
 
-def _gives(trial: Trial, result: _Result) -> bool:
+def _gives(trial: Trial, result: Result) -> bool:
     earlier = result.run
     if remote.reference(earlier.source):
         return False

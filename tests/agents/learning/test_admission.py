@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from nissl.agents import desk
+from nissl.agents.learning import earlier_results
 from nissl.agents.learning.candidates import Candidate
 from nissl.agents.values.lessons import Teaching
 from nissl.bot.cli.commands import app
@@ -101,6 +102,10 @@ def test_the_distiller_is_sent_back_until_it_reproduces_the_run_and_names_no_dat
         and "does not reproduce" in team.asked["Distilled"][2]
     )
     assert "It reproduces the run that it came from (1 finding)" in lesson.plan.lesson.checks
+    approved(lesson)
+    # A repair would have to give that run's result again.
+    (kept,) = earlier_results.of("trimmed_gap", 1)
+    assert (kept.run.id, kept.findings) == (run.id, run.findings) and kept.settings[0].value == "strain"
 
 
 @pytest.mark.slow

@@ -1,22 +1,24 @@
 """A lab's recipe that fails on new data says why, and is repaired as its next version."""
 
+import json
+
 import pandas as pd
 import pytest
 
 from nissl.agents import desk, learning
+from nissl.agents.learning.candidates import Candidate
 from nissl.agents.values.plans import Step
 from nissl.bot.cli import printing
 from nissl.bot.slack.views import thread
 from nissl.recipes import lab
+from nissl.recipes.declared import declare
 from tests.agents.conftest import ASKER, Team, approved, settled
-from tests.agents.learning.candidates import CODE, latencies
-from tests.agents.learning.test_admission import importing
+from tests.agents.learning.candidates import CODE, WRITTEN, latencies
 
 pytestmark = [pytest.mark.usefixtures("nothing_learned"), pytest.mark.slow]
 
 STEP = Step(recipe="trimmed_gap", parameters={"target": "strain", "measure": "latency"})
 ROWS = "rows = data.table().frame\n"
-# Admission's data has two groups of 30, so this passes it.
 UNPACKING = CODE.replace(
     "    return Preview(",
     "    one, other = data.table().frame[parameters.target].unique()\n    return Preview(",
@@ -26,6 +28,15 @@ LARGEST_TWO = CODE.replace(
     ROWS
     + "    rows = rows[rows[parameters.target].isin(rows[parameters.target].value_counts().index[:2])]\n",
 )
+
+
+def install(code):
+    """Put the recipe in use as version 1, with no admission."""
+    exec(code, names := {})
+    declared = json.dumps([each.model_dump(mode="json") for each in declare(names["Parameters"])])
+    files = Candidate(**WRITTEN | {"code": code}, origin="a thread").files(1) | {lab.DECLARED: declared}
+    lab.add("trimmed_gap", 1, files, lab.Record(run="", by="", at=0))
+    lab.use("trimmed_gap", 1)
 
 
 def asked(file):
@@ -44,7 +55,7 @@ def has_button(run):
 
 
 def test_without_a_key_a_failed_preview_says_why_and_what_can_be_done(tmp_path):
-    approved(importing(tmp_path / "recipe", code=UNPACKING))
+    install(UNPACKING)
     run = settled(asked(three_strains(tmp_path / "new.csv")))
     assert run.failure.startswith(
         "The lab's recipe trimmed_gap (version 1) does not work on this data. It is written for exactly 2 groups or "
@@ -55,7 +66,7 @@ def test_without_a_key_a_failed_preview_says_why_and_what_can_be_done(tmp_path):
 
 
 def test_with_a_key_a_failed_preview_is_offered_for_repair(tmp_path, model, capsys):
-    approved(importing(tmp_path / "recipe", code=UNPACKING))
+    install(UNPACKING)
     run = settled(asked(three_strains(tmp_path / "new.csv")))
     printing.outcome(run, as_json=True)
     assert has_button(run) and f'Repair the recipe\\" --after {run.id}' in capsys.readouterr().out
@@ -67,7 +78,7 @@ def test_a_repair_must_give_the_earlier_results_again_and_becomes_the_next_versi
     tmp_path, model, configure
 ):
     configure(NISSL_CODE_ATTEMPTS="4")
-    approved(importing(tmp_path / "recipe"))
+    install(CODE)
     repairs = [
         LARGEST_TWO.replace("first.mean() - second.mean()", "first.median() - second.median()"),
         # The simulation has no time-outs, so only the lab's earlier data shows this.
