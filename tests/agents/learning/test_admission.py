@@ -86,7 +86,7 @@ def test_versions_are_approved_recorded_exported_and_rolled_back(tmp_path):
 def test_the_distiller_is_sent_back_until_it_reproduces_the_run_and_names_no_data(tmp_path, model):
     team = Team(
         model,
-        Proposal=[proposal(STEP | {"target": ""})],
+        Proposal=[proposal(STEP)],
         Script=[script(SCRIPT.format(cutoff=60))],
         Reading=[{"text": "{latency_gap}"}],
         Distilled=[
