@@ -48,10 +48,11 @@ def _candidates(profile: Profile, check: Step, flaw: Flaw) -> Iterator[tuple[str
     numbers = [
         name
         for name, column in known.items()
-        if column.kind == "number" and not column.is_scheduled and name not in (target, check.unit_column)
+        if column.kind == "number" and not column.is_scheduled and name not in (target, flaw.unit)
     ]
     # A script that runs many tests seldom names its columns, except those that it leaves out.
     named = [name for name in numbers if name in written and flaw.kind not in ("many tests", "selection")]
+    measures: dict[str, object] = {"measures": named} if named else {}
     is_grouping = (
         known[target].kind != "number" or known[target].is_scheduled or len(known[target].levels) == 2
     )
@@ -60,11 +61,13 @@ def _candidates(profile: Profile, check: Step, flaw: Flaw) -> Iterator[tuple[str
             yield "classify_subjects", {"target": target}
     elif flaw.kind == "autocorrelation":
         yield "decode_behaviour", {"target": target}
+        if not is_grouping:
+            yield "association", {"outcome": target} | measures
     elif flaw.is_score and is_grouping:
         yield "classify_rows", {"target": target} | unit
     elif is_grouping:
-        yield "compare_groups", {"target": target} | ({"measures": named} if named else {}) | unit
+        yield "compare_groups", {"target": target} | measures | unit
     elif flaw.is_score:
         yield "compare_groups", {"analysis": "predict", "measures": [target]} | unit
     else:
-        yield "association", {"outcome": target} | ({"measures": named} if named else {}) | unit
+        yield "association", {"outcome": target} | measures | unit

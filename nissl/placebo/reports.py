@@ -57,6 +57,7 @@ class Flaw(BaseModel, frozen=True):
     kind: FlawKind
     line: int
     text: str
+    unit: str = ""
     is_score: bool = False
     """The claim that failed is a model's score, and no p-value."""
 

@@ -18,7 +18,11 @@ def likely(
     )
     lead = "The flaw is at or before" if kind == "unknown" else "Likely flaw, at"
     return Flaw(
-        kind=kind, line=line, is_score=claim.chance is not None, text=f"{lead} {place(script, line)}: {text}"
+        kind=kind,
+        unit=outline.unit,
+        line=line,
+        is_score=claim.chance is not None,
+        text=f"{lead} {place(script, line)}: {text}",
     )
 
 
