@@ -18,7 +18,6 @@ from pathlib import Path
 from tests.standins.literature import Literature
 from tests.standins.messages import Messages
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 TOKENS = ("input_tokens", "cache_write_tokens", "cache_read_tokens", "output_tokens")
 
 
@@ -67,7 +66,7 @@ def outcomes(home):
 def save(folder, file, data):
     home = folder / "home"
     names = {id: f"<run {at}>" for at, id in enumerate(run_ids(home), 1)}
-    names |= {str(path): "<data>" for path in (data, DATA)}
+    names[str(data)] = "<data>"
     commands = [json.loads(line) for line in (folder / "commands.jsonl").read_text().splitlines()]
     replies = []
     for reply in sorted((folder / "relay").glob("*.reply.txt")):
