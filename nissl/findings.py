@@ -1,6 +1,6 @@
 """What an analysis reports. Every result number in an answer comes from a Finding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
@@ -11,11 +11,34 @@ from pydantic import (
     FiniteFloat,
     PlainSerializer,
     TypeAdapter,
+    ValidationInfo,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 
 ALPHA = 0.05
+MOST_RECORDED_IDS = 2000
+UNIT_CODE = "unit code"
+"""The column of a saved table that says who each row is. A paper's source data goes without it."""
+# Only these may have a word for an id. A subject, a rater or a recording may be called after a person.
+_NO_PEOPLE = {
+    *(
+        "animal",
+        "mouse",
+        "rat",
+        "monkey",
+        "macaque",
+        "marmoset",
+        "ferret",
+        "fish",
+        "larva",
+        "fly",
+        "worm",
+        "bird",
+    ),
+    *("cell", "neuron", "unit", "cluster", "roi", "trace", "channel", "node", "region", "gene"),
+}
 
 
 class Bound(float):
@@ -75,12 +98,70 @@ class Finding(BaseModel, frozen=True):
         return self
 
 
+def code_of(label: object, noun: str) -> str:
+    """Return an id as it may be shown, or "" if it could be a person's name or initials.
+
+    >>> code_of("sub-07", "person"), code_of("Okafor", "subject"), code_of("AVAL", "neuron")
+    ('sub-07', '', 'AVAL')
+    """
+    text = str(label)
+    # The last part of "ward 2 / Okafor" is the id, and the others say where it is counted.
+    own = text.rpartition(" / ")[2]
+    return text if noun.casefold() in _NO_PEOPLE or len(own) == 1 or any(map(str.isdigit, own)) else ""
+
+
+def id_within(recording: str, label: object) -> str:
+    """Return an id of a recording's cell that no other recording has."""
+    return f"{recording} #{label}" if recording else str(label)
+
+
 class Exclusion(BaseModel, frozen=True):
-    """Units that were left out, and why."""
+    """Units that were left out, and why.
+
+    `who` has their ids, where those are known. `lost_whole` has the ids of what they belonged to, if nothing of
+    that is left, and `whole_unit` says what that is. An id that may not be shown is "".
+    """
 
     count: int
     unit: str
     reason: str
+    who: tuple[str, ...] = ()
+    whole_unit: str = ""
+    lost_whole: tuple[str, ...] = ()
+
+    @field_validator("who", "lost_whole", mode="before")
+    @classmethod
+    def _only_codes(cls, ids: object, info: ValidationInfo) -> object:
+        if not isinstance(ids, list | tuple):
+            return ids
+        noun = info.data.get("unit" if info.field_name == "who" else "whole_unit", "")
+        codes = tuple(code_of(each, noun) for each in ids)
+        return codes if any(codes) and len(codes) <= MOST_RECORDED_IDS else ()
+
+    @classmethod
+    def of(cls, who: Iterable[object], unit: str, reason: str) -> Self:
+        """Return the exclusion of the units with these ids."""
+        ids = tuple(map(str, who))
+        return cls(count=len(ids), unit=unit, reason=reason, who=ids)
+
+    def within(self, recording: str) -> Self:
+        """Return it with ids that no other recording has."""
+        return self.model_copy(
+            update={"who": tuple(each and id_within(recording, each) for each in self.who)}
+        )
+
+
+def added_up(exclusions: Iterable[Exclusion]) -> list[Exclusion]:
+    """Return one exclusion for each unit and reason, and none of nothing."""
+    totals: dict[tuple[str, str], Exclusion] = {}
+    for each in (each for each in exclusions if each.count):
+        before = totals.get((each.unit, each.reason))
+        totals[each.unit, each.reason] = each
+        if before:
+            totals[each.unit, each.reason] = Exclusion(
+                count=before.count + each.count, unit=each.unit, reason=each.reason, who=before.who + each.who
+            )
+    return list(totals.values())
 
 
 class Statement(BaseModel, frozen=True):

@@ -52,17 +52,23 @@ def record_finding(finding: Finding) -> Finding:
     return finding
 
 
-def exclude(count: int, unit: str, reason: str) -> None:
+def exclude(count: int, unit: str, reason: str, who: Iterable[object] = ()) -> None:
     """Report that `count` units ("trial", "person") were left out. A count of zero reports nothing.
 
-    `unit` is in the singular, and `reason` is a few words.
+    `unit` is in the singular, and `reason` is a few words. `who` has the ids of the people, animals, sessions,
+    cells or channels, for whoever asks later. One that could be a person's name is not kept.
 
-    >>> nissl.exclude(2, "trial", "no response")
-    Left out: 2 trials (no response).
+    >>> nissl.exclude(2, "mouse", "never learned", who=["m3", "m8"])
+    Left out: 2 mice (never learned).
     """
-    if count:
-        exclusion = Exclusion(count=count, unit=unit, reason=reason)
-        report(Reported(exclusions=[exclusion]), phrases.left_out([exclusion]))
+    ids = (who,) if isinstance(who, str) else tuple(map(str, who))
+    record_exclusions([Exclusion(count=count, unit=unit, reason=reason, who=ids)])
+
+
+def record_exclusions(exclusions: Iterable[Exclusion]) -> None:
+    for each in exclusions:
+        if each.count:
+            report(Reported(exclusions=[each]), phrases.left_out([each]))
 
 
 def caveat(text: str) -> None:

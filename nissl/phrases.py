@@ -10,6 +10,7 @@ from nissl.findings import ALPHA, Bound, Exclusion, Finding
 
 _PLURALS = {"person": "people", "mouse": "mice", "mice": "mice", "fish": "fish", "larva": "larvae"}
 _FEWEST_REPEATS, _LONGEST_NAME = 4, 8
+IDS_IN_AN_ANSWER, _FEWEST_IDS = 20, 3
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -166,21 +167,57 @@ def evidence(finding: Finding, test: str = "", with_n: bool = False, more: Itera
     return f"{number(finding.value)} ({qualifiers})" if qualifiers else number(finding.value)
 
 
-def left_out(exclusions: Iterable[Exclusion]) -> str:
+def left_out(exclusions: Iterable[Exclusion], most_ids: int = 0) -> str:
     """Return a sentence on what was left out. Reasons that differ only in a name share a clause.
 
+    It names up to about `most_ids` of them.
+
+    >>> left_out([Exclusion.of(["m3", "m8"], "mouse", "too light")], most_ids=20)
+    'Left out: 2 mice (too light): m3 and m8.'
     >>> left_out(Exclusion(count=at, unit="cell", reason=f"no value for {name}") for at, name in enumerate("abcdef"))
     'Left out: 1 to 5 cells each (no value for b, c, d and 2 more).'
     """
-    given, parts = [each for each in exclusions if each.count], []
+    given, clauses = [each for each in exclusions if each.count], []
     for unit in dict.fromkeys(each.unit for each in given):
         own = [each for each in given if each.unit == unit]
         for start, names, end in _repeats([each.reason for each in own], least_shared=0):
             low, high = (extreme(own[at].count for at in names) for extreme in (min, max))
             amount = counted(high, unit) if low == high else f"{low:,} to {counted(high, unit)}"
             reason = " ".join([*start, listed(names.values(), most=3), *end]).replace(" :", ":")
-            parts.append(f"{amount}{' each' if len(names) > 1 else ''}{f' ({reason})' if reason else ''}")
+            text = f"{amount}{' each' if len(names) > 1 else ''}{f' ({reason})' if reason else ''}"
+            clauses.append((text, [own[at] for at in names]))
+    lists = sum(any(each.who for each in own) + any(each.lost_whole for each in own) for _, own in clauses)
+    most = max(most_ids // max(lists, 1), _FEWEST_IDS)
+    parts = [text + _who(own, most) if most_ids else text for text, own in clauses]
     return f"Left out: {'; '.join(parts)}." if parts else ""
+
+
+def _who(exclusions: Sequence[Exclusion], most: int) -> str:
+    """Return the end of a clause of `left_out`: the ids, and those of what was lost whole."""
+    first, text = exclusions[0], ""
+    whole = next((each.whole_unit for each in exclusions if each.lost_whole), "")
+    if exclusions[1:]:
+        # The same one may be in several, so only the ids can be counted.
+        who = list(dict.fromkeys(code for each in exclusions for code in each.who if code))
+        alike = [each for each in exclusions if each.whole_unit == whole]
+        lost = list(dict.fromkeys(code for each in alike for code in each.lost_whole if code))
+        text = f", among them {listed(who, most=most)}" if who else ""
+        return text + (f", and in one or more all of {whole} {listed(lost, most=most)}" if lost else "")
+    if first.who:
+        text = f": {_ids(first.who, first.count, most)}"
+    if count := len(first.lost_whole):
+        them = "it" if first.count == 1 else "them"
+        text += f", and with {them} {counted(count, whole)}: {_ids(first.lost_whole, count, most)}"
+    return text
+
+
+def _ids(ids: Sequence[str], count: int, most: int) -> str:
+    shown = [each for each in ids if each][:most]
+    return (
+        f"{', '.join(shown)} and {count - len(shown):,} more"
+        if count > len(shown)
+        else listed(shown, most=most)
+    )
 
 
 def summed_up(sentences: Iterable[str]) -> list[str]:

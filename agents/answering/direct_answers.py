@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from nissl.agents.values.answers import Answer
 from nissl.errors import InputError
 from nissl.findings import Finding
-from nissl.phrases import counted, left_out, listed
+from nissl.phrases import IDS_IN_AN_ANSWER, counted, left_out, listed
 from nissl.profile import Profile
 from nissl.recipes.harness.queries import Query, Reply
 from nissl.recipes.reading.language.words import cleaned, keys, words_of
@@ -85,7 +85,10 @@ def _with_total(reply: Reply, query: Query, look_up: Callable[[Query], Reply]) -
 def _exclusions(last: Answer | None) -> Reply:
     if not last:
         return Reply(text="No analysis has finished in this thread, so nothing has been left out yet.")
-    texts = [left_out(part.result.exclusions) or "Nothing was recorded as left out." for part in last.parts]
+    texts = [
+        left_out(part.result.exclusions, IDS_IN_AN_ANSWER) or "Nothing was recorded as left out."
+        for part in last.parts
+    ]
     if len(set(texts)) > 1:
         texts = [f"Step {part.number}: {text}" for part, text in zip(last.parts, texts, strict=True)]
     return Reply(text=" ".join(dict.fromkeys(texts)))

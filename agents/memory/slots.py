@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from nissl.agents.values.answers import Answer, Part
 from nissl.errors import InputError
 from nissl.findings import Finding
-from nissl.phrases import evidence, left_out, p_value
+from nissl.phrases import IDS_IN_AN_ANSWER, evidence, left_out, p_value
 
 SLOT = re.compile(r"\{([^{}]*)\}")
 # A digit inside a name, as in O1 or CA3, is not a number.
@@ -39,7 +39,9 @@ def of_part(step: str, part: Part, answer: Answer) -> dict[str, Slot]:
         for each in part.result.findings
     }
     return found | {
-        f"{step}/left out": Slot(text=left_out(part.result.exclusions) or "Nothing was left out.")
+        f"{step}/left out": Slot(
+            text=left_out(part.result.exclusions, IDS_IN_AN_ANSWER) or "Nothing was left out."
+        )
     }
 
 

@@ -55,7 +55,7 @@ class Dataset:
     sessions: list[Session] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    unrecorded: int = 0
+    unrecorded_ids: list[str] = field(default_factory=list)
     traces: list[Traces] = field(default_factory=list)
     networks: list[Network] = field(default_factory=list)
     morphologies: list[Morphology] = field(default_factory=list)
@@ -130,6 +130,10 @@ class Dataset:
         raise InputError(
             f"No {noun} is called {name!r}. Name one of {listed((each.name for each in items), 'or', 20)}."
         )
+
+    @property
+    def unrecorded(self) -> int:
+        return len(self.unrecorded_ids)
 
     def session(self, name: str = "") -> Session:
         """The only session, or the one whose path contains `name`."""

@@ -246,12 +246,11 @@ def _compare(
 def report_rows(measured: Measured, prepared: Prepared) -> None:
     """Report what was left out, how the measure was made, and the doubts about its columns."""
     design = prepared.design
-    for each in prepared.exclusions:
-        output.exclude(each.count, each.unit, each.reason)
+    output.record_exclusions(prepared.exclusions)
     for outcome in () if prepared.is_imputed else prepared.outcomes:
-        output.exclude(
-            int(design.frame[outcome.name].isna().sum()), design.row, f"no value for {outcome.shown}"
-        )
+        rows, is_empty = design.frame.index, design.frame[outcome.name].isna().to_numpy()
+        lacking = (f"no value for {outcome.shown}", rows[is_empty])
+        output.record_exclusions(design.ids.exclusions([lacking], rows[~is_empty], design.row))
     for variable in (*prepared.outcomes, *(each.variable for each in design.factors), *design.covariates):
         for doubt in measured.table.meaning(variable.name).caveats:
             output.caveat(doubt)

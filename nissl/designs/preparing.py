@@ -133,7 +133,7 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         _require_in_range(table, design, name)
     if parameters.analysis in ("compare", "describe", "relate", "predict"):
         design, variables = _with_shares(table, design, variables)
-    unchosen = [each.model_copy(update={"unit": design.table_row}) for each in selection.exclusions]
+    unchosen = selection.named(design.ids, design.table_row).exclusions
     exclusions = [*measured.exclusions, *unchosen, *design.exclusions]
     if parameters.analysis != "predict":
         return Prepared(design, variables, exclusions)
@@ -208,7 +208,8 @@ def kept_in_groups(
     if kept.group.empty:
         raise InputError(f"No row of {table.name} is left. {left_out(kept.exclusions)}")
     grouped = select(replace(table, frame=table.frame.loc[kept.group.index]), unit, target, groups, [])
-    return replace(grouped, exclusions=[*kept.exclusions, *grouped.exclusions])
+    exclusions = [*kept.exclusions, *grouped.exclusions]
+    return replace(grouped, exclusions=exclusions, dropped=[*kept.dropped, *grouped.dropped])
 
 
 def measures_of(table: Table, used: Sequence[str]) -> list[str]:

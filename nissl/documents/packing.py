@@ -14,6 +14,7 @@ from nissl.documents.contents import ARCHIVE, MANUSCRIPT, NOTES, Contents, Paper
 from nissl.errors import InputError
 from nissl.figures.redrawing import redraw, source_tables
 from nissl.files.formulas import guarded, unguarded
+from nissl.findings import UNIT_CODE
 from nissl.phrases import listed
 from nissl.styles import PanelOutline, Style, outline_of
 
@@ -109,6 +110,7 @@ def _saved_tables(figure: PaperFigure) -> Iterator[tuple[str, str, pd.DataFrame]
             table = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
         except (pd.errors.EmptyDataError, pd.errors.ParserError):
             continue
+        table = table.drop(columns=UNIT_CODE, errors="ignore")
         for name in table:
             if table[name].str.fullmatch(_NUMBER).all():
                 table[name] = pd.to_numeric(table[name])

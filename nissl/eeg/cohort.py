@@ -139,7 +139,7 @@ def cohort_of(data: Dataset, contrast: SubjectContrast, choice: Choice, least: i
     people = select(table, "person", contrast.target, contrast.groups, contrast.where)
     if data.unrecorded:
         reason = f"in {table.name}, but with no recording"
-        absent_people = Exclusion(count=data.unrecorded, unit="person", reason=reason)
+        absent_people = Exclusion.of(data.unrecorded_ids, "person", reason)
         people = replace(people, exclusions=[absent_people, *people.exclusions])
     covariates = list(dict.fromkeys(table.column(name) for name in contrast.covariates))
     if people.require(0, groups=2 if contrast.target else 1).target in covariates:

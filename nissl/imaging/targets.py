@@ -1,7 +1,7 @@
 """What recordings are related to: a behaviour, a trace, or the types of bout in their recordings of movement."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,8 @@ class Aim:
         if self.movements:
             motifs = find_motifs(self.movements, self.motifs)
             using = [[_bout_types(each, _own(each, self.movements), motifs)] for each in self.sources]
-        return [normalised(read_activity(*pair)) for pair in zip(self.sources, using, strict=True)]
+        sources = [replace(each, is_one_of_several=len(self.sources) > 1) for each in self.sources]
+        return [normalised(read_activity(*pair)) for pair in zip(sources, using, strict=True)]
 
 
 def find_aim(data: Dataset, sources: Sequence[TraceSource], choice: LabelChoice) -> Aim:

@@ -20,6 +20,7 @@ from nissl.findings import Exclusion
 from nissl.parameters import Condition
 from nissl.phrases import by_number, counted, left_out, level_in_words, listed
 from nissl.study.hints import Hint, hint_of, named_as_individuals
+from nissl.study.units.naming import Dropped, RowIds, ids_by_name
 from nissl.study.units.structure import ids_of
 from nissl.tables.table import Table, as_label
 
@@ -40,6 +41,7 @@ class Selection:
     names: list[str]
     group: pd.Series
     exclusions: list[Exclusion] = field(default_factory=list)
+    dropped: Sequence[Dropped] = field(default=(), repr=False)
 
     @property
     def labels(self) -> NDArray[np.int64]:
@@ -58,8 +60,15 @@ class Selection:
         mask = np.asarray(where, dtype=bool)
         if not mask.any():
             return self
-        exclusion = Exclusion(count=int(mask.sum()), unit=self.unit, reason=reason)
-        return replace(self, group=self.group[~mask], exclusions=[*self.exclusions, exclusion])
+        rows, left = self.group.index[mask], self.group[~mask]
+        # Whoever knows more of bare rows says so later, by `named`.
+        ids = RowIds() if self.unit == "row" else ids_by_name(self.table, self.unit)
+        exclusions = [*self.exclusions, ids.exclusion(rows, left.index, self.unit, reason)]
+        return replace(self, group=left, exclusions=exclusions, dropped=[*self.dropped, (reason, rows)])
+
+    def named(self, ids: RowIds, unit: str = "") -> Self:
+        """Return the selection with exclusions that say who by these ids, and that count rows as `unit`."""
+        return replace(self, exclusions=ids.exclusions(self.dropped, self.group.index, unit or self.unit))
 
     def without_small(self, least: int) -> Self:
         """Leave out groups of fewer than `least` rows, provided that two or more remain."""
@@ -87,8 +96,7 @@ class Selection:
         return self
 
     def report(self) -> None:
-        for exclusion in self.exclusions:
-            output.exclude(exclusion.count, exclusion.unit, exclusion.reason)
+        output.record_exclusions(self.exclusions)
 
     def table_of(self, values: ArrayLike, columns: Sequence[str]) -> pd.DataFrame:
         """One row of `values` per unit, beside its id and group."""

@@ -11,7 +11,7 @@ from nissl.data.sessions.notes import gathered
 from nissl.data.sessions.nwb.session import Session
 from nissl.errors import InputError
 from nissl.files.listing import is_placeholder
-from nissl.findings import Exclusion, Preview
+from nissl.findings import Exclusion, Preview, added_up
 from nissl.parameters import ALL_SESSIONS, TrialContrast
 from nissl.phrases import counted, left_out, listed
 from nissl.spikes.aligned import AFTER_DOWNLOAD, NWB_PARTS, Aligned, align, record_choice
@@ -106,8 +106,7 @@ class Several:
         return [scores[each.name] for each in self.usable]
 
     def report(self) -> None:
-        for exclusion in self._exclusions():
-            output.exclude(exclusion.count, exclusion.unit, exclusion.reason)
+        output.record_exclusions(self._exclusions())
         for line in self._reasons():
             output.caveat(line)
         if self.usable[0].animal == _UNNAMED:
@@ -166,12 +165,8 @@ class Several:
         self.usable = [each for each in self.usable if not unfit(each)]
 
     def _exclusions(self) -> list[Exclusion]:
-        totals = Counter({("session", "not usable for this question"): len(self.unusable)})
-        for lost in (lost for each in self.usable for lost in each.exclusions):
-            totals[lost.unit, lost.reason] += lost.count
-        return [
-            Exclusion(count=count, unit=unit, reason=why) for (unit, why), count in totals.items() if count
-        ]
+        within = [lost.within(each.name) for each in self.usable for lost in each.exclusions]
+        return added_up([Exclusion.of(self.unusable, "session", "not usable for this question"), *within])
 
     def _reasons(self) -> list[str]:
         notes = {

@@ -147,8 +147,7 @@ class Aligned:
 
     def report(self) -> None:
         self.trials.report()
-        for exclusion in self.lost_units:
-            output.exclude(exclusion.count, exclusion.unit, exclusion.reason)
+        output.record_exclusions(self.lost_units)
         trials = listed(self.trials.sized_names(), most=20)
         groups = (
             f"with trials grouped by {self.trials.target} into {trials}"
@@ -273,8 +272,7 @@ def align(
     for name in (event, until):
         trials = trials.drop(source.times.loc[trials.group.index, name].isna(), f"no {name}")
     trials = trials.drop(np.greater_equal(*edges()), f"{until} does not come after {event}")
-    noise = session.contents.noise_clusters
-    lost = [Exclusion(count=noise, unit="cluster", reason="labelled noise")] if noise else []
+    lost = noise_of(session)
     for condition in contrast.unit_where:
         # Among all that the file lists, so that a condition may name the noise that is left out anyway.
         met = meets(session.contents.units or spikes.units, condition)[spikes.units.frame.index]
@@ -311,6 +309,12 @@ def align(
     )
 
 
+def noise_of(session: Session) -> list[Exclusion]:
+    """Return the exclusion of the clusters that are labelled noise, if there are any."""
+    ids = session.contents.noise_clusters
+    return [Exclusion.of(ids, "cluster", "labelled noise")] if ids else []
+
+
 def _unknown_spikes(units: Table) -> Spikes:
     count = len(units.frame)
     return Spikes(units, [np.empty(0)] * count, [np.empty((0, 2))] * count)
@@ -328,7 +332,7 @@ def _keep_units(spikes: Spikes, keep: np.ndarray, reason: str, lost: list[Exclus
     if not keep.any():
         raise InputError(f"No unit is left after {reason}.")
     if not keep.all():
-        lost.append(Exclusion(count=int((~keep).sum()), unit="unit", reason=reason))
+        lost.append(Exclusion.of(spikes.units.frame.index[~keep], "unit", reason))
     return spikes.take(keep)
 
 

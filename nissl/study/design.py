@@ -6,6 +6,7 @@ import pandas as pd
 
 from nissl.findings import Exclusion
 from nissl.phrases import counted
+from nissl.study.units.naming import RowIds
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
@@ -63,6 +64,8 @@ class Design:
     """What a row of the whole table is. In the chosen rows it may be a whole animal, which `row` then says."""
     table: Table | None = field(default=None, repr=False, compare=False)
     """The whole table, whose other columns can colour or split a figure. `frame` keeps its index."""
+    ids: RowIds = field(default_factory=RowIds, repr=False, compare=False)
+    """Who the rows of the whole table are."""
 
     @property
     def unit(self) -> str:

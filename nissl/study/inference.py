@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from nissl.errors import InputError
-from nissl.findings import Exclusion
 from nissl.phrases import listed
 from nissl.study.design import Design, Factor, Grouping
 from nissl.study.hints import suggests_clock
@@ -16,6 +15,7 @@ from nissl.study.questions import require_known_censoring, require_known_codes
 from nissl.study.stated import stated_for
 from nissl.study.units import partitions
 from nissl.study.units.candidates import PossibleUnit
+from nissl.study.units.naming import Dropped, ids_by_structure
 from nissl.study.units.structure import Structure, structure_of
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
@@ -75,7 +75,10 @@ def design_of(
     kept = np.ones(len(table.frame), bool)
     if rows is not None:
         kept = table.frame.index.isin(rows.index if isinstance(rows, pd.DataFrame) else rows)
-    kept, exclusions = _complete(kept, {name: columns[name].notna().to_numpy() for name in needed}, structure)
+    known = {name: columns[name].notna().to_numpy() for name in needed}
+    kept, dropped = _complete(table.frame.index, kept, known, structure)
+    ids = ids_by_structure(measured, structure)
+    exclusions = ids.exclusions(dropped, table.frame.index[kept], structure.row)
 
     nested, single, row = _levels_in(structure, kept)
     crossed = [each for each in structure.crossed if partitions.count(each.codes[kept]) > 1]
@@ -97,7 +100,9 @@ def design_of(
         if each.event
     ]
     table_row = _levels_in(structure, np.ones(len(kept), bool))[2]
-    return Design(frame, found, groupings, adjusted, row, time, single, exclusions, notes, table_row, table)
+    return Design(
+        frame, found, groupings, adjusted, row, time, single, exclusions, notes, table_row, table, ids
+    )
 
 
 def _repeated_ids(
@@ -162,15 +167,14 @@ def _outcome_columns(table: Table, name: str) -> dict[str, pd.Series]:
 
 
 def _complete(
-    kept: np.ndarray, known: dict[str, np.ndarray], structure: Structure
-) -> tuple[np.ndarray, list[Exclusion]]:
-    """Return the rows that have every needed value and a unit, with a count of the others."""
-    exclusions = []
+    rows: pd.Index, kept: np.ndarray, known: dict[str, np.ndarray], structure: Structure
+) -> tuple[np.ndarray, list[Dropped]]:
+    """Return which rows have every needed value and a unit, and what the others lack."""
+    dropped = []
     for name, has_value in (known | {each.source: each.codes >= 0 for each in structure.nested[:1]}).items():
-        if lacking := int((kept & ~has_value).sum()):
-            exclusions.append(Exclusion(count=lacking, unit=structure.row, reason=f"no value for {name}"))
-            kept = kept & has_value
-    return kept, exclusions
+        dropped.append((f"no value for {name}", rows[kept & ~has_value]))
+        kept = kept & has_value
+    return kept, dropped
 
 
 def _levels_in(structure: Structure, kept: np.ndarray) -> tuple[list[PossibleUnit], list[str], str]:

@@ -47,6 +47,8 @@ class Activity:
     neuropil: Floats | None = field(default=None, repr=False)
     raw: bool | None = None
     unit: str = "a.u."
+    recording: str = ""
+    """The name of its source, where that is one of several."""
 
     @property
     def positions(self) -> Floats | None:
@@ -170,7 +172,8 @@ def previewed(
 def _rejected(source: TraceSource) -> list[Exclusion]:
     count = sum(each.rejected for each in source.verdicts)
     where = listed(dict.fromkeys(each.source for each in source.verdicts if each.rejected))
-    return [Exclusion(count=count, unit="ROI", reason=f"not accepted as cells by {where}")] if count else []
+    reason = f"not accepted as cells by {where}"
+    return [Exclusion(count=count, unit="ROI", reason=reason, who=tuple(source.rejected))] if count else []
 
 
 def _report_reading(source: TraceSource) -> None:
@@ -178,7 +181,10 @@ def _report_reading(source: TraceSource) -> None:
     for each in _rejected(source):
         where = source.session or source.name
         output.exclude(
-            each.count, each.unit, each.reason if where in each.reason else f"{each.reason}, in {where}"
+            each.count,
+            each.unit,
+            each.reason if where in each.reason else f"{each.reason}, in {where}",
+            each.who,
         )
     if undecided := sum(each.undecided for each in source.verdicts):
         output.caveat(f"Neither accepted nor rejected, and kept: {counted(undecided, 'trace')}.")
@@ -263,8 +269,10 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
 
     wanted = ~frame.columns.isin(behaviour.columns)
     holes, flat = (frame.isna().mean() > MOST_MISSING).to_numpy(), (frame.max() == frame.min()).to_numpy()
-    output.exclude(int((wanted & holes).sum()), "trace", f"over {MOST_MISSING:.0%} missing")
-    output.exclude(int((wanted & flat & ~holes).sum()), "trace", "constant")
+    recording = source.name if source.is_one_of_several else ""
+    for mask, reason in ((holes, f"over {MOST_MISSING:.0%} missing"), (flat & ~holes, "constant")):
+        lost = [source.names[at] for at in np.flatnonzero(wanted & mask)]
+        output.record_exclusions([Exclusion.of(lost, "trace", reason).within(recording)])
     kept = np.flatnonzero(wanted & ~holes & ~flat).tolist()
     if not kept:
         raise InputError(f"No trace of {source.name} is left: all are constant or mostly missing.")
@@ -282,6 +290,7 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
         None if around is None else _filled(around, "the neuropil").to_numpy(float),
         # What a camera measured under one LED is raw however dim it is, unless it has been shifted below zero.
         bool(frame.min(axis=None) > 0) if source.led else source.raw,
+        recording=recording,
     )
 
 

@@ -10,6 +10,7 @@ from scipy import ndimage, signal, stats
 from nissl import output
 from nissl.arrays import Floats
 from nissl.errors import InputError
+from nissl.findings import Exclusion
 from nissl.traces.activity import DFF, Activity
 
 Scale = Literal["raw", "z-scored", "normalised"]
@@ -61,7 +62,10 @@ def normalised(
         raise InputError(
             "Most baselines reach zero, so ΔF/F is undefined. Are the traces normalised already?"
         )
-    output.exclude(len(activity.names) - len(kept), "trace", "baseline at or below zero")
+    lost = np.delete(np.array(activity.names, object), kept)
+    output.record_exclusions(
+        [Exclusion.of(lost, "trace", "baseline at or below zero").within(activity.recording)]
+    )
     span = f"{window:g} s" if activity.rate else f"{BASELINE_FRAMES} frames"
     output.note(f"Raw traces became ΔF/F against a running {_PERCENTILE}th percentile of {span}{cleaned}.")
     output.method(

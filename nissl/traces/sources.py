@@ -55,6 +55,10 @@ class TraceSource:
     signals: list[Signal] = field(default_factory=list, repr=False)
     cells: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     verdicts: list[Curation] = field(default_factory=list, repr=False)
+    rejected: list[str] = field(default_factory=list, repr=False)
+    """What the ROIs that the verdicts leave out would be called among `names`."""
+    is_one_of_several: bool = False
+    """Whether it is analysed with others, so that a trace's name alone does not say which it is."""
     led: Led | None = field(default=None, repr=False)
     table: str = ""
     raw: bool | None = None
@@ -123,9 +127,10 @@ def _in_session(session: Session) -> Iterator[TraceSource]:
         neuropil = around if planes else [each for each in around if each.shape == first.shape]
         if len(neuropil) > len(group):
             neuropil = [each for each in neuropil if _own(each.name) == _own(first.name)]
+        planes = [f"{each.name.partition('/')[0]} " if len(group) > 1 else "" for each in group]
         names = [
-            f"{each.name.partition('/')[0]} {cell}" if len(group) > 1 else cell
-            for each in group
+            plane + cell
+            for plane, each in zip(planes, group, strict=True)
             for cell in each.cells or map(str, range(int(np.prod(each.shape[1:]))))
         ]
         parts = [part for each in (*group, *neuropil) for part in (each.name, *each.needs)]
@@ -144,6 +149,9 @@ def _in_session(session: Session) -> Iterator[TraceSource]:
             neuropil=partial(_side_by_side, neuropil, samples) if len(neuropil) == len(group) else None,
             signals=list(session_signals(session)),
             verdicts=[each.curation for each in group if each.curation],
+            rejected=[
+                plane + cell for plane, each in zip(planes, group, strict=True) for cell in each.rejected
+            ],
             raw=first.raw,
             caveats=list(first.doubts),
             masks=partial(masks_of, session, [each.name for each in group]),
@@ -217,6 +225,7 @@ def _curated(source: TraceSource, verdict: Curation, stored_in: str) -> TraceSou
         cells=source.cells.iloc[kept],
         files=[*source.files, _file(stored_in)],
         verdicts=[verdict],
+        rejected=[source.names[at] for at in np.flatnonzero(~verdict.kept)],
     )
 
 

@@ -9,6 +9,7 @@ from nissl.agents.answering.history.matching import Done
 from nissl.agents.inputs import run_folder
 from nissl.agents.values.same_work import DISPLAY
 from nissl.errors import InputError
+from nissl.findings import Exclusion
 from nissl.phrases import left_out, listed
 from nissl.recipes import catalog
 from nissl.recipes.settings import as_text
@@ -23,10 +24,16 @@ def between(before: Done, now: Done) -> list[str]:
 def exclusions(before: Done, now: Done) -> str:
     """Return sentences on who is newly left out, or else on who no longer is."""
     old, new = before.part.result.exclusions, now.part.result.exclusions
-    added = left_out(each for each in new if each not in old)
+    added = left_out(each for each in new if not any(_is_same(each, one) for one in old))
     back = left_out(each for each in old if each.reason not in {one.reason for one in new})
     said = added.replace("Left out", "Newly left out", 1), back.replace("Left out", "No longer left out", 1)
     return " ".join(filter(None, said))
+
+
+def _is_same(one: Exclusion, other: Exclusion) -> bool:
+    """Return whether two exclusions agree. Ids count only if both have them, since an older run has none."""
+    is_alike = (one.count, one.unit, one.reason) == (other.count, other.unit, other.reason)
+    return is_alike and (not (one.who and other.who) or set(one.who) == set(other.who))
 
 
 def _facts(before: Done, now: Done) -> list[str]:

@@ -1,6 +1,7 @@
 """The reasons to doubt this study's results."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 from nissl.agents.report.evidence import Analysis, RunEvidence
@@ -24,7 +25,7 @@ def section(results: Sequence[RunEvidence], is_for_paper: bool = False) -> list[
                 continue
             concerns.setdefault(text, []).extend(each.label for each in found.analyses)
         for each in found.finished:
-            for text in _of_analysis(each):
+            for text in _of_analysis(each, is_for_paper):
                 concerns.setdefault(text, []).append(each.label)
     items = [
         text if set(labels) == set(every) else f"{', '.join(dict.fromkeys(labels))}: {text}"
@@ -48,7 +49,7 @@ def _of_run(found: RunEvidence) -> list[str]:
     ]
 
 
-def _of_analysis(analysis: Analysis) -> list[str]:
+def _of_analysis(analysis: Analysis, is_for_paper: bool) -> list[str]:
     part, result = analysis.part, analysis.part.result
     items = [f"Unverified: {text}" for text in part.objections]
     if result.robustness and result.robustness.is_fragile:
@@ -56,7 +57,7 @@ def _of_analysis(analysis: Analysis) -> list[str]:
     items += [
         *(_ADVICE.sub("", each) for each in summed_up(result.caveats)),
         _size(analysis),
-        left_out(result.exclusions),
+        left_out(result.exclusions, 0 if is_for_paper else sys.maxsize),
     ]
     if part.placebo and part.placebo.runs:
         items.append(

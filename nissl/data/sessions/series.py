@@ -21,9 +21,9 @@ class Series:
 
     `rate` is in Hz, and None where samples are irregular or their rate is unknown.
 
-    ROIs that a curator rejected are not among its channels: `curation` has the verdict, and `cells` names the
-    others. `raw` says whether fluorescence still has its baseline, where the format tells. `needs` are further
-    parts of the file that it is read with, and `doubts` should be told with any result.
+    ROIs that a curator rejected are not among its channels: `curation` has the verdict, `rejected` names them,
+    and `cells` the others. `raw` says whether fluorescence still has its baseline, where the format tells.
+    `needs` are further parts of the file that it is read with, and `doubts` should be told with any result.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Series:
     downloaded: bool = True
     curation: Curation | None = field(default=None, repr=False)
     cells: tuple[str, ...] = field(default=(), repr=False)
+    rejected: tuple[str, ...] = field(default=(), repr=False)
     raw: bool | None = None
     needs: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
@@ -83,7 +84,8 @@ def curated(series: Series, curation: Curation | None) -> Series:
         return np.vstack([series.read((slice(own.start, own.stop, own.step),))[:, wanted] for own in blocks])
 
     shape = (series.shape[0], len(kept))
-    return replace(series, shape=shape, read=read, curation=curation, cells=tuple(map(str, kept)))
+    cells, rejected = (tuple(map(str, each)) for each in (kept, np.flatnonzero(~curation.kept)))
+    return replace(series, shape=shape, read=read, curation=curation, cells=cells, rejected=rejected)
 
 
 def regular_clock(start: float, rate: float) -> Callable[[slice], Floats]:

@@ -73,7 +73,7 @@ def add_recordings(data: Dataset, found: list[Path], root: Path) -> None:
         ]
     )
     subjects = list(dict.fromkeys(recording.subject for recording in data.recordings))
-    data.participants, data.unrecorded, mismatches = join_subjects(data.tables, subjects)
+    data.participants, data.unrecorded_ids, mismatches = join_subjects(data.tables, subjects)
     data.tables = [
         each for each in data.tables if not data.participants or each.name != data.participants.name
     ]

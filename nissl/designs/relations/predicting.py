@@ -43,7 +43,7 @@ def predictable(
     if (size := len(design.frame) * len(features)) > _MOST_CELLS:
         raise InputError(f"That is {size:,} values, and {_MOST_CELLS:,} is the limit. Name fewer features.")
     factor, is_empty = design.factors[0], design.frame[features].isna().all(axis=1)
-    dropped = {"no value in any feature": int(is_empty.sum())}
+    dropped = {"no value in any feature": design.frame.index[is_empty]}
     frame, levels = design.frame[~is_empty], []
     holders = (
         design.units[frame.index].groupby(frame[factor.name]).nunique().reindex(factor.levels, fill_value=0)
@@ -56,9 +56,9 @@ def predictable(
                 "class. More rows of the same ones do not make up for that."
             )
         if is_rare or (not are_classes_named and re.fullmatch(_NO_CLASS, name, re.I)):
-            dropped[f"{name}: {'too few' if is_rare else 'not a class'}"] = int(
-                (frame[factor.name] == level).sum()
-            )
+            dropped[f"{name}: {'too few' if is_rare else 'not a class'}"] = frame.index[
+                frame[factor.name] == level
+            ]
         else:
             levels.append(level)
     if factor.levels:
@@ -74,11 +74,7 @@ def predictable(
         replace(design, frame=frame, factors=[replace(factor, levels=levels)]),
         features if are_features_named else [name for name in features if name not in giveaways],
         giveaways,
-        [
-            Exclusion(count=count, unit=design.row, reason=reason)
-            for reason, count in dropped.items()
-            if count
-        ],
+        design.ids.exclusions(list(dropped.items()), frame.index, design.row),
     )
 
 

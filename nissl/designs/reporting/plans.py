@@ -1,11 +1,12 @@
 """Findings, words and figures of equivalence, reliability and sample size."""
 
 import numpy as np
+import pandas as pd
 
 from nissl import output
 from nissl.designs.planning.sample_size import POWER
 from nissl.designs.reporting.panels import axis_label, plot_estimates, plot_scatter
-from nissl.designs.reporting.recording import record_context, record_estimate
+from nissl.designs.reporting.recording import record_context, record_estimate, with_codes
 from nissl.designs.reporting.wording import (
     cannot_tell,
     contrast_of,
@@ -23,16 +24,16 @@ from nissl.phrases import counted, number, p_if_tested
 _GRADES = ((0.9, "excellent"), (0.75, "good"), (0.5, "moderate"), (-np.inf, "poor"))
 
 
-def _record(result: Result) -> None:
+def _record(result: Result, points: pd.DataFrame) -> None:
     for each in result.estimates:
         record_estimate(each.quantity, each)
     record_context([result])
-    output.save_table(result.points, "points")
+    output.save_table(points, "points")
 
 
 def report_equivalence(result: Result) -> Statement:
     """Record an equivalence test, save its figure, and return the answer."""
-    _record(result)
+    _record(result, with_codes(result.points, result))
     first, margin, least = result.estimates
     contrast = contrast_of(result.design, first) or "the difference from the stated value"
     figure, (axes,) = panels(height=2.4)
@@ -63,7 +64,7 @@ def report_equivalence(result: Result) -> Statement:
 
 def report_reliability(result: Result) -> Statement:
     """Record an intraclass correlation, save its figure, and return the answer."""
-    _record(result)
+    _record(result, with_codes(result.points, result))
     (first, error), design, outcome = result.estimates, result.design, result.outcome
     figure, (axes,) = panels(height=3.8)
     if design.factors and len((factor := design.factors[0]).levels) == 2:
@@ -94,7 +95,7 @@ def report_reliability(result: Result) -> Statement:
 
 def report_sample_size(result: Result) -> Statement:
     """Record a sample size, save its power curve, and return the answer."""
-    _record(result)
+    _record(result, result.points)
     (first, sought, deviation), design = result.estimates, result.design
     where = " in each group" if first.quantity == "n_per_group" else ""
     figure, (axes,) = panels()

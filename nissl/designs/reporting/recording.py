@@ -14,7 +14,7 @@ from nissl.designs.reporting.paragraphs import as_printed, full_name, paragraphs
 from nissl.designs.reporting.wording import contrast_of, counts, holds, place_of, statement_of, term_of
 from nissl.designs.result import Estimate, Result
 from nissl.figures import saving
-from nissl.findings import Bound, Reported, Statement, StatisticsRow
+from nissl.findings import UNIT_CODE, Bound, Reported, Statement, StatisticsRow, code_of
 
 # The tables hold every estimate, also those that are too many to be findings.
 _MOST_FINDINGS, _MOST_ROWS = 600, 2000
@@ -182,7 +182,7 @@ def table_line(estimate: Estimate, name: str) -> dict[str, object]:
 
 
 def _units(result: Result) -> pd.DataFrame:
-    """Return the figure's points. Units are numbered, since an id may be a person's name."""
+    """Return the figure's points. Units are numbered, since not every id may be shown."""
     points, factors = result.points, result.design.factors
     table = points[
         [name for name in (*(each.name for each in factors), result.outcome.name) if name in points]
@@ -196,4 +196,21 @@ def _units(result: Result) -> pd.DataFrame:
         pd.factorize(points.get(UNIT, points.index))[0] + 1,
         allow_duplicates=True,
     )
-    return table
+    return with_codes(table, result)
+
+
+def with_codes(table: pd.DataFrame, result: Result) -> pd.DataFrame:
+    """Return a table that has a row for each of the result's points, with the codes of their units."""
+    design, points = result.design, result.points
+    keys = pd.Series(points.get(UNIT, points.index))
+    if design.groupings:
+        # A point is a unit's mean, or else one row.
+        noun, ids = design.unit, keys if keys.isin(design.units.unique()).all() else keys.map(design.units)
+    elif own := design.ids.own(design.frame.index):
+        noun, ids = own[0], keys.map(own[1])
+    else:
+        return table
+    codes = {each: code_of(each, noun) for each in ids.dropna().unique()}
+    if not any(codes.values()) or UNIT_CODE in table:
+        return table
+    return table.assign(**{UNIT_CODE: ids.map(codes).to_numpy()})

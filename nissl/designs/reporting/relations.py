@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from nissl import output
 from nissl.designs.relations.relating import WITHIN
 from nissl.designs.reporting.panels import axis_label, plot_estimates, plot_scatter
-from nissl.designs.reporting.recording import record_context, record_estimate, table_line
+from nissl.designs.reporting.recording import record_context, record_estimate, table_line, with_codes
 from nissl.designs.reporting.wording import (
     cannot_tell,
     contrast_of,
@@ -49,7 +49,7 @@ def report_relations(results: Sequence[Result]) -> Statement:
         )
     record_context(results)
     saving.save_figure(_relation_figure(results), "association")
-    output.save_table(best.points, "points")
+    output.save_table(with_codes(best.points, best), "points")
     lines = [
         table_line(each, f"{each.quantity} {contrast_of(result.design, each)}".strip())
         | {"x": listed(each.terms), "y": result.outcome.name, **each.at}
@@ -211,7 +211,7 @@ def report_prediction(result: Result, features: Sequence[str]) -> Statement:
             ylabel=wrapped("Predicted, held out", 34),
             title=f"R² = {title}",
         )
-        output.save_table(result.points, "predictions")
+        output.save_table(with_codes(result.points, result), "predictions")
     size = counted(design.units.nunique(), design.unit)
     caption(figure, f"Prediction of {factor.variable.shown}, with each {design.unit} held out (n = {size}).")
     saving.save_figure(figure, "classes" if names else "prediction")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from nissl.designs.result import Result
+from nissl.findings import code_of
 from nissl.study.hints import hint_of
 from nissl.study.measured import Measured
 
@@ -10,7 +11,7 @@ from nissl.study.measured import Measured
 def namer(measured: Measured, result: Result) -> Callable[[object], str]:
     """Return a function from a unit to such as "mouse m7".
 
-    A unit with no id goes by its value. So does one with a word for an id, which may be a person's name.
+    A unit with no id goes by its value. So does one whose id could be a person's name.
     """
     design, outcome, table = result.design, result.outcome, measured.table.frame
     ids = [name for name in table if name in measured.ids or hint_of(name).is_id]
@@ -21,7 +22,7 @@ def namer(measured: Measured, result: Result) -> Callable[[object], str]:
 
     def name(unit: object) -> str:
         label = str(unit) if design.groupings else "" if own is None else str(own.at[unit])
-        if any(map(str.isdigit, label)) or 0 < len(label) <= 2:
+        if code_of(label, design.unit):
             return label if label.casefold().startswith(design.unit.casefold()) else f"{design.unit} {label}"
         return (
             f"{'one' if is_shared.at[unit] else 'the'} {design.unit} whose {measure} is {means.at[unit]:.4g}"

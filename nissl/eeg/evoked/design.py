@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -138,19 +138,21 @@ def select_events(data: Dataset, contrast: EventContrast, fewest: int = 2, most:
         try:
             listings.append(RunEvents(recording, recording.events()))
         except InputError as error:
-            exclusions.append(Exclusion(count=1, unit="recording", reason=str(error).rstrip(".")))
+            _leave_out(exclusions, [recording.path.name], "recording", str(error).rstrip("."))
     if not listings:
         raise InputError(f"No recording can be read. {left_out(exclusions)}")
     pools = _pools(listings, contrast.events, fewest, most)
     kinds = {label: kind for kind, pool in enumerate(pools) for label in pool}
     if len(kinds) < sum(map(len, pools)):
         raise InputError(f"The events {listed(contrast.events)} overlap.")
-    runs = []
+    runs, eventless = [], []
     for each in listings:
         own = each.events.assign(kind=each.events["label"].map(kinds)).dropna(subset="kind")
         if len(own) or _unlisted(each):
             runs.append(RunEvents(each.recording, own.astype({"kind": int})))
-    _count(exclusions, len(listings) - len(runs), "recording", "none of these events")
+        else:
+            eventless.append(each.recording.path.name)
+    _leave_out(exclusions, eventless, "recording", "none of these events")
     only(
         "task", list({run.recording.task.casefold(): run.recording.task for run in runs}.values()), "the task"
     )
@@ -174,7 +176,8 @@ def select_events(data: Dataset, contrast: EventContrast, fewest: int = 2, most:
         )
     used = {run.recording.path for own in people.values() for run in own}
     mended = [mended_in(each.events) for each in listings if each.recording.path in used]
-    _count(exclusions, sum(each.steps for each in mended), "trigger step", UNSETTLED)
+    if steps := sum(each.steps for each in mended):
+        exclusions.append(Exclusion(count=steps, unit="trigger step", reason=UNSETTLED))
     caveats = [f"{note}." for note in dict.fromkeys(each.high_note for each in mended) if note]
     if 0 < len(contrast.events) < len(pools):
         caveats.append(f"Only {names[0]} was named, so it is compared with the one other event, {names[1]}.")
@@ -195,9 +198,9 @@ def select_events(data: Dataset, contrast: EventContrast, fewest: int = 2, most:
     )
 
 
-def _count(exclusions: list[Exclusion], count: int, unit: str, reason: str) -> None:
-    if count:
-        exclusions.append(Exclusion(count=count, unit=unit, reason=reason))
+def _leave_out(exclusions: list[Exclusion], who: Iterable[str], unit: str, reason: str) -> None:
+    if (exclusion := Exclusion.of(who, unit, reason)).count:
+        exclusions.append(exclusion)
 
 
 def _unlisted(run: RunEvents) -> bool:
@@ -224,7 +227,7 @@ def _candidates(data: Dataset, contrast: EventContrast, exclusions: list[Exclusi
     for condition in contrast.where:
         met = meets(table, condition)
         kept = subjects[subjects.isin(met.index[met])]
-        _count(exclusions, len(subjects) - len(kept), "person", keeping(table, condition))
+        _leave_out(exclusions, subjects.difference(kept), "person", keeping(table, condition))
         subjects = kept
     if isinstance(contrast, EventComparison) and contrast.between:
         subjects = _with_values(subject_table(data, needed=True), subjects, contrast, exclusions)
@@ -246,7 +249,7 @@ def _with_values(
     """Return the subjects who have every column that the question needs, and are in one of its groups."""
     for column in map(table.column, [*asked.between, *asked.covariates]):
         kept = subjects[subjects.isin(table.labels(column).dropna().index)]
-        _count(exclusions, len(subjects) - len(kept), "person", f"no value for {column}")
+        _leave_out(exclusions, subjects.difference(kept), "person", f"no value for {column}")
         subjects = kept
     if asked.groups:
         own = replace(table, frame=table.frame.loc[subjects])
@@ -320,7 +323,8 @@ def _people(
 ) -> dict[str, list[RunEvents]]:
     modality = Counter(run.recording.header.modality for run in runs).most_common(1)[0][0]
     alike = [run for run in runs if run.recording.header.modality == modality]
-    _count(exclusions, len(runs) - len(alike), "recording", f"not {modality.upper()}, as most are")
+    others = [run.recording.path.name for run in runs if run.recording.header.modality != modality]
+    _leave_out(exclusions, others, "recording", f"not {modality.upper()}, as most are")
     people = defaultdict(list)
     for run in sorted(
         alike, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(9), str(each.recording.path))
@@ -333,7 +337,8 @@ def _people(
             kept[subject] = own
     if not kept:
         raise InputError(f"Nobody has {MIN_PER_CLASS} or more trials of each of {listed(names)}.")
-    _count(exclusions, len(people) - len(kept), "person", f"fewer than {MIN_PER_CLASS} trials of an event")
+    short = [subject for subject in people if subject not in kept]
+    _leave_out(exclusions, short, "person", f"fewer than {MIN_PER_CLASS} trials of an event")
     return kept
 
 

@@ -1,7 +1,6 @@
 """Cutting recordings around their events, with a count of every trial that is lost."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -22,6 +21,7 @@ from nissl.eeg.removed import Removed, report_bad_channels, report_removed, warn
 from nissl.eeg.spectra import SENSORS
 from nissl.eeg.variants import MAIN, Treatment
 from nissl.errors import InputError
+from nissl.findings import Exclusion, added_up
 from nissl.phrases import counted, listed
 from nissl.stats.prediction.decoding import MIN_PER_CLASS
 
@@ -88,9 +88,7 @@ def each_person(design: EventDesign, cut: Cut, with_others: bool = False) -> Ite
     times = np.arange(round(cut.start * rate), round(cut.stop * rate) + 1) / rate
     if len(times) < 4:
         raise InputError(f"The window from {cut.start:g} to {cut.stop:g} s holds too few samples.")
-    lost = Counter[tuple[str, str]]()
-    for each in design.exclusions:
-        lost[each.unit, each.reason] += each.count
+    lost = list(design.exclusions)
     seen: set[str] = set()
     used: list[Recording] = []
     removed: dict[str, list[Removed]] = {}
@@ -107,33 +105,38 @@ def each_person(design: EventDesign, cut: Cut, with_others: bool = False) -> Ite
         parts, read = [], []
         for run, piece in zip(runs, islice(pieces, len(runs)), strict=True):
             if isinstance(piece, InputError):
-                lost["recording", str(piece).rstrip(".")] += 1
+                lost.append(Exclusion.of([run.recording.path.name], "recording", str(piece).rstrip(".")))
             elif piece.digest in seen:
-                lost["recording", "a copy of another recording"] += 1
+                lost.append(
+                    Exclusion.of([run.recording.path.name], "recording", "a copy of another recording")
+                )
             else:
                 seen.add(piece.digest)
                 parts.append(piece.epochs)
                 read.append(run.recording)
-                lost.update({("trial", reason): count for reason, count in piece.lost.items()})
+                lost += [Exclusion(count=n, unit="trial", reason=why) for why, n in piece.lost.items()]
                 for note in piece.notes:
                     output.note(f"{note}.")
         labels = np.concatenate([np.zeros(0, int), *(part.labels for part in parts)])
         if np.bincount(labels, minlength=len(design.names)).min() < MIN_PER_CLASS:
-            lost["person", f"fewer than {MIN_PER_CLASS} usable trials of an event"] += 1
+            lost.append(
+                Exclusion.of([subject], "person", f"fewer than {MIN_PER_CLASS} usable trials of an event")
+            )
             continue
         person = _joined(parts)
         if np.isnan(person.values[0]).all():
-            lost["person", "the chosen channels are noisy, flat or marked bad"] += 1
+            lost.append(
+                Exclusion.of([subject], "person", "the chosen channels are noisy, flat or marked bad")
+            )
             continue
         removed[subject], channels = person.removed, person.channels
         used += read
         yield person
     pieces.close()
     if not removed:
-        reasons = listed(reason for (_, reason), count in lost.items() if count)
+        reasons = listed(each.reason for each in added_up(lost))
         raise InputError(f"Nobody has enough usable trials: {reasons}.")
-    for (unit, reason), count in lost.items():
-        output.exclude(count, unit, reason)
+    output.record_exclusions(added_up(lost))
     by_event = {name: [own[kind] for own in removed.values()] for kind, name in enumerate(design.names)}
     report_removed(by_event, design.modality == "eeg", design.clean)
     report_bad_channels({who: own[0] for who, own in removed.items()})

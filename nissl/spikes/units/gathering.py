@@ -1,7 +1,6 @@
 """The units of many sessions as one table, with their own columns and what is known of their animals."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,12 +16,12 @@ from nissl.designs.files import table_about
 from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.files.listing import is_placeholder
-from nissl.findings import Exclusion, Preview
+from nissl.findings import Exclusion, Preview, added_up, id_within
 from nissl.parameters import TrialContrast
 from nissl.phrases import counted
 from nissl.selection.rows import keeping, meets
 from nissl.spikes.across_sessions import select_sessions
-from nissl.spikes.aligned import NWB_PARTS
+from nissl.spikes.aligned import NWB_PARTS, noise_of
 from nissl.spikes.parameters import UnitParameters
 from nissl.study.measured import Measured
 from nissl.study.variables import Variable
@@ -104,10 +103,11 @@ def measure_units(
     if not kept.any():
         raise InputError(f"No unit is left after {keeping(listing, *parameters.unit_where)}.")
 
-    lost = Counter({("session", "no usable units"): len(unusable)})
-    for each in (each for rows in found.values() for each in rows.exclusions):
-        lost[each.unit, each.reason] += each.count
-    lost["unit", keeping(listing, *parameters.unit_where)] = table.frame[NEURON][~kept].nunique()
+    lost = [
+        Exclusion.of(unusable, "session", "no usable units"),
+        *(each.within(name) for name, rows in found.items() for each in rows.exclusions),
+        Exclusion.of(table.frame[NEURON][~kept].unique(), "unit", keeping(listing, *parameters.unit_where)),
+    ]
     notes = {name: list(rows.notes) for name, rows in found.items()}
     lines = [*about.notes, *gathered(notes | {name: [f"Left out. {why}"] for name, why in unusable.items()})]
     frame = table.frame[kept].reset_index(drop=True)
@@ -125,8 +125,13 @@ def measure_units(
         replace(table, frame=frame, notes=tuple(lines)),
         outcomes,
         ids | {NEURON: NEURON},
-        exclusions=[Exclusion(count=n, unit=unit, reason=why) for (unit, why), n in lost.items() if n],
+        exclusions=added_up(lost),
     )
+
+
+def with_unit_ids(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows with each unit's id as its own session has it, and as other recipes take it."""
+    return frame.assign(unit=frame[NEURON].str.rpartition("#")[2]) if NEURON in frame else frame
 
 
 def preview_of(
@@ -159,16 +164,11 @@ def _with_own_columns(session: Session, rows: SessionRows) -> SessionRows:
     ):
         locations = pd.Series(contents.unit_locations, contents.units.frame.index)
         own = own.assign(location=own.get("location", locations.where(locations != "")))
-    own = own.assign(**{NEURON: [f"{session.name} #{each}" for each in own.index]})
-    noise = (
-        [Exclusion(count=contents.noise_clusters, unit="cluster", reason="labelled noise")]
-        if contents.noise_clusters
-        else []
-    )
+    own = own.assign(**{NEURON: [id_within(session.name, each) for each in own.index]})
     return SessionRows(
         rows.frame.join(own.drop(columns=rows.frame.columns, errors="ignore")),
         units.meanings | rows.meanings,
-        [*noise, *rows.exclusions],
+        [*noise_of(session), *rows.exclusions],
         [*rows.notes, *session.spikes.notes],
     )
 

@@ -159,8 +159,8 @@ def _mean_of_units(measured: Measured, columns: list[str]) -> Measured:
     kept = frame.groupby(_TRIAL)[[*ids, *map(table.column, columns)]].first()
     kept[FIRING_RATE.name] = frame.groupby(_TRIAL)[FIRING_RATE.name].mean()
     units = frame[NEURON].nunique()
-    lost = table.frame[NEURON].nunique() - units
-    unseen = [Exclusion(count=lost, unit="unit", reason="not observed throughout")] if lost else []
+    lost = table.frame[NEURON][~table.frame[NEURON].isin(frame[NEURON])].unique()
+    unseen = [Exclusion.of(lost, "unit", "not observed throughout")] if len(lost) else []
     averaged = f"Each trial's rate was the mean of {counted(units, 'unit')}."
     output.note(averaged)
     output.method("measure", averaged)

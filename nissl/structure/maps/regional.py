@@ -15,6 +15,7 @@ from nissl.roles import only
 from nissl.selection.columns import columns_like, columns_of
 from nissl.selection.rows import select
 from nissl.structure.maps.space import Floats, coordinate_columns, is_coordinate
+from nissl.study.units.naming import RowIds
 from nissl.tables.matching import words
 from nissl.tables.table import Table
 
@@ -91,6 +92,7 @@ def select_maps(table: Table, names: Sequence[str], region: str, within: str, wh
         (regions.isna() | parents.isna(), f"no value for {listed(filter(None, [region, within]), 'or')}"),
     ):
         rows = rows.drop(missing[rows.group.index], reason)
+    rows = rows.named(RowIds([("region", regions)])) if region else rows
     kept = rows.group.index
     frame = frame.loc[kept].groupby(regions[kept], sort=False).mean()
     fewest = max(10, len(names) + 3)

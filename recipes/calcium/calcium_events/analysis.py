@@ -130,7 +130,8 @@ def _measure(
     cells: dict[float, list[pd.DataFrame]] = {each: [] for each in thresholds.values()}
     events_found, dips = 0, 0
     for source in sources:
-        activity = _normalised(read_activity(source), parameters)
+        stored = read_activity(replace(source, is_one_of_several=len(sources) > 1))
+        activity = _normalised(stored, parameters)
         found = find_events(activity.values, parameters.threshold, *cells)
         for threshold, own in zip(cells, event_rates.cells_of(activity, found[1:]), strict=True):
             cells[threshold].append(own)

@@ -74,8 +74,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     screen = screening.select_screen(data, parameters.where, parameters.task, parameters.sensors)
     found, peers = screening.check(screen, parameters.save)
-    for exclusion in screen.exclusions:
-        nissl.exclude(exclusion.count, exclusion.unit, exclusion.reason)
+    output.record_exclusions(screen.exclusions)
     for note in [*screen.notes, *(f"{note}." for each in found for note in each.notes)]:
         nissl.note(note)
     measured = [each.quality for each in found if each.quality]

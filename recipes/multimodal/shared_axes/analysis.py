@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 import nissl
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Preview, Statement
+from nissl.output import record_exclusions
 from nissl.parameters import Where
 from nissl.phrases import counted, evidence, listed, number, with_interval
 from nissl.roles import Names
@@ -91,8 +92,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     maps, target, by = _select(data, parameters)
     values, scramble = maps.values, axes.scrambler(maps.positions, maps.blocks)
-    for each in maps.exclusions:
-        nissl.exclude(each.count, each.unit, each.reason)
+    record_exclusions(maps.exclusions)
     if maps.positions is None:
         nissl.caveat(
             "Regions are not independent: neighbours tend to be alike, and without positions nothing "

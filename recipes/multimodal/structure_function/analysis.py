@@ -86,10 +86,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     record_sources([source])
     activity = read_activity(source)
     columns = {nodes[name]: at for at, name in enumerate(activity.names) if name in nodes}
-    nissl.exclude(len(activity.names) - len(columns), "trace", "not a node of the network")
-    nissl.exclude(len(weights) - len(nodes), "node", "no trace")
+    strays = [name for name in activity.names if name not in nodes]
+    nissl.exclude(len(activity.names) - len(columns), "trace", "not a node of the network", strays)
+    nissl.exclude(
+        len(weights) - len(nodes), "node", "no trace", weights.index.difference(list(nodes.values()))
+    )
     names = [name for name in columns if positions is None or np.isfinite(positions.loc[name]).all()]
-    nissl.exclude(len(columns) - len(names), "node", "no position")
+    nissl.exclude(len(columns) - len(names), "node", "no position", sorted(set(columns) - set(names)))
     if (n := len(names)) < _FEWEST:
         raise InputError(f"Only {counted(n, 'node')} have all that is needed, and this needs {_FEWEST}.")
     pairs, matrix = np.triu_indices(n, 1), weights.loc[names, names].to_numpy()

@@ -59,7 +59,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     active = counts.sum(axis=(0, 1)) >= encoding.MIN_SPIKES
     if not active.any():
         raise InputError(f"No unit has {encoding.MIN_SPIKES} spikes in the window ({aligned.window}).")
-    nissl.exclude(int((~active).sum()), "unit", f"fewer than {encoding.MIN_SPIKES} spikes in the windows")
+    silent = aligned.spikes.units.frame.index[~active]
+    nissl.exclude(len(silent), "unit", f"fewer than {encoding.MIN_SPIKES} spikes in the windows", silent)
     aligned.report()
     counts, drift = counts[..., active], encoding.drift_basis(aligned.starts, len(binned.times))
     whole, unique = encoding.deviance_gains(counts, drift, predictors, parameters.folds)

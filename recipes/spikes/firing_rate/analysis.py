@@ -40,10 +40,11 @@ def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.analysing import analyse
     from nissl.designs.files import warn_if_no_animals
+    from nissl.spikes.units.gathering import with_unit_ids
 
     measured = measure(data, parameters)
     statement = analyse(measured, _asked(parameters), warn_if_no_animals)
-    nissl.save_table(measured.table.frame, "rates")
+    nissl.save_table(with_unit_ids(measured.table.frame), "rates")
     definition = measured.table.meaning(measured.outcomes[0].name).description
     return statement.model_copy(update={"text": f"{statement.text} {definition}"})
 

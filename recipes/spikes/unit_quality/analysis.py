@@ -9,6 +9,7 @@ from pydantic import Field, FiniteFloat
 import nissl
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
+from nissl.output import record_exclusions
 from nissl.parameters import Condition
 from nissl.phrases import counted, listed, number
 from nissl.roles import Amount, Options
@@ -126,10 +127,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         return _describe(data, parameters)
     from nissl.designs.analysing import analyse
     from nissl.designs.files import warn_if_no_animals
+    from nissl.spikes.units.gathering import with_unit_ids
 
     measured = measure(data, parameters)
     statement = analyse(measured, _asked(parameters), warn_if_no_animals)
-    nissl.save_table(measured.table.frame, "quality")
+    nissl.save_table(with_unit_ids(measured.table.frame), "quality")
     return statement
 
 
@@ -156,14 +158,14 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import quality_figure
     from nissl.spikes.quality import CONTAMINATION, DRIFT, PRESENCE, RATE, VIOLATIONS
+    from nissl.spikes.units.gathering import with_unit_ids
 
     measured = measure(
         data, parameters.model_copy(update={"unit_where": [*parameters.unit_where, *parameters.where]})
     )
-    for each in measured.exclusions:
-        nissl.exclude(each.count, each.unit, each.reason)
+    record_exclusions(measured.exclusions)
     nissl.method("measure", _rule(parameters).replace(" takes ", " took ", 1))
-    units = measured.table.frame.assign(unit=lambda each: each["neuron"].str.rpartition("#")[2])
+    units = with_unit_ids(measured.table.frame)
     fails, session = _fails(units, parameters), list(measured.ids)[-2]
     nissl.record("passing_share", units["passes"].mean(), n=len(units))
     medians = {

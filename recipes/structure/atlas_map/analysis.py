@@ -184,7 +184,9 @@ def _report_cells(
     written = [text.replace(" lie in ", " lay in ", 1)]
     verdict, sizes = "Mapped.", table.filter(["size"]).dropna()
     if "size" in table and counts.columns.isin(sizes.index).any():
-        nissl.exclude(len(table) - len(sizes), "region", "no size, so no density")
+        nissl.exclude(
+            len(table) - len(sizes), "region", "no size, so no density", table.index.difference(sizes.index)
+        )
         found = enrichment(counts.reindex(columns=sizes.index, fill_value=0), sizes["size"])
         table = table.assign(density=table["cells"] / n / table["size"]).join(found)
         tested = "p" in found

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 import nissl
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Preview, Statement
+from nissl.output import record_exclusions
 from nissl.parameters import Where
 from nissl.phrases import counted, evidence, left_out, listed, number
 from nissl.roles import Amount, Options
@@ -125,8 +126,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     nissl.record("gradient_stability", steady[1], n=n)
     if parameters.target:
         _report_annotation(nodes, wiring.nodes.labels(parameters.target))
-    for each in wiring.exclusions:
-        nissl.exclude(each.count, each.unit, each.reason)
+    record_exclusions(wiring.exclusions)
     nissl.caveat(
         "This is one network, and the null ignores space: short wires alone give clusters and modules."
     )

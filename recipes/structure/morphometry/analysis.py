@@ -78,9 +78,12 @@ class Parameters(MeasureParameters):
 
 def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Selection", list[float], str]:
     """Return the neurons by their place in the data, each one's scale, and the unit of length."""
+    import pandas as pd
+
     from nissl.designs.files import table_about
     from nissl.selection.rows import select
     from nissl.structure import arbors
+    from nissl.study.units.naming import RowIds
 
     files, part = data.morphologies, parameters.compartment
     if not files:
@@ -98,6 +101,7 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> tuple["Selection",
     if lacking and all(lacking):
         raise InputError(f"No file marks any node as {part}, so only whole neurons can be measured.")
     neurons = neurons.drop(lacking, f"no node is marked as {part}")
+    neurons = neurons.named(RowIds([("neuron", pd.Series([each.name for each in files]))]))
     neurons = neurons.require(2, groups=2) if target else neurons.require(1)
     kept = [files[at] for at in neurons.group.index]
     return neurons, *arbors.scales(kept, parameters.coordinates, parameters.voxel_nm)

@@ -69,5 +69,6 @@ class InscopixSession(FolderSession):
         rate = float(f"{1 / np.median(np.diff(times)):.5g}")
         series = cell_series("traces", "fluorescence", values, curation, None, rate)
         cells = tuple(names_row[1 + int(at)].strip() for at in series.cells or range(len(values)))
-        series = replace(series, clock=times.__getitem__, cells=cells)
+        rejected = tuple(names_row[1 + int(at)].strip() for at in series.rejected)
+        series = replace(series, clock=times.__getitem__, cells=cells, rejected=rejected)
         return [series], curation.notes if curation else []

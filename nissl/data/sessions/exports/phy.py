@@ -51,7 +51,7 @@ class PhySession(FolderSession):
             format="Phy",
             spike_count=len(samples),
             needs_rate=not (self.rate or self._stated_rate),
-            noise_clusters=int(noise.sum()),
+            noise_clusters=tuple(map(str, frame.index[noise])),
             notes=[f"Left out as noise: {noise.sum()} of {counted(len(noise), 'cluster')}."]
             if noise.any()
             else [],

@@ -36,7 +36,7 @@ _BIRTH = re.compile(
 class Contents:
     """What is known without reading a spike or a sample. `spike_count` is None without spike times.
 
-    `noise_clusters` counts the units labelled noise, which `units` may list and `Session.units` never does.
+    `noise_clusters` are the ids of the units labelled noise, which `units` may list and `Session.units` never does.
     """
 
     subject: str
@@ -48,7 +48,7 @@ class Contents:
     spike_count: int | None = None
     spikes_downloaded: bool = True
     needs_rate: bool = False
-    noise_clusters: int = 0
+    noise_clusters: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
     subject_facts: dict[str, str | float] = field(default_factory=dict)
     unit_locations: list[str] = field(default_factory=list)
@@ -208,9 +208,9 @@ def _contents(root: Node, name: str) -> Contents:
     scrub = privacy.Scrubber(privacy.known()).text
     description = f"{text('session_description')} {text('general/experiment_description')}"
     table = read_table(units, notes) if units else None
-    noise = int(noise_units(table.frame).sum()) if table else 0
+    noise = tuple(map(str, table.frame.index[noise_units(table.frame)])) if table else ()
     if table and noise:
-        notes.append(f"Left out as noise: {noise} of {counted(len(table.frame), 'cluster')}.")
+        notes.append(f"Left out as noise: {len(noise)} of {counted(len(table.frame), 'cluster')}.")
     return Contents(
         subject=scrub(text("general/subject/subject_id")).strip(),
         description=_BIRTH.sub("[birth date]", scrub(description)).strip(),

@@ -43,8 +43,8 @@ def count_listed(tables: list[Table], files: int) -> Callable[[list[str]], int]:
     return lambda names: max((sum(subject_key(name) in ids for name in names) for ids in columns), default=0)
 
 
-def join_subjects(tables: list[Table], subjects: list[str]) -> tuple[Table | None, int, list[str]]:
-    """The table that lists these subjects, indexed by subject; how many more it lists; and warnings."""
+def join_subjects(tables: list[Table], subjects: list[str]) -> tuple[Table | None, list[str], list[str]]:
+    """The table that lists these subjects, indexed by subject; the others that it lists; and warnings."""
     key = key_for(subjects)
     by_key = {key(subject): subject for subject in subjects}
     candidates = [
@@ -53,7 +53,7 @@ def join_subjects(tables: list[Table], subjects: list[str]) -> tuple[Table | Non
         if (matched := len(by_key.keys() & set(ids.dropna().map(key))))
     ]
     if not candidates:
-        return None, 0, []
+        return None, [], []
     *_, table, ids = max(candidates, key=lambda each: each[:2])
     warnings = []
     if alike := _continuations(table, ids, [each[2] for each in candidates], key):
@@ -70,8 +70,9 @@ def join_subjects(tables: list[Table], subjects: list[str]) -> tuple[Table | Non
         raise InputError(
             f"{table.name} has rows that disagree for {listed(clashing)}. Keep one row a subject."
         )
-    if orphans := len(set(frame.index) - by_key.keys()):
-        warnings.append(f"{table.name} lists {counted(orphans, 'subject')} with no recording.")
+    spelled = dict(zip(keys, ids.dropna().map(as_label), strict=True))
+    if orphans := [label for each, label in spelled.items() if each not in by_key]:
+        warnings.append(f"{table.name} lists {counted(len(orphans), 'subject')} with no recording.")
     if unlisted := [subject for each, subject in by_key.items() if each not in frame.index]:
         warnings.append(f"Recorded but not in {table.name}: {listed(unlisted)}.")
     frame = frame[frame.index.isin(by_key)].reindex(list(by_key))

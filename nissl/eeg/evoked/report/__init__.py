@@ -165,7 +165,8 @@ def report_decoded(people: Sequence[Decoded], names: list[str], signal: str) -> 
         )
     tested = [each for each in people if each.decoding.p is not None]
     if len(tested) >= MIN_ANIMALS:
-        output.exclude(len(people) - len(tested), "person", "events in a few long blocks")
+        blocked = [each.subject for each in people if each.decoding.p is None]
+        output.exclude(len(blocked), "person", "events in a few long blocks", blocked)
         people = tested
     held = "Whole runs" if all(each.by_run for each in people) else "Stretches of consecutive trials"
     if len({each.by_run for each in people}) > 1:
