@@ -127,10 +127,10 @@ def _in_session(session: Session) -> Iterator[TraceSource]:
         neuropil = around if planes else [each for each in around if each.shape == first.shape]
         if len(neuropil) > len(group):
             neuropil = [each for each in neuropil if _own(each.name) == _own(first.name)]
-        planes = [f"{each.name.partition('/')[0]} " if len(group) > 1 else "" for each in group]
+        prefixes = [f"{each.name.partition('/')[0]} " if len(group) > 1 else "" for each in group]
         names = [
-            plane + cell
-            for plane, each in zip(planes, group, strict=True)
+            prefix + cell
+            for prefix, each in zip(prefixes, group, strict=True)
             for cell in each.cells or map(str, range(int(np.prod(each.shape[1:]))))
         ]
         parts = [part for each in (*group, *neuropil) for part in (each.name, *each.needs)]
@@ -150,7 +150,7 @@ def _in_session(session: Session) -> Iterator[TraceSource]:
             signals=list(session_signals(session)),
             verdicts=[each.curation for each in group if each.curation],
             rejected=[
-                plane + cell for plane, each in zip(planes, group, strict=True) for cell in each.rejected
+                prefix + cell for prefix, each in zip(prefixes, group, strict=True) for cell in each.rejected
             ],
             raw=first.raw,
             caveats=list(first.doubts),

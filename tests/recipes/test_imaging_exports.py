@@ -162,6 +162,8 @@ def test_the_verdict_and_the_rate_hold_in_every_export(run_recipe, tmp_path, exp
     result = run_recipe("calcium_events", data)
     assert (result.findings[0].name, result.findings[0].value) == ("events_per_minute", approx(5))
     assert [(each.count, each.unit) for each in result.exclusions] == [(3, "ROI")]
+    kept = find_source(data, TraceChoice()).names[0]
+    assert result.exclusions[0].who == tuple(kept[:-1] + at for at in "034")
 
 
 def test_traces_named_alone_bring_their_verdict(tmp_path):

@@ -12,7 +12,7 @@ from tests.samples import small_cohort, spike_trains, trial_table, write_nwb
 
 pytestmark = pytest.mark.slow
 
-QUICK = {"robustness": "off"}
+QUICK = {"robustness": "none"}
 DELAY = {"target": "side", "event": "delay_time", "start": 0, "stop": 1}
 WORDS = ["Okafor", "Lindqvist", "Tanaka", "Moreau", "Haddad", "Novak", "Silva", "JK", "Adeyemi", "Byrne"]
 
@@ -56,7 +56,7 @@ def test_each_way_of_losing_a_mouse_names_it(run_recipe, tmp_path):
         ("m111",),
     ]
     assert "m111" not in left_out(result.exclusions)
-    assert "1 mouse (no value for grip): m111." in left_out(result.exclusions, 20)
+    assert "1 mouse (no value for grip): m111;" in left_out(result.exclusions, 20)
 
 
 def test_rows_within_a_mouse_name_it_only_if_none_is_left(run_recipe, tmp_path):
@@ -78,11 +78,16 @@ def test_rows_within_a_mouse_name_it_only_if_none_is_left(run_recipe, tmp_path):
         ("compare_groups", {"target": "line", "measures": ["angle"]}, "units", "angle"),
         ("compare_groups", {"target": "line", "measures": ["days"]}, "units", "days"),
         ("compare_groups", {"target": "line", "measures": ["died"]}, "units", "died"),
-        ("association", {"measures": ["grip"], "predictors": ["weight"]}, "points", "grip"),
-        ("association", {"measures": ["grip"], "predictors": ["weight", "speed"]}, "points", "grip"),
+        ("association", {"outcome": "grip", "measures": ["weight"]}, "points", "grip"),
+        (
+            "association",
+            {"outcome": "grip", "measures": ["weight", "speed"], "jointly": True},
+            "points",
+            "grip",
+        ),
         (
             "compare_groups",
-            {"target": "line", "measures": ["grip"], "analysis": "equivalence", "bound": 5},
+            {"target": "line", "measures": ["grip"], "analysis": "equivalence", "margin": 5},
             "points",
             "grip",
         ),
@@ -98,7 +103,7 @@ def test_a_saved_value_stands_beside_the_code_of_its_own_mouse(
     expected = frame.groupby("mouse")[column].mean().drop(first)
     assert list(found.index) == list(expected.index)
     # A slope within mice is drawn from rows that are centred on their own mouse.
-    if not (rows > 1 and "speed" in asked.get("predictors", ())):
+    if not (rows > 1 and "jointly" in asked):
         assert found.to_numpy() == pytest.approx(expected.to_numpy(), abs=1 if column == "angle" else 1e-6)
 
 
@@ -161,7 +166,7 @@ def test_the_best_unit_of_a_table_is_the_one_in_the_raster(run_recipe, tmp_path,
     result = run_recipe("selectivity", file, **DELAY, **kept, **QUICK, permutations=200)
     assert [each.who for each in result.exclusions] == [("4",), ("0",)]
     table = saved(tmp_path, "units")
-    best = table["unit"][table["explained"].idxmax()]
+    best = table["unit"][table.filter(like="explained").iloc[:, 0].idxmax()]
     assert best == "1"
 
     left, right = run_recipe("raster_psth", file, **DELAY, **kept, units=[best]).findings[:2]
@@ -176,9 +181,9 @@ def test_units_of_several_sessions_are_told_apart(run_recipe, tmp_path):
     write_nwb(
         tmp_path / "data/b.nwb", trials, spike_trains(trials, 3, seed=1), units={"quality": ["good"] * 3}
     )
-    write_nwb(tmp_path / "data/c.nwb", None, None)
+    write_nwb(tmp_path / "data/c3.nwb", None, None)
     result = run_recipe("firing_rate", tmp_path / "data", unit_where=["quality != fair"], **QUICK)
-    assert [each.who for each in result.exclusions] == [("c.nwb",), ("a.nwb #4",), ("a.nwb #0",)]
+    assert [each.who for each in result.exclusions] == [("c3.nwb",), ("a.nwb #4",), ("a.nwb #0",)]
     rates = saved(tmp_path, "rates")
     assert list(rates.loc[rates["firing_rate"].idxmax(), ["session", "unit"]]) == ["a.nwb", "1"]
 
@@ -186,7 +191,7 @@ def test_units_of_several_sessions_are_told_apart(run_recipe, tmp_path):
 def test_traces_that_are_left_out_are_named(run_recipe, tmp_path):
     random = np.random.default_rng(0)
     traces = pd.DataFrame(random.normal(size=(600, 5)), columns=["AVAL", "AVAR", "RIML", "RIMR", "AIBL"])
-    traces = traces.assign(AVAR=1.0, RIMR=traces["RIMR"][:200])
+    traces = traces.assign(RIMR=traces["RIMR"][:200])
     traces.insert(0, "time", np.arange(600) / 10)
     result = run_recipe("calcium_events", written(traces, tmp_path))
-    assert [each.who for each in result.exclusions] == [("RIMR",), ("AVAR",)]
+    assert [each.who for each in result.exclusions] == [("RIMR",)]

@@ -107,9 +107,11 @@ def test_a_follow_up_patches_the_query(ask):
 
 
 def test_who_was_left_out_comes_from_the_last_analysis(ask):
-    result = Reported(exclusions=[Exclusion(count=2, unit="mouse", reason="no value for age")])
+    result = Reported(exclusions=[Exclusion.of(["m3", "m8"], "mouse", "no value for age")])
     last = Answer(parts=[Part(number=1, title="Compare", recipe="compare_groups", folder=".", result=result)])
-    assert ask("who was left out and why?", last=last).text == "Left out: 2 mice (no value for age)."
+    assert (
+        ask("who was left out and why?", last=last).text == "Left out: 2 mice (no value for age): m3 and m8."
+    )
     assert "No analysis" in ask("which mice did you drop").text
 
 

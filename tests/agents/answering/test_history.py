@@ -159,6 +159,13 @@ def test_each_kind_of_reason_is_given(step, fields, context, reason):
     assert reason in said(moved) and "went from 2.00" in said(moved)
 
 
+@pytest.mark.parametrize(("before", "is_new"), [((), False), (("c1",), False), (("c2",), True)])
+def test_another_cell_is_newly_left_out_unless_the_earlier_run_did_not_say_which(before, is_new):
+    old, new = (Exclusion(count=1, unit="cell", reason="noisy", who=who) for who in (before, ("c1",)))
+    moved = turn(turn(None, did(RECIPE, gap(), exclusions=[old])), did(RECIPE, gap(1.0), exclusions=[new]))
+    assert ("Newly left out" in said(moved)) == is_new
+
+
 def test_to_put_another_test_first_or_to_add_one_is_a_try():
     first = turn(None, did(CODE, gap(p=0.4), gap(3.0, 0.01, "late")))
     assert "try 2" in said(turn(first, did(editing(first), gap(3.0, 0.01, "late"), gap(p=0.4))))

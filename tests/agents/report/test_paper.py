@@ -11,7 +11,7 @@ from nissl.agents.report import evidence, paper
 from nissl.agents.values.answers import Answer
 from nissl.agents.values.plans import Step
 from nissl.documents import packing
-from nissl.findings import Bound, Finding, MethodStep, Reported, Robustness
+from nissl.findings import UNIT_CODE, Bound, Exclusion, Finding, MethodStep, Reported, Robustness
 from nissl.profile import Profile
 from tests.agents.report.conftest import SCORE, begun, ended
 
@@ -87,6 +87,17 @@ def test_source_data_that_is_too_large_for_a_sheet_comes_whole(packed, monkeypat
     (name,) = (each for each in bundle.namelist() if each.endswith(".csv"))
     pd.testing.assert_frame_equal(pd.read_csv(bundle.open(name), encoding="utf-8-sig"), table)
     assert "comes whole as CSV" in (tmp_path / "notes.txt").read_text()
+
+
+def test_a_paper_has_no_codes_of_its_units(packed):
+    exclusions = [Exclusion.of(["sub-03"], "person", "too noisy")]
+    table = pd.DataFrame({"unit number": [1, 2], "value": [1.5, 2], UNIT_CODE: ["sub-01", "sub-02"]})
+    bundle = packed(Reported(findings=[SCORE], figures=["a.png"], exclusions=exclusions), table)
+    assert list(book(bundle, "source_data.xlsx").worksheets[1].values)[:2] == [
+        ("unit number", "value"),
+        (1, 1.5),
+    ]
+    assert "1 person (too noisy)" in text_of(bundle) and "sub-03" not in text_of(bundle)
 
 
 def test_how_the_question_was_read_is_no_limitation_of_a_paper():

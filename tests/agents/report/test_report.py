@@ -30,7 +30,7 @@ def test_a_recipe_is_reported_from_its_record_and_not_from_its_manual():
         statement=Statement(verdict="Yes.", text="The groups can be told apart."),
         findings=[SCORE],
         caveats=["Sex differs."],
-        exclusions=[Exclusion(count=2, unit="person", reason="too noisy")],
+        exclusions=[Exclusion.of(["S3", "S8"], "person", "too noisy")],
         figures=["a.png"],
         legends={"a.png": "Each dot is a person.", "curve.png": "Each dot is a variant."},
         methods=[
@@ -61,7 +61,7 @@ def test_a_recipe_is_reported_from_its_record_and_not_from_its_manual():
             "It hangs on the reference.",
             "Sex differs.",
             "n = 65. The unit of inference was the person",
-            "2 people",
+            "2 people (too noisy): S3 and S8",
         ),
         *("Everything that was tried", "References", "[1] Data set: pilot. Rest in dementia"),
         *(run.id, "Seed 7", "numpy", "$0.00"),
