@@ -22,7 +22,8 @@ def namer(measured: Measured, result: Result) -> Callable[[object], str]:
 
     def name(unit: object) -> str:
         label = str(unit) if design.groupings else "" if own is None else str(own.at[unit])
-        if code_of(label, design.unit):
+        # This sentence goes into the paper, so it is as strict with animals as with people.
+        if code_of(label, "person"):
             return label if label.casefold().startswith(design.unit.casefold()) else f"{design.unit} {label}"
         return (
             f"{'one' if is_shared.at[unit] else 'the'} {design.unit} whose {measure} is {means.at[unit]:.4g}"
