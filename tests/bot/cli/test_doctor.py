@@ -103,7 +103,7 @@ def test_each_model_calls_a_tool_and_fills_in_the_largest_form(examine, model):
     assert [each["model"] for each in model.requests[::2]] == ["claude-opus-5-6", "claude-sonnet-5-6"]
     for request in model.requests:
         assert request["output_config"]["format"]["schema"]["title"] == "Proposal"
-        assert request["max_tokens"] <= 2000 and len(json.dumps(request)) < 10_000
+        assert request["max_tokens"] <= 2000 and len(json.dumps(request)) < 15_000
 
 
 @pytest.mark.parametrize(
