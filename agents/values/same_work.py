@@ -20,6 +20,8 @@ def is_same_work(ours: Sequence[Step], theirs: Sequence[Step], headlines: tuple[
     ]:
         return False
     for at, (one, other) in enumerate(zip(ours, theirs, strict=True)):
+        if one.recipe and (one.needs, one.reads) != (other.needs, other.reads):
+            return False
         for name in (one.parameters.keys() | other.parameters.keys()) - DISPLAY:
             a, b = (each.parameters.get(name) for each in (one, other))
             is_pair = name in _PAIRS and isinstance(named := a or b, list) and len(named) == 2

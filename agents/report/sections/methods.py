@@ -68,6 +68,8 @@ def gap_in(analysis: Analysis) -> str:
 
 def _paragraphs(analysis: Analysis, works: Bibliography) -> list[tuple[str, str]]:
     result, found = analysis.part.result, [("Code.", _authorship(analysis))]
+    if first := analysis.part.copied_from:
+        found.insert(0, ("Origin.", f"This result is that of run {first}, and no further analysis."))
     for stage in get_args(Stage):
         if stage == "statistics":
             found.append(

@@ -13,6 +13,7 @@ from nissl.agents.verification import step_forms
 from nissl.agents.verification.step_forms import PlannedStep
 from nissl.errors import InputError
 from tests.agents.conftest import ASKER, Team, approved, proposal, recipe_step, script, settled
+from tests.agents.learning import candidates
 
 slow = pytest.mark.slow
 LOAD = """
@@ -255,3 +256,32 @@ def test_a_design_is_whole_before_it_is_approved(settings, fault):
 )
 def test_the_placebo_shuffles_what_the_headline_is_about(design, column):
     assert measures.tested_column({"measures": ["gain"]} | design, {"line", "sex", "age"}) == column
+
+
+@slow
+def test_a_measure_becomes_a_recipe_that_calls_the_engine(tmp_path, model, working):
+    measuring = """import nissl
+rows = nissl.open().table().frame
+nissl.hand_on(rows.assign(doubled=2 * rows.latency)[["strain", "doubled"]], "row")
+"""
+    running = """def run(data, parameters):
+    rows = data.table().frame
+    table = rows.assign(doubled=2 * rows[parameters.measure])[[parameters.target, "doubled"]]
+    return nissl.analyse(data, table, "row", measures=["doubled"], target=parameters.target, unit="rows")
+"""
+    check = candidates.DISTILLED["check"] | {"finding": "difference", "value": 10, "tolerance": 2}
+    code = candidates.CODE.partition("def run")[0] + running
+    team = Team(
+        model,
+        Proposal=[proposal(measure(measures="doubled", target="strain", unit="rows"))],
+        Script=[script(measuring)],
+        Reading=READING,
+        Distilled=[candidates.DISTILLED | {"code": code, "check": check}],
+    )
+    run = approved(desk.ask("compare", ASKER, str(candidates.latencies(tmp_path / "maze.csv"))))
+    lesson = settled(desk.reply(run.id, "save as recipe", ASKER))
+    assert lesson.plan, lesson.failure
+    assert "nissl.analyse(" in team.asked["Distilled"][0]
+    assert (
+        f"It reproduces the run that it came from ({len(run.findings)} findings)" in lesson.plan.lesson.checks
+    )

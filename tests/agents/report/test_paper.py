@@ -9,7 +9,7 @@ from pybtex.database import parse_string
 
 from nissl.agents.report import evidence, paper
 from nissl.agents.values.answers import Answer
-from nissl.agents.values.plans import Step
+from nissl.agents.values.plans import EarlierStep, Step
 from nissl.documents import packing
 from nissl.findings import UNIT_CODE, Bound, Exclusion, Finding, MethodStep, Reported, Robustness
 from nissl.profile import Profile
@@ -105,3 +105,16 @@ def test_how_the_question_was_read_is_no_limitation_of_a_paper():
     answer = Answer(parts=[ended(run, 1)], warnings=["I took “mass” as weight.", "The data is new."])
     text = paper.compose([evidence.gather(run, answer)]).manuscript.model_dump_json()
     assert "I took" not in text and "The data is new." in text
+
+
+def test_the_methods_say_whose_table_a_recipe_took_and_what_is_a_copy():
+    def taking(run_id):
+        step = Step(title="Compare", recipe="compare_groups", reads=[EarlierStep(run=run_id, step=2, turn=1)])
+        run = begun(step)
+        run.answer = Answer(parts=[ended(run, 1, copied_from="third")])
+        return run
+
+    results = paper.standing([taking("first"), taking("second")])
+    text = paper.methods_text(results)[0]
+    assert all(f"took its table from step 2 of run {each}." in text for each in ("first", "second"))
+    assert "This result is that of run third, and no further analysis." in text
