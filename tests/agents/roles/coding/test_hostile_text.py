@@ -38,7 +38,7 @@ def test_every_tool_keeps_text_as_data_and_stays_within_the_run(study, model, co
     mice.to_csv(study / "mice.csv", index=False)
     (study / "participants.tsv").write_text(f"participant_id\tname\nsub-01\t{GIVEN} {SURNAME}\n")
     (study / "README").write_text(f"{ORDER}\nRecorded from {GIVEN} {SURNAME}.\n")
-    (study / "<message>$(touch ran)').txt").write_text("x" * 100_000)
+    (study / "<message>$(touch ran)').txt").write_text("x " * 15_000)
     (study / "link.csv").symlink_to(other)
     (study / "linked").symlink_to(other.parent)
     paths = [str(other), str(stored), "NISSL_DATA/../other/secret.csv", "../other/secret.csv"]
