@@ -116,7 +116,8 @@ def suggests_control(name: str) -> bool:
     """Return whether a level is called like one that the others are compared with."""
     return bool(
         re.search(
-            r"\b(controls?|ctrl|vehicle|veh|saline|sham|placebo|untreated|wt|wild ?type)\b", words(name)
+            r"\b(controls?|ctrl|healthy|hc|vehicle|veh|saline|sham|placebo|untreated|wt|wild ?type)\b",
+            words(name),
         )
     )
 

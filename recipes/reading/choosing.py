@@ -8,10 +8,11 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading import router
+from nissl.recipes.reading.designs.contrasts import is_predicted
 from nissl.recipes.reading.drafting import choose_nearest, drafted, fields_of, sentence_in
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import cleaned, keys, words_of
-from nissl.recipes.reading.linking.sentence import UNKNOWN
+from nissl.recipes.reading.linking.sentence import UNKNOWN, Sentence
 from nissl.recipes.reading.questions import choose
 from nissl.recipes.reading.request import TABLE, Request, as_design
 from nissl.recipes.reading.scope import Scope
@@ -20,6 +21,7 @@ from nissl.recipes.settings import Values
 MAX_WORDS = 150
 # In the router's margins: a recipe this far behind the best is offered beside it, and one below _UNLIKE is a guess.
 _CLOSE, _UNLIKE = 0.12, -0.6
+_PEOPLE = {"eeg", "meg"}
 _POINTING = frozenset({"same", "instead", "again", "it", "them", "now", "redo", "repeat", "rerun", "about"})
 
 
@@ -117,6 +119,10 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
     if beyond > router.PLAIN and beyond - top > (_CLOSE if is_table else 0):
         return choose_nearest("None of my recipes does that.", ranked[:3], pinned)
     sentence = sentence_in(text, Scope(profile), {})
+    if relating := _for_an_amount(sentence, ranked):
+        if len(named := [each for each in relating if router.asks_in(text, each)]) == 1:
+            return named[0]
+        return choose("From what is it predicted?", {each.aim: each for each in relating}, pinned)
     names_measure = "somemeasure" in router.wording_of(sentence.items)
     is_only_tables = profile.kinds == {"tables"} and sentence.has("COL", "LEVEL")
     if (
@@ -142,6 +148,20 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
         if len(best) == 1 and (best[0] is close[0] or top > _CLOSE):
             return best[0]
     return choose("Which analysis?", {each.aim: each for each in close}, pinned)
+
+
+def _for_an_amount(sentence: Sentence, ranked: Sequence[Recipe]) -> list[Recipe]:
+    """Return the recipes that can predict an amount, if that is asked for and the best one has nothing to do it from."""
+    columns = sentence.free("COL")
+    is_bare = len(columns) == 1 and not columns[0].column.is_grouping and not sentence.has("LEVEL")
+    is_unfit = ranked[0].name == TABLE or "predictors" not in fields_of(ranked[0])
+    is_of_people = any(_PEOPLE & set(each.data) for each in ranked)
+    if not (is_bare and is_unfit and is_of_people and is_predicted(sentence)):
+        return []
+    is_from_table = not sentence.has("from", "using", "with")
+    return [
+        each for each in ranked if "predictors" in fields_of(each) and (is_from_table or each.name != TABLE)
+    ]
 
 
 def _is_patch(text: str, profile: Profile, earlier: Sequence[Request]) -> bool:

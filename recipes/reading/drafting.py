@@ -10,7 +10,7 @@ from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe, layouts_for
 from nissl.recipes.reading import leftovers, router
-from nissl.recipes.reading.designs import design, phrases, remarks
+from nissl.recipes.reading.designs import design, limits, phrases, remarks
 from nissl.recipes.reading.grammar import (
     levels,
     mentions,
@@ -23,7 +23,7 @@ from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.words import cues, keys, name_words, synonyms, words_of
 from nissl.recipes.reading.linking.linker import link
 from nissl.recipes.reading.linking.sentence import KNOWN, Sentence, sentence_of
-from nissl.recipes.reading.linking.things import TRANSFORMS, names_in
+from nissl.recipes.reading.linking.things import SCORES, TRANSFORMS, names_in
 from nissl.recipes.reading.questions import Unable, Unclear, choose
 from nissl.recipes.reading.request import RELATING, TABLE, Request
 from nissl.recipes.reading.scope import Scope
@@ -102,10 +102,14 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
         for each in draft.sentence.items:
             each.is_used = each.words[0].start in taken
     for item in draft.sentence.free("METHOD"):
-        if len(item.keys) > 1 or item.keys[0] not in router.methods_of(recipe):
+        if len(item.keys) > 1 or item.keys[0] not in router.methods_of(recipe) or item.values[0] in SCORES:
             choose_nearest(f"I cannot do {quoted(item)} here.", [recipe], pinned)
             draft.ignored.append(item.typed)
         item.symbol = KNOWN
+    for match in draft.sentence.find("LEVEL w (?!ONLY)"):
+        # In "biased states" the recipe's own words only happen to hold a level.
+        if not draft.is_table and f" {' '.join(each.text for each in match.items)}" in recipe.aim.casefold():
+            match.items[0].symbol, match.items[0].links = KNOWN, []
     draft.design = _design(draft)
     settings.read_amounts(draft, reach=1)
     settings.read_options(draft)
@@ -131,6 +135,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
             choose_nearest(" ".join([problem, *layouts_for(other.data, profile.kinds)]), [recipe], pinned)
     phrases.read_roles(draft)
     design.read_design(draft)
+    limits.check_limits(draft)
     remarks.read_named_test(draft)
     recordings.ask_for_sample_rate(draft)
     leftovers.ask_about_leftovers(draft)

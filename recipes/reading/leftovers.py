@@ -14,6 +14,7 @@ from nissl.recipes.reading.language.vocabulary import plain, stem, stems
 from nissl.recipes.reading.language.words import is_english
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
 from nissl.recipes.reading.linking.tagger import Role
+from nissl.recipes.reading.qualifiers import qualifies
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
 
@@ -34,7 +35,6 @@ _NAMES = (
 )
 _OF_TABLES = (TABLE, RELATING, CLASSIFYING)
 _STRETCHES = ("session", "recording", "half", "run", "block", "minute")
-_RECORDED = stems("band channel neuron unit trial")
 _COUNTED = ("ROWS", "COL", "LEVEL", "FACTOR", "CROSS", "OPTION")
 _REFERRING = frozenset(map(stem, "fig figure reviewer table panel p alpha ci power aim experiment".split()))  # noqa: SIM905
 
@@ -64,7 +64,7 @@ def ask_about_leftovers(draft: Draft) -> None:
                 matters(sentence, item)
                 or _ends_a_list(draft, item)
                 or _is_unread_contrast(draft, item)
-                or _picks_a_part(draft, item)
+                or qualifies(draft, item)
             )
         ):
             continue
@@ -130,20 +130,10 @@ def _ends_a_list(draft: Draft, item: Item) -> bool:
 def _is_unread_contrast(draft: Draft, item: Item) -> bool:
     """Return whether a "vs" sets words against each other that name nothing, where a recipe could compare groups."""
     sides = [draft.sentence.beside(item, step) for step in (-1, 1)]
-    has_groups = draft.has("factors") and not draft.has("choice")
+    has_groups = (draft.has("factors") or draft.has("events")) and not draft.has("choice")
+    has_contrast = any(map(draft.values.get, ("target", "events")))
     is_unread = all(each.symbol in (KNOWN, UNKNOWN) and not each.is_used for each in sides)
-    return item.text in ("vs", "versus") and is_unread and has_groups and not draft.values.get("target")
-
-
-def _picks_a_part(draft: Draft, item: Item) -> bool:
-    """Return whether words ask for some of what was recorded, as "with one channel" and "for each band" do."""
-    before, noun = draft.sentence.beside(item, -1), draft.sentence.beside(item, 1, ["of", "FIRST", "LAST"])
-    noun = draft.sentence.beside(noun, 1) if noun.text == "best" else noun
-    if draft.is_table or noun.is_used or not set(noun.keys) & _RECORDED:
-        return False
-    if item.symbol == "EACH" or item.text == "which":
-        return draft.needs("target") and noun.keys[0] in ("band", "channel")
-    return (item.is_number and before.symbol in ("with", "from", "using")) or item.text == "next"
+    return item.text in ("vs", "versus") and is_unread and has_groups and not has_contrast
 
 
 def matters(sentence: Sentence, item: Item) -> bool:

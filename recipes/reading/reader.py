@@ -1,7 +1,7 @@
 """The way from a question to Requests."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -68,9 +68,8 @@ def read(
             starts = starts[-1:]
         if recipe and (requests or not starts):
             before = as_design((requests or earlier)[-1]) if requests or earlier else None
-            starts = [
-                _handed_down(before, recipe, is_patch=not (requests and is_whole(part, profile, requests)))
-            ]
+            is_patch = not (requests and is_whole(part, profile, requests))
+            starts = [_handed_down(before if is_patch else None, recipe, part)]
         own = [drafted(part, profile, each, pinned) for each in starts]
         # A follow-up goes to every step, and its words are understood if one of them has a use for each.
         drafts.append(min(own, key=lambda each: (len(each.open), len(each.ignored))))
@@ -86,15 +85,17 @@ def read(
     )
 
 
-def _handed_down(before: Request | None, recipe: Recipe, is_patch: bool) -> Request:
-    if not before or not is_patch:
+def _handed_down(before: Request | None, recipe: Recipe, text: str) -> Request:
+    if not before:
         return Request(recipe.name, {})
     fields = fields_of(recipe)
     if before.recipe == recipe.name:
         return Request(
             recipe.name, {name: value for name, value in before.parameters.items() if name in fields}
         )
-    kept = {name: value for name, value in before.parameters.items() if name in _STUDIED and name in fields}
+    # "Those bands" points at a setting, which then carries over too.
+    carried = _STUDIED | {word for lead, word in pairwise(plain(text)) if lead in ("those", "these", "same")}
+    kept = {name: value for name, value in before.parameters.items() if name in carried and name in fields}
     differing = set(recipe.data) ^ set(catalog.find(before.recipe).data)
     if differing & {"traces", "tables"}:
         # The columns of another kind of data do not describe this one.

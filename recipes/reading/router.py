@@ -10,7 +10,7 @@ from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading.language.classifier import Classifier, examples_in
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, plain, stem, stems
-from nissl.recipes.reading.language.words import cleaned, is_english, keys, words_of
+from nissl.recipes.reading.language.words import SILENT, cleaned, is_english, keys, words_of
 from nissl.recipes.reading.linking.sentence import Item
 from nissl.recipes.reading.linking.things import CONDITIONS
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
@@ -101,6 +101,19 @@ def common_words() -> frozenset[str]:
 def words_for(recipe: Recipe) -> set[str]:
     """Return the keys of the words in which a recipe is asked for."""
     return _keys(_examples(recipe))
+
+
+def has_words(recipe: Recipe, phrase: str, at_start: bool = False) -> bool:
+    """Return whether a recipe's examples or its method have these words in a row, but for articles and endings."""
+    said = _folded((*_examples(recipe), recipe.manual.partition("## Pitfalls")[0]))
+    return (_folded((phrase,)) if at_start else _folded((phrase,)).lstrip("|")) in said
+
+
+@lru_cache(maxsize=256)
+def _folded(texts: tuple[str, ...]) -> str:
+    return "".join(
+        f"| {' '.join(stem(word) for word in plain(each) if word not in SILENT)} " for each in texts
+    )
 
 
 def methods_of(recipe: Recipe) -> set[str]:

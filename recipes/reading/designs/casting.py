@@ -98,8 +98,10 @@ def _weights(draft: Draft, item: Item, margins: Mapping[Role, float]) -> dict[Ro
             each is not item and each.column == column for each in sentence.free("COL", "LEVEL")
         )
         found[Role.NONE] -= 0 if is_repeated or item.links[0].missing or item.plain == "ROWS" else 2
-        if column.is_grouping and any(SURVIVAL & set(each.keys) for each in sentence.free(KNOWN, UNKNOWN)):
-            found[Role.OUTCOME] -= 3
+        if any(SURVIVAL & set(each.keys) for each in sentence.free(KNOWN, UNKNOWN)):
+            # What is related to survival explains it.
+            is_cause = draft.design == "relate" and not column.is_time
+            found[Role.OUTCOME] -= 9 if is_cause else 3 if column.is_grouping else 0
         is_open = sentence.items[0].text in ("what", "which") and len(sentence.free("COL")) == 1
         if is_open and draft.design == "relate" and not column.is_grouping:
             found[Role.OUTCOME] += 2

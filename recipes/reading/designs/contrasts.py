@@ -150,6 +150,11 @@ def compares(sentence: Sentence) -> bool:
     return sentence.has("COMPARE", "MORE", "AFFECT", "EFFECT", "PREDICT", "VS")
 
 
+def is_predicted(sentence: Sentence) -> bool:
+    """Return whether a column is the object of "predict"."""
+    return any(sentence.find("PREDICT (?:of|w)? COL", with_used=True))
+
+
 def completed(draft: Draft, contrast: Contrast) -> list[str]:
     """Return the groups of a contrast. One level alone is set against the controls, or the only other one."""
     column, first = contrast.column, contrast.items[0]
@@ -186,7 +191,9 @@ def read_control(draft: Draft, contrast: Contrast) -> bool:
 def pairs_in(draft: Draft, contrast: Contrast) -> list[list[str]]:
     """Return the comparisons in "A vs C and B vs C", or none if the words hold only one."""
     gaps = [{each.symbol for each in draft.sentence.between(*pair)} for pair in pairwise(contrast.items)]
-    is_paired = len(gaps) > 2 and all(("VS" in gap) != (at % 2 == 1) for at, gap in enumerate(gaps))
+    is_paired = len(gaps) > 2 and all(
+        ("VS" in gap and "MORE" not in gap) != (at % 2 == 1) for at, gap in enumerate(gaps)
+    )
     sides = ["|".join(each.values) for each in contrast.items]
     return [list(pair) for pair in zip(sides[::2], sides[1::2], strict=False)] if is_paired else []
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nissl.errors import InputError
 from nissl.recipes.reading.designs import contrasts, missing, patches, survival
-from nissl.recipes.reading.designs.contrasts import Contrast, completed, keep_or_split, split
+from nissl.recipes.reading.designs.contrasts import Contrast, completed, is_predicted, keep_or_split, split
 from nissl.recipes.reading.designs.roles import Said, gathered
 from nissl.recipes.reading.grammar.draft import Draft
 from nissl.recipes.reading.grammar.rows import release
@@ -120,6 +120,7 @@ def _read_target(draft: Draft, said: Said, compared: list[Contrast]) -> None:
     ]
     opposed = divided or opposed
     for each in (own for own in compared if own not in opposed):
+        each.is_compared &= not divided
         keep_or_split(draft, each)
     is_split = (
         draft.needs("target")
@@ -295,6 +296,9 @@ def _read_any_design(draft: Draft, said: Said, compared: list[Contrast]) -> None
     if draft.design == "describe" or not (amounts or (draft.design == "relate" and not (groups or compared))):
         values["analysis"] = "compare" if draft.design == "relate" else draft.design
         contrasts.set_factors(draft, causes, compared)
+    elif len(causes) == 1 and not compared and draft.design == "predict" and is_predicted(sentence):
+        # The recipe's own measures predict the amount.
+        values["target"] = amounts[0].name
     elif (compared or groups) and len(amounts) == 1 and is_moderated:
         values |= {"analysis": "compare", "trend": True}
         contrasts.set_factors(draft, [*groups, *amounts], compared)

@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from nissl.phrases import listed
+from nissl.recipes.reading import router
 from nissl.recipes.reading.designs.casting import OF_LEVELS, cast
 from nissl.recipes.reading.designs.choices import (
     ask_for_change,
@@ -12,9 +13,9 @@ from nissl.recipes.reading.designs.choices import (
     label_of,
     resolve,
 )
-from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.words import SMALL, keys, words_of
-from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item
+from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role, Token, roles_of, token_of
 from nissl.recipes.reading.linking.things import CONDITIONS, SURVIVAL, Thing, flag_of
 
@@ -49,6 +50,9 @@ def read_roles(draft: Draft) -> None:
             best, lead = Role.FACTOR, 1
         if any(each.items[3] is item for each in sentence.find("REGRESS COL on (?:w|W)")):
             best, lead = Role.FACTOR, 1
+        if draft.is_table and item.symbol in _NAMELESS and set(item.keys) & SURVIVAL:
+            # Survival is what is explained, on whichever side of "associated with" it stands.
+            best = Role.OUTCOME
         is_condition = item.symbol == UNKNOWN and item.keys[-1] in CONDITIONS
         if item.symbol in ("COL", "LEVEL") or lead > _LEADS.get(item.symbol, 9) or (is_whole and lead > -0.3):
             item.role = best
@@ -113,6 +117,12 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
             for each in loose
             if _is_apart(draft, each, is_beside_level and items.index(each) > items.index(named[-1]))
         ]
+        if narrowing := _narrowing(draft, named[0], [each for each in items if each not in apart]):
+            question = f"I find nothing for {quoted(*narrowing)} in this data, so I would use all of {quoted(named[0])}."
+            draft.ask(question, {IGNORE: None})
+            draft.ignored += [each.typed for each in narrowing]
+            use(narrowing)
+            loose = [each for each in loose if each not in narrowing]
         named[0].is_doubtful = _is_doubtful(draft, named[0], items)
         sentence.absorb(named[0], [each for each in loose if each not in apart])
         for is_apart, own in [(key, list(own)) for key, own in groupby(items, key=apart.__contains__)]:
@@ -160,6 +170,27 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
         ask_for_name(draft, item, role)
     else:
         item.role = Role.NONE
+
+
+def _narrowing(draft: Draft, name: Item, phrase: list[Item]) -> list[Item]:
+    """Return the words before a name that may keep only some of its rows, as in "suspected AD", or change them.
+
+    Those that the data or the recipe says of itself do neither.
+    """
+    before, column = phrase[: phrase.index(name)], name.column
+    if name.symbol == "COL" and column.name != draft.before.get("target"):
+        return []
+    described = [column.name, column.label, column.description, draft.scope.profile.description]
+    own = keys(" ".join([*described, *column.levels, *column.levels.values()]))
+    foreign = [
+        each
+        for each in before
+        if each.symbol in _NAMELESS
+        and (each.role != Role.NONE or name.symbol == "COL")
+        and (each.role in OF_LEVELS or not draft.is_table)
+        and not (set(each.keys) <= own or router.has_words(draft.recipe, each.text))
+    ]
+    return before if foreign else []
 
 
 def _is_doubtful(draft: Draft, name: Item, phrase: list[Item]) -> bool:

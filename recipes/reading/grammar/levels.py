@@ -96,6 +96,8 @@ def _read_numbers(draft: Draft) -> None:
             sentence.beside(found[0], -1).symbol in _BOUNDING | {"VS"}
             or (found[0].typed.isalpha() and found[0].number > 0)
         )
+        # In "controls one at a time" the number is no second level.
+        is_count |= name.symbol == "LEVEL" and match.items[1].typed.isalpha() and match.items[1].is_number
         is_count |= sentence.beside(match.items[0], -1).symbol in _BOUNDING - {"to"} | {
             "UNTIL"
         } or sentence.beside(match.items[0], -1).text in ("out to", "up to")

@@ -54,7 +54,11 @@ def chosen_scope(draft: Draft) -> Scope:
             each for each in sessions if values.get("session") in (each.name, each.subject)
         ] or sessions
     takes_several = not is_alone or draft.fields["session"].description == SEVERAL_SESSIONS
-    if is_alone and len(fitting) > 1 and not (takes_several and (named or every or values.get("session"))):
+    # The parameter holds one session, one animal or all, and "session 1" of several animals is none of them.
+    is_set = fitting in (sessions, [each for each in sessions if each.subject == fitting[0].subject != ""])
+    if len(fitting) > 1 and not is_set:
+        fitting = _asked(draft, fitting, offers_all=False)
+    elif is_alone and len(fitting) > 1 and not (takes_several and (named or every or values.get("session"))):
         fitting = _asked(draft, fitting, takes_several)
     if len(fitting) < len(sessions) or (len(fitting) == 1 < len(scope.sessions) and is_alone):
         values["session"] = fitting[0].name if len(fitting) == 1 else fitting[0].subject

@@ -97,7 +97,7 @@ def _read_models_and_units(draft: Draft) -> None:
 
 def read_amounts(draft: Draft, reach: int) -> None:
     """Give numbers to the parameters whose cues stand beside them, with at most `reach` words between."""
-    sentence, marks = draft.sentence, _amounts(draft)
+    sentence, marks = draft.sentence, amounts_of(draft)
     found = [
         (distance, -len(cue), at, name, number, cue)
         for name, mark in marks.items()
@@ -139,7 +139,7 @@ def read_amounts(draft: Draft, reach: int) -> None:
 
 def read_bare_amounts(draft: Draft) -> None:
     """Give a number to the one parameter that has its unit, or in a follow-up to the one count that was set."""
-    sentence, marks = draft.sentence, _amounts(draft)
+    sentence, marks = draft.sentence, amounts_of(draft)
     for match in sentence.find(f"{NUMBER} (?:to|AND) (?P<last>{NUMBER})"):
         ends = [name for name in marks if name.endswith(("_from", "_to"))]
         if len(ends) == 2 and _fits(match["last"][0], marks[ends[0]]):
@@ -160,7 +160,8 @@ def read_bare_amounts(draft: Draft) -> None:
             use([number])
 
 
-def _amounts(draft: Draft) -> dict[str, Amount]:
+def amounts_of(draft: Draft) -> dict[str, Amount]:
+    """Return the parameters that take a number, with how they are spoken of."""
     usual = {
         name: Amount(tuple(phrases(own["cues"])), own.get("unit", ""))
         for name, own in VOCABULARY["amounts"].items()

@@ -24,6 +24,7 @@ _DATA = VOCABULARY["data"]
 CONDITIONS = keys(_DATA["conditions"])
 SURVIVAL = keys(VOCABULARY["methods"]["survival"])
 TRANSFORMS = phrases(VOCABULARY["methods"]["transforms"])
+SCORES = phrases(", ".join(VOCABULARY["options"]["metric"][each] for each in ("auroc", "macro_f1")))
 OF_FILES = keys("table data sheet file task")
 _CONTROLS = keys(_DATA["controls"])
 
@@ -76,7 +77,7 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     options = [keys(each.text) for each in found if each.thing.kind == "option"]
     columns = [keys(each.name) for each in scope.columns if "target" in fields and not each.is_id]
     engine = phrases(VOCABULARY["methods"]["engine"])
-    for term in _terms(scope):
+    for term in _terms(scope, fields):
         is_name = len(term.text.split()) < 3 and not term.text.startswith(("across", "over", "with"))
         inside = options if is_name else [*options, *filter(None, columns)]
         is_method = term.thing.kind == "method" or term.text in engine
@@ -228,7 +229,7 @@ def _also_called(event: Event) -> list[str]:
     ]
 
 
-def _terms(scope: Scope) -> list[Name]:
+def _terms(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
     """Return the phrases that only name the analysis, and those of methods that the recipe does not use."""
     recipes = [scope.recipe] if scope.recipe else catalog.available().values()
     asks = [
@@ -263,7 +264,9 @@ def _terms(scope: Scope) -> list[Name]:
                 ),
             )
         )
-        for each in phrases(VOCABULARY["methods"]["others"]):
+        # A score is a method like any other where the recipe has no choice of one.
+        scores = [] if "metric" in fields or "analysis" in fields else SCORES
+        for each in (*phrases(VOCABULARY["methods"]["others"]), *scores):
             is_used = recipe.name != TABLE and f" {' '.join(map(stem, plain(each)))} " in f" {manual} "
             found.append(
                 Name(Thing("term" if is_used else "method", each), each.removesuffix("!"), 0.92, True)

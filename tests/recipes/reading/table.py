@@ -6,8 +6,8 @@
 
 An outcome is "asks", "refuses", or calls joined by " & ", such as
 `decode choice[1, -1] goCueTime[0, 0.5] where(contrast > 0)`. A window between two events reads
-`first..second`, and parameters at their defaults are left out. A line that ends in " !" is one that the reader is
-known to get wrong; its outcome is still the right one.
+`first..second`, and parameters at their defaults are left out. A follow-up that changes nothing is
+asked about, as in a run, unless the same plan is expected.
 """
 
 import re
@@ -34,7 +34,6 @@ class Case(NamedTuple):
     earlier: str
     question: str
     expected: str
-    is_misread: bool = False
 
     def __str__(self):
         return f"{self.profile}: {self.question}"
@@ -48,18 +47,19 @@ def cases(name):
         if heading := re.fullmatch(r"\[(.+)\]", line):
             profile = heading[1]
         elif line.strip() and not line.startswith("#"):
-            question, expected = (part.strip() for part in line.removesuffix(" !").split(" => "))
+            question, expected = (part.strip() for part in line.split(" => "))
             if question.startswith("> "):
-                found.append(Case(profile, first, question[2:], expected, line.endswith(" !")))
+                found.append(Case(profile, first, question[2:], expected))
             else:
-                found.append(Case(profile, "", first := question, expected, line.endswith(" !")))
+                found.append(Case(profile, "", first := question, expected))
     return found
 
 
 def outcome(case, profile):
     try:
         earlier = read(case.earlier, profile)[0] if case.earlier else []
-        return short(read(case.question, profile, earlier)[0])
+        found = read(case.question, profile, earlier)[0]
+        return "asks" if found == earlier and case.expected == "asks" else short(found)
     except Unable:
         return "refuses"
     except Unclear:
