@@ -19,8 +19,8 @@ from nissl.recipes.imports.upgrading import upgraded
 _LAYOUTS = {
     "traces": "A table of traces needs an evenly stepped column called time or frame, and a column for each of "
     "three or more cells.",
-    "spikes": "I read spikes from NWB, or from a Phy or Kilosort folder (spike_times.npy in samples, and "
-    "spike_clusters.npy), but not from a table.",
+    "spikes": "I read spikes from NWB, from a Phy or Kilosort folder (spike_times.npy in samples, and "
+    "spike_clusters.npy), or from a CSV file with just the columns unit and spike_time.",
 }
 
 

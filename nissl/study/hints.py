@@ -113,7 +113,11 @@ def suggests_trait(names: Iterable[str]) -> bool:
 
 
 def suggests_control(name: str) -> bool:
-    """Return whether a level is called like one that the others are compared with."""
+    """Return whether a level is called like one that the others are compared with.
+
+    >>> [suggests_control(name) for name in ("Healthy Group", "unhealthy", "HC")]
+    [True, False, True]
+    """
     return bool(
         re.search(
             r"\b(controls?|ctrl|healthy|hc|vehicle|veh|saline|sham|placebo|untreated|wt|wild ?type)\b",

@@ -151,7 +151,7 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
 
 
 def _for_an_amount(sentence: Sentence, ranked: Sequence[Recipe]) -> list[Recipe]:
-    """Return the recipes that can predict an amount, if that is asked for and the best one has nothing to do it from."""
+    """Return the recipes that can predict an amount, if that is asked for and the best one cannot."""
     columns = sentence.free("COL")
     is_bare = len(columns) == 1 and not columns[0].column.is_grouping and not sentence.has("LEVEL")
     is_unfit = ranked[0].name == TABLE or "predictors" not in fields_of(ranked[0])

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from nissl.data.dataset import Dataset
-from nissl.data.sessions.exports import caiman, inscopix, phy, suite2p
+from nissl.data.sessions.exports import caiman, inscopix, phy, spike_table, suite2p
 from nissl.data.sessions.exports.folders import interval_tables
 from nissl.data.sessions.exports.suite2p import Plane, Suite2pSession
 from nissl.data.sessions.nwb.session import Session
@@ -40,8 +40,12 @@ def _name(path: Path, root: Path) -> str:
 
 
 def _file_sessions(files: list[Path], root: Path, taken: set[Path]) -> list[Session]:
-    """Return the imaging pipelines' exports that are one file each."""
-    kinds = {caiman.is_export: caiman.CaimanSession, inscopix.is_export: inscopix.InscopixSession}
+    """Return the exports that are one file each."""
+    kinds = {
+        caiman.is_export: caiman.CaimanSession,
+        inscopix.is_export: inscopix.InscopixSession,
+        spike_table.is_export: spike_table.SpikeTableSession,
+    }
     found = {file: kind for file in files for fits, kind in kinds.items() if fits(file)}
     taken.update(found)
     return [kind(file, _name(file, root), members=(_name(file, root),)) for file, kind in found.items()]

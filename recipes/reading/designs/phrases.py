@@ -118,7 +118,9 @@ def _link_phrase(draft: Draft, items: list[Item]) -> None:
             if _is_apart(draft, each, is_beside_level and items.index(each) > items.index(named[-1]))
         ]
         if narrowing := _narrowing(draft, named[0], [each for each in items if each not in apart]):
-            question = f"I find nothing for {quoted(*narrowing)} in this data, so I would use all of {quoted(named[0])}."
+            question = (
+                f"I find no {quoted(*narrowing)} in this data, and would use {quoted(named[0])} as it is."
+            )
             draft.ask(question, {IGNORE: None})
             draft.ignored += [each.typed for each in narrowing]
             use(narrowing)
