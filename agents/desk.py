@@ -197,9 +197,7 @@ def _is_for_planner(decision: Decision, run: Run, text: str, figure: Outline | N
     kinds = {each.kind for each in decision.errands}
     is_unread = "restyle" in kinds and bool(looks.read(text, figure or Outline()).unread)
     has_result = run.profile and any(each.findings for each in runs.lineage(run))
-    return bool(
-        settings().anthropic_api_key and has_result and (is_unread or kinds & {"reason", "change", "chat"})
-    )
+    return bool(settings().has_model and has_result and (is_unread or kinds & {"reason", "change", "chat"}))
 
 
 def _following(decision: Decision, text: str, base: list[Step], base_source: str) -> Brief:

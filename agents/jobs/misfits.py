@@ -67,7 +67,7 @@ def can_be_repaired(run: Run) -> bool:
 
 
 def obstacle_to_repair(run: Run) -> str:
-    if settings().anthropic_api_key is None:
+    if not settings().has_model:
         return "I cannot repair it without a language model."
     if run.audience == Audience.CONVERSATION:
         return "The whole lab shares it, so I repair it only from a public channel."

@@ -10,7 +10,7 @@ from nissl.privacy.text.scrubber import MARK, Scrubber, Span, replaced
 from nissl.privacy.text.words import fold
 
 CONTACT = re.compile(
-    r"[\w.+-]+@[\w-]+(\.[\w-]+)+|\b\d{3}-\d\d-\d{4}\b|\+\d{1,3}[ -]\d[\d -]{7,}\d|\(\d{3}\) ?\d{3}-\d{4}"
+    r"(?<![\w.+-])[\w.+-]+@[\w-]+(\.[\w-]+)+|\b\d{3}-\d\d-\d{4}\b|\+\d{1,3}[ -]\d[\d -]{7,}\d|\(\d{3}\) ?\d{3}-\d{4}"
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _TITLED = re.compile(r"(?<![^\W_])(?:Mrs?|Ms|Miss|Dr|Prof|Frau|Herr|Mme|mrs)\.?[ _]([^\W\d_]{2,})")
