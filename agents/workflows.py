@@ -190,7 +190,7 @@ def answer(run: Run) -> None:
 
 def _end_without_plan(run: Run, answered: Answered) -> None:
     """Make the run a look-up or an errand, which later messages pass over. A plan that was waiting waits on."""
-    if run.plan and answered.answer:
+    if run.plan:
         run.brief = run.brief.model_copy(update={"words": ""})
         plan = data_changes.stamped(run, drafting.draft(run))
         plan = plan.model_copy(update={"reply": answered.answer.text()})
@@ -199,7 +199,10 @@ def _end_without_plan(run: Run, answered: Answered) -> None:
         return
     intent = "restyle" if answered.errands else "describe"
     run.brief = run.brief.model_copy(update={"intent": intent, "errands": answered.errands})
-    found = answered.answer or errands.see_to(run)
+    found = answered.answer
+    if answered.errands:
+        found = errands.see_to(run)
+        found.remarks += answered.answer.remarks
     _finish(run, found, brief=run.brief)
 
 

@@ -100,9 +100,9 @@ def _variables(run: Run, branches: list[str]) -> dict[str, object]:
 def _without_plan(run: Run, proposal: Proposal, facts: list[Fact], reply: Answer) -> Exception:
     """Return what ends the planning for a proposal that has no steps."""
     if proposal.restyle:
-        if proposal.answer or facts:
-            return InputError("Give `restyle` alone.")
-        return Answered(errands=planner_replies.as_errands(run, proposal.restyle))
+        if facts:
+            return InputError("Give `restyle` or `facts`, not both.")
+        return Answered(reply, planner_replies.as_errands(run, proposal.restyle))
     if facts:
         said = "; ".join(fact.in_words() for fact in facts)
         question = f"{reply.text()} Shall I note this for the data: {said}?".strip()

@@ -29,9 +29,9 @@ class Restyling(BaseModel):
 
 
 class Answered(Exception):
-    """The message is settled with no plan: by an `answer`, or by `errands` that are still to be done."""
+    """The message is settled with no plan: by an `answer`, after any `errands` have been done."""
 
-    def __init__(self, answer: Answer | None = None, errands: Sequence[Errand] = ()) -> None:
+    def __init__(self, answer: Answer, errands: Sequence[Errand] = ()) -> None:
         super().__init__()
         self.answer, self.errands = answer, list(errands)
 

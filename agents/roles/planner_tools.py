@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -88,6 +89,9 @@ class QueryData(BaseModel):
     by: list[str] = []
     where: list[str] = Field([], description='Conditions such as "age >= 60" or "sex = F"')
     having: str = Field("", description="For a share: the condition that is counted")
+    first: Literal["", "minimum", "maximum"] = Field(
+        "", description="To say which group is lowest or highest"
+    )
 
 
 class SearchArchives(BaseModel):

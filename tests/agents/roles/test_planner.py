@@ -121,9 +121,15 @@ def test_the_best_one_is_read_from_the_table_and_remembered_in_the_next_turn(fir
 
 
 def test_a_look_that_the_rules_cannot_read_is_one_call_and_moves_no_number(first, model):
-    model.script({"restyle": [{"figure": 1, "style": '{"each": {"a": {"widen": 1.5}}}', "formats": ["SVG"]}]})
+    model.script(
+        {
+            "restyle": [{"figure": 1, "style": '{"each": {"a": {"widen": 1.5}}}', "formats": ["SVG"]}],
+            "answer": "The lines stay.",
+        }
+    )
     asked = follow(first, "make panel A wider")
     assert (asked.status, asked.plan, len(model.requests)) == ("finished", None, 1), asked.failure
+    assert asked.answer.remarks[-1] == "The lines stay."
     (drawn,) = asked.answer.drawn
     assert outline_of(drawn.location).width_mm > 1.15 * outline_of(first.answer.figures[0]).width_mm
     assert "1.5 times as wide" in asked.answer.text() and asked.answer.files == [
