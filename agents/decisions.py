@@ -19,6 +19,7 @@ from nissl.errors import InputError
 from nissl.profile import Profile
 from nissl.recipes import catalog
 from nissl.recipes.slots import asking, editing
+from nissl.study.facts import Fact
 
 
 class DecisionRefused(InputError):
@@ -136,7 +137,9 @@ def brief_with_choice(run: Run, *picked: int) -> Brief:
     brief = run.brief
     for chosen in (run.clarification.all_choices[at] for at in picked):
         if "stating" in chosen.pins:
-            return Brief(base=brief.base, base_source=brief.base_source, stating=chosen.pins["stating"])
+            stating = [Fact.model_validate(each) for each in chosen.pins["stating"]]
+            confirmed = [fact.in_words() for fact in stating]
+            return Brief(base=brief.base, base_source=brief.base_source, stating=stating, confirmed=confirmed)
         if {"words", "steps"} & chosen.pins.keys():
             # An analysis that was offered takes the place of the request, and of its other questions.
             pins = dict(chosen.pins)

@@ -106,9 +106,10 @@ def look_at_data(run: Run) -> bool:
         return True
     found = lookups.describe(run, brief.words, profile) if brief.intent == "describe" else Answer(parts=[])
     if not found:
-        data_changes.keep(run, data_changes.checksums(run))
+        seen, profile = data_changes.checksums(run), profiling.profile(run)
+        data_changes.keep(run, seen)
         brief = threads.completed(brief.model_copy(update={"intent": "analyse"}), profile)
-        _update(run, brief=brief, profile=profiling.profile(run))
+        _update(run, brief=brief, profile=profile)
         return True
     noted = [f"Noted for this data: {'; '.join(brief.confirmed)}."] if brief.confirmed else []
     _finish(run, found.model_copy(update={"remarks": [*noted, *found.remarks]}))

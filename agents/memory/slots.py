@@ -11,9 +11,9 @@ from nissl.findings import Finding
 from nissl.phrases import IDS_IN_AN_ANSWER, evidence, left_out, p_value
 
 SLOT = re.compile(r"\{([^{}]*)\}")
-# A digit inside a name, as in O1 or CA3, is not a number.
+# A digit inside a name, as in O1 or mouse_12, is not a number.
 _NUMBER = re.compile(
-    r"(?<![^\W\d_])(?<!\d)\d+(?:[.,]\d+)*|%|\bper ?cent\b|\b(?:twice|thrice|\w+fold|hundred|thousand"
+    r"(?<!\w)\d+(?:[.,]\d+)*|%|\bper ?cent\b|\b(?:twice|thrice|\w+fold|hundred|thousand"
     r"|four|five|six|seven|eight|nine|ten|eleven|twelve"
     r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:ty|teen))\b",
     re.I,

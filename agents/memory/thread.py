@@ -134,6 +134,7 @@ def _turn(turn: Turn, in_full: bool) -> Iterator[str]:
     if run.request.strip() != run.question.strip():
         yield f"  And then: {_cut(run.request, length)}"
     if in_full and run.plan:
+        yield from [f"  Nissl, on the card: {run.plan.reply}"] if run.plan.reply else []
         yield from (f"  Sub-question {at}: {text}" for at, text in enumerate(run.plan.branches, 1))
     for part in run.answer.parts if run.answer else []:
         if in_full:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from nissl.agents.llm import language_model
+from nissl.agents.memory import thread
 from nissl.agents.memory.slots import SLOT, plain, prose_fault, qualified
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Part
@@ -33,6 +34,8 @@ def interpret(run: Run, answer: Answer) -> list[str]:
             branches=run.plan.branches,
             steps=[(run.plan.steps[part.number - 1], part) for part in answer.parts],
             findings=_shown(answer),
+            thread=thread.recalled(run),
+            remarks=answer.remarks,
             rejected=rejected,
         )
         templates = [reading.text, *reading.conclusions]

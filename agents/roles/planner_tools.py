@@ -86,6 +86,7 @@ class QueryData(BaseModel):
     statistic: Statistic
     columns: list[str] = Field([], description="Empty to count")
     noun: str = Field("subject", description="What is counted: subject, row, trial or unit")
+    table: str = Field("", description="If several have these columns")
     by: list[str] = []
     where: list[str] = Field([], description='Conditions such as "age >= 60" or "sex = F"')
     having: str = Field("", description="For a share: the condition that is counted")

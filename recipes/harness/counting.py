@@ -39,7 +39,7 @@ def reply_to(data: Dataset, query: Query) -> Reply:
     name = _TABLES_OF_NWB.get(query.noun, "") if data.sessions and not data.tables else ""
     named = [*query.columns, *(each for each in query.by if each != INDIVIDUALS)]
     conditions = [*query.where, query.having] if query.having else query.where
-    source = source_for(data, name, "", named, conditions)
+    source = source_for(data, query.table or name, "", named, conditions)
     table, rows = source.table, _with_individuals(source.table)
     for each in query.where:
         rows = replace(rows, index=rows.index[_meets(table, each)[rows.index].eq(1)])

@@ -23,6 +23,7 @@ class Query(BaseModel, frozen=True):
     statistic: Statistic = "count"
     columns: list[str] = []
     noun: str = INDIVIDUALS
+    table: str = ""
     by: list[str] = []
     where: list[str] = []
     having: str = ""

@@ -61,7 +61,7 @@ def run(home, mock, configure, monkeypatch):
 
 
 def ask(run, case, images=()):
-    empty = {"branches": [], "steps": [], "findings": {}, "rejected": []}
+    empty = {"branches": [], "steps": [], "findings": {}, "rejected": [], "thread": "", "remarks": []}
     return language_model.call(
         run, "interpreter", "a", Interpretation, images, question=f"case:{case}", **empty
     ).text

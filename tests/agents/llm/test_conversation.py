@@ -48,7 +48,7 @@ def talk(home, model):
 
     def make(most_calls=3, question="q"):
         variables = {"question": question, "branches": [], "steps": [], "findings": {}}
-        variables |= {"rejected": []}
+        variables |= {"rejected": [], "thread": "", "remarks": []}
         offered = [Tool("echo", Echo, use)]
         return Conversation(run, "interpreter", "a", Interpretation, offered, most_calls, variables)
 

@@ -29,7 +29,9 @@ def call(home, model, monkeypatch):
 
     def make(key="a"):
         variables = {"question": "q", "branches": [], "steps": [], "findings": {}, "rejected": []}
-        return language_model.call(run, "interpreter", key, Interpretation, **variables).text
+        return language_model.call(
+            run, "interpreter", key, Interpretation, thread="", remarks=[], **variables
+        ).text
 
     make.run = run
     make.cost = lambda: runs.get(run.id).cost_usd

@@ -138,6 +138,15 @@ def test_a_look_that_the_rules_cannot_read_is_one_call_and_moves_no_number(first
     assert [each.location for each in follow(asked, "undo that").answer.drawn] == first.answer.figures[:1]
 
 
+def test_a_look_that_takes_a_plan_is_on_the_same_data(first, model):
+    model.script(
+        proposal(recipe_step("compare_groups", measures="grip", target="arm", error_bars="sem")), READING
+    )
+    again = approved(desk.reply(first.id, "make panel A wider", ASKER))
+    assert (again.plan.fingerprint, again.plan.warnings) == (first.plan.fingerprint, [])
+    assert "Does grip differ between the arms?" in model.requests[1]["messages"][0]["content"][-1]["text"]
+
+
 def test_a_title_cannot_state_a_number_of_the_models_own(first, model):
     model.script(*[{"restyle": [{"figure": 1, "style": '{"title": "p = 0.00042"}'}]}] * 3)
     assert "types a number" in follow(first, "give the plot a more telling look up top").failure
@@ -162,6 +171,7 @@ def test_a_fact_alone_is_confirmed_in_one_click(mice, model):
     )
     assert "arm 1 is saline" in run.clarification.question and stated_facts.recalled(run) == []
     run = settled(decisions.choose(run.id, run.version, "asker", 0))
+    assert "Noted for this data: arm 1 is saline" in run.answer.text()
     assert run.status == "finished" and [fact.value for fact in stated_facts.recalled(run)] == ["saline"]
 
 
