@@ -10,7 +10,7 @@ from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.placebo import formats, schemes
 from nissl.placebo.design import Exchangeable, NoPlacebo, design
-from nissl.placebo.finding import targets, twins
+from nissl.placebo.finding import targets, twins, wording
 from nissl.placebo.finding.nesting import is_numbering, spoken
 from nissl.placebo.finding.sheets import EVENTS, Changes, Content, Ints, Sheet, Stack, count, stacked
 from nissl.placebo.finding.unmovable import hideouts
@@ -24,6 +24,10 @@ from nissl.study.hints import Hint, hint_of
 
 # Up to this size, files that must be read whole are searched for a target that another file has too.
 _SMALL_BYTES = 20_000_000
+
+
+class _UnknownTarget(InputError):
+    """The data has nothing of that name."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,16 @@ def prepare(files: list[Path], target: str, unit: str = "") -> Maker:
 
     Raises InputError if the target or the unit does not exist.
     """
+    refusals = []
+    for reading in wording.readings(target):
+        try:
+            return _prepare(files, reading, unit)
+        except _UnknownTarget as refusal:
+            refusals.append(str(refusal))
+    raise InputError(refusals[0])
+
+
+def _prepare(files: list[Path], target: str, unit: str) -> Maker:
     facts = _facts(files, unit)
     bulky = [file for file in files if formats.is_read_whole(file) and file.is_file()]
     unread = set(bulky) if sum(file.stat().st_size for file in bulky) > _SMALL_BYTES else set()
@@ -97,7 +111,7 @@ def prepare(files: list[Path], target: str, unit: str = "") -> Maker:
             )
         )
     if not is_movable:
-        raise InputError(targets.unknown(target, sheets, files, named_levels.offered(files, facts)))
+        raise _UnknownTarget(targets.unknown(target, sheets, files, named_levels.offered(files, facts)))
     targets.require_unit(sheets, target, unit)
     holders, others = targets.locate(sheets, target)
     # The table that lists the most people leads, and of two such the shorter.

@@ -40,6 +40,8 @@ class Claim(BaseModel, frozen=True):
     """Only a score has one."""
     count: int = 1
     """How many tests these are, or of how many the score is the best. A corrected family is one test."""
+    picked_at: int = 0
+    """The line that takes the best of several scores."""
     is_shown: bool = True
     """If not, the p-values were only compared with a threshold."""
     is_last: bool = True
@@ -67,6 +69,8 @@ class Claimed(BaseModel, frozen=True):
     claims: list[Claim] = []
     events: list[Event] = []
     """In the order in which each first happened."""
+    choices: dict[int, int] = {}
+    """For each line that ranks or thresholds an array, a digest of what it chose."""
 
 
 def read_claims(folder: Path) -> Claimed:

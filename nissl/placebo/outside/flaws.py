@@ -1,6 +1,6 @@
 """Names the likely flaw of a spurious script, from the sizes, splits and fits that were seen while it ran."""
 
-from nissl.placebo.outside.claims import Claim, Event
+from nissl.placebo.outside.claims import Claim, Claimed, Event
 from nissl.placebo.outside.notebooks import place
 from nissl.placebo.reports import Flaw, FlawKind, Outline
 
@@ -8,14 +8,17 @@ _MANY, _AUTOCORRELATED = 4, 0.3
 
 
 def likely(
-    script: str, claim: Claim, tests: int, is_steady: bool, events: list[Event], outline: Outline
+    script: str, claim: Claim, tests: int, is_steady: bool, runs: list[Claimed], outline: Outline
 ) -> Flaw:
     """`claim` failed the placebo, as one of `tests`. It `is_steady` if its p was about as small every time."""
+    events = next(run.events for run in runs if any(each.key == claim.key for each in run.claims))
     kind, line, text = (
         _of_test(claim, tests, is_steady, events, outline)
         if claim.chance is None and not (claim.is_resampled or _split(events))
         else _of_model(claim, events, outline) or _of_test(claim, tests, is_steady, events, outline)
     )
+    if kind == "selection" and line == claim.line:
+        line = _last_choice(runs, line)
     lead = "The flaw is at or before" if kind == "unknown" else "Likely flaw, at"
     return Flaw(
         kind=kind,
@@ -26,6 +29,12 @@ def likely(
     )
 
 
+def _last_choice(runs: list[Claimed], line: int) -> int:
+    """Return the last line up to this one whose choice changes with the placebo, or else this one."""
+    changing = (at for at in runs[0].choices if len({run.choices.get(at) for run in runs}) > 1)
+    return max((at for at in changing if at <= line), default=line)
+
+
 def _split(events: list[Event]) -> Event | None:
     return max((each for each in events if each.kind != "select"), key=lambda each: each.rows, default=None)
 
@@ -33,13 +42,10 @@ def _split(events: list[Event]) -> Event | None:
 def _of_model(claim: Claim, events: list[Event], outline: Outline) -> tuple[FlawKind, int, str] | None:
     if claim.is_on_training_rows:
         return "training score", claim.line, "the model is scored on the rows that it was fitted to."
-    if (
-        claim.inputs.duplicates > 0.15 * claim.inputs.rows > 0
-        and _split(events)
-        and not _nests(claim, outline)
-    ):
+    split = _split(events)
+    if split and claim.inputs.duplicates > 0.15 * claim.inputs.rows > 0 and not _nests(claim, outline):
         copies = f"{claim.inputs.duplicates:,} of the {claim.inputs.rows:,} rows are copies"
-        return "shared rows", claim.line, f"{copies}, so the same row can be on both sides of a split."
+        return "shared rows", split.line, f"{copies}, so the same row can be on both sides of a split."
     blind = [each for each in events if each.kind == "split"]
     blind = [each for each in blind if each.line == claim.line] or blind
     if blind and outline.unit and not outline.is_within and blind[0].rows > outline.units:
@@ -48,7 +54,7 @@ def _of_model(claim: Claim, events: list[Event], outline: Outline) -> tuple[Flaw
             f"{blind[0].rows:,} rows from {outline.units:,} values of {outline.unit} without regard to it."
         )
         return "shared units", blind[0].line, text
-    if split := _split(events):
+    if split:
         before = [each for each in events if each.kind == "select" and each.rows >= split.rows]
         if early := next((each for each in before if each.line != claim.line), None):
             text = (
@@ -58,7 +64,7 @@ def _of_model(claim: Claim, events: list[Event], outline: Outline) -> tuple[Flaw
             return "selection", early.line, text
     if claim.chance is not None and claim.count > 1:
         text = f"the best of {claim.count:,} scores is reported, from the same rows on which it was chosen."
-        return "best of many", claim.line, text
+        return "best of many", claim.picked_at or claim.line, text
     if blind and (outline.is_slow or claim.inputs.autocorrelation > _AUTOCORRELATED):
         text = "autocorrelation. Rows that are close in time are alike, and lie on both sides of a split."
         return "autocorrelation", blind[0].line, text
@@ -88,10 +94,12 @@ def _of_test(
     if tests >= _MANY:
         return "many tests", claim.line, f"many uncorrected tests. {many}"
     chosen = next((each for each in events if each.kind == "select" and each.line != claim.line), None)
-    if chosen or (is_steady and claim.inputs.autocorrelation <= _AUTOCORRELATED):
+    # Where single rows are permuted, it cannot matter that neighbours are alike.
+    is_alike = outline.is_slow and claim.inputs.autocorrelation > _AUTOCORRELATED
+    if chosen or (is_steady and not is_alike):
         text = "selection before the test. What is tested was chosen by the target, on the same data."
         return "selection", chosen.line if chosen else claim.line, text
-    if claim.inputs.autocorrelation > _AUTOCORRELATED:
+    if is_alike:
         text = "autocorrelation. Neighbouring rows are alike, or share a trend, yet count as independent."
         return "autocorrelation", claim.line, text
     return (

@@ -95,8 +95,7 @@ def judge(script: str, real: Claimed, outline: Outline, run: Runner) -> Judgemen
     if verdict != "spurious":
         return ending(verdict, reason)
     worst = deciding[0]
-    seen = next(each for each in results if any(claim.key == worst.claim.key for claim in each.claims))
-    flaw = flaws.likely(script, worst.claim, worst.tests, _is_steady(worst.series[0]), seen.events, outline)
+    flaw = flaws.likely(script, worst.claim, worst.tests, _is_steady(worst.series[0]), results, outline)
     return ending(verdict, f"{flaw.text} {reason}").model_copy(update={"flaw": flaw})
 
 

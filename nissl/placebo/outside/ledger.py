@@ -36,6 +36,7 @@ class Source:
     is_replaced: bool = False
     """It is a null distribution, or was tested against one."""
     candidates: int = 1
+    picked_at: int = 0
 
     def summed_up(self) -> Inputs:
         try:
@@ -165,7 +166,9 @@ def claims(sources: list[Source]) -> list[Claim]:
             rivals = _rivals(source, entries)
             value = (max if rivals > 1 else fmean)([each.value for each in entries])
             fields |= {"is_on_training_rows": source.is_on_training_rows, "inputs": source.summed_up()}
-            found.append(Claim(**fields, values=[value], chance=chance, count=rivals))
+            found.append(
+                Claim(**fields, values=[value], chance=chance, count=rivals, picked_at=source.picked_at)
+            )
     return found
 
 

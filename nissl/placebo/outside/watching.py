@@ -4,8 +4,10 @@ import builtins
 import linecache
 import operator
 import os
+import re
 import sys
 import warnings
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +31,7 @@ _KEEPS_VALUE = {"round", "around", "float", "item"}
 _AVERAGES = {"mean", "nanmean", "average", "fmean", "median", "nanmedian", "sum"}
 _PICKS = {"max", "nanmax", "amax", "argmax", "nanargmax", "idxmax", "nlargest"}
 _ORDERS = {"sorted", "sort", "argsort", "sort_values"}
+_CHOOSES = re.compile(r"(nan)?(arg|idx)(max|min|sort|partition)|nlargest|nsmallest")
 _USES = {"str", "repr", "format", *_KEEPS_VALUE, *_AVERAGES, *_PICKS, *_ORDERS}
 
 
@@ -58,7 +61,7 @@ def run(script: str, target: str, is_placebo: bool = False) -> None:
         raise ScriptError(_described(error, script)) from error
     with warnings.catch_warnings(action="ignore"):
         # Digests of single values are only for comparing placebos, and are not kept with a run.
-        left_out = None if is_placebo else {"claims": {"__all__": {"inputs"}}}
+        left_out: Any = None if is_placebo else {"claims": {"__all__": {"inputs"}}, "choices": True}
         (output / CLAIMS).write_text(watcher.claimed().model_dump_json(exclude=left_out), encoding="utf-8")
 
 
@@ -69,6 +72,14 @@ def _described(error: Exception, script: str) -> str:
         trace = trace.tb_next
     text = error.msg if isinstance(error, SyntaxError) else error
     return f"{notebooks.place(script, line or 1).capitalize()}: {type(error).__name__}: {text}"
+
+
+def _line() -> int:
+    """Return the line of the script that is running."""
+    frame: Any = sys._getframe()
+    while frame.f_code.co_filename != FILE:
+        frame = frame.f_back
+    return int(frame.f_lineno)
 
 
 @contextmanager
@@ -90,6 +101,7 @@ class Watcher:
         self._scored: dict[Source, list[scores.Scored]] = defaultdict(list)
         self._known, self._statistics, self._models = Index(), Index(), scores.Models()
         self._events: dict[Event, int] = {}
+        self._choices: dict[int, int] = {}
         self._clock = 0
         # For p-values that the script works out itself.
         self._comparisons: Counter[int] = Counter()
@@ -107,7 +119,8 @@ class Watcher:
                 rows = source.summed_up().rows
                 event = Event(kind="select", line=source.line, function=source.function, rows=rows)
                 self._events[event] = source.began
-        return Claimed(claims=claims, events=sorted(self._events, key=self._events.__getitem__)[:100])
+        events = sorted(self._events, key=self._events.__getitem__)[:100]
+        return Claimed(claims=claims, events=events, choices=self._choices)
 
     def callee(self, function: Any, stands_alone: bool) -> Any:
         """Return what to call in the function's place. A call that `stands_alone` is made for its effect."""
@@ -135,6 +148,8 @@ class Watcher:
         if module.startswith(returned.LIBRARIES) and isinstance(function, FunctionType | MethodType):
             with _unnoticed():
                 self._note_library(function, module, given, named, result)
+        elif _CHOOSES.fullmatch(str(getattr(function, "__name__", ""))):
+            self._note_choice(result)
         if self._known:
             with _unnoticed():
                 self._note_use(function, [*given, *named.values()], result, stands_alone)
@@ -148,6 +163,8 @@ class Watcher:
                 self._comparisons[sys._getframe(1).f_lineno] += 1
                 self._observed = right
         elif name != "eq":
+            if getattr(result, "ndim", 0):
+                self._note_choice(result)
             if not isinstance(left, int | str) and (self._known or not is_literal):
                 with _unnoticed():
                     self._note_comparison(left, right, is_literal)
@@ -252,13 +269,13 @@ class Watcher:
             self._add_event("select", name, len(bound["y"]))
 
     def _add_event(self, kind: Any, function: str, rows: int) -> None:
-        frame: Any = sys._getframe()
-        while frame.f_code.co_filename != FILE:
-            frame = frame.f_back
         self._clock += 1
-        self._events.setdefault(
-            Event(kind=kind, line=frame.f_lineno, function=function, rows=rows), self._clock
-        )
+        self._events.setdefault(Event(kind=kind, line=_line(), function=function, rows=rows), self._clock)
+
+    def _note_choice(self, chosen: Any) -> None:
+        with _unnoticed():
+            line, digest = _line(), inputs.digest(np.asarray(chosen))
+            self._choices[line] = zlib.crc32(digest.to_bytes(4), self._choices.get(line, 0))
 
     def _add_tests(self, source: Source, tests: returned.Tests) -> list[Entry]:
         """Return the new entries that showing the whole result shows."""
@@ -309,6 +326,7 @@ class Watcher:
             is_ranked = name in _PICKS or len({each.source for each in rivals}) == 1
             for entry in rivals if is_ranked else []:
                 entry.rivals = max(entry.rivals, len(rivals))
+                entry.source.picked_at = entry.source.picked_at or _line()
         elif name in ("lt", "le", "query") and operands:
             limit = ALPHA if name == "query" else operands[1]
             for entry in self._known.within(operands[0]):

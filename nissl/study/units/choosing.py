@@ -162,7 +162,14 @@ def _with_parts(whole: PossibleUnit, evidence: Evidence) -> list[PossibleUnit]:
         )
         has_properties = evidence.assigned(first) or evidence.properties(first, whole.codes)
         is_alike = evidence.likeness.p(first.codes, whole.codes) < (0.01 if has_properties else 1e-6)
-        if first.style != "word" and (ends_in_factor or is_alike):
+        # Pups L01-1 and L01-2 are alike as littermates are, and are no repeats of one animal.
+        is_litter = any(
+            each.hint == Hint.GROUP
+            and each.size == first.size
+            and partitions.determines(first.codes, each.codes)
+            for each in evidence.columns
+        )
+        if first.style != "word" and not is_litter and (ends_in_factor or is_alike):
             repeat = replace(whole, hint=Hint.PART, noun="repeat")
             return [repeat, replace(first, hint=whole.hint, noun=whole.noun), *parts[1:]]
     return [whole, *parts]

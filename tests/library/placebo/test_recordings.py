@@ -100,3 +100,24 @@ def test_an_nwb_series_is_shifted_with_all_its_dimensions(sessions):
         with h5py.File(sessions / file.name) as real, h5py.File(file) as moved:
             before, after = (each["acquisition/position/data"][()] for each in (real, moved))
         assert any(np.array_equal(np.roll(before, lag, axis=0), after) for lag in range(50, 451))
+
+
+@pytest.mark.filterwarnings("ignore:The inplace keyword")  # MNE's, in reading metadata.
+@pytest.mark.parametrize("target", ["events", "go / withhold event labels", "word"])
+def test_the_events_and_metadata_of_epochs_move_together(folder, target):
+    random = np.random.default_rng(0)
+    codes = random.permutation([3, 7] * 20)
+    metadata = pd.DataFrame({"word": np.where(codes == 3, "süß/ja", "no"), "rt": random.random(40) * 1e-7})
+    events = np.c_[np.arange(40) * 50, np.zeros(40, int), codes]
+    signals, info = random.normal(size=(40, 1, 10)), mne.create_info(["Cz"], 100, "eeg")
+    epochs = mne.EpochsArray(signals, info, events, 0, {"go": 3, "withhold": 7}, metadata=metadata, verbose=0)
+    epochs.save(folder / "a_epo.fif", verbose="error")
+    before, after = (
+        mne.read_epochs(each / "a_epo.fif", verbose="error") for each in (folder, placebo(folder, target))
+    )
+    assert np.array_equal(before.get_data(), after.get_data())
+    assert np.array_equal(before.events[:, 0], after.events[:, 0]) and before.metadata.rt.equals(
+        after.metadata.rt
+    )
+    assert list(after.events[:, 2]) != list(codes) and len(after["go"]) == 20
+    assert set(after["go"].metadata.word) == {"süß/ja"}

@@ -261,3 +261,17 @@ def test_a_drug_that_each_cell_gets_moves_within_that_cell(folder, seed):
     before, after = before_and_after(folder, table, "bath", seed)
     assert changed(before, after) == ["bath"]
     assert (after.groupby(["mouse", "cell"]).bath.nunique() == 2).all()
+
+
+def test_pups_that_are_numbered_after_their_litter_move_as_litters(folder):
+    random, litter = np.random.default_rng(0), np.arange(96) // 8
+    pups = {
+        "Litter": [f"L{each:02}" for each in litter],
+        "Pup ID": [f"L{each:02}-{at % 8 + 1}" for at, each in enumerate(litter)],
+        "Treatment": np.array(["saline", "drug"])[litter % 2],
+        "Sex": random.choice(["F", "M"], 96),
+        "sniffing": 3 * random.normal(size=12)[litter] + random.normal(size=96),
+    }
+    pd.DataFrame(pups).to_csv(folder / "pups.csv", index=False)
+    outline = maker(folder, "Treatment").outline
+    assert (outline.unit, outline.units) == ("Litter", 12)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -93,3 +94,33 @@ def test_the_flaw_is_named_at_its_line_and_the_twin_passes(pair, kind, line):
     (folder,) = (each for each in scripts.sets() if each.name == "tuning")
     flawed, sound = (scripts.judged(folder, pair, twin, 1) for twin in ("flawed", "sound"))
     assert (flawed.flaw.kind, flawed.flaw.line, sound.verdict) == (kind, line, "sound")
+
+
+DRIFTING_CELLS = """import pandas as pd; from scipy import stats; from sklearn import metrics, model_selection, tree
+df = pd.read_csv("trials.csv"); X, y = df.filter(like="n").to_numpy(), (df.side == 1).to_numpy()
+"""
+SELECTED = """keep = X[y].mean(0) - X[~y].mean(0) > 0.2
+is_large = X[:, 0] > 0
+rate = X[:, keep].mean(1)
+print(stats.ttest_ind(rate[y], rate[~y]))"""
+BEST = """aucs = [metrics.roc_auc_score(y, x) for x in X.T[:12]]
+best = max(aucs)
+print(best)"""
+COPIED = """X, y = X.repeat(4, axis=0), y.repeat(4)
+X, held, y, truth = model_selection.train_test_split(X, y, random_state=0)
+print(tree.DecisionTreeClassifier(random_state=0).fit(X, y).score(held, truth))"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "kind", "line"),
+    [(SELECTED, "selection", 3), (BEST, "best of many", 4), (COPIED, "shared rows", 4)],
+    ids=["selected", "best", "copied"],
+)
+def test_the_line_named_is_where_the_choice_or_the_split_is_made(folder, script, kind, line):
+    random = np.random.default_rng(0)
+    rates = random.normal(size=(80, 60)) + 0.4 * np.sin(np.arange(80) / 8)[:, None]
+    trials = pd.DataFrame(rates).add_prefix("n").assign(side=random.permutation([0, 1] * 40))
+    trials.to_csv(folder / "trials.csv", index=False)
+    flaw = scripts.check(DRIFTING_CELLS + script, folder, "side").flaw
+    assert (flaw.kind, flaw.line) == (kind, line)
