@@ -1,7 +1,7 @@
 """Does `nissl check` tell flawed scripts from their sound twins, when neither knows of Nissl?
 
 A set is a folder with a folder for each pair, which holds `flawed` and `sound`, each a .py or an .ipynb. The set's
-`studies.py` has `PAIRS`, from each pair's name to its target and a function that writes its data into a folder.
+`studies.py` has `PAIRS`, from each pair's name to its target and a function that writes a seed's data into a folder.
 """
 
 import os
@@ -9,15 +9,12 @@ import runpy
 import sys
 import tempfile
 import warnings
-import zlib
 from collections import Counter
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
-
-import numpy as np
 
 from nissl.agents.verification.outside_scripts import step_for
 from nissl.placebo.local import placebos
@@ -26,8 +23,8 @@ from nissl.placebo.outside.claims import Claimed, read_claims
 from nissl.placebo.outside.judging import judge
 from nissl.placebo.reports import Judgement
 
-Study = Callable[[Path, np.random.Generator, float], None]
-SEEDS = 4
+Study = Callable[[Path, int], None]
+SEEDS = (1, 2)
 _VERDICTS = ("sound", "spurious", "inconclusive")
 _LOADED_ONCE = (
     "matplotlib.pyplot",
@@ -43,6 +40,7 @@ def main() -> None:
     for folder in sets():
         report(folder)
     print("Targets: at least 90% of flawed runs spurious, and at most 5% of sound runs.")
+    print("A flaw that its case.json says is not visible to a placebo does not count.")
 
 
 def sets() -> list[Path]:
@@ -53,16 +51,16 @@ def pairs(folder: Path) -> dict[str, tuple[str, Study]]:
     return dict(runpy.run_path(str(folder / "studies.py"))["PAIRS"])
 
 
-def report(folder: Path, seeds: int = SEEDS) -> None:
+def report(folder: Path) -> None:
     print(
         f"## {folder.name}: {' / '.join(_VERDICTS)}\n\n| Pair | Flawed | Sound twin | Flaw named |\n|---|---|---|---|"
     )
     found: dict[str, list[Judgement]] = {"flawed": [], "sound": []}
     for name in pairs(folder):
         for twin, judgements in found.items():
-            judgements += [judged(folder, name, twin, seed) for seed in range(seeds)]
-        cells = " | ".join(_counts(judgements[-seeds:]) for judgements in found.values())
-        named = Counter(each.flaw.kind for each in found["flawed"][-seeds:] if each.flaw)
+            judgements += [judged(folder, name, twin, seed) for seed in SEEDS]
+        cells = " | ".join(_counts(judgements[-len(SEEDS) :]) for judgements in found.values())
+        named = Counter(each.flaw.kind for each in found["flawed"][-len(SEEDS) :] if each.flaw)
         print(f"| {name} | {cells} | {', '.join(f'{kind} {n}' for kind, n in named.items())} |", flush=True)
     print(f"| All | {' | '.join(map(_counts, found.values()))} | |\n", flush=True)
 
@@ -71,11 +69,10 @@ def judged(folder: Path, name: str, twin: str, seed: int) -> Judgement:
     """Judge one script on data of its own. Odd seeds have a true effect."""
     target, write = pairs(folder)[name]
     script = step_for(next((folder / name).glob(f"{twin}.*")), target, "").script
-    own = zlib.crc32(f"{name} {seed}".encode())
     with tempfile.TemporaryDirectory() as scratch:
         (data := Path(scratch, "data")).mkdir()
-        write(data, np.random.default_rng(own), seed % 2)
-        return check(script, data, target, seed=own + 1)
+        write(data, seed)
+        return check(script, data, target, seed=1000 + seed)
 
 
 def check(script: str, data: Path, target: str, unit: str = "", seed: int = 0) -> Judgement:

@@ -1,5 +1,6 @@
 """The data of the model-written scripts that were seen while the watching was being made."""
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,18 +22,17 @@ def training(random: Generator, effect: float) -> studies.Tables:
     return {"maze": pd.DataFrame(columns)}
 
 
-def _as_files(
-    study: Callable[[Generator, float], studies.Tables],
-) -> Callable[[Path, Generator, float], None]:
-    def write(folder: Path, random: Generator, effect: float) -> None:
-        for name, table in study(random, effect).items():
+def _as_files(pair: str, study: Callable[[Generator, float], studies.Tables]) -> Callable[[Path, int], None]:
+    def write(folder: Path, seed: int) -> None:
+        random = np.random.default_rng(zlib.crc32(f"{pair} {seed}".encode()))
+        for name, table in study(random, seed % 2).items():
             table.to_csv(folder / f"{name}.csv", index=False)
 
     return write
 
 
 PAIRS = {
-    name: (target, _as_files(study))
+    name: (target, _as_files(name, study))
     for name, target, study in [
         ("cells_as_mice", "genotype", studies.cells),
         ("days_as_rats", "treatment", training),

@@ -65,9 +65,15 @@ def _of_model(claim: Claim, events: list[Event], outline: Outline) -> tuple[Flaw
     if claim.chance is not None and claim.count > 1:
         text = f"the best of {claim.count:,} scores is reported, from the same rows on which it was chosen."
         return "best of many", claim.picked_at or claim.line, text
-    if blind and (outline.is_slow or claim.inputs.autocorrelation > _AUTOCORRELATED):
+    if blind and outline.is_slow:
         text = "autocorrelation. Rows that are close in time are alike, and lie on both sides of a split."
         return "autocorrelation", blind[0].line, text
+    if blind and blind[0].rows > outline.rows > 0:
+        text = (
+            f"{blind[0].rows:,} rows are split, and the data has {outline.rows:,}. "
+            "Rows that were made from the same one can be on both sides."
+        )
+        return "shared rows", blind[0].line, text
     if claim.chance is not None:
         text = "the held-out rows seem to have had a say in the choice of the features or the model."
         return "unknown", claim.line, text

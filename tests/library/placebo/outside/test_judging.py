@@ -109,13 +109,21 @@ print(best)"""
 COPIED = """X, y = X.repeat(4, axis=0), y.repeat(4)
 X, held, y, truth = model_selection.train_test_split(X, y, random_state=0)
 print(tree.DecisionTreeClassifier(random_state=0).fit(X, y).score(held, truth))"""
+JITTERED = """import numpy as np; X = np.r_[X, *(X[y] + step for step in (1e-3, 2e-3, 3e-3))]; y = np.r_[y, [True] * 120]
+folds = model_selection.KFold(3, shuffle=True, random_state=0)
+print(model_selection.cross_val_score(tree.DecisionTreeClassifier(), X, y, cv=folds, scoring="roc_auc").mean())"""
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "kind", "line"),
-    [(SELECTED, "selection", 3), (BEST, "best of many", 4), (COPIED, "shared rows", 4)],
-    ids=["selected", "best", "copied"],
+    [
+        (SELECTED, "selection", 3),
+        (BEST, "best of many", 4),
+        (COPIED, "shared rows", 4),
+        (JITTERED, "shared rows", 5),
+    ],
+    ids=["selected", "best", "copied", "jittered"],
 )
 def test_the_line_named_is_where_the_choice_or_the_split_is_made(folder, script, kind, line):
     random = np.random.default_rng(0)
