@@ -42,7 +42,7 @@ def of_test(arguments: list[Any], named: Mapping[str, Any], target: str, is_pair
         samples = samples_among(arguments[1:])
         lengths = [len(each) for each in samples]
         return Inputs(
-            rows=max(lengths, default=0) if is_paired else sum(lengths),
+            rows=lengths[0] if is_paired and len(set(lengths)) == 1 else sum(lengths),
             digest=digest(*samples),
             samples=[_sketch(each) for each in samples[:4]],
             autocorrelation=max(map(_autocorrelation, samples), default=0),

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -81,6 +81,14 @@ def mentions(text: str, name: str) -> bool:
 def checks_assumption(function: Callable[..., Any], samples: int) -> bool:
     summary = _documentation(function).partition("\n\n")[0]
     return bool(_ASSUMPTION.search(summary)) or (samples < 2 and "goodness of fit" in summary.lower())
+
+
+def pairs_rows(function: Callable[..., Any], given: Mapping[str, Any]) -> bool:
+    """Return whether a test takes samples of one length for the same rows, as a correlation does."""
+    if "paired" in parameters(function):
+        return bool(given.get("paired"))
+    is_independent = re.search(r"\bindependent\b", _documentation(function).partition("\n\n")[0])
+    return "rel" in function.__name__ or ("y" in given and not is_independent)
 
 
 def corrects(function: Callable[..., Any]) -> bool:

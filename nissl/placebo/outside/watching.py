@@ -245,7 +245,7 @@ class Watcher:
         arguments = [result, owner, *given, *named.values()]
         if not found or returned.checks_assumption(function, len(inputs.samples_among(arguments[2:]))):
             return
-        is_paired = "y" in bound or "rel" in name
+        is_paired = returned.pairs_rows(function, bound)
         summed_up: Callable[[], Inputs] = partial(inputs.of_test, arguments, bound, self._target, is_paired)
         if returned.corrects(function) and (raw := list(self._known.within(next(iter(bound.values()))))):
             summed_up = raw[0].source.summed_up

@@ -109,7 +109,7 @@ print(best)"""
 COPIED = """X, y = X.repeat(4, axis=0), y.repeat(4)
 X, held, y, truth = model_selection.train_test_split(X, y, random_state=0)
 print(tree.DecisionTreeClassifier(random_state=0).fit(X, y).score(held, truth))"""
-JITTERED = """import numpy as np; X = np.r_[X, *(X[y] + step for step in (1e-3, 2e-3, 3e-3))]; y = np.r_[y, [True] * 120]
+JITTERED = """import numpy as np; X = np.r_[X, *(X[y] + n / 1000 for n in (1, 2, 3))]; y = np.r_[y, [True] * 120]
 folds = model_selection.KFold(3, shuffle=True, random_state=0)
 print(model_selection.cross_val_score(tree.DecisionTreeClassifier(), X, y, cv=folds, scoring="roc_auc").mean())"""
 

@@ -186,3 +186,17 @@ def test_a_notebook_shows_its_last_expression_and_fails_by_cell_and_line(data):
     (claim,) = execute(script, data, "group").claims
     assert notebooks.place(script, claim.line) == "cell 4, line 4"
     assert "Cell 3, line 2: KeyError" in execute(notebook("x = 1\ndf['none']"), data, "group")
+
+
+@pytest.mark.parametrize(
+    ("test", "rows"),
+    [
+        ("pg.ttest(a[:, 0], b[:, 0])", 40),
+        ("pg.ttest(a[:, 0], b[:, 0], paired=True)", 20),
+        ("stats.mannwhitneyu(a[:, 0], b[:, 0])", 40),
+        ("stats.ranksums(a[:15, 0], b[:, 0])", 35),
+        ("stats.pearsonr(a[:, 0], b[:, 0])", 20),
+    ],
+)
+def test_the_rows_of_independent_samples_add_up(data, test, rows):
+    assert [each.inputs.rows for each in claims(f"print({test})", data)] == [rows]
