@@ -14,6 +14,7 @@ from nissl.recipes.reading.designs import design, limits, phrases, remarks
 from nissl.recipes.reading.grammar import (
     levels,
     mentions,
+    quantities,
     recordings,
     rows,
     settings,
@@ -138,6 +139,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     limits.check_limits(draft)
     remarks.read_named_test(draft)
     recordings.ask_for_sample_rate(draft)
+    quantities.ask_about_quantities(draft)
     leftovers.ask_about_leftovers(draft)
     return draft
 

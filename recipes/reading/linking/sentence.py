@@ -40,6 +40,8 @@ class Item:
     is_several: bool = False
     is_doubtful: bool = False
     role: Role = Role.NONE
+    absorbed: list["Item"] = field(default_factory=list)
+    """The neighbours that were made part of it."""
 
     @property
     def text(self) -> str:
@@ -154,6 +156,7 @@ class Sentence:
         """Make neighbours part of an item."""
         together = [each for each in self.items if each is item or each in others]
         item.typed = " ".join(each.typed for each in together)
+        item.absorbed += [each for each in together if each is not item]
         self.items = [each for each in self.items if each is item or each not in together]
 
 
