@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from nissl import output
 from nissl.designs import robustness
 from nissl.designs.amounts import comparing, families, means
+from nissl.designs.amounts.blocks import models_blocks
 from nissl.designs.contrasts import with_post_hoc
 from nissl.designs.outcomes import comparing as other_outcomes
 from nissl.designs.outcomes.counts import is_skewed
@@ -45,7 +46,12 @@ def preview(measured: Measured, parameters: DesignParameters) -> Preview:
     if len(prepared.outcomes) > 1 and parameters.analysis == "compare":
         details.append(f"The {len(prepared.outcomes)} outcomes are corrected as one family")
     details += _foreseen(measured, prepared, parameters)
-    details += [_plan_of_checks(measured, prepared, parameters), *design.notes, left_out(prepared.exclusions)]
+    details += [
+        _plan_of_checks(measured, prepared, parameters),
+        *design.notes,
+        *design.doubts,
+        left_out(prepared.exclusions),
+    ]
     return Preview(title=_title(prepared, parameters), unit=design.unit, details=list(filter(None, details)))
 
 
@@ -208,7 +214,9 @@ def _compare(
     measured: Measured, design: Design, outcome: Variable, parameters: DesignParameters, is_brief: bool
 ) -> Result:
     main_effect = parameters.main_effect and measured.table.column(parameters.main_effect)
-    if not parameters.ranks or other_outcomes.has_no_mean(outcome):
+    if not models_blocks(outcome, parameters):
+        design = replace(design, blocks=[])
+    if not design.blocks and (not parameters.ranks or other_outcomes.has_no_mean(outcome)):
         is_stated = "kind" in stated_for(measured.table, outcome.name).fields
         found = other_outcomes.compare(
             design,
@@ -254,6 +262,8 @@ def report_rows(measured: Measured, prepared: Prepared) -> None:
     for variable in (*prepared.outcomes, *(each.variable for each in design.factors), *design.covariates):
         for doubt in measured.table.meaning(variable.name).caveats:
             output.caveat(doubt)
+    for doubt in design.doubts:
+        output.caveat(doubt)
     for note in design.notes:
         output.note(note)
     if design.single:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from nissl.designs.amounts.blocks import with_blocks_settled
 from nissl.designs.contrasts import with_controls, with_references
 from nissl.designs.parameters import DesignParameters
 from nissl.designs.relations import predicting
@@ -133,6 +134,7 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         _require_in_range(table, design, name)
     if parameters.analysis in ("compare", "describe", "relate", "predict"):
         design, variables = _with_shares(table, design, variables)
+    design = with_blocks_settled(design, variables, parameters)
     unchosen = selection.named(design.ids, design.table_row).exclusions
     exclusions = [*measured.exclusions, *unchosen, *design.exclusions]
     if parameters.analysis != "predict":

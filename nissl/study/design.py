@@ -66,6 +66,10 @@ class Design:
     """The whole table, whose other columns can colour or split a figure. `frame` keeps its index."""
     ids: RowIds = field(default_factory=RowIds, repr=False, compare=False)
     """Who the rows of the whole table are."""
+    blocks: list[Grouping] = field(default_factory=list)
+    """Groups of whole units within which a between factor varies, such as litters of mixed genotypes."""
+    doubts: list[str] = field(default_factory=list)
+    """Caveats on what of this structure the analysis leaves out, for the plan and the answer."""
 
     @property
     def unit(self) -> str:
@@ -92,6 +96,7 @@ class Design:
         ]
         if not first_between:
             parts.append(units)
+        parts += [f"in {counted(self.frame[each.column].nunique(), each.noun)}" for each in self.blocks]
         cells = [
             self.units,
             *(self.frame[each.name] for each in self.factors if each.is_within and each.levels),

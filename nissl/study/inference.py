@@ -1,6 +1,7 @@
 """The design of an analysis, inferred from a table's values and from what was stated of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from nissl.study.questions import require_known_censoring, require_known_codes
 from nissl.study.stated import stated_for
 from nissl.study.units import partitions
 from nissl.study.units.candidates import PossibleUnit
+from nissl.study.units.evidence import MANY
 from nissl.study.units.naming import Dropped, ids_by_structure
 from nissl.study.units.structure import Structure, structure_of
 from nissl.study.variables import Variable
@@ -100,9 +102,30 @@ def design_of(
         if each.event
     ]
     table_row = _levels_in(structure, np.ones(len(kept), bool))[2]
-    return Design(
+    design = Design(
         frame, found, groupings, adjusted, row, time, single, exclusions, notes, table_row, table, ids
     )
+    # The trials of one session have a null of their own.
+    return design if time and not groupings else _with_blocks(design, structure.blocks, kept)
+
+
+def _with_blocks(design: Design, candidates: list[PossibleUnit], kept: np.ndarray) -> Design:
+    """Return the design with the groups of its units in which a between factor varies."""
+    between = [partitions.codes_of(design.frame[each.name]) for each in design.factors if not each.is_within]
+    for each in candidates:
+        codes = each.codes[kept]
+        is_mixed = not all(partitions.determines(codes, factor) for factor in between)
+        if is_mixed and partitions.count(codes) >= MANY and each.name not in design.frame:
+            # A unit whose group is not known is in one of its own.
+            ids = (
+                pd.Series(each.text[kept], design.frame.index, object)
+                .groupby(design.units)
+                .transform("first")
+            )
+            ids = ids.where(ids.notna(), "(none) " + design.units.astype(str))
+            blocks = [*design.blocks, Grouping(each.name, each.noun)]
+            design = replace(design, frame=design.frame.assign(**{each.name: ids}), blocks=blocks)
+    return design
 
 
 def _repeated_ids(

@@ -5,7 +5,7 @@ import pytest
 from nissl.designs.amounts import comparing
 from nissl.study.design import Design, Factor, Grouping
 from nissl.study.variables import Variable
-from tests.library.designs.running import as_f, term
+from tests.library.designs.running import as_f, result, term
 
 ANOVA = """terms <- function(table) data.frame(term = rownames(table), F = table[[grep("^F", names(table))]],
     above = table[[grep("^num", tolower(names(table)))]], below = table[[grep("^den", tolower(names(table)))]],
@@ -124,3 +124,15 @@ def test_missing_cells_crossed_units_and_slopes_agree_with_lmertest(r):
     assert_same_terms(
         compared(given["sleep"], "Reaction", ["Days"], ["Subject"], trend=True), given["slope"], rel=2e-3
     )
+
+
+def test_pups_in_mixed_litters_agree_with_lmertest(r):
+    given = r(
+        ANOVA
+        + """set.seed(3); pups <- data.frame(pup = paste0("p", 1:80), litter = factor(paste0("L", rep(1:10, each = 8))))
+        pups$arm <- factor(ifelse(rep(1:8, 10) <= rep(c(6, 2), each = 8), "drug", "vehicle"))
+        pups$y <- rnorm(10)[pups$litter] + rnorm(20)[pups$litter:pups$arm] + (pups$arm == "drug") + rnorm(80)
+        give(pups = pups, fit = terms(anova(lmer(y ~ arm + (1 | litter) + (1 | litter:arm), pups))))""",
+        ["lmerTest"],
+    )
+    assert_same_terms(result(given["pups"], "y", "arm"), given["fit"], rel=2e-3)

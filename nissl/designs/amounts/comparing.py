@@ -237,14 +237,14 @@ def _with_slope(design: Design) -> Design:
 
 
 def _fitted(design: Design, name: str, against: float | None, known: pd.DataFrame | None = None) -> "_Tests":
-    """Fit the model of units where each has every cell, or else the mixed model. `known` are its `cell_means`."""
+    """Fit the model of units, or the mixed model where there are blocks or gaps. `known` are its `cell_means`."""
     factors = design.factors
     crossed = [each.column for each in design.groupings[1:] if each.is_crossed]
     means = cell_means(design, name, crossed) if crossed or known is None else known.copy()
     # Subtracting a typical value keeps the digits that differ.
     origin = means[name].median() if against is None else against
     means[name] -= origin
-    scores = None if crossed else unit_scores(factors, means, name)
+    scores = None if crossed or design.blocks else unit_scores(factors, means, name)
     model: UnitModel | MixedModel
     nested = []
     if scores is None:
@@ -255,7 +255,12 @@ def _fitted(design: Design, name: str, against: float | None, known: pd.DataFram
         means = cell_means(design, name, [*nested, *crossed])
         means[name] -= origin
         nouns = {UNIT: design.unit} | {each.column: each.noun for each in design.groupings[1:]}
-        model = MixedModel(factors, means, name, {each: nouns[each] for each in (UNIT, *nested, *crossed)})
+        for each in design.blocks:
+            means[each.column] = means[UNIT].map(design.frame[each.column].groupby(design.units).first())
+        groupings = {each: nouns[each] for each in (UNIT, *nested, *crossed)}
+        model = MixedModel(
+            factors, means, name, groupings, {each.column: each.noun for each in design.blocks}
+        )
     else:
         model = UnitModel(factors, means, scores, is_pooled=against is None)
     by = [*(each.name for each in factors), *nested, *crossed]

@@ -139,7 +139,8 @@ def _permuted(results: Sequence[Result], correction: Correction, permutations: i
             return None
         raise InputError(
             f"Correcting by {NAMES[correction]} needs two groups or conditions, or a value to test against, "
-            "with no covariates and every outcome in every unit. Holm's method and the FDR need none of that."
+            "with no covariates or blocks, and every outcome in every unit. "
+            "Holm's method and the FDR need none of that."
         )
     sizes = [len(each) for each in samples]
     arrangements = 2 ** min(sizes[0] - 1, 60) if len(sizes) == 1 else comb(sum(sizes), sizes[0]) // 2

@@ -20,7 +20,7 @@ _SHARED, _MOST_TIME_POINTS = 0.8, 200
 
 def rows_with(design: Design, outcome: str) -> pd.DataFrame:
     """Return the rows in which an outcome has a value, without the columns of the other outcomes."""
-    names = [outcome, design.time, *(each.column for each in design.groupings)]
+    names = [outcome, design.time, *(each.column for each in (*design.groupings, *design.blocks))]
     names += [each.name for each in design.factors] + [each.name for each in design.covariates]
     return design.frame[list(dict.fromkeys(filter(None, names)))].dropna(subset=outcome)
 

@@ -26,6 +26,7 @@ from nissl.designs.amounts.hypotheses import (
 from nissl.designs.amounts.means import UNIT, covariates_of
 from nissl.designs.amounts.unequal_spreads import CHOSEN, NOTE, has_unequal_spreads, welch_test
 from nissl.designs.result import step
+from nissl.findings import MethodStep
 from nissl.phrases import listed
 from nissl.stats.fitting.convergence import minimise
 from nissl.study.design import Factor
@@ -37,6 +38,10 @@ _SATTERTHWAITE = step(
     "satterthwaite1946",
 )
 _SANDWICH = step("The mixed model's errors were sandwich estimates from each unit's scores, group by group.")
+_WEIGHTED = step(
+    "Each group was weighted by the inverse of its residual variance within the blocks, and the degrees of freedom "
+    "were at most those of the smallest group."
+)
 _NOT_SPHERICAL = step(
     "Where John's test rejected sphericity among the units with every cell (p < 0.1), both degrees of freedom of a "
     "within effect were multiplied by those units' Greenhouse–Geisser ε.",
@@ -72,11 +77,16 @@ def random_effects(
 class MixedModel:
     """A mean for each cell and a slope for each covariate, with independent `random_effects`.
 
-    `groupings` maps the columns of the ids to their nouns, the units' first.
+    `groupings` maps the columns of the ids to their nouns, the units' first. `blocks` does so for groups of units.
     """
 
     def __init__(
-        self, factors: Sequence[Factor], means: pd.DataFrame, outcome: str, groupings: Mapping[str, str]
+        self,
+        factors: Sequence[Factor],
+        means: pd.DataFrame,
+        outcome: str,
+        groupings: Mapping[str, str],
+        blocks: Mapping[str, str],
     ) -> None:
         self.factors, self.notes = factors, list[str]()
         covariates = covariates_of(means).to_numpy()
@@ -92,21 +102,48 @@ class MixedModel:
         self.is_fitted = self.degrees >= 2 and self.scale > 1e-11 * np.abs(values).max()
         if not self.is_fitted:
             return
+        groupings = {**blocks, **groupings}
         named = random_effects(factors, means, groupings)
-        blocks = [block for _, block in named]
+        effects = [each for _, each in named]
         self.step = step(
             "A linear mixed model was fitted by REML, with fixed effects of the factors"
             f"{', their interactions and the covariates' if self.covariates else ' and their interactions'}, and "
             f"uncorrelated random effects: {listed((name for name, _ in named), most=len(named))}."
         )
-        random, known = sparse.hstack(blocks, format="csc"), np.c_[fixed, residuals / self.scale]
-        self.sizes = [each.shape[1] for each in blocks]
+        random, known = sparse.hstack(effects, format="csc"), np.c_[fixed, residuals / self.scale]
+        self.most_degrees, self.weighting = float(self.degrees), list[MethodStep]()
+        if blocks and (weights := self._weights(means, fixed, residuals, list(blocks)[-1])) is not None:
+            random, known = (sparse.diags_array(weights) @ random).tocsc(), known * weights[:, None]
+        self.sizes = [each.shape[1] for each in effects]
         self.products = (random.T @ random).tocsc(), random.T @ known, known.T @ known
         self.complete = self._complete_units(means.assign(**{outcome: residuals}), outcome)
         self._fit()
         self.influence: Floats | None = None
         if all(means.groupby(each)[UNIT].nunique().max() == 1 for each in groupings):
             self._allow_for_spreads(means, fixed, random, values - fixed @ self.coefficients)
+
+    def _weights(self, means: pd.DataFrame, fixed: Floats, residuals: Floats, block: str) -> Floats | None:
+        """Return the inverse spread of each row's group inside the blocks, or None if the groups' are alike."""
+        groups = (
+            cell_matrix([each for each in self.factors if each.levels and not each.is_within], means).T > 0
+        )
+        groups, rows = groups[groups.any(axis=1)], pd.DataFrame(np.c_[fixed, residuals])
+        by_block = rows.groupby(means[block].to_numpy())
+        centred, sizes = (
+            (rows - by_block.transform("mean")).to_numpy(),
+            by_block[0].transform("size").to_numpy(),
+        )
+        left = centred[:, -1] - centred[:, :-1] @ np.linalg.lstsq(centred[:, :-1], centred[:, -1], 1e-9)[0]
+        is_shared = sizes > 1
+        left, shared = left[is_shared] / np.sqrt(1 - 1 / sizes[is_shared]), groups[:, is_shared]
+        if not has_unequal_spreads(shared, left):
+            return None
+        spreads = np.array([left[each].std(ddof=1) for each in shared]) @ groups
+        if spreads.min() <= 1e-6 * spreads.max():
+            return None
+        self.most_degrees = min(self.most_degrees, min(means[UNIT][each].nunique() for each in groups) - 1)
+        self.weighting = [CHOSEN, _WEIGHTED]
+        return np.asarray(np.sqrt(np.mean(spreads**2)) / spreads)
 
     def _complete_units(self, residuals: pd.DataFrame, outcome: str) -> Floats:
         """Return the residuals, units by within cells, of the units that lack no cell."""
@@ -194,7 +231,7 @@ class MixedModel:
     def _satterthwaite(self, row: Floats) -> float:
         slopes = self.slopes @ row @ row
         degrees = 2 * (row @ self.covariance @ row) ** 2 / abs(slopes @ self.uncertainty @ slopes)
-        return float(np.clip(degrees, 1, self.degrees))
+        return float(np.clip(degrees, 1, max(self.most_degrees, 1)))
 
     def test(self, weights: Weights) -> Tested | None:
         """Return the test of a hypothesis, or None if the data do not determine it."""
@@ -215,7 +252,7 @@ class MixedModel:
             ):
                 test = robust.test and replace(robust.test, method="Welch-type test of a mixed model")
                 return replace(robust, test=test and test.after(self.step, CHOSEN, _SANDWICH))
-        steps = self.step, _SATTERTHWAITE
+        steps = self.step, _SATTERTHWAITE, *self.weighting
         if value is not None:
             error = float(np.sqrt(variances[0]))
             return Tested(

@@ -169,7 +169,7 @@ def _adjusted_p(design: Design, factor: Factor, groups: pd.Series, outcome: Vari
 def _candidates(measured: Measured, design: Design, outcome: Variable | None) -> dict[str, pd.Series]:
     """Return the columns that have no role in the design: amounts and dates as floats, categories as text."""
     used = {each.name for each in design.factors} | {each.name for each in design.covariates}
-    used |= {each.column for each in design.groupings}
+    used |= {each.column for each in (*design.groupings, *design.blocks)}
     used |= {outcome.name, outcome.event} if outcome else set()
     used |= {each.name for each in measured.outcomes} | {each.event for each in measured.outcomes}
     frame, found = measured.table.frame.loc[design.frame.index], {}

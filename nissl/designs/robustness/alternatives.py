@@ -99,7 +99,7 @@ def _scales(measured: Measured, prepared: Prepared, parameters: DesignParameters
     is_one_way = len(design.factors) == (1 if parameters.against is None else 0) and not parameters.trend
     is_ranked = any(each.kind == "ordered" for each in outcomes)
     has_groups = is_one_way and all(each.levels for each in design.factors)
-    if parameters.analysis == "relate" or (has_groups and not is_ranked):
+    if parameters.analysis == "relate" or (has_groups and not is_ranked and not design.blocks):
         found.append(Alternative(SCALE, _VALUES, _RANKS, {"ranks": True}))
     # A recipe's values are not known when its plan is made, so it says which transform suits them.
     transform = measured.transform if measured.outcomes else _suitable_transform(prepared)

@@ -25,6 +25,8 @@ class Ids:
     may_be: list[PossibleUnit]
     blocks: list[PossibleUnit] = field(default_factory=list)
     """Complete blocks, which are the unit only where no id has several rows."""
+    groups: list[PossibleUnit] = field(default_factory=list)
+    """Those that are called like litters or cages, whether or not they could be the unit."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def find_ids(candidates: list[PossibleUnit], evidence: Evidence) -> Ids:
             is_id = evidence.is_id(each, [one for one in finer if one.lies_in(each)])
         if is_id != "no":
             (sure if is_id == "yes" else may_be).insert(0, each)
-    return Ids(sure, may_be, [each for each in complete if _are_complete_blocks(each, evidence)])
+    return Ids(sure, may_be, [each for each in complete if _are_complete_blocks(each, evidence)], litters)
 
 
 def choose_unit(ids: Ids, evidence: Evidence) -> PossibleUnit | None:
@@ -77,7 +79,7 @@ def choose_unit(ids: Ids, evidence: Evidence) -> PossibleUnit | None:
         if coarsest and readings[0].repeats:
             readings = _inner_or_outer(coarsest[0], assigned, readings, evidence)
     doubts = [each for each in ids.may_be if _would_change(each, readings, evidence)]
-    are_blocks = not assigned and len(readings) == 1 and _may_be_blocks(readings[0], evidence)
+    are_blocks = not assigned and len(readings) == 1 and may_be_blocks(readings[0], evidence)
     if len(readings) > 1 or doubts or are_blocks:
         raise _question([*doubts, *readings], has_rows=not readings or are_blocks)
     return readings[0] if readings else None
@@ -269,7 +271,7 @@ def _among_crossing(crossing: list[PossibleUnit], evidence: Evidence) -> list[Po
     return readings
 
 
-def _may_be_blocks(groups: PossibleUnit, evidence: Evidence) -> bool:
+def may_be_blocks(groups: PossibleUnit, evidence: Evidence) -> bool:
     """Return whether groups of unknown name hold a few rows of each level, as litters of mixed genotypes do."""
     held = partitions.sizes(partitions.crossed(groups.codes, evidence.likeness.cells))
     is_ragged = bool(evidence.factors) and np.median(held) <= MANY and held.min() < held.max() > 1

@@ -1,7 +1,7 @@
 """Which rows of a table belong together, given what is compared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from nissl.study.hints import Hint, hint_of, suggests_clock
 from nissl.study.measured import Measured
 from nissl.study.stated import ROWS, stated_for
 from nissl.study.units import partitions
+from nissl.study.units.blocks import blocks_around
 from nissl.study.units.candidates import PossibleUnit, candidate_of, candidates_in
 from nissl.study.units.choosing import ChosenUnits, Ids, choose_unit, find_ids, hierarchy_under
 from nissl.study.units.evidence import Evidence
@@ -29,6 +30,8 @@ class Structure:
     single: list[str]
     row: str
     notes: list[str]
+    blocks: list[PossibleUnit] = field(default_factory=list)
+    """Groups of whole units."""
 
 
 def structure_of(
@@ -62,7 +65,8 @@ def structure_of(
     has_trials = has_trials and not any(2 * table.frame[name].nunique() <= len(table.frame) for name in times)
     row = measured.row or _ROWS_OF_NWB.get(table.name, "trial" if has_trials else "row")
     nouns = [each.noun for each in sorted(single, key=lambda each: each.hint)]
-    return Structure(hierarchy.nested, hierarchy.crossed, nouns, row, hierarchy.notes)
+    blocks = blocks_around(next(iter(hierarchy.nested), None), ids, evidence)
+    return Structure(hierarchy.nested, hierarchy.crossed, nouns, row, hierarchy.notes, blocks)
 
 
 def ids_of(table: Table) -> list[PossibleUnit]:

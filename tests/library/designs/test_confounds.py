@@ -60,8 +60,8 @@ def test_relatives_of_the_outcome_and_of_the_label_are_no_confounds():
 
 
 def test_a_grouping_that_is_alike_and_uneven_is_the_first_caveat_and_ids_are_none():
-    nest = np.repeat(range(5), 8)
-    nest[[0, 39]] = 4, 0
+    nest = np.repeat(range(4), 10)  # Too few to be blocks.
+    nest[[0, 1, 38, 39]] = 3, 2, 1, 0
     volume = nest + NOISE[0] / 3
     found = compared(volume=volume, nest=[f"N{each}" for each in nest], **{"person.1": range(40)})
     assert found.estimates[0].p < 0.001 and len(found.caveats) == 1
