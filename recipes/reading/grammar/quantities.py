@@ -30,7 +30,9 @@ def ask_about_quantities(draft: Draft) -> None:
         column = item.column
         is_amount = column.is_numeric and not (column.event or flag_of(column)[0])
         if is_amount and column.name in used and (said := _governing(draft, item)):
-            question = f"I cannot work out {quoted(*said)} of {column.shown}. Add that as a column, or choose."
+            question = (
+                f"I cannot work out {quoted(*said)} of {column.shown}. Add that as a column, or choose."
+            )
             draft.ask(question, {f"Use {column.shown} as it is": None})
             _pass_over(draft, said)
     _read_reports(draft)
