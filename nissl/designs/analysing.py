@@ -1,6 +1,7 @@
 """The one way into the statistics: any measure, under any design."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -26,7 +27,7 @@ from nissl.designs.robustness import alternatives
 from nissl.designs.robustness.grid import is_wanted
 from nissl.designs.robustness.refitting import Question, analysis_of
 from nissl.errors import InputError
-from nissl.findings import Preview, Statement
+from nissl.findings import Exclusion, Preview, Statement
 from nissl.phrases import counted, left_out, listed
 from nissl.study.design import Design, Factor
 from nissl.study.measured import Choice, Measured
@@ -38,21 +39,57 @@ __all__ = ["analyse", "measures_of", "prepare", "preview", "report_rows", "resul
 
 def preview(measured: Measured, parameters: DesignParameters) -> Preview:
     """Return what `analyse` would do, for the plan card. Raises Ambiguous where the design is in doubt."""
-    prepared = prepare(measured, parameters)
+    whole = prepare(measured, parameters)
+    prepared = _as_analysed(measured, whole, parameters)
     design = prepared.design
     details = [f"Design: {design.line()}", *(_sizes(design, each) for each in design.factors if each.levels)]
+    details.append(_other_groupings(design))
     if design.covariates:
         details.append(f"Adjusted for {listed(each.shown for each in design.covariates)}")
     if len(prepared.outcomes) > 1 and parameters.analysis == "compare":
         details.append(f"The {len(prepared.outcomes)} outcomes are corrected as one family")
     details += _foreseen(measured, prepared, parameters)
     details += [
-        _plan_of_checks(measured, prepared, parameters),
+        _plan_of_checks(measured, whole, parameters),
         *design.notes,
         *design.doubts,
         left_out(prepared.exclusions),
     ]
     return Preview(title=_title(prepared, parameters), unit=design.unit, details=list(filter(None, details)))
+
+
+def _as_analysed(measured: Measured, prepared: Prepared, parameters: DesignParameters) -> Prepared:
+    """Return a comparison with just the rows that it will use, where those are the same for all its outcomes."""
+    design, outcomes = prepared.design, prepared.outcomes
+    if parameters.analysis != "compare" or families.members(design, outcomes, parameters)[0][0] is not design:
+        return prepared
+    exclusions = list(prepared.exclusions)
+    # A recipe's values are not known when its plan is made.
+    if not measured.outcomes:
+        is_empty = design.frame[[each.name for each in outcomes]].isna()
+        if is_empty.all(axis=None) or (is_empty.any(axis=1) != is_empty.all(axis=1)).any():
+            return prepared
+        exclusions += [each for outcome in outcomes for each in _without_value(design, outcome)]
+        design = replace(design, frame=design.frame[~is_empty.any(axis=1)])
+    with suppress(InputError):
+        present = comparing.with_present_levels(design, outcomes[0], parameters.against is None)
+        used = comparing.comparable(present, parameters.against, parameters.trend)[0]
+        if len(used.frame) < len(design.frame) and not measured.outcomes:
+            # Only a fit tells whether this kind of outcome is compared as an amount.
+            used = _compare(measured, design, outcomes[0], parameters, is_brief=True).design
+        if dropped := used.exclusions[len(design.exclusions) :]:
+            design, exclusions = used, [*exclusions, *dropped]
+    return replace(prepared, design=design, exclusions=exclusions)
+
+
+def _other_groupings(design: Design) -> str:
+    """Return the card's line on the groupings beside the unit, such as "Also grouped by 40 slices (nested)"."""
+    parts = [
+        f"{counted(design.frame[each.column].nunique(), each.noun)} "
+        f"({'crossed with' if each.is_crossed else 'nested in'} the {design.unit})"
+        for each in design.groupings[1:]
+    ]
+    return f"Also grouped by {listed(parts, most=len(parts))}" if parts else ""
 
 
 def analyse(
@@ -84,6 +121,8 @@ def analyse(
         case _:
             statement = report(results, figure)
     report_rows(measured, prepared)
+    known = len(prepared.design.exclusions)
+    output.record_exclusions(dict.fromkeys(one for each in results for one in each.design.exclusions[known:]))
     write_up(results, parameters)
     if analysis := repeatable(measured, prepared, parameters, results):
         robustness.check(analysis, parameters.robustness)
@@ -256,9 +295,7 @@ def report_rows(measured: Measured, prepared: Prepared) -> None:
     design = prepared.design
     output.record_exclusions(prepared.exclusions)
     for outcome in () if prepared.is_imputed else prepared.outcomes:
-        rows, is_empty = design.frame.index, design.frame[outcome.name].isna().to_numpy()
-        lacking = (f"no value for {outcome.shown}", rows[is_empty])
-        output.record_exclusions(design.ids.exclusions([lacking], rows[~is_empty], design.row))
+        output.record_exclusions(_without_value(design, outcome))
     for variable in (*prepared.outcomes, *(each.variable for each in design.factors), *design.covariates):
         for doubt in measured.table.meaning(variable.name).caveats:
             output.caveat(doubt)
@@ -268,6 +305,12 @@ def report_rows(measured: Measured, prepared: Prepared) -> None:
         output.note(note)
     if design.single:
         output.caveat(f"All rows come from one {design.single[0]}, so the result need not hold for others.")
+
+
+def _without_value(design: Design, outcome: Variable) -> list[Exclusion]:
+    rows, is_empty = design.frame.index, design.frame[outcome.name].isna().to_numpy()
+    lacking = (f"no value for {outcome.shown}", rows[is_empty])
+    return design.ids.exclusions([lacking], rows[~is_empty], design.row)
 
 
 def _sizes(design: Design, factor: Factor) -> str:

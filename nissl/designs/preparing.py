@@ -102,6 +102,7 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         selection.rows,
         amounts=amounts,
         pairing=parameters.pairing,
+        models_items=parameters.analysis == "compare",
     )
     if fixed:
         note = f"The rows kept are all alike in {listed(fixed)}, which therefore plays no part."

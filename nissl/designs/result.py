@@ -15,7 +15,15 @@ from nissl.study.variables import Variable
 
 Interval = tuple[float, float]
 Role = Literal[
-    "effect", "interaction", "contrast", "simple effect", "slope", "correlation", "summary", "score"
+    "effect",
+    "interaction",
+    "contrast",
+    "simple effect",
+    "slope",
+    "correlation",
+    "summary",
+    "score",
+    "covariate",
 ]
 
 Steps = tuple[MethodStep, ...]
@@ -116,3 +124,5 @@ class Result:
     post_hoc: str = ""
     """The name of the method that was asked for in place of Holm's. Some contrasts may not admit it."""
     steps: Steps = ()
+    covariates: list[Estimate] = field(default_factory=list)
+    """The coefficients of what was adjusted for. Nobody asked about them, so they are only saved in the table."""

@@ -12,7 +12,7 @@ from nissl.study.design import Design, Factor, Grouping
 from nissl.study.hints import suggests_clock
 from nissl.study.kinds import is_coded_category, is_evenly_stepped, levels_in_order, variable_of
 from nissl.study.measured import Measured
-from nissl.study.questions import require_known_censoring, require_known_codes
+from nissl.study.questions import require_known_censoring, require_known_codes, require_known_items
 from nissl.study.stated import stated_for
 from nissl.study.units import partitions
 from nissl.study.units.candidates import PossibleUnit
@@ -37,13 +37,14 @@ def design_of(
     *,
     amounts: Sequence[str] = (),
     pairing: str = "found",
+    models_items: bool = True,
 ) -> Design:
     """Return the design that compares or relates `outcomes` to `factors`.
 
     `amounts` are factors that enter as slopes, however few values they have. `rows` are those of the table to use,
     while its structure is inferred from all of them. `unit` names a column or "rows", and `pairing` is "paired" or
     "unpaired". Raises Ambiguous, with one of these two as its parameter, where the values allow two readings,
-    or with `facts` where a column's kind is in doubt.
+    or with `facts` where a column's kind is in doubt. Only an analysis that `models_items` asks which columns are.
 
     >>> frame = pd.DataFrame({"tag": np.repeat(range(4101, 4107), 5), "line": ["WT"] * 15 + ["KO"] * 15})
     >>> design_of(Measured(Table("cells", frame.assign(size=np.arange(30.0)))), ["size"], ["line"]).line()
@@ -67,6 +68,8 @@ def design_of(
     slopes = [name for name in names if not _has_levels(table, variables[name], name in slopes)]
     with_levels = [name for name in names if name not in slopes]
     structure = structure_of(measured, outcomes, with_levels, slopes, covariates, unit, pairing)
+    if models_items:
+        require_known_items(structure.undecided)
     adjusted = [_as_covariate(table, name) for name in covariates]
 
     columns = {name: table.labels(name) for name in (*with_levels, *(v.name for v in adjusted if v.levels))}

@@ -1,7 +1,7 @@
 """Questions about what a column is, where its values allow two readings. The answers are facts."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -63,6 +63,16 @@ def require_known_codes(table: Table, name: str) -> None:
     if is_unexplained and is_coded_category(table, name) and variable_of(table, name).kind == "ordered":
         question = f"{name} has only the values 1 to {len(codes)}. Are they codes of categories, or amounts?"
         raise Ambiguous(question, ASKED, [f"{name}.kind=category", f"{name}.kind=amount"])
+
+
+def require_known_items(undecided: Sequence[str]) -> None:
+    """Raise Ambiguous if any of these columns, which cross the units, may be items or finer classes of a factor."""
+    for name in undecided:
+        question = (
+            f"Each value of {name} belongs to one of the groups. Are these finer classes of the groups, such as "
+            "cell types (category)? Or are they a sample that the result should hold beyond, such as stimuli (id)?"
+        )
+        raise Ambiguous(question, ASKED, [f"{name}.kind=category", f"{name}.kind=id"])
 
 
 def _status_columns(table: Table, name: str, used: Collection[str]) -> list[str]:

@@ -16,6 +16,7 @@ from nissl.designs.amounts.hypotheses import (
     f_test,
     is_estimable,
     t_test,
+    with_covariates,
 )
 from nissl.designs.amounts.means import UNIT, covariates_of
 from nissl.designs.amounts.unequal_spreads import CHOSEN, NOTE, has_unequal_spreads, welch_test
@@ -66,7 +67,8 @@ class UnitModel:
         self.between = [each for each in factors if not each.is_within]
         self.within = [each for each in factors if each.is_within]
         units = means.drop_duplicates(UNIT)
-        covariates = covariates_of(units).to_numpy()
+        self.adjusted = covariates_of(units)
+        covariates = self.adjusted.to_numpy()
         matrix = np.c_[cell_matrix(self.between, units), covariates]
         self.covariates = covariates.shape[1]
         self.solver = np.linalg.pinv(matrix, 1e-10)
@@ -92,9 +94,9 @@ class UnitModel:
         changes = self.residuals[:, 1:] if has_slope else self.residuals - levels[:, None]
         return has_unequal_spreads(self.groups, levels, np.linalg.norm(changes, axis=1))
 
-    def test(self, weights: Weights) -> Tested | None:
+    def test(self, weights: Weights, of_covariates: Floats | None = None) -> Tested | None:
         """Return the test of a hypothesis, or None if the data do not determine it."""
-        between = np.pad(cell_weights(self.between, weights), ((0, 0), (0, self.covariates)))
+        between = with_covariates(cell_weights(self.between, weights), self.covariates, of_covariates)
         if not is_estimable(between, self.projection):
             return None
         within = cell_weights(self.within, weights).T

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from nissl.designs.amounts.anova import UnitModel, unit_scores
+from nissl.designs.amounts.covariates import covariate_estimates
 from nissl.designs.amounts.families import with_holm
 from nissl.designs.amounts.hypotheses import Tested, Weights, at_level, effect_of
 from nissl.designs.amounts.means import UNIT, cell_means, rows_with, summaries, with_time_points
@@ -59,10 +60,7 @@ def compare(
     design = with_present_levels(design, outcome, needs_groups=against is None)
     if design.frame.empty:
         raise InputError(f"{outcome.shown} has no values.")
-    design, shared = _between_where_few_repeat(design if trend else with_time_points(design))
-    unshared: list[str] = []
-    if against is None and not trend:
-        design, unshared = _at_shared_levels(design)
+    design, shared, unshared = comparable(design, against, trend)
     means = cell_means(design, outcome.name)
     is_serial = bool(design.time) and not design.groupings
     is_plain = len(design.factors) == 1 and bool(design.factors[0].levels) and against is None and not trend
@@ -91,6 +89,9 @@ def compare(
         if has_series and not (trend or is_brief or result.obstacle) and against is None:
             result.estimates.extend(_further_slopes(design, outcome))
         if not is_brief:
+            result.covariates.extend(
+                () if obstacle else covariate_estimates(design, tests.model, tests.means)
+            )
             result.caveats.extend(shape_caveats(design, outcome.name, means, result.estimates[0], against))
     result.caveats.extend(f"Left out: {each}, where a whole group has no values." for each in unshared)
     chosen = [step(f"The values at {each} were left out, as a whole group had none.") for each in unshared]
@@ -111,6 +112,23 @@ def compare(
         estimates = [*estimates, *summaries(design, outcome.name, means, ranks)]
     result = replace(result, design=design, points=means, steps=(*chosen, *result.steps))
     return replace(result, estimates=estimates, obstacle=obstacle or result.obstacle)
+
+
+def comparable(design: Design, against: float | None, trend: bool) -> tuple[Design, int, list[str]]:
+    """Return the design of the rows that can be compared, with the others among its exclusions.
+
+    With it come the number of units that were in several groups, and the levels that a whole group lacked.
+    """
+    design, shared = _between_where_few_repeat(design if trend else with_time_points(design))
+    design, unshared = _at_shared_levels(design) if against is None and not trend else (design, [])
+    return design, shared, unshared
+
+
+def _with_rows(design: Design, kept: pd.Series, reason: str) -> Design:
+    """Return the design of the rows that are `kept`, with the others counted as left out."""
+    rows = design.frame.index
+    dropped = design.ids.exclusions([(reason, rows[~kept])], rows[kept], design.row)
+    return replace(design, frame=design.frame[kept], exclusions=[*design.exclusions, *dropped])
 
 
 def _further_slopes(design: Design, outcome: Variable) -> list[Estimate]:
@@ -166,11 +184,11 @@ def _between_where_few_repeat(design: Design) -> tuple[Design, int]:
     if repeats.sum() >= min(_FEWEST_REPEATS, len(repeats) / 3):
         return design, 0
     sizes = levels.map(units.groupby(levels).nunique()) + levels.map(factor.levels.index) / len(factor.levels)
-    frame = design.frame[sizes == sizes.groupby(units).transform("min")]
-    present = [each for each in factor.levels if (frame[factor.name] == each).any()]
-    if len(present) < len(factor.levels):
+    kept = sizes == sizes.groupby(units).transform("min")
+    if not set(factor.levels) <= set(levels[kept]):
         return design, 0
-    return replace(design, frame=frame, factors=[replace(factor, is_within=False)]), int(repeats.sum())
+    design = _with_rows(design, kept, f"their {design.unit} counts in a smaller group")
+    return replace(design, factors=[replace(factor, is_within=False)]), int(repeats.sum())
 
 
 def _at_shared_levels(design: Design) -> tuple[Design, list[str]]:
@@ -186,9 +204,10 @@ def _at_shared_levels(design: Design) -> tuple[Design, list[str]]:
             continue
         kept = replace(factor, levels=[level for level in factor.levels if level not in lacking])
         factors = [kept if each is factor else each for each in design.factors]
-        design = replace(design, frame=frame[~frame[factor.name].isin(lacking)], factors=factors)
         levels = listed(map(factor.variable.level, lacking))
         unshared.append(f"{factor.variable.shown} {levels}")
+        reason = f"a whole group has no values at {unshared[-1]}"
+        design = replace(_with_rows(design, ~frame[factor.name].isin(lacking), reason), factors=factors)
     return design, unshared
 
 

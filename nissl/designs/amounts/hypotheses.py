@@ -56,6 +56,13 @@ def cell_weights(factors: Sequence[Factor], weights: Weights) -> Floats:
     return rows
 
 
+def with_covariates(cells: Floats, count: int, of_covariates: Floats | None) -> Floats:
+    """Return weights on the cells and then on `count` covariates: those on the `cells`, unless the others are given."""
+    if of_covariates is None:
+        return np.pad(cells, ((0, 0), (0, count)))
+    return np.pad(of_covariates, ((0, 0), (cells.shape[1], 0)))
+
+
 def _average(factor: Factor) -> Floats:
     count = len(factor.levels)
     return np.full((1, count), 1 / count) if count else np.array([[1.0, 0.0]])

@@ -22,6 +22,7 @@ from nissl.designs.amounts.hypotheses import (
     f_test,
     is_estimable,
     t_test,
+    with_covariates,
 )
 from nissl.designs.amounts.means import UNIT, covariates_of
 from nissl.designs.amounts.unequal_spreads import CHOSEN, NOTE, has_unequal_spreads, welch_test
@@ -89,7 +90,8 @@ class MixedModel:
         blocks: Mapping[str, str],
     ) -> None:
         self.factors, self.notes = factors, list[str]()
-        covariates = covariates_of(means).to_numpy()
+        self.adjusted = covariates_of(means)
+        covariates = self.adjusted.to_numpy()
         matrix = np.c_[cell_matrix(factors, means), covariates]
         self.covariates = covariates.shape[1]
         # Empty cells have no coefficient, so the fit is on a basis of those that can be estimated.
@@ -233,9 +235,9 @@ class MixedModel:
         degrees = 2 * (row @ self.covariance @ row) ** 2 / abs(slopes @ self.uncertainty @ slopes)
         return float(np.clip(degrees, 1, max(self.most_degrees, 1)))
 
-    def test(self, weights: Weights) -> Tested | None:
+    def test(self, weights: Weights, of_covariates: Floats | None = None) -> Tested | None:
         """Return the test of a hypothesis, or None if the data do not determine it."""
-        rows = np.pad(cell_weights(self.factors, weights), ((0, 0), (0, self.covariates)))
+        rows = with_covariates(cell_weights(self.factors, weights), self.covariates, of_covariates)
         if not is_estimable(rows, self.basis @ self.basis.T):
             return None
         rows = rows @ self.basis

@@ -85,6 +85,11 @@ def compare(
         )
     else:
         return None
+    result = replace(
+        result,
+        estimates=[each for each in result.estimates if each.role != "covariate"],
+        covariates=[each for each in result.estimates if each.role == "covariate"],
+    )
     result.estimates.sort(key=lambda each: not (each.role == "effect" and each.terms == (main_effect,)))
     return replace(result, caveats=[*result.caveats, *crossed_caveats(design)], obstacle=_obstacle(result))
 

@@ -172,7 +172,7 @@ def with_score_tests(design: Design, y: np.ndarray, estimates: list[Estimate]) -
         return estimates
     found = []
     for estimate in estimates:
-        if estimate.role in ("contrast", "simple effect"):
+        if estimate.role in ("contrast", "simple effect", "covariate"):
             found.append(estimate)
             continue
         fitted = converged_glm(y, np.c_[full[:, 0], model.without(estimate.terms)], families.Binomial()).mu
@@ -235,6 +235,9 @@ def ratio_estimates(
         one, other = sorted(model.factors, key=lambda each: not each.control)
         cells = [(pair, {other.name: level}) for level in other.levels for pair in pairs_of(one)]
         later += with_holm([between("simple effect", one, pair, at) for pair, at in cells])
+    start = model.values.shape[1] - len(model.covariates)
+    for column, (name, levels, spread) in enumerate(model.covariates, start):
+        later.append(ratio("covariate", (name,), np.eye(len(fit.values))[column] / spread, levels))
     if not estimates:
         raise InputError(f"The data are too few to bound the {quantity} or to test it.")
     return [replace(each, steps=steps) for each in (*estimates, *(each for each in later if each.interval))]

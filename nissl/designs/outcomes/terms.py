@@ -1,12 +1,13 @@
 """The columns of a linear model of a design's factors, their interactions and its covariates."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 
-from nissl.designs.outcomes.units import covariate_columns
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
 from nissl.study.design import Design, Factor
@@ -19,6 +20,8 @@ class ModelMatrix:
     factors: list[Factor]
     values: np.ndarray
     terms: dict[tuple[str, ...], list[int]]
+    covariates: list[tuple[str, tuple[str, ...], float]]
+    """Of each of the last columns: its covariate, the two levels that it compares if any, and what it was divided by."""
 
     def without(self, term: tuple[str, ...]) -> np.ndarray:
         """Return the columns of all other terms."""
@@ -54,10 +57,11 @@ def model_matrix(design: Design) -> ModelMatrix:
             own = [np.prod(each, axis=0) for each in product(*(blocks[name].T for name in term))]
             terms[term] = list(range(len(columns), len(columns) + len(own)))
             columns += own
-    covariates = covariate_columns(design)
-    columns += [
-        ((each - each.mean()) / each.std()).to_numpy() for _, each in covariates.items() if each.std() > 0
-    ]
+    covariates = []
+    for name, levels, amounts in _covariates(design):
+        if amounts.std() > 0:
+            columns.append(((amounts - amounts.mean()) / amounts.std()).to_numpy())
+            covariates.append((name, levels, float(amounts.std())))
     values = np.column_stack(columns)
     if np.linalg.matrix_rank(np.c_[np.ones(len(values)), values]) <= values.shape[1]:
         names = [*blocks, *(each.name for each in design.covariates)]
@@ -66,4 +70,16 @@ def model_matrix(design: Design) -> ModelMatrix:
         )
     if len(values) < values.shape[1] + 3:
         raise InputError(f"{counted(len(values), design.row)} are too few for a model with so many terms.")
-    return ModelMatrix(design.factors, values, terms)
+    return ModelMatrix(design.factors, values, terms, covariates)
+
+
+def _covariates(design: Design) -> Iterator[tuple[str, tuple[str, ...], pd.Series]]:
+    """Yield each amount, and for a category an indicator of each level but its first, with those two levels."""
+    for each in design.covariates:
+        values = design.frame[each.name]
+        if values.dtype.kind in "iufb":
+            yield each.name, (), values.astype(float)
+            continue
+        first, *others = sorted(values.unique())
+        for level in others:
+            yield each.name, (level, first), (values == level).astype(float)

@@ -15,7 +15,7 @@ from nissl.designs.outcomes.units import unit_means, varies_in_units
 from nissl.designs.relations.correlations import pearson
 from nissl.designs.result import Result
 from nissl.findings import ALPHA
-from nissl.phrases import listed, number, p_value
+from nissl.phrases import counted, listed, number, p_value
 from nissl.study.design import Design, Factor
 from nissl.study.hints import hint_of
 from nissl.study.measured import Measured
@@ -30,6 +30,8 @@ _NOTHING = r"0|0\.0|none|no|-|nan"
 _MOST_CODES = 8
 _MOST_COLUMNS = 200
 _FEWEST_ON_EACH_SIDE = 20
+# With less of a factor's variance left within a grouping, an adjusted test's error is over twice as large.
+_LEAST_LEFT = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class PossibleConfound:
     """Whether it coincides, and is not plausibly the factor under another name."""
     adjusted_p: float | None = None
     """Of a grouping within which the outcome is alike: the factor's p once the grouping is allowed for."""
+    exceptions: str = ""
+    """If it nearly determines the factor, so that an adjusted test could show little: in which units it does not."""
 
 
 def screened(measured: Measured, result: Result) -> Result:
@@ -65,6 +69,11 @@ def worded(confounds: list[PossibleConfound]) -> tuple[str, list[str]]:
             obstacle = f"{text}, so an effect of one cannot be told from an effect of the other"
         elif each.coincides:
             caveats.append(f"Here {text}. Unless one follows from the other, either could be the cause.")
+        elif each.exceptions:
+            caveats.append(
+                f"{each.column} determines {each.factor} in all but {each.exceptions} ({each.detail}). Those are "
+                "too few to tell an effect of one from an effect of the other, and adjusting would not settle it."
+            )
         elif each.adjusted_p is not None:
             caveats.append(
                 f"The outcome differs by {each.column}, which is unevenly spread over {each.factor} "
@@ -98,6 +107,8 @@ def screen(measured: Measured, design: Design, outcome: Variable | None = None) 
                 confound = _of_category(design, factor, values, is_prior)
                 if confound and outcome and not confound.coincides and confound.p < ALPHA:
                     confound = replace(confound, adjusted_p=_adjusted_p(design, factor, values, outcome))
+                    if (confound.adjusted_p or 0) >= ALPHA:
+                        confound = replace(confound, exceptions=_exceptions(design, factor, values))
             elif is_prior or (outcome and _explains(design, factor, values, outcome)):
                 confound = _of_amount(design, factor, values, _is_date(measured.table.frame[name]))
                 if confound and not is_prior and _is_id(measured.table, name):
@@ -164,6 +175,17 @@ def _adjusted_p(design: Design, factor: Factor, groups: pd.Series, outcome: Vari
 
     p = p_beyond("group")
     return p if p_beyond("level") < ALPHA and np.isfinite(p) else None
+
+
+def _exceptions(design: Design, factor: Factor, groups: pd.Series) -> str:
+    """Return such as "2 of 90 mice" if so few differ from the usual level of their group. Otherwise return ""."""
+    rows = pd.DataFrame({"level": design.frame[factor.name], "group": groups})
+    units = rows.dropna().groupby(design.units).first()
+    levels = pd.get_dummies(units["level"], dtype=float)
+    by_group = levels.groupby(units["group"])
+    if (levels - by_group.transform("mean")).var().sum() >= _LEAST_LEFT * levels.var().sum():
+        return ""
+    return f"{len(units) - round(by_group.sum().max(axis=1).sum())} of {counted(len(units), design.unit)}"
 
 
 def _candidates(measured: Measured, design: Design, outcome: Variable | None) -> dict[str, pd.Series]:

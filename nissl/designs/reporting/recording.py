@@ -48,9 +48,9 @@ def report(results: Sequence[Result], figure: Figure | None = None) -> Statement
         )
     record_context(results)
     saving.save_figure(figure or figure_of(results), "groups")
-    output.save_table(
-        pd.DataFrame([_line(*each) for each in pairs if each[1].role != "summary"] or [{}]), "differences"
-    )
+    lines = [_line(*each) for each in pairs if each[1].role != "summary"]
+    lines += [_covariate_line(result, each) for result in results for each in result.covariates]
+    output.save_table(pd.DataFrame(lines or [{}]), "differences")
     output.save_table(
         pd.DataFrame([_line(*each) for each in pairs if each[1].role == "summary"]).dropna(axis=1, how="all"),
         "means",
@@ -150,6 +150,14 @@ def _line(result: Result, estimate: Estimate) -> dict[str, object]:
         "at": place_of(design, estimate) or None,
     }
     return table_line(estimate, _name(result, estimate, is_alone=False)) | about
+
+
+def _covariate_line(result: Result, estimate: Estimate) -> dict[str, object]:
+    covariate = next(each for each in result.design.covariates if each.name == estimate.terms[0])
+    contrast = (" over " if estimate.neutral else " minus ").join(map(covariate.level, estimate.levels))
+    name = f"{estimate.quantity} {result.outcome.name}: {covariate.shown} {contrast}".strip()
+    about = {"outcome": result.outcome.shown, "kind": estimate.role, "term": covariate.shown}
+    return table_line(estimate, name) | about | {"contrast": contrast or None}
 
 
 def table_line(estimate: Estimate, name: str) -> dict[str, object]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
+from statistics import fmean
 
 from nissl.designs.amounts.families import NAMES
 from nissl.designs.contrasts import is_against_control
@@ -15,6 +16,8 @@ from nissl.study.design import Design, Factor
 from nissl.study.variables import Variable
 
 _MOST_LISTED, _MOST_PAIRS, _MOST_WITH_CONTROL, _MOST_STEPS = 4, 6, 8, 12
+# The share of a difference that a reader would not miss in a figure.
+_UNSEEN = 0.05
 
 
 def holds(estimate: Estimate) -> bool:
@@ -85,7 +88,31 @@ def statement_of(results: Sequence[Result]) -> Statement:
         return cannot_tell(obstacle, " ".join([*sentences, method_of(best)]))
     if not holds(first) and first.correction != "clusters":
         sentences.insert(1, _ruled_out(best))
-    return Statement(verdict=_verdict(best), text=" ".join(filter(None, [*sentences, method_of(best)])))
+    sentences += [_beside_plain_means(best), method_of(best)]
+    return Statement(verdict=_verdict(best), text=" ".join(filter(None, sentences)))
+
+
+def _beside_plain_means(result: Result) -> str:
+    """Return that the differences are the model's, if one of them is not that of the means in the figure."""
+    cells = [each for each in result.estimates if each.role == "summary" and each.quantity == "mean"]
+    gaps = []
+    for each in (result.estimates[0], *(one for own in explaining(result) for one in own)):
+        if each.quantity != "difference" or not each.error or not each.levels:
+            continue
+        places = ({**each.at, each.terms[0]: level}.items() for level in each.levels)
+        first, second = ([cell.value for cell in cells if place <= cell.at.items()] for place in places)
+        if first and second:
+            plain = fmean(first) - fmean(second)
+            if (gap := abs(plain - each.value)) > _UNSEEN * max(abs(each.value), each.error):
+                gaps.append((gap, plain, each))
+    if not gaps:
+        return ""
+    _, plain, each = max(gaps, key=lambda found: found[0])
+    about = " in ".join(filter(None, [contrast_of(result.design, each), place_of(result.design, each)]))
+    return (
+        f"Differences are the model's estimates: for {about} it gives {number(each.value)}, where the figure's "
+        f"plain means give {number(plain)}."
+    )
 
 
 def cannot_tell(obstacle: str, text: str) -> Statement:
@@ -340,7 +367,7 @@ def _main_effect(result: Result, estimate: Estimate) -> str:
         contrast = contrast_of(result.design, estimate) + (f", {estimate.quantity}" if is_ratio else "")
         return f"{contrast} {value}" if contrast.startswith(term) else f"{term}, {contrast} {value}"
     if estimate.role == "slope":
-        return f"{term}, {estimate.quantity} per unit {value}" if is_ratio else value
+        return f"{term}, {estimate.quantity} per unit {value}" if is_ratio else f"{term}, slope {value}"
     return f"{term}, {statistics_of(estimate, is_full=False) or 'not tested'}"
 
 
@@ -417,14 +444,17 @@ def _means(result: Result) -> str:
 
 def method_of(result: Result) -> str:
     design, test = result.design, result.estimates[0].test
+    crossed = [each.noun for each in design.groupings if each.is_crossed]
     sizes = ", ".join(
         counted(count, noun)
         for noun, count in counts(design).items()
-        if noun == design.unit or count != design.units.nunique()
+        if noun in (design.unit, *crossed) or count != design.units.nunique()
     )
     text = f"The unit is the {design.unit} ({sizes})"
     if test:
         text += f"; {test.method}"
+        if crossed and "mixed model" in test.method:
+            text += f", with {listed(crossed)} as {'random effects' if crossed[1:] else 'a random effect'}"
         if design.covariates:
             text += f", adjusted for {listed(each.shown for each in design.covariates)}"
         if test.method.startswith("Welch") and result.notes:

@@ -53,6 +53,14 @@ class PossibleUnit:
         return "code" if coded >= 0.8 * len(self.labels) or is_lettered else "word"
 
     @cached_property
+    def is_free_text(self) -> bool:
+        """Whether most rows have words of their own, and no fixed number of them, as remarks do and ids do not."""
+        if self.hint.is_id or 2 * self.size <= np.count_nonzero(self.codes >= 0):
+            return False
+        lengths = np.array([len(each.split()) for each in self.labels])
+        return bool(np.median(lengths) >= 3 and np.bincount(lengths).max() < 0.9 * len(lengths))
+
+    @cached_property
     def serials(self) -> np.ndarray | None:
         """Each group's number, if the ids differ in nothing else."""
         if self.style == "number":

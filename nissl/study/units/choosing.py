@@ -36,11 +36,14 @@ class ChosenUnits:
     nested: list[PossibleUnit] = field(default_factory=list)
     crossed: list[PossibleUnit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    undecided: list[PossibleUnit] = field(default_factory=list)
+    """Columns that cross the unit, and may be items or only finer classes of a factor."""
 
 
 def find_ids(candidates: list[PossibleUnit], evidence: Evidence) -> Ids:
     """Return the candidates that are ids, with the beginnings of ids that have a repeat's number inside them."""
     complete = [each for each in candidates if each.hint.is_id or (each.codes >= 0).mean() >= 0.8]
+    complete = [each for each in complete if not each.is_free_text]
     # Before it is known whether ids start again in each group, what is constant within them may be a property.
     restarted = [
         each.within(factor)
@@ -96,6 +99,7 @@ def hierarchy_under(unit: PossibleUnit, ids: Ids, evidence: Evidence, pairing: s
         notes.append(f"The ids in {unit.source} start again in each {column.name}, so they are not paired.")
     nested = [unit]
     crossed: list[PossibleUnit] = []
+    undecided: list[PossibleUnit] = []
     for each in sorted(others, key=lambda each: (not each.lies_in(unit), each.size)):
         if each.lies_in(nested[-1]):
             nested.append(each)
@@ -103,8 +107,10 @@ def hierarchy_under(unit: PossibleUnit, ids: Ids, evidence: Evidence, pairing: s
             continue
         elif evidence.assigned(each) and each.repeats and each.hint != Hint.PART:
             is_new = not any(one.lies_in(each) or each.lies_in(one) for one in crossed)
-            if each.size >= MANY and is_new:
+            if each.size >= MANY and is_new and (each.hint.is_id or _is_dealt_out(each, unit)):
                 crossed.append(each)
+            elif each.size >= MANY and is_new and each.name == each.source and _is_shared(each):
+                undecided.append(each)
     numbered = [each for each in others if each.hint in (Hint.INDIVIDUAL, Hint.SESSION, Hint.PART)]
     for each in sorted(numbered, key=lambda each: (each.hint, each.size)):
         # Sessions and cells are often numbered from 1 in each animal.
@@ -114,7 +120,23 @@ def hierarchy_under(unit: PossibleUnit, ids: Ids, evidence: Evidence, pairing: s
             inner, below = each.within(above), nested[nested.index(above) + 1 :]
             if inner.size > above.size and all(one.lies_in(inner) for one in below):
                 nested.insert(nested.index(above) + 1, inner)
-    return ChosenUnits(nested, crossed, notes)
+    return ChosenUnits(nested, crossed, notes, undecided)
+
+
+def _is_dealt_out(groups: PossibleUnit, unit: PossibleUnit) -> bool:
+    """Return whether units meet these groups about equally often, and many each, as they do items and not classes."""
+    met = partitions.one_row_each(partitions.crossed(groups.codes, unit.codes))
+    units, items = partitions.sizes(groups.codes[met]), partitions.sizes(unit.codes[met])
+    rows = partitions.sizes(groups.codes)
+    # Chance alone gives a variance as large as the mean.
+    is_even = rows.var() <= max(1.5 * rows.mean(), (rows.mean() / 3) ** 2)
+    return bool(is_even and np.median(units) >= 2 and np.median(items) >= MANY)
+
+
+def _is_shared(groups: PossibleUnit) -> bool:
+    """Return whether most rows share their group with another."""
+    held = partitions.sizes(groups.codes)
+    return bool(2 * len(held) <= held.sum())
 
 
 def _are_complete_blocks(groups: PossibleUnit, evidence: Evidence) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from nissl.phrases import listed
 from nissl.study.hints import Hint, hint_of, suggests_clock
 from nissl.study.measured import Measured
 from nissl.study.stated import ROWS, stated_for
@@ -30,6 +31,8 @@ class Structure:
     single: list[str]
     row: str
     notes: list[str]
+    undecided: list[str]
+    """Columns that may be items or finer classes of a factor, where no stated unit settles that."""
     blocks: list[PossibleUnit] = field(default_factory=list)
     """Groups of whole units."""
 
@@ -64,9 +67,16 @@ def structure_of(
     times += [name for name in (*amounts, *factors) if stated_for(table, name).fields.get("kind") == "time"]
     has_trials = has_trials and not any(2 * table.frame[name].nunique() <= len(table.frame) for name in times)
     row = measured.row or _ROWS_OF_NWB.get(table.name, "trial" if has_trials else "row")
+    undecided = [each.name for each in hierarchy.undecided]
+    if unit and undecided:
+        hierarchy.notes.append(
+            f"{listed(undecided)} {'is' if len(undecided) == 1 else 'are each'} taken for finer classes, and "
+            f"not modelled. If its values are a sample, as stimuli are, say “{undecided[0]} is an id”."
+        )
+        undecided = []
     nouns = [each.noun for each in sorted(single, key=lambda each: each.hint)]
     blocks = blocks_around(next(iter(hierarchy.nested), None), ids, evidence)
-    return Structure(hierarchy.nested, hierarchy.crossed, nouns, row, hierarchy.notes, blocks)
+    return Structure(hierarchy.nested, hierarchy.crossed, nouns, row, hierarchy.notes, undecided, blocks)
 
 
 def ids_of(table: Table) -> list[PossibleUnit]:
