@@ -89,7 +89,9 @@ def _other_groupings(design: Design) -> str:
         f"({'crossed with' if each.is_crossed else 'nested in'} the {design.unit})"
         for each in design.groupings[1:]
     ]
-    return f"Also grouped by {listed(parts, most=len(parts))}" if parts else ""
+    line = f"Also grouped by {listed(parts, most=len(parts))}" if parts else ""
+    crossed = [each.column for each in design.groupings if each.is_crossed]
+    return f"{line}. If those are no sample, say “{crossed[-1]} is a category”" if crossed else line
 
 
 def analyse(

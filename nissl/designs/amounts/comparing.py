@@ -187,7 +187,7 @@ def _between_where_few_repeat(design: Design) -> tuple[Design, int]:
     kept = sizes == sizes.groupby(units).transform("min")
     if not set(factor.levels) <= set(levels[kept]):
         return design, 0
-    design = _with_rows(design, kept, f"their {design.unit} counts in a smaller group")
+    design = _with_rows(design, kept, f"the {design.unit} counts in a smaller group")
     return replace(design, factors=[replace(factor, is_within=False)]), int(repeats.sum())
 
 

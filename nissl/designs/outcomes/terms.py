@@ -21,7 +21,7 @@ class ModelMatrix:
     values: np.ndarray
     terms: dict[tuple[str, ...], list[int]]
     covariates: list[tuple[str, tuple[str, ...], float]]
-    """Of each of the last columns: its covariate, the two levels that it compares if any, and what it was divided by."""
+    """Of each of the last columns: its covariate, any two levels that it compares, and what it was divided by."""
 
     def without(self, term: tuple[str, ...]) -> np.ndarray:
         """Return the columns of all other terms."""

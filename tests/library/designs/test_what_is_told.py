@@ -39,7 +39,7 @@ def typed_cells(seed=0):
         f"{each} ({random.uniform(50, 99):.1f}%)" + ", other (1%)" * random.integers(3) for each in types
     ]
     y = (family == "Vip") + kind / 4 + random.normal(size=240)
-    mice = [f"m{each}" for each in random.integers(40, size=240)]
+    mice = [f"m{each}" for each in random.integers(400, 440, size=240)]
     return pd.DataFrame({"mouse": mice, "class": family, "subtype": types, "matches": matches, "y": y})
 
 
@@ -71,7 +71,7 @@ def test_crossed_items_stay_beside_a_stated_unit_and_are_on_the_card_and_in_the_
     frame = pd.DataFrame(
         {"subject": who, "face": item + 300, "mood": np.where(item < 6, "sad", "glad"), "y": y}
     )
-    card, text, _ = told(frame.sample(frac=0.85, random_state=0), "mood", unit="subject")
+    card, text, _ = told(frame.sample(frac=0.85, random_state=0), "mood", unit="subject", pairing="paired")
     assert "12 face IDs (crossed with the subject)" in card
     assert "12 face IDs" in text and "face ID as a random effect" in text
 
@@ -85,7 +85,7 @@ def test_the_card_and_the_result_count_the_same_rows_as_left_out(told):
     frame.loc[57:, "y"] = np.nan
     card, _, recorded = told(frame, "line", unit="mouse")
     assert [each.count for each in recorded.exclusions] == [3, 4]
-    assert left_out(recorded.exclusions) in card and "a (11 mice) and b (8)" in card
+    assert left_out(recorded.exclusions) in card and "line a (11 mice) and line b (8)" in card
     assert {each.name: each.value for each in recorded.findings}["count row"] == 53
 
 
@@ -93,8 +93,10 @@ def test_a_column_that_nearly_determines_the_groups_cannot_be_told_from_them():
     random = np.random.default_rng(3)
     driver = np.repeat(["north", "south", "east", "west"], 20)
     is_first = np.isin(driver, ["north", "south"])
-    y = 2 * is_first + (driver == "north") * 2 + random.normal(size=80)
     is_first[[0, 79]] = False, True
+    noise = random.normal(size=80)
+    noise[[0, 79]] = 0
+    y = 0.8 * is_first + (driver == "north") * 2 + noise
     frame = pd.DataFrame({"driver": driver, "class": np.where(is_first, "Sst", "Vip"), "y": y})
     (caveat,) = result(frame, "y", "class", unit="rows").caveats
     assert "driver determines class in all but 2 of 80 rows" in caveat and "p =" not in caveat
