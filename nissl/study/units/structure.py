@@ -31,7 +31,7 @@ class Structure:
     single: list[str]
     row: str
     notes: list[str]
-    undecided: list[str]
+    undecided: list[str] = field(default_factory=list)
     """Columns that may be items or finer classes of a factor, where no stated unit settles that."""
     blocks: list[PossibleUnit] = field(default_factory=list)
     """Groups of whole units."""
