@@ -1,6 +1,7 @@
 """Which of a thread's earlier steps a step repeats, and which it takes the place of."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,6 +37,12 @@ class Done:
     @property
     def target(self) -> object:
         return self.step.target or self.step.parameters.get("target") or ""
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The measures that the step names. With none, it may test any."""
+        named = self.step.parameters.get("measures")
+        return list(map(str, named)) if isinstance(named, list) else []
 
     def is_named_by(self, reference: EarlierStep | None) -> bool:
         return reference is not None and (reference.run, reference.step) == (self.run.id, self.part.number)
@@ -94,6 +101,17 @@ def is_same_test(one: Finding, other: Finding) -> bool:
     return math.isclose(one.p, other.p, rel_tol=TOLERANCE) and (is_same_value or is_reversed(one, other))
 
 
+def is_of_another_outcome(done: Done, other: Done) -> bool:
+    """Return whether both steps name their outcomes, and share none.
+
+    New code makes up its measures' names, so there one word in common is enough, as in "log grip" after "grip".
+    """
+    ours, theirs = set(done.outcomes), set(other.outcomes)
+    if not done.step.recipe:
+        ours, theirs = (set(re.findall(r"[^\W_]+", " ".join(each).casefold())) for each in (ours, theirs))
+    return bool(ours and theirs) and not ours & theirs
+
+
 def predecessors(steps: Sequence[Done], earlier: Sequence[Done]) -> dict[Done, Done]:
     """Return the earlier step whose place each of a run's steps takes. A new analysis has none.
 
@@ -117,6 +135,8 @@ def predecessors(steps: Sequence[Done], earlier: Sequence[Done]) -> dict[Done, D
 
 
 def _is_version_of(done: Done, other: Done, is_last: bool) -> bool:
+    if is_of_another_outcome(done, other):
+        return False
     ours, theirs = done.step, other.step
     if ours.recipe and ours.recipe == theirs.recipe:
         return done.target == other.target or (is_last and done.run.brief.intent == "change")

@@ -10,7 +10,7 @@ from nissl.agents.values.answers import Answer, agree
 from nissl.findings import Finding
 from nissl.phrases import evidence, listed
 
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_FLIPS, _ALPHA = 2, 3, 0.05
 MOST_IN_FULL = 12
 
 
@@ -28,6 +28,13 @@ class Move:
     @property
     def has_moved(self) -> bool:
         return self.now is None or not agree(self.before, self.now, TOLERANCE)
+
+    @property
+    def has_flipped(self) -> bool:
+        """Whether its p has crossed the level of significance."""
+        if self.now is None or self.now.p is None or self.before.p is None:
+            return False
+        return (self.before.p < _ALPHA) != (self.now.p < _ALPHA)
 
     def phrase(self, where: str = "") -> str:
         """Return what became of it. The intervals are given only where nothing else shows the move."""
@@ -67,7 +74,7 @@ def report(
     """Return remarks on the moves that have a reason, and warnings on those that have none.
 
     `data_since` words how the data differs from an earlier run's. Of each step, `in_full` moves are given with their
-    numbers, and the others by name.
+    numbers, after those whose verdict has flipped, and the others by name.
     """
     steps = matching.steps_of(run, answer)
     taken_over = matching.predecessors(steps, earlier)
@@ -103,15 +110,18 @@ def report(
 
 def _sentences(before: Done, now: Done, moves: Sequence[Move], in_full: int) -> list[str]:
     where = f" of step {now.part.number}" if len(now.answer.parts) > 1 else ""
-    sentences = [f"The {each.phrase(where)}." for each in moves[:in_full]]
+    flips = [each for each in moves if each.has_flipped]
+    told = [*flips[:_MOST_FLIPS], *(each for each in moves[:in_full] if each not in flips[:_MOST_FLIPS])]
+    sentences = [f"The {each.phrase(where)}{_verdict(each)}." for each in told]
     headline, was_first = now.findings[0], before.findings[0]
     if headline.name != was_first.name and not any(each.before is was_first and each.now for each in moves):
         sentences.append(
             f"The main result{where} is now the {_spoken(headline)}. "
             f"It was the {_spoken(was_first)}, {evidence(was_first, with_n=True)}."
         )
-    rest = moves[in_full:]
+    rest = [each for each in moves if each not in told and not each.has_flipped]
     for lead, names in (
+        (f"Also across p = {_ALPHA}", [_spoken(each.before) for each in flips if each not in told]),
         ("Also moved", [_spoken(each.before) for each in rest if each.now and not each.is_renamed]),
         ("No longer reported", [_spoken(each.before) for each in rest if not each.now]),
         (
@@ -126,6 +136,13 @@ def _sentences(before: Done, now: Done, moves: Sequence[Move], in_full: int) -> 
         if names:
             sentences.append(f"{lead}: {listed(names, most=_MOST_NAMED)}.")
     return sentences
+
+
+def _verdict(move: Move) -> str:
+    if not move.has_flipped:
+        return ""
+    was_significant = (move.before.p or 0) < _ALPHA
+    return f", so its p is {'no longer' if was_significant else 'now'} below {_ALPHA}"
 
 
 def _spoken(finding: Finding) -> str:

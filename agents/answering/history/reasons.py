@@ -7,6 +7,7 @@ from nissl.agents.analyses import measures
 from nissl.agents.answering.history import scripts
 from nissl.agents.answering.history.matching import Done
 from nissl.agents.inputs import run_folder
+from nissl.agents.values.plans import Step
 from nissl.agents.values.same_work import DISPLAY
 from nissl.errors import InputError
 from nissl.findings import Exclusion
@@ -49,11 +50,22 @@ def _facts(before: Done, now: Done) -> list[str]:
 def _analysis(before: Done, now: Done) -> list[str]:
     old, new = before.step, now.step
     if old.recipe != new.recipe:
-        return [f"the analysis is now “{now.part.title}”, and was “{before.part.title}”"]
+        return [
+            f"the analysis is now “{now.part.title}”, and was “{before.part.title}”",
+            *_design(before, now),
+        ]
     if not new.recipe:
         return list(filter(None, [scripts.change(before.part, now.part), *measures.changes(old, new)]))
     versions = [f"the lab's recipe went from version {old.version} to {new.version}"]
     return [*(versions if old.version != new.version else []), *_parameters(before, now)]
+
+
+def _design(before: Done, now: Done) -> list[str]:
+    """Return how the designs differ, where two kinds of analysis each hand a table to the engine."""
+    if not (before.outcomes and now.outcomes):
+        return []
+    old, new = (Step(parameters=_of_the_method(each.step.parameters)) for each in (before, now))
+    return measures.changes(old, new)
 
 
 def _parameters(before: Done, now: Done) -> list[str]:
@@ -81,6 +93,9 @@ def _tables_read(before: Done, now: Done) -> list[str]:
     def needed(done: Done) -> list[object]:
         return [part.result.findings for part in done.answer.parts if part.number in done.step.needs]
 
+    # To read the very table that the earlier step tested is no change of input.
+    if now.step.takes_table and now.step.reads and all(map(before.is_named_by, now.step.reads)):
+        return []
     if before.step.reads != now.step.reads or needed(before) != needed(now):
         return ["the results that it takes from other steps differ"]
     return []

@@ -70,11 +70,11 @@ def _what_is_tried(done: Done, before: Sequence[Done]) -> Finding:
 
 
 def _is_same_hypothesis(done: Done, other: Done, thread: Sequence[Done]) -> bool:
-    """One recipe on one target is one hypothesis. New code may test anything, so there the target decides."""
-    if done.target == other.target and (done.step.recipe == other.step.recipe):
-        return True
-    if done.target and done.target == other.target and not (done.step.recipe and other.step.recipe):
-        return True
+    """One recipe on one target and outcome is one hypothesis. New code may stand for any recipe."""
+    if done.target == other.target and not matching.is_of_another_outcome(done, other):
+        has_code = not (done.step.recipe and other.step.recipe)
+        if done.step.recipe == other.step.recipe or (done.target and has_code):
+            return True
     edited = next((each for each in thread if each.is_named_by(done.step.edits or done.step.keeps)), None)
     return edited is not None and _is_same_hypothesis(edited, other, thread)
 

@@ -246,3 +246,54 @@ def test_over_random_threads_no_headline_moves_in_silence_and_tries_are_the_dist
 
 def value_of(analysis, variant):
     return 10.0 * (analysis + 2) + variant
+
+
+def test_another_outcome_is_exploratory_but_no_try_and_takes_no_place():
+    width, resistance = (with_parameters(RECIPE, measures=[each]) for each in ("width", "resistance"))
+    first = turn(None, did(width, gap(), gap(name="d")))
+    other = turn(first, did(resistance, gap(7.0, 0.01)))
+    assert other.answer.exploratory and not other.answer.remarks
+    assert "after 1 earlier result" in said(other) and "try" not in said(other)
+    back = turn(other, did(with_parameters(width, ranks=True), gap(3.0, 0.03)))
+    assert "after 2 earlier results" in said(back) and "try 2 at this hypothesis" in said(back)
+    assert f"since run {first.id}" in said(back) and "from 2.00" in said(back)
+
+
+@pytest.mark.parametrize(
+    ("step", "measures", "is_try"),
+    [
+        (RECIPE, [], True),
+        (RECIPE, ["mass", "grip"], True),
+        (CODE, ["log Grip"], True),
+        (CODE, ["mass"], False),
+    ],
+)
+def test_outcomes_that_overlap_or_are_not_named_are_one_hypothesis(step, measures, is_try):
+    first = turn(None, did(with_parameters(RECIPE, measures=["grip"]), gap()))
+    later = turn(first, did(with_parameters(step, measures=measures), gap(3.0)))
+    assert ("try 2" in said(later)) == ("went from" in said(later)) == is_try
+
+
+def test_a_verdict_that_flips_comes_first_and_the_other_moves_are_few():
+    def pairs(value, p):
+        return [gap(value, name=name, p=p if name == "f" else 0.001) for name in "abcdefg"]
+
+    first = turn(None, did(RECIPE, *pairs(2.0, 0.098)))
+    later = turn(first, did(with_parameters(RECIPE, ranks=True), *pairs(3.0, 0.002)))
+    assert later.answer.remarks[0].endswith(
+        "True. The f went from 2.00 (p = 0.098; n = 20) to 3.00 (p = 0.002; n = 20), so its p is now below 0.05. "
+        "The a went from 2.00 (p = 0.001; n = 20) to 3.00 (p = 0.001; n = 20). Also moved: b, c and 3 more."
+    )
+    assert "no longer below 0.05" in said(turn(later, did(RECIPE, *pairs(2.5, 0.2))))
+
+
+def test_a_recipe_on_the_table_of_a_measure_names_what_changed_in_the_design():
+    design = {"target": "strain", "measures": ["grip"]}
+    first = turn(None, did(with_parameters(CODE, **design), gap()))
+    adjusted = with_parameters(
+        RECIPE, **design, table="measured.csv", covariates=["eTIV", "age"], ranks=False
+    )
+    adjusted = adjusted.model_copy(update={"reads": [EarlierStep(run=first.id, step=1, turn=1)]})
+    assert "and was “Latency”; Adjusted for: not set → eTIV, age. The gap" in said(
+        turn(first, did(adjusted, gap(3.0)))
+    )
