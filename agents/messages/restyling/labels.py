@@ -99,6 +99,8 @@ def _past_head(piece: list[Term], at: int) -> int:
     """Return the place after the words that say what is named, as "the label of the y axis in panel b" does."""
     end = at + 1
     for place, term in enumerate(piece[end:], end):
+        if place == at + 1 and piece[at].means("RENAME") and term.text == "it":
+            break  # What follows "call it" is the name, even if a label has the same words.
         has_target = _any(piece[:end], "TITLE", "XY", "NAME") or _any(piece[at + 1 : end], "QUANTITY")
         if has_target and term.text[0].isupper() and not _any(piece[place : place + 2], "AXIS"):
             break

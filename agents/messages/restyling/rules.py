@@ -50,6 +50,8 @@ def _words(clause: Clause, figure: Outline) -> Fields:
         clause.having("FIGURE", "WHICH") or "it" in [each.text for each in clause.terms]
     )
     clause.used.update(quotes[-1:])
+    if is_figure and quotes:
+        quotes[-1].meanings.pop("QUANTITY", None)  # A title may be the words of an axis's label.
     axes = _axes(clause) or ("xy" if is_removal and clause.take("AXIS") else "")
     if not (axes or clause.having("TITLE") or is_figure):
         clause.used.difference_update(quotes)

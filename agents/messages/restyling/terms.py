@@ -94,7 +94,7 @@ def terms_of(text: str, figure: Outline) -> list[Term]:
     for symbol, names in (("NAME", figure.groups), ("COLUMN", columns)):
         found += [*_spelt_out(plain, symbol, names), *_linked(words, taken, symbol, names)]
     found += [*_by_role(words, figure.groups), *_by_levels(words, columns), *_quoted_labels(plain, figure)]
-    slight = {start for start, _, symbol, _ in found if symbol == "FILLER"}
+    slight = {start for start, _, symbol, _ in found if symbol in ("FILLER", "AND")}
     found += _of_labels([each for each in words if each.start not in slight], figure)
     found += [(each.start, each.end, "", None) for each in words]
     terms: list[Term] = []

@@ -251,3 +251,16 @@ def test_a_fitted_line_and_its_band_stay_true_on_log_axes(tmp_path, logs):
             for times in (0.45, 0.55, 1.9, 2.1)
         ]
         assert inside == [False, True, True, False]
+
+
+def test_a_lone_panels_p_stays_under_a_new_title_or_is_said_to_have_gone(pngs):
+    drawing = files.read(pngs["one"])
+    test = drawing.panels[0].title.text
+    assert test.startswith("p ")
+    for title in ("Grip", "Grip by genotype"):
+        assert restyle(drawing, Style(title=title))[1] == []
+        figure = shown(drawing)[0]
+        assert (figure.get_suptitle(), figure.axes[0].get_title()) == (title, test)
+    for style in (Style(title=""), Style(each={"a": {"title": "Grip"}})):
+        (note,) = restyle(files.read(pngs["one"]), style)[1]
+        assert test in note and "no longer shown" in note

@@ -1,5 +1,6 @@
 """Applies a Style to a stored figure, and says what could not be applied."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
@@ -173,7 +174,11 @@ def _change_panels(drawing: Drawing, style: Style, notes: list[str]) -> dict[str
 
 def _change_all(drawing: Drawing, pairs: list[Placed], field: str, value: Any, notes: list[str]) -> bool:
     """Apply what was said of the whole figure. One label or range is not put on axes that show different things."""
-    if field == "title" and (len(drawing.panels) > 1 or drawing.panels[0].split_by):
+    first = drawing.panels[0]
+    # The figure's title stands above the panels' own, so a lone panel's p stays under it.
+    if field == "title" and (
+        len(drawing.panels) > 1 or first.split_by or drawing.title or _result_over(first)
+    ):
         drawing.title = value
         for block in drawing.blocks:
             block.title.text = SIMULATED if SIMULATED in block.title.text else ""
@@ -199,9 +204,17 @@ def _change_all(drawing: Drawing, pairs: list[Placed], field: str, value: Any, n
     return _change(drawing, pairs, field, value, notes)
 
 
+def _result_over(panel: Panel) -> str:
+    """Return a panel's title if it states a number, such as a p and what that was adjusted for."""
+    text = " ".join(panel.title.text.split())
+    return text if re.search(r"[=<≤] [−-]?\d", text) else ""
+
+
 def _change(drawing: Drawing, pairs: list[Placed], field: str, value: Any, notes: list[str]) -> bool:
     (doing, change), refusals = CHANGES[field], []
     for block, panel in pairs:
+        if field == "title" and (result := _result_over(panel)) and result not in value:
+            notes.append(f"“{result}” stood in the title's place, and is no longer shown.")
         try:
             change(block, panel, value)
         except Unfit as refusal:

@@ -40,6 +40,9 @@ FIGURES = {
         ("Treatment", "Freezing (%)"),
         ("Day", "Weight (g)"),
     ),
+    "volumes": figure(
+        ["female", "male"], [], ("One dot per participant; mean and 95% interval", "hippocampal asymmetry")
+    ),
     "spikes": figure(
         ["left", "right"],
         ["session"],
