@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+import nissl
 from nissl.recipes.harness import looking, signatures, stand_ins
 from nissl.recipes.imports import documented
 from tests.samples import resting_raw
@@ -64,3 +65,16 @@ def test_every_documented_name_can_be_looked_up_and_a_result_lists_its_fields():
     assert "\n.table(" in signatures.entry("nissl.Dataset")
     assert signatures.entry("scipy.signal.welch").startswith("scipy.signal.welch(x, fs=1.0")
     assert "nissl.stats.decode" in signatures.entry("nissl.stats.decoder")
+
+
+def test_a_stand_in_keeps_its_gaps_and_its_time_axis_and_still_no_link(tmp_path):
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"time_s": 0.6 * np.arange(1000), "a": np.linspace(0, 1, 1000)})
+    real["b"], real["c"] = real.a.to_numpy() + rng.normal(0, 0.01, (2, 1000))
+    real.loc[rng.random(1000) < 0.3, ["a", "b"]] = np.nan
+    real.to_csv(file := tmp_path / "real.csv", index=False, na_rep="NA")
+    file.write_bytes(stand_ins.stand_in(file, random.Random(0), keeps_range=True))
+    made = pd.read_csv(file)
+    assert made.isna().equals(real.isna()) and np.allclose(made.time_s, real.time_s)
+    assert np.abs(made.corr().to_numpy() - np.eye(4)).max() < 0.15
+    assert list(nissl.open(file).trace_set().names) == ["a", "b", "c"]
