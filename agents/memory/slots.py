@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from nissl.agents.values.answers import Answer, Part
 from nissl.errors import InputError
 from nissl.findings import Finding
-from nissl.phrases import IDS_IN_AN_ANSWER, evidence, left_out, p_value
+from nissl.phrases import IDS_IN_AN_ANSWER, evidence, left_out, number, p_value
 
 SLOT = re.compile(r"\{([^{}]*)\}")
 # A digit inside a name, as in O1 or mouse_12, is not a number.
@@ -18,16 +18,26 @@ _NUMBER = re.compile(
     r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:ty|teen))\b",
     re.I,
 )
+# A place in the thread, as in "steps 1 and 2" or "step 3.1", and an ordinal.
+_PLACE = re.compile(
+    r"\b(?:step|turn|figure)s? [1-9]\d?(?:\.[1-9])?(?:(?: and| or) [1-9](?:\.[1-9])?)?(?!\w|[.,]\d)"
+    r"|(?<![\w.,])\d+(?:st|nd|rd|th)\b",
+    re.I,
+)
 _CITATION = re.compile(r"et al\b|\bdoi\b|https?://|www\.", re.I)
 _LONGEST_QUOTATION = 400
 
 
 class Slot(BaseModel, frozen=True):
-    """What stands for a name in braces. `source` tells the reader where a value that is no finding was read."""
+    """What stands for a name in braces. `source` tells the reader where a value that is no finding was read.
+
+    `pieces` are the texts of a finding's numbers alone, which {name/value}, {name/p} and {name/chance} stand for.
+    """
 
     text: str
     finding: Finding | None = None
     source: str = ""
+    pieces: dict[str, str] = {}
 
 
 def of_part(step: str, part: Part, answer: Answer) -> dict[str, Slot]:
@@ -35,7 +45,9 @@ def of_part(step: str, part: Part, answer: Answer) -> dict[str, Slot]:
     if part.failure:
         return {}
     found = {
-        f"{step}/{plain(each.name)}": Slot(text=qualified(each, part, answer), finding=each)
+        f"{step}/{plain(each.name)}": Slot(
+            text=qualified(each, part, answer), finding=each, pieces=_pieces(each, part, answer)
+        )
         for each in part.result.findings
     }
     return found | {
@@ -47,6 +59,22 @@ def of_part(step: str, part: Part, answer: Answer) -> dict[str, Slot]:
 
 def qualified(finding: Finding, part: Part, answer: Answer) -> str:
     """Return a finding's numbers, with all that qualifies them."""
+    return evidence(finding, with_n=True, more=_qualifiers(finding, part, answer))
+
+
+def _pieces(finding: Finding, part: Part, answer: Answer) -> dict[str, str]:
+    """Return each number alone. None loses the mark "unverified", and a p keeps its correction."""
+    doubt = " (unverified)" if part.objections else ""
+    found = {"value": number(finding.value) + doubt}
+    if finding.chance is not None:
+        found["chance"] = number(finding.chance) + doubt
+    if finding.p is not None:
+        more = "; ".join(_qualifiers(finding, part, answer))
+        found["p"] = f"{p_value(finding.p)} ({more})" if more else p_value(finding.p)
+    return found
+
+
+def _qualifiers(finding: Finding, part: Part, answer: Answer) -> list[str]:
     family = {test.name: test.corrected for test in answer.family if test.step == part.number}
     tested = [each for each in part.result.findings if each.p is not None]
     more = ["unverified"] if part.objections else []
@@ -54,7 +82,7 @@ def qualified(finding: Finding, part: Part, answer: Answer) -> str:
         more.append(f"corrected {p_value(family[finding.name])}")
     elif not part.is_worded and finding in tested[1:]:
         more.append("exploratory")
-    return evidence(finding, with_n=True, more=more)
+    return more
 
 
 def plain(name: str) -> str:
@@ -77,11 +105,14 @@ def answer_from(template: str, slots: Mapping[str, Slot], names: Collection[str]
     ['Code 3 is “a lapse of 2 s”.']
     """
     prose = SLOT.sub(" ", template)
-    if fault := prose_fault(prose):
+    if fault := prose_fault(_PLACE.sub(" ", prose)):
         raise InputError(fault)
     if set(prose) & {"{", "}"}:
         raise InputError("A brace is not closed.")
-    used = {name: slots.get(name) or _quoted(name, names, record) for name in SLOT.findall(template)}
+    used = {
+        name: slots.get(name) or _piece(name, slots) or _quoted(name, names, record)
+        for name in SLOT.findall(template)
+    }
     sources = dict.fromkeys(slot.source for slot in used.values() if slot.source)
     text = SLOT.sub(lambda name: used[name[1]].text, template).strip()
     return Answer(
@@ -89,6 +120,13 @@ def answer_from(template: str, slots: Mapping[str, Slot], names: Collection[str]
         remarks=[re.sub(r"(?<!\.)\.\.(?!\.)", ".", text), *sources],
         looked_up=[slot.finding for slot in used.values() if slot.finding],
     )
+
+
+def _piece(name: str, slots: Mapping[str, Slot]) -> Slot | None:
+    whole, _, piece = name.rpartition("/")
+    if (slot := slots.get(whole)) and piece in slot.pieces:
+        return Slot(text=slot.pieces[piece], finding=slot.finding)
+    return None
 
 
 def _quoted(name: str, names: Collection[str], record: str) -> Slot:

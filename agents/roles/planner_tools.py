@@ -80,7 +80,8 @@ class Preview(BaseModel):
 class QueryData(BaseModel):
     """Have a count or a plain summary of the data's table worked out for your answer.
 
-    You get the name of a slot for its sentence, and do not see the values.
+    You get the name of a slot for its sentence, and do not see the values. `levels` lists the names of groups, regions
+    or genes, never of people. Of many groups it gives the spread or, with `first`, the first few.
     """
 
     statistic: Statistic
@@ -193,6 +194,8 @@ class PlannerTools:
 
     def _query_data(self, asked: QueryData) -> Shown:
         reply = queries.look_up(self.run, Query(**asked.model_dump()))
+        if reply.refusal:
+            raise InputError(reply.refusal)
         name = f"Q{len(self.uses) + 1}"
         slot = Slot(text=reply.text, finding=next(iter(reply.findings), None))
         return Shown(

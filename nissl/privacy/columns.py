@@ -125,6 +125,19 @@ def is_unlisted(table: Table, name: str) -> bool:
     return is_masked or any(map(DATE.match, cells)) or remark_level(table.frame, name) == remarks.STRICT
 
 
+def names_things(table: Table, name: str) -> bool:
+    """Say whether a column holds the names of regions, genes or the like, which may be listed even if each occurs once.
+
+    Its header says so, or else the whole table is of such things and has no column for whose they are.
+    """
+    if pd.api.types.is_numeric_dtype(table.frame[name]) or is_unlisted(table, name):
+        return False
+    found, headers = read(table), list(map(str, table.frame.columns))
+    if _SCIENCE.search(" ".join(words(name))):
+        return not (found.of_people and has_own_remark(table.frame[name].value_counts()))
+    return _about_science(headers) and not (found.of_people or any(map(fields.is_key, headers)))
+
+
 def has_own_remark(counts: pd.Series) -> bool:
     """Say whether a value that only one row has is a sentence or a name, so that its column is no category."""
     own = [str(value) for value in counts.index[counts == 1]]

@@ -11,14 +11,14 @@ from nissl.designs.sources import source_for
 from nissl.errors import InputError
 from nissl.findings import Finding
 from nissl.phrases import counted, level_in_words, listed
-from nissl.privacy.columns import is_unlisted
+from nissl.privacy.columns import is_unlisted, names_things
 from nissl.recipes.harness.queries import INDIVIDUALS, Query, Reply
 from nissl.selection.rows import meets, with_column
 from nissl.study.hints import Hint, hint_of, noun_of, suggests_trait
 from nissl.study.units.structure import ids_of
 from nissl.tables.table import Table
 
-_MOST_GROUPS = 24
+_MOST_GROUPS, _MOST_RANKED = 24, 5
 _TABLES_OF_NWB = {"trial": "trials", "unit": "units", "neuron": "units", "cell": "units"}
 _METHODS = {"sd": "std", "minimum": "min", "maximum": "max", "range": "min", "share": "mean"}
 
@@ -52,7 +52,10 @@ def reply_to(data: Dataset, query: Query) -> Reply:
         answer = _by_group if query.by else _of_rows
         replies = [answer(rows, query, each, among) for each in query.columns or [""]]
     text = " ".join([*(each.text for each in replies), *(f"{note}." for note in source.notes)])
-    return Reply(text=text, findings=[finding for each in replies for finding in each.findings])
+    findings = [finding for each in replies for finding in each.findings]
+    return Reply(
+        text=text, findings=findings, refusal=" ".join(filter(None, (each.refusal for each in replies)))
+    )
 
 
 def _with_individuals(table: Table) -> _Rows:
@@ -92,6 +95,8 @@ def _of_rows(rows: _Rows, query: Query, column: str, among: str) -> Reply:
         raise InputError(f"There are too few values{among} for that.")
     shown = f"{_shown(value, query)} {rows.table.meaning(column).units}".strip()
     findings = [Finding(name=query.statistic.replace("range", "minimum"), value=value, n=n)]
+    if len(rows.index) == 1 and query.statistic != "share":
+        return Reply(text=f"{column} is {shown}{among}.", findings=findings)
     if query.statistic == "range":
         highest = float(rows.table.numbers(column)[rows.index].max())
         shown = (
@@ -191,12 +196,16 @@ def _by_group(rows: _Rows, query: Query, column: str, among: str) -> Reply:
         ending = f"Each is the {_title(rows, query, column)}{among}."
     if lacking := int(keys.loc[rows.index].isna().any(axis=1).sum()):
         ending += f" {counted(lacking, 'row')} had no {by}."
-    is_listed = all(each != INDIVIDUALS and describe_column(table, each).levels for each in query.by)
+    is_listed = all(each != INDIVIDUALS and _may_list(table, each) for each in query.by)
+    if is_listed and query.first and len(found) > _MOST_GROUPS:
+        ending = f"Those are {_MOST_RANKED} of {len(found):,}. {ending}"
+        found = found[:_MOST_RANKED]
     if not is_listed or len(found) > _MOST_GROUPS:
         values = pd.Series([value for _, value, _ in found])
         median, low, high = (_shown(each, query) for each in values.agg(["median", "min", "max"]))
         text = f"{median} per {by} at the median, from {low} to {high}. {ending}"
-        return Reply(text=text, findings=[Finding(name=f"median {query.statistic}", value=values.median())])
+        findings = [Finding(name=f"median {query.statistic}", value=values.median())]
+        return Reply(text=text, findings=findings, refusal=_refusal(by) if query.first else "")
     each_group = ("; " if query.statistic == "count" else ". ").join(
         f"{name}: {_shown(value, query)}{how}" for name, value, how in found
     )
@@ -205,19 +214,30 @@ def _by_group(rows: _Rows, query: Query, column: str, among: str) -> Reply:
     return Reply(text=f"{order}{each_group}. {ending}", findings=findings)
 
 
+def _may_list(table: Table, column: str) -> bool:
+    return bool(describe_column(table, column).levels) or names_things(table, column)
+
+
+def _refusal(column: str) -> str:
+    return f"The values of {column} are not listed, since they may tell individuals apart."
+
+
 def _level(table: Table, column: str, value: str) -> str:
     return table.level_meaning(column, value) or level_in_words(column, value)
 
 
 def _levels(rows: _Rows, query: Query, column: str, among: str) -> Reply:
     count, what, remark = _count(rows, query.noun, column)
-    if describe_column(rows.table, column).levels:
-        values = rows.table.labels(column)[rows.index].value_counts().index
-        names = sorted(rows.table.level_meaning(column, each) or each for each in values)
-        text = f"{column} has {counted(count, 'value')}{among}: {listed(names, most=_MOST_GROUPS) or 'none'}."
-    else:
+    findings = [Finding(name=f"values of {column}"[:200], value=count)]
+    if not _may_list(rows.table, column):
         text = f"{counted(count, what)}{remark}{among}. I do not list values that may tell individuals apart."
-    return Reply(text=text, findings=[Finding(name=f"values of {column}"[:200], value=count)])
+        return Reply(text=text, findings=findings, refusal=_refusal(column))
+    values = rows.table.labels(column)[rows.index].value_counts().index
+    names = sorted(rows.table.level_meaning(column, each) or each for each in values)
+    if among and len(names) == 1 == len(rows.index):
+        return Reply(text=f"{column} is {names[0]}{among}.", findings=findings)
+    text = f"{column} has {counted(count, 'value')}{among}: {listed(names, most=_MOST_GROUPS) or 'none'}."
+    return Reply(text=text, findings=findings)
 
 
 def _missing(rows: _Rows, columns: list[str], among: str) -> Reply:

@@ -38,3 +38,5 @@ class Reply(BaseModel, frozen=True):
     query: Query | None = None
     is_partial: bool = False
     """Some words of the question were not read."""
+    refusal: str = ""
+    """Why the names that were asked for are not in the text. It holds no value."""

@@ -10,6 +10,7 @@ from nissl.agents.messages import intents
 from nissl.agents.values.answers import Answer, Part
 from nissl.findings import Exclusion, Reported
 from nissl.recipes.harness.counting import reply_to
+from nissl.recipes.harness.queries import Query
 from tests.agents.conftest import ASKER, settled
 
 # Mouse, sex, genotype, age, and the amplitude of each of its cells.
@@ -136,3 +137,34 @@ def test_a_question_that_turns_out_to_be_an_analysis_gets_a_plan(tmp_path, worki
     )
     monkeypatch.setattr(intents, "decide", lambda *_, **__: intents.Decision("describe"))
     assert settled(desk.ask("does the mean weight differ by diet?", ASKER, str(file))).plan
+
+
+def looked_up(file, held, **query):
+    pd.DataFrame(held).to_csv(file, index=False)
+    return reply_to(nissl.open(file), Query(noun="row", **query))
+
+
+def test_names_of_things_are_listed_and_one_row_is_worded_as_its_value(tmp_path):
+    regions = {"Beryl": [f"V{at}" for at in range(70)], "# neurons": range(100, 170)}
+    ask = partial(looked_up, tmp_path / "atlas.csv", regions)
+    assert (
+        ask(statistic="levels", columns=["Beryl"], where=["# neurons = 103"]).text
+        == "Beryl is V3 where # neurons is 103."
+    )
+    assert (
+        ask(statistic="maximum", columns=["# neurons"], where=["Beryl = V3"]).text
+        == "# neurons is 103 where Beryl is V3."
+    )
+    best = ask(statistic="mean", columns=["# neurons"], by=["Beryl"], first="maximum")
+    assert best.text.startswith("From the highest: V69: 169") and "5 of 70" in best.text and not best.refusal
+
+
+@pytest.mark.parametrize("beside", ["age", "subject"])
+def test_labels_that_may_be_peoples_are_refused(tmp_path, beside):
+    table = {"tag": [f"x{at}" for at in range(70)], "neurons": range(70), beside: range(20, 90)}
+    for query in (
+        {"statistic": "levels", "columns": ["tag"]},
+        {"statistic": "mean", "columns": ["neurons"], "by": ["tag"], "first": "maximum"},
+    ):
+        reply = looked_up(tmp_path / "cohort.csv", table, **query)
+        assert "tag are not listed" in reply.refusal and "x69" not in reply.text and "x1" not in reply.text

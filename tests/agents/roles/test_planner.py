@@ -202,6 +202,7 @@ def test_every_tool_keeps_to_this_thread_and_marks_what_it_returns(first, model,
         ("read_notes", {"file": "notes.txt"}),
         ("read_recipe", {"name": "../../etc"}),
         ("view_figure", {"figure": 0}),
+        ("query_data", {"statistic": "levels", "columns": ["mouse"]}),
         ("search_literature", {"keywords": "grip 68.25 mouse"}),
         ("search_archives", {"keywords": "kim@example.org"}),
     ]
