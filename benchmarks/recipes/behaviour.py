@@ -56,15 +56,29 @@ def trials(
     )
 
 
+def uneven_sessions(seed: int, sessions: int = 24, length: int = 500, flatter: float = 1) -> pd.DataFrame:
+    """Simulate an observer whose blocks move its bias, by much in some sessions and little in others.
+
+    Its threshold differs between sessions. Within one, it is `flatter` times as high in one kind of block.
+    """
+    frame, random = trials(seed, sessions=sessions, length=length), np.random.default_rng([seed, 1])
+    day, is_left = frame.day - 1, frame.prior == "favour_left"
+    threshold = random.uniform(8, 16, sessions)[day] * np.where(is_left, flatter, 1)
+    bias = random.uniform(0, 30, sessions)[day] * is_left
+    high = 0.03 + 0.94 * (1 + special.erf((frame.tilt - bias) / threshold)) / 2
+    return frame.drop(columns="rewarded").assign(resp=np.where(random.random(len(frame)) < high, "A", "B"))
+
+
 def _choices(frame: pd.DataFrame, target: str = "") -> Choices:
     data = Dataset(Path("simulated"), tables=[Table("simulated", frame)])
     return select_choices(data, ChoiceParameters(), target, rewards=True)
 
 
-def _shift(frame: pd.DataFrame) -> float | None:
+def _shift(frame: pd.DataFrame, terms: tuple[str, ...] = ("bias", "threshold")) -> float | None:
     choices = _choices(frame, "prior")
     fits = [fit_with_errors(choices, choices.selection.labels == group) for group in (0, 1)]
-    return min((each.p for each in shifts(choices, fits, 200).values() if each.p is not None), default=None)
+    found = [each.p for (term, *_), each in shifts(choices, fits, 200).items() if term in terms]
+    return min((p for p in found if p is not None), default=None)
 
 
 def _write(folder: Path) -> Path:
@@ -81,6 +95,9 @@ NULLS = {
     ),
     "psychometric: blocks and a drifting bias, one session": lambda seed: _shift(
         trials(seed, sessions=1, length=600, drift=1)
+    ),
+    "psychometric: the threshold, where blocks move the bias unevenly": lambda seed: _shift(
+        uneven_sessions(seed), ("threshold",)
     ),
     "history_glm: a drifting bias and blocks of stimuli": lambda seed: (
         fit_history(_choices(trials(seed, sessions=10, drift=1)), 3).gain.p

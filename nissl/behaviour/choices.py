@@ -1,5 +1,6 @@
 """Two-alternative trials in the order in which they were run, and the units that they are split by."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -17,12 +18,14 @@ from nissl.designs.sources import Source, pick, source_for, sources
 from nissl.designs.verdicts import write_up
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Preview
+from nissl.parameters import Condition
 from nissl.phrases import counted, left_out, listed
 from nissl.selection.columns import columns_of
 from nissl.selection.rows import Selection
 from nissl.study.hints import Hint, hint_of, noun_of
 from nissl.study.units.candidates import PossibleUnit, candidate_of
 from nissl.study.units.structure import ids_of
+from nissl.tables.matching import words
 from nissl.tables.table import Table
 
 FEWEST_TRIALS = 50
@@ -131,10 +134,12 @@ def select_choices(
     further: Sequence[str] = (),
     unit: str = "",
     needs: Literal["side", "strength", "nothing"] = "side",
+    reaction_time: str = "",
 ) -> Choices:
     """Return the trials, from the table that also has the `further` columns. `unit` may name the animals' column.
 
     `needs` is what must be known of the stimulus. With only its strength, the choices may be correct and wrong.
+    A condition may limit the reaction time though no column holds it. `reaction_time` names the one to derive it from.
     """
     name = parameters.table
     if not name and not parameters.choice:
@@ -144,7 +149,9 @@ def select_choices(
         ).table.name
     given = "" if parameters.stimulus.casefold() == codings.NO_STIMULUS else parameters.stimulus
     columns = [parameters.choice, given, parameters.outcome, target, *further, unit]
-    source = source_for(data, name, parameters.session, columns, parameters.where)
+    timed = _unlisted_times(data, name, parameters)
+    on_columns = [each for each in parameters.where if Condition.parse(each).column not in timed]
+    source = source_for(data, name, parameters.session, columns, on_columns)
     animal = _animal(source.table, unit)
     table, sessions, order = _in_order(source.table, animal)
     choice_name = codings.choice_column(table, parameters.choice)
@@ -165,7 +172,14 @@ def select_choices(
         reward = choice * np.sign(stimulus if stimulus.min() < 0 else stimulus - stimulus.median())
         readings.append("No column holds rewards, so a choice of the stimulus's side counts as rewarded")
     trials = sessions.assign(stimulus=stimulus, choice=choice, reward=reward, is_accuracy=is_accuracy)
-    selection = kept_in_groups(table, "trial", target, groups, parameters.where)
+    with_times = table
+    if timed:
+        times, how = codings.read_reaction_time(table, reaction_time)
+        if times is None:
+            raise InputError(f"Trials cannot be chosen by their reaction time. {how}.")
+        with_times = replace(table, frame=table.frame.assign(**dict.fromkeys(timed, times)))
+        readings.append(how)
+    selection = kept_in_groups(with_times, "trial", target, groups, parameters.where)
     for column in ("choice", "stimulus"):
         selection = selection.drop(trials[column][selection.group.index].isna(), f"no {column}")
     if len(selection.group) < FEWEST_TRIALS:
@@ -185,6 +199,17 @@ def select_choices(
         animal,
         parameters.where,
     )
+
+
+def _unlisted_times(data: Dataset, name: str, parameters: ChoiceParameters) -> list[str]:
+    """Return the conditions' names for the reaction time that are no column of the table."""
+    named = [Condition.parse(each).column for each in parameters.where]
+    return [
+        each
+        for each in named
+        if re.fullmatch(codings.REACTION_TIME, words(each))
+        and not any(source.has(each) for source in sources(data, parameters.session, name))
+    ]
 
 
 def _has_choices(table: Table) -> bool:

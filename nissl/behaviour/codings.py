@@ -13,6 +13,7 @@ from nissl.selection.columns import column_for, columns_like, columns_of
 from nissl.tables.matching import words
 from nissl.tables.table import Table
 
+REACTION_TIME = "rts?|reaction times?"
 NO_STIMULUS = "none"
 _STRENGTH = (
     "contrast|coherence|coh|evidence|intensity|strength|orientation|angle|tilt|frequency|ild|morph|clicks"
@@ -273,7 +274,7 @@ def read_outcome(table: Table, name: str) -> tuple[pd.Series, str]:
 
 def read_reaction_time(table: Table, given: str) -> tuple[pd.Series | None, str]:
     """Return reaction times in seconds and how they were read. Clock times are counted from the stimulus."""
-    usual = "rts?|reaction times?", "response times?|latency|choice times?"
+    usual = REACTION_TIME, "response times?|latency|choice times?"
     likely = [table.column(given)] if given else columns_like(table, *usual, holds="numbers")
     if not likely:
         return None, "No column holds reaction times"

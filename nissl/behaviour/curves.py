@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import special
 
 from nissl import output
-from nissl.behaviour.choices import Choices
-from nissl.behaviour.effects import FEWEST_UNITS, Effect, guarded, t_effect
+from nissl.behaviour.choices import FEWEST_TRIALS, Choices
+from nissl.behaviour.effects import FEWEST_UNITS, Effect, guarded, mean_effect, t_effect
+from nissl.phrases import number
 from nissl.stats import sequence_null
 from nissl.stats.correction import corrected
 from nissl.stats.fitting.convergence import minimise
@@ -18,6 +19,7 @@ from nissl.stats.resampling.nulls import generator, seed_of
 
 TERMS = ("bias", "threshold", "lapse_low", "lapse_high")
 FEWEST_LEVELS = 4
+OF_SESSIONS = "of the sessions' own curves"
 _LIMITS = ((-np.inf, np.inf), (0, np.inf), (0, 0.5), (0, 0.5))
 # How much later in time one condition may come than another, as a share of the whole, before it is an order effect.
 _LATER = 0.25
@@ -122,7 +124,9 @@ def shifts(
     """Return the change in bias and in threshold from one condition to a later one, corrected by Holm.
 
     This is for one or two animals, whose sessions or trials must bear the test. Of graded conditions,
-    such as probabilities, only the first and the last are compared.
+    such as probabilities, only the first and the last are compared. The bias is that of the pooled trials.
+    The threshold is that of each session, where they are long enough: pooling sessions whose biases differ
+    flattens a curve, and may do so more in one condition.
     """
     selection = choices.selection
     graded = selection.rows[selection.target].dtype.kind == "f"
@@ -143,21 +147,69 @@ def shifts(
             effect = t_effect(
                 value, error, max(min(a.parts, b.parts) - 1, 1), n, f"jackknife over {choices.over}"
             )
+            if term == "threshold" and choices.unit == "session" and not choices.is_accuracy:
+                effect = _threshold_shift(trials, effect)
             if obstacle:
-                effect = Effect(effect.value, n, obstacle)
+                effect = Effect(effect.value, effect.n, obstacle)
             elif effect.p is not None:
                 effect = replace(effect, p=guarded(effect.p, drift[at], permutations))
             found[term, first, second] = effect
     if any(each.p is not None for each in found.values()):
         output.method(
             "statistics",
-            "Changes between conditions had t tests on the jackknife error of the difference. Each p was "
+            "Changes between pooled curves had t tests on the jackknife error of the difference. Each p was "
             f"raised to that of a score test against {permutations:,} shuffles of the conditions among "
             f"neighbouring trials or runs of a session (seed {seed_of()}), where that was larger and above "
             f"its floor, and then corrected by Holm's method for {len(found)} tests.",
             cites=["holm1979"],
         )
     return dict(zip(found, corrected(list(found.values())), strict=True))
+
+
+def _threshold_shift(trials: pd.DataFrame, pooled: Effect) -> Effect:
+    """Return the mean change in the sessions' own thresholds, or the `pooled` one if too few can be fitted.
+
+    A curve that is shifted to where stimuli are sparse is fitted too steep, so the pooled change must agree.
+    """
+    before, after = (
+        pd.Series(
+            {
+                session: fit_curve(own)[1]
+                for session, own in trials[trials.later == later].groupby("session")
+                if len(own) >= FEWEST_TRIALS and own.stimulus.nunique() >= FEWEST_LEVELS
+            },
+            dtype=float,
+        )
+        for later in (False, True)
+    )
+    paired, fewer = (after - before).dropna(), min(len(before), len(after))
+    if len(paired) >= FEWEST_UNITS:
+        effect = mean_effect(paired, f"paired t test {OF_SESSIONS}")
+    elif fewer >= FEWEST_UNITS:
+        error, n = np.hypot(before.sem(), after.sem()), len(before.index.union(after.index))
+        effect = t_effect(after.mean() - before.mean(), error, fewer - 1, n, f"t test {OF_SESSIONS}")
+    else:
+        output.caveat(
+            "The sessions are too short for curves of their own. The threshold is that of their pooled trials, "
+            "which also rises where the bias varies more between sessions."
+        )
+        return pooled
+    output.method(
+        "statistics",
+        f"Thresholds were compared by a {effect.method}, fitted in each condition to the {effect.n} sessions "
+        f"with at least {FEWEST_TRIALS} trials and {FEWEST_LEVELS} levels of the stimulus there. Its p was "
+        "raised to that of the pooled curves where that was larger, and to 1 where they changed the other way.",
+    )
+    if effect.p is None or pooled.p is None:
+        return effect
+    agree = effect.value * pooled.value > 0
+    if (effect.holds or pooled.holds) and not (agree and effect.holds and pooled.holds):
+        output.caveat(
+            f"The threshold changes by {number(pooled.value)} between the pooled curves and by "
+            f"{number(effect.value)} between the sessions' own. A change counts only if both show it, since a "
+            "shifted bias can mimic one."
+        )
+    return replace(effect, p=max(effect.p, pooled.p) if agree else 1.0)
 
 
 def _obstacle(trials: pd.DataFrame, parts: int) -> str:

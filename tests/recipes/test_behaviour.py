@@ -6,7 +6,7 @@ import pytest
 from scipy import special
 
 from nissl.behaviour.strategies import Model, Sequences, infer
-from nissl.benchmarks.recipes.behaviour import NULLS, trials
+from nissl.benchmarks.recipes.behaviour import NULLS, trials, uneven_sessions
 from nissl.errors import Ambiguous, InputError
 
 
@@ -52,6 +52,39 @@ def test_a_condition_that_always_comes_later_gets_no_p(run):
     assert run("psychometric", frame, target="half")["bias_shift"].p is None
 
 
+@pytest.mark.slow
+def test_a_threshold_is_compared_within_sessions(run):
+    frame = uneven_sessions(1, sessions=8)
+    pooled = run("psychometric", frame, target="prior", permutations=200)
+    apart = run("psychometric", frame, target="prior", per="session", robustness="none")
+    assert pooled["threshold_shift"].value == pytest.approx(apart["threshold_shift"].value, abs=0.01)
+    assert pooled["threshold_shift"].p > 0.05
+    assert pooled["threshold favour_left"].value > pooled["threshold favour_right"].value + 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_by_day", [False, True])
+def test_a_true_change_of_threshold_is_found(run, is_by_day):
+    frame = uneven_sessions(0, sessions=12, length=800, flatter=2)
+    if is_by_day:
+        frame = frame[(frame.prior == "favour_left") == (frame.day % 2 == 0)]
+    groups = ["favour_right", "favour_left"]
+    shift = run("psychometric", frame, target="prior", groups=groups, permutations=200)["threshold_shift"]
+    assert shift.p < 0.05 and shift.interval[0] < 12 < shift.interval[1]
+
+
+def test_trials_are_chosen_by_a_reaction_time_that_no_column_holds(run):
+    frame = trials(0, sessions=3)
+    onset, quick = 10.0 * frame.index, int((frame.rt_ms < 500).sum())
+    clocked = frame.assign(stim_onset=onset, response_time=onset + frame.rt_ms / 1000).drop(columns="rt_ms")
+    for table, name in ((clocked, "reaction_time"), (clocked, "RT"), (frame, "reaction_time")):
+        assert run("psychometric", table, where=[f"{name} < 0.4995"])["count trial"].value == quick
+    own = frame.rename(columns={"rt_ms": "rt"})
+    assert run("psychometric", own, where=["rt < 500"])["count trial"].value == quick
+    with pytest.raises(InputError, match="No column holds reaction times"):
+        run("psychometric", frame.drop(columns="rt_ms"), where=["reaction_time < 1"])
+
+
 def test_unclear_trials_get_their_message(run):
     frame = trials(0, sessions=1)
     with pytest.raises(Ambiguous, match="the stimulus"):
@@ -93,6 +126,7 @@ def test_spells_of_inattention_are_two_states(run):
     assert run("latent_strategies", trials(0, sessions=4), most_states=2)["states"].value == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NULLS)
 def test_nulls_are_seldom_significant(name):
     assert sum((NULLS[name](seed) or 1) < 0.05 for seed in range(3)) <= 1
@@ -110,7 +144,7 @@ def test_the_reference_curves(run_recipe, shared_data):
         "median_reaction_time": 0.34,
     }
     assert {name: found[name].value for name in expected} == pytest.approx(expected, rel=0.05)
-    assert found["bias_shift"].p < 0.05
+    assert found["bias_shift"].p < 0.05 < found["threshold_shift"].p
 
 
 def test_accuracy_against_an_unsigned_strength_gives_the_threshold_and_no_bias(run):

@@ -46,10 +46,14 @@ class Parameters(MeasureParameters, ChoiceParameters):
         [], description="Of bias, threshold (both if empty), lapse_low, lapse_high and median_reaction_time"
     )
     per: Literal["found", "animal", "session"] = Field(
-        "found", description="What gets a curve of its own; sessions do if there are under three animals"
+        "found",
+        description="What gets a curve of its own. If found, three animals or more do; "
+        "with fewer, the bias is compared on pooled trials and the threshold session by session",
     )
     reaction_time: Annotated[str, Names("column", "numbers", ("rt", "rt is"), True)] = Field(
-        "", description="The column of reaction times (found if empty)"
+        "",
+        description="The column of reaction times (found if empty). "
+        "A condition can limit them, in seconds, as in 'reaction_time <= 10'",
     )
 
 
@@ -64,6 +68,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         return choices.source.preview(plan.title, plan.unit, details, **choices.settled)
     by = f" by {choices.selection.target}" if parameters.target else ""
     method = f"Error function with bias, threshold and two lapse rates; intervals over {choices.over}"
+    if by and choices.unit == "session" and not choices.is_accuracy:
+        method += "; the bias is compared on pooled trials, and the threshold on each session's own curves"
     return choices.preview(
         f"Psychometric curves{by}", [listed(choices.selection.sized_names()) if by else "", method]
     )
@@ -129,7 +135,7 @@ def _record_shifts(results: "Sequence[Result]") -> None:
 def _report_pooled(choices: "Choices", times: "pd.Series | None", permutations: int) -> Statement:
     """Report and draw the curves of the pooled trials. With `permutations`, also test the conditions on them."""
     from nissl.behaviour.choice_figures import by_stimulus, curves_figure
-    from nissl.behaviour.curves import fit_with_errors, record_model, shifts
+    from nissl.behaviour.curves import OF_SESSIONS, fit_with_errors, record_model, shifts
     from nissl.designs.verdicts import write_up
 
     names, labels, trials = choices.selection.names, choices.selection.labels, choices.trials
@@ -149,9 +155,9 @@ def _report_pooled(choices: "Choices", times: "pd.Series | None", permutations: 
         finding = effect.record(
             f"{term}_shift" + (f" {names[first]} to {names[second]}" if len(changes) > 2 else "")
         )
-        described[f"from {names[first]} to {names[second]} the {term} changes by {evidence(finding)}"] = (
-            effect
-        )
+        whose = OF_SESSIONS if effect.method.endswith(OF_SESSIONS) else "of the pooled trials"
+        pair = f"from {names[first]} to {names[second]}"
+        described[f"{pair} the {term} {whose} changes by {evidence(finding)}"] = effect
     terms = overall.effects()
     said = {
         term: evidence(terms[term].record(term))
@@ -239,10 +245,12 @@ def _select(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Choices, pd
         further=parameters.design_columns,
         unit=unit,
         needs="strength",
+        reaction_time=parameters.reaction_time,
     )
     selection = choices.selection if parameters.groups else choices.selection.without_small(FEWEST_TRIALS)
     times, how = read_reaction_time(choices.source.table, parameters.reaction_time)
-    choices = replace(choices, selection=selection.require(FEWEST_TRIALS), readings=[*choices.readings, how])
+    readings = list(dict.fromkeys([*choices.readings, how]))
+    choices = replace(choices, selection=selection.require(FEWEST_TRIALS), readings=readings)
     if (levels := choices.trials.stimulus.groupby(selection.labels).nunique().min()) < FEWEST_LEVELS:
         raise InputError(
             f"A curve needs {FEWEST_LEVELS} levels of the stimulus, and {choices.axis} has as few as {levels}."
