@@ -35,6 +35,22 @@ def listed(items: Iterable[object], last: str = "and", most: int = 8) -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def which_ones(ranked: Iterable[object], noun: str, by: str, table: str) -> str:
+    """Return a sentence, with a space before it, that names the first few and the table with all. "" for none.
+
+    >>> which_ones([8, 53, 2, 4, 7, 9], "unit", "r", "units")
+    ' By r, the first are units 8, 53, 2, 4 and 7; units.csv lists all.'
+    >>> which_ones(["AVA"], "", "r", "tuning")
+    ' The one that passes is AVA; tuning.csv lists all.'
+    """
+    names = list(ranked)[:5]
+    if not names:
+        return ""
+    several = f"{noun}s" if noun else ""
+    lead = f"By {by}, the first are {several}" if names[1:] else f"The one that passes is {noun}"
+    return f" {lead.strip()} {listed(names)}; {table}.csv lists all."
+
+
 def level_in_words(column: str, value: str) -> str:
     """Return a value as it is, or with its column's name if it is a bare code, as in "day 3"."""
     return f"{column} {value}" if re.fullmatch(r"(?i).|[-\d.]+|true|false|yes|no", value) else value
@@ -155,14 +171,18 @@ def evidence(finding: Finding, test: str = "", with_n: bool = False, more: Itera
 
     >>> evidence(Finding(name="score", value=0.78, interval=(0.67, 0.87), chance=0.5, p=0.001))
     '0.78 (95% interval 0.67–0.87; chance 0.50; p = 0.001)'
+    >>> [evidence(Finding(name="share", value=0.93, n=n), with_n=True) for n in (1, 2)]
+    ['0.93', '0.93 (n = 2)']
     """
     parts = [
         finding.interval and f"95% interval {span(*finding.interval)}",
         finding.chance is not None and f"chance {number(finding.chance)}",
         finding.p is not None and f"{test} {p_value(finding.p)}".strip(),
-        with_n and finding.n and f"n = {finding.n:,}",
-        *more,
     ]
+    # A single value has no sample. An estimate or a test that rests on one unit does say so.
+    if with_n and finding.n and (finding.n > 1 or any(parts)):
+        parts.append(f"n = {finding.n:,}")
+    parts += more
     qualifiers = "; ".join(part for part in parts if isinstance(part, str))
     return f"{number(finding.value)} ({qualifiers})" if qualifiers else number(finding.value)
 

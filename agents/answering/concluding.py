@@ -14,6 +14,7 @@ from nissl.agents.store import runs
 from nissl.agents.store.records import Run
 from nissl.agents.values.answers import Answer, Part
 from nissl.agents.values.plans import Step, steps_named
+from nissl.data.sessions.notes import gathered
 from nissl.errors import NisslError
 from nissl.phrases import listed
 from nissl.profile import Profile
@@ -56,18 +57,33 @@ def conclude(run: Run) -> Answer:
 
 
 def warnings_on_used_data(profile: Profile, steps: list[Step]) -> list[str]:
-    """Return the profile's warnings. Those that name only tables which no step used are just counted."""
+    """Return the profile's warnings, less those on unused sessions. Many on unused tables are just counted."""
+    warnings = _on_used_sessions(profile, steps)
     used = {str(step.parameters.get("table", "")) for step in steps}
     others = {table.name for table in profile.tables} - used
     # A step with no table of its own may read any, and every text holds "".
     kept = [
         text
-        for text in profile.warnings
+        for text in warnings
         if any(name in text for name in used) or not any(name in text for name in others)
     ]
-    if len(profile.warnings) - len(kept) <= _FEW_WARNINGS:
+    if len(warnings) - len(kept) <= _FEW_WARNINGS:
+        return warnings
+    return [*kept, f"The report has {len(warnings) - len(kept)} notes on the other tables."]
+
+
+def _on_used_sessions(profile: Profile, steps: list[Step]) -> list[str]:
+    """Where each step names its session, that one's notes take the place of those that sum up all sessions.
+
+    They are then in the words of the step's own notes, and so are shown once.
+    """
+    notes = {each.name: each.notes for each in profile.sessions}
+    named = [str(step.parameters.get("session", "")) for step in steps]
+    if not all(name in notes for name in named):
         return list(profile.warnings)
-    return [*kept, f"The report has {len(profile.warnings) - len(kept)} notes on the other tables."]
+    on_all = gathered(notes)
+    own = [note for name in named for note in notes[name]]
+    return list(dict.fromkeys([*(text for text in profile.warnings if text not in on_all), *own]))
 
 
 def _put_into_words(run: Run, answer: Answer) -> None:

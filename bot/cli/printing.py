@@ -17,6 +17,8 @@ from nissl.agents.values.plans import Step
 from nissl.agents.verification import sound_analyses
 from nissl.phrases import listed, summed_up
 
+_SCREEN_LINES = 20
+
 results = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
 errors = Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
 
@@ -42,7 +44,9 @@ def plan_text(run: Run) -> str:
             *(f"  {line}" for line in run.plan.steps[0].details),
             *run.plan.warnings,
         ]
-        return "\n".join([lesson.difference, "", *lines]).strip()
+        # A long difference scrolls the summary off a screen, so it is then said again beside the prompt.
+        again = lines if lesson.difference.count("\n") >= _SCREEN_LINES else []
+        return "\n".join([*lines, "", lesson.difference, "", *again]).strip()
     assert run.profile
     lines = [f"Data: {run.profile.name}{' (simulated)' if run.profile.simulated else ''}"]
     lines += [f"  {line}" for line in (*run.profile.summary(), *run.profile.warnings)]

@@ -55,6 +55,8 @@ class SessionProfile(BaseModel, frozen=True):
     series: list[SeriesProfile] = []
     needs_rate: bool = False
     like: str = ""
+    # What is odd in this session. The profile's warnings sum up those of all.
+    notes: list[str] = []
 
 
 def summarise_sessions(sessions: Sequence[SessionProfile], subjects: int) -> list[str]:

@@ -24,6 +24,7 @@ from nissl.tables.table import Table
 _RANGES = 8
 # Further relabellings stop at this many multiplications, which take some tens of seconds.
 _MOST_PRODUCTS = 400_000_000_000
+EXPLAINED = "variance explained (square-rooted rate)"
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def condition_means(values: Floats, labels: Labels) -> Floats:
 def tuning_table(rates: Floats, trials: Selection, scale: Scale, found: Selectivity) -> pd.DataFrame:
     """Return one row per unit: its test, its preference and its mean rate in each condition."""
     curves = condition_means(rates, trials.labels)
-    table = {"variance explained": found.explained}
+    table = {EXPLAINED: found.explained}
     if len(found.shares) > 1:
         table |= {"p": found.p, "q": np.array(adjusted(found.p.tolist(), "fdr"))}
     table["preferred"] = np.where(

@@ -180,7 +180,10 @@ def test_tuning_to_a_labelled_stimulus_is_placed_in_its_region(run_recipe, tmp_p
     )
     cells = pd.DataFrame({"id": names, "X": range(32), "Y": 0, "region": np.repeat(["tectum", "pons"], 16)})
     cells[::-1].to_csv(folder / "where.csv", index=False)
-    assert run_recipe("tuning_maps", folder).findings[0].p < 0.05
+    result = run_recipe("tuning_maps", folder)
+    assert result.findings[0].p < 0.05
+    best = saved(tmp_path, "tuning").nlargest(2, "r dots")["supervoxel"]
+    assert f"the first are {' and '.join(best)}; tuning.csv" in result.statement.text
     assert saved(tmp_path, "regions").set_index("region")["dots"].to_dict() == {"pons": 0, "tectum": 2}
 
 

@@ -8,6 +8,7 @@ import nissl
 from nissl.benchmarks.recipes import spiking
 from nissl.data.sessions.spikes import Spikes
 from nissl.errors import InputError
+from nissl.phrases import listed
 from nissl.spikes import quality, tuning, windows
 from nissl.spikes.parameters import OpenCourse, Window
 from nissl.spikes.population import encoding, trajectories
@@ -96,6 +97,8 @@ def test_selectivity_finds_the_planted_units_under_any_name(run_recipe, planted,
     assert (units["q"][:8] < 0.05).all()
     assert (units["q"][8:] < 0.05).sum() <= 1
     assert result.findings[0].p < 0.05
+    best = units.nlargest(5, "variance explained (square-rooted rate)")["unit"]
+    assert f"square-rooted rate, the first are units {listed(best)}; units.csv" in result.statement.text
     again = run_recipe("selectivity", renamed, target="kind", **LATE | {"event": "tone_onset"})
     assert again.findings[0] == result.findings[0]
 
@@ -163,8 +166,11 @@ def test_a_tensor_component_follows_the_odour(run_recipe, planted):
 
 
 def test_the_glm_credits_each_cause_to_its_own_units(run_recipe, planted, tmp_path):
-    found = named(run_recipe("encoding_glm", planted, folds=3, **AROUND | {"permutations": 500}))
-    units = saved(tmp_path, "units")
+    result = run_recipe("encoding_glm", planted, folds=3, **AROUND | {"permutations": 500})
+    found, units = named(result), saved(tmp_path, "units")
+    first = max(("odour", "reach_angle", "press_time"), key=lambda name: units[f"unique {name}"].mean())
+    best = units.nlargest(1, f"unique {first}")["unit"].item()
+    assert f"share of {first}, the first are units {best}" in result.statement.text
     for name, own in {"odour": range(8), "reach_angle": range(8, 12), "press_time": (12, 13)}.items():
         assert found[f"unique_deviance {name}"].p < 0.05
         assert set(units[f"unique {name}"].nlargest(len(own)).index) == set(own)

@@ -42,9 +42,7 @@ class Move:
         if self.now is None:
             return f"{name} is no longer reported"
         if self.is_renamed:
-            name += f" is now called {_spoken(self.now)}" + (", and" if self.has_moved else "")
-        if not self.has_moved:
-            return f"{name}, with the same numbers"
+            return f"{name} is now the {_spoken(self.now)}, with the same numbers"
         for hidden in ({"interval": None, "chance": None}, {}):
             then, today = (
                 evidence(each.model_copy(update=hidden), with_n=True) for each in (self.before, self.now)
@@ -124,14 +122,6 @@ def _sentences(before: Done, now: Done, moves: Sequence[Move], in_full: int) -> 
         (f"Also across p = {_ALPHA}", [_spoken(each.before) for each in flips if each not in told]),
         ("Also moved", [_spoken(each.before) for each in rest if each.now and not each.is_renamed]),
         ("No longer reported", [_spoken(each.before) for each in rest if not each.now]),
-        (
-            "Renamed",
-            [
-                f"{_spoken(each.before)} → {_spoken(each.now)}"
-                for each in rest
-                if each.now and each.is_renamed
-            ],
-        ),
     ):
         if names:
             sentences.append(f"{lead}: {listed(names, most=_MOST_NAMED)}.")

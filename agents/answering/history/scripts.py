@@ -6,7 +6,7 @@ import difflib
 from nissl.agents.values.answers import Part
 from nissl.phrases import counted, listed
 
-_ALIKE, _MOST_NAMED = 0.6, 3
+_ALIKE, _MOST_NAMED, _MOST_WORDS = 0.6, 3, 6
 
 
 def are_alike(before: Part, now: Part) -> bool:
@@ -25,15 +25,38 @@ def change(before: Part, now: Part) -> str:
         return ""
     how = f"edited in {counted(lines, 'line')}" if comparison.ratio() >= _ALIKE else "rewritten"
     # What the code recorded of its own method says more than its text does.
-    sides = [[f"“{each.text.rstrip('.')}”" for each in part.result.methods] for part in (now, before)]
-    if set(sides[0]) == set(sides[1]):
-        sides = [_terms(new), _terms(old)]
+    if reworded := _reworded(before, now):
+        return f"the script was {how} (in its methods, {listed(reworded, most=2)})"
+    sides = [_terms(new), _terms(old)]
     clauses = [
         f"{lead}: {listed(own, most=_MOST_NAMED)}"
         for lead, ours, theirs in (("new", *sides), ("gone", *sides[::-1]))
         if (own := [each for each in dict.fromkeys(ours) if each not in theirs])
     ]
     return f"the script was {how}" + (f" ({'; '.join(clauses)})" if clauses else "")
+
+
+def _reworded(before: Part, now: Part) -> list[str]:
+    """Return the words that differ between two steps' methods, as in "20% → 10%". None if they share too few."""
+    old, new = (
+        [word.strip(".,;:()") for each in part.result.methods for word in each.text.split()]
+        for part in (before, now)
+    )
+    comparison = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    if comparison.ratio() < _ALIKE:
+        return []
+    found = []
+    for kind, a, b, c, d in comparison.get_opcodes():
+        gone, added = _shortened(old[a:b]), _shortened(new[c:d])
+        if kind == "replace":
+            found.append(f"{gone} → {added}")
+        elif kind != "equal":
+            found.append(f"“{added}” added" if added else f"“{gone}” removed")
+    return list(dict.fromkeys(found))
+
+
+def _shortened(words: list[str]) -> str:
+    return " ".join(words[:_MOST_WORDS]) + ("…" if words[_MOST_WORDS:] else "")
 
 
 def _parsed(part: Part) -> ast.Module | None:

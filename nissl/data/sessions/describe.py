@@ -35,6 +35,7 @@ def describe_sessions(data: Dataset, unreadable: list[str], warnings: list[str])
             unreadable.append(str(error) if session.name in str(error) else f"{session.name}: {error}")
             continue
         notes[session.name] = own + _spike_notes(session, affordable=spikes <= allowance)
+        profiles[-1] = profiles[-1].model_copy(update={"notes": notes[session.name]})
         if spikes <= allowance:
             allowance -= spikes
         namesakes[session.contents.identifier, session.contents.subject, spikes].append(session.name)

@@ -72,7 +72,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         lag = nissl.record("median_lag", tuned["lag"].median(), n=len(tuned))
         text += (
             f" Of those, {(tuned['r'] > 0).sum():,} rise with it and {(tuned['r'] < 0).sum():,} fall; the closest "
-            f"are {listed(tuned['trace'].head(3))}. Their median timescale is {number(timescale.value)} {unit}, "
+            f"are {listed(tuned['trace'].head(3))}, and encoding.csv lists all. "
+            f"Their median timescale is {number(timescale.value)} {unit}, "
             f"and their median lag behind it {number(lag.value)} {unit}."
         )
         nissl.caveat("Timescales include the indicator's own decay, and trade off against lags.")

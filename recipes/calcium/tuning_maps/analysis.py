@@ -9,7 +9,7 @@ from pydantic import Field
 import nissl
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Bound, Preview, Statement
-from nissl.phrases import counted, evidence, listed, number
+from nissl.phrases import counted, evidence, listed, number, which_ones
 from nissl.roles import Amount
 from nissl.traces.parameters import LabelChoice
 
@@ -78,9 +78,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         share = nissl.record("share_tuned", count / len(units), p=p, n=len(units))
         verdict = "Cannot tell." if p is None or count else "No evidence of tuning."
         verdict = "There is tuning." if p is not None and p < ALPHA else verdict
+        strength = values.filter(regex=r"^r( |$)").set_axis(range(len(units)))
+        strength = strength.abs() if "r" in strength else strength
+        order = strength.max(axis=1)[tuned.any(axis=1).to_numpy()].sort_values(ascending=False).index
+        which = which_ones(units[noun].iloc[order], "", "correlation", "tuning")
         text.append(
             f"In this one recording, {count:,} of {counted(len(units), noun)} are tuned to {aim.name}, "
-            f"a share of {evidence(share)}."
+            f"a share of {evidence(share)}.{which}"
             if p is not None
             else f"The labels of {aim.name} come in too few runs to be told from drift, so nothing was tested."
         )

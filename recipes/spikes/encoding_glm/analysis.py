@@ -9,7 +9,7 @@ import nissl
 from nissl.errors import InputError
 from nissl.findings import ALPHA, Finding, Preview, Statement
 from nissl.parameters import Folds
-from nissl.phrases import counted, evidence, listed
+from nissl.phrases import counted, evidence, listed, which_ones
 from nissl.roles import Names
 from nissl.spikes.parameters import Course
 
@@ -126,12 +126,18 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"Each p is corrected for {counted(len(predictors), 'predictor')}. "
         f"The window runs {aligned.window}, in this one session."
     )
+
+    def followers(name: str) -> str:
+        order = np.argsort(-table[f"unique {name}"])
+        passes = table[f"q {name}"][order] < ALPHA
+        return which_ones(table["unit"][order][passes], "unit", f"the unique share of {name}", "units")
+
     if hits := [name for name in asked or found if name in found]:
-        return Statement(verdict=f"Firing follows {listed(hits, most=3)}.", text=text)
+        return Statement(verdict=f"Firing follows {listed(hits, most=3)}.", text=text + followers(hits[0]))
     for name in asked or ranked:
         if units := int(np.sum(table.get(f"q {name}", np.ones(0)) < ALPHA)):
             text += f" Taken one by one, {units} of the units follow {name}, at a false discovery rate of 5%."
-            return Statement(verdict="Cannot tell.", text=text)
+            return Statement(verdict="Cannot tell.", text=text + followers(name))
     if set(passing) & set(asked or ranked) or all(findings[name].p is None for name in asked or ranked):
         return Statement(verdict="Cannot tell.", text=text)
     return Statement(

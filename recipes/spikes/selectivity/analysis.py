@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat
 import nissl
 from nissl.designs.parameters import Extent
 from nissl.findings import ALPHA, Finding, Preview, Statement
-from nissl.phrases import counted, evidence, listed, number
+from nissl.phrases import counted, evidence, listed, number, which_ones
 from nissl.roles import Amount, Options
 from nissl.spikes.parameters import Window
 
@@ -44,7 +44,8 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     return chosen.preview(
         f"Selectivity of each unit for {target}",
         f"{target} is read as {scale}",
-        "Permutation test per unit, at a false discovery rate of 5%; the share of units against its own null",
+        "Permutation test of each unit's square-rooted rate, at a false discovery rate of 5%; "
+        "the share of units against its own null",
         plan_line(CHOICES, "", parameters.robustness),
     )
 
@@ -52,7 +53,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.verdicts import write_up
     from nissl.spikes.figures import tuning_figure
-    from nissl.spikes.tuning import choose_conditions, selectivity, tuning_table
+    from nissl.spikes.tuning import EXPLAINED, choose_conditions, selectivity, tuning_table
     from nissl.stats.intervals import share_interval
 
     chosen, scale = choose_conditions(data, parameters, parameters.scale, parameters.period)
@@ -72,12 +73,12 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     method = f"The window runs {aligned.window}, in {counted(len(rates), 'trial')} of this one session."
     effect = (
         f"{trials.target} explained a share (η²) of {write_up.median_and_spread(found.explained, 'unit')} of "
-        "a unit's variance over trials."
+        "the variance of a unit's square-rooted rate over trials."
     )
     if not len(null.orders):
         size = nissl.record("median_variance_explained", float(np.median(found.explained)), n=len(ids))
         write_up.results(f"The variable {effect}", "No valid test existed.")
-        text = f"{trials.target} goes with {number(size.value)} of the median unit's variance."
+        text = f"{trials.target} goes with {number(size.value)} of the median unit's variance (square-rooted rate)."
         return Statement(verdict="Cannot tell.", text=f"{text} No valid test exists. {method}")
 
     strict, loose = (
@@ -115,9 +116,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"The variable {effect}",
     )
     _check_variants(aligned, null, strict, parameters)
+    best = selective.sort_values(EXPLAINED, ascending=False)["unit"]
+    which = which_ones(best, "unit", "the variance explained in the square-rooted rate", "units")
     text = (
         f"{len(selective)} of {counted(len(ids), 'unit')} are selective for {trials.target} at a false discovery rate "
-        f"of 5%, a share of {evidence(strict, null.name)}{f': {likes}' if likes else ''}. "
+        f"of 5%, a share of {evidence(strict, null.name)}{f': {likes}' if likes else ''}.{which} "
         f"Before correction the share is {evidence(loose)}. {method}"
     )
     if (strict.p or 1) < ALPHA:

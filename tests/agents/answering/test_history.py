@@ -15,13 +15,14 @@ from nissl.agents.store.database import writing
 from nissl.agents.store.records import Audience, Run
 from nissl.agents.values.answers import Answer, Part
 from nissl.agents.values.plans import Brief, EarlierStep, Plan, Step
-from nissl.findings import Exclusion, Finding, Reported, Statement
+from nissl.findings import Exclusion, Finding, MethodStep, Reported, Statement
 from nissl.phrases import number
 from nissl.study.facts import Fact
 
 SCRIPT = "rows = read()\nrows = rows[rows.latency < 60]\ntest = ttest_ind(rows)\nrecord(test)\ndraw(rows)\n"
 CODE = Step(title="Latency", task="Compare latencies.", target="strain")
 RECIPE = Step(title="Grip", recipe="compare_groups", parameters={"target": "strain"})
+TRIMMED = "Each strain had a 20% trimmed mean, and the 20% trimmed means were compared by Yuen's test."
 _clock = count()
 
 
@@ -51,6 +52,7 @@ def turn(parent, *done, intent="change", data=None, facts=()):
         if not step.recipe:
             workspace.write(settings().home / folder / "analysis.py", script)
         result = Reported(findings=findings, exclusions=fields.get("exclusions", []))
+        result.methods = [MethodStep(stage="statistics", text=text) for text in fields.get("methods", [])]
         result.statement = Statement(verdict="They differ.", text="") if step.recipe else None
         copied = fields.get("copied_from", "")
         answer.parts.append(
@@ -106,6 +108,27 @@ def test_an_edit_that_moves_a_number_says_what_changed_across_a_direct_answer():
     )
 
 
+@pytest.mark.parametrize(
+    ("now", "words"),
+    [
+        (TRIMMED.replace("20%", "10%"), "(in its methods, 20% → 10%)"),
+        (TRIMMED + " Rows with no weight were left out first.", "“Rows with no weight were left…” added)"),
+        ("Something else was done, and is told at length.", "(new: mannwhitneyu; gone: ttest_ind)"),
+    ],
+)
+def test_an_edit_is_told_by_the_words_of_its_methods_that_differ(now, words):
+    first = turn(None, did(CODE, gap(), methods=[TRIMMED]))
+    script = SCRIPT.replace("ttest_ind", "mannwhitneyu")
+    assert words in said(turn(first, did(editing(first), gap(1.5), script=script, methods=[now])))
+
+
+def test_a_value_that_only_changes_its_rank_is_not_listed():
+    first = turn(None, did(CODE, gap(), gap(5.0, name="rank_1_AVA")))
+    script = SCRIPT.replace("ttest_ind", "mannwhitneyu")
+    edited = turn(first, did(editing(first), gap(1.5), gap(5.0, name="rank_4_AVA"), script=script))
+    assert "The gap went from" in said(edited) and "AVA" not in said(edited)
+
+
 def test_a_rewrite_that_the_plan_did_not_call_an_edit_is_still_compared():
     first = turn(None, did(CODE, gap()))
     anew = Step(title="Wider", task="Make it wider.", target="strain")
@@ -127,7 +150,7 @@ def test_another_question_moves_nothing():
         ([gap(2.0001), gap(name="d")], "gap moved in its last digits"),
         ([gap(), gap(5.0, name="d")], "The d went from 2.00"),
         ([gap()], "The d is no longer reported"),
-        ([gap(name="shift"), gap(name="d")], "gap is now called shift, with the same numbers"),
+        ([gap(name="shift"), gap(name="d")], "gap is now the shift, with the same numbers"),
         ([gap(7.0, name="ratio"), gap(name="d")], "main result is now the ratio. It was the gap, 2.00"),
         ([gap(3.0), gap(3.0, name="d")], "Also moved: d."),
     ],

@@ -8,6 +8,7 @@ from nissl.agents import desk
 from nissl.agents.learning import earlier_results
 from nissl.agents.learning.candidates import Candidate
 from nissl.agents.values.lessons import Teaching
+from nissl.bot.cli import printing
 from nissl.bot.cli.commands import app
 from nissl.recipes import catalog, lab
 from tests.agents.conftest import ASKER, Team, approved, proposal, script, settled
@@ -60,6 +61,8 @@ def test_a_faulty_candidate_is_refused_with_the_check_that_it_fails(tmp_path, ch
 def test_versions_are_approved_recorded_exported_and_rolled_back(tmp_path):
     first = importing(tmp_path / "first")
     assert not catalog.learned() and "+name: trimmed_gap" in first.plan.lesson.difference
+    shown = printing.plan_text(first).splitlines()
+    assert shown[0] == "Add the recipe trimmed_gap" and shown[0] in shown[-20:]
     approved(first)
     twin = {"name": "gap_again", "code": CODE.replace("60.0", "50.0")}
     second, stale = importing(tmp_path / "second", **twin), importing(tmp_path / "second", **twin)
