@@ -201,7 +201,7 @@ class TestWithAWorker:
         [
             ("report", "report.pdf"),
             ("methods para", "without a record"),
-            ("why did the number change", "covariates"),
+            ("why did the number change", "nothing → weight"),
         ],
     )
     def test_errands_are_answered_from_old_runs(self, served, words, told):
