@@ -102,6 +102,12 @@ def placebos(mounts: list[str], target: str, unit: str, seeds: list[list[int]]) 
     batches.write(mounts, target, unit, seeds)
 
 
+def stand_ins(variables: list[str], mounts: list[str]) -> None:
+    from nissl.recipes.harness.stand_ins import write
+
+    write(variables, mounts)
+
+
 def convert_weights(model: str, published: str, target: str) -> None:
     card = cards.find(model)
     conversion.convert(card, {file.key: Path(published, file.name) for file in card.files}, Path(target))

@@ -11,7 +11,7 @@ from nissl.agents.store.records import Run
 from nissl.agents.values.plans import Step
 from nissl.agents.verification import placebo
 from nissl.errors import InputError
-from nissl.recipes.harness import stand_ins
+from nissl.recipes.harness import data_jobs
 
 DATA = "NISSL_DATA"
 
@@ -58,7 +58,7 @@ def _decoy(run: Run, step: Step, data: DataView) -> DataView | None:
 def _stand_ins(run: Run, real: DataView, variables: list[str]) -> dict[str, Path]:
     """Return a folder for each variable. Those of a job that fails hold fewer tables, and never a real one."""
     into = Path(tempfile.mkdtemp(dir=workspace.made(run)))
-    script = launching.calling(stand_ins.write, variables, list(map(str, real.mounts)))
+    script = launching.calling(data_jobs.stand_ins, variables, list(map(str, real.mounts)))
     launching.launch(run, real, script, into, trusted=True)
     for name in variables:
         (into / name).mkdir(exist_ok=True)

@@ -156,7 +156,7 @@ def test_doctor_names_the_fix(configure, tmp_path):
     status, text, _ = nissl("doctor")
     assert status == 1
     assert (
-        "ok    Isolation" in text and "Correct NISSL_DATA_ROOTS" in text and "Set ANTHROPIC_API_KEY" in text
+        "ok    Isolation" in text and "Correct NISSL_DATA_ROOTS" in text and "set ANTHROPIC_API_KEY" in text
     )
 
 
