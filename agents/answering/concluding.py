@@ -4,7 +4,7 @@ import time
 
 from nissl.agents import learning
 from nissl.agents.answering import multiple_comparisons
-from nissl.agents.answering.history import matching, moves, reruns, tries
+from nissl.agents.answering.history import look_ups, matching, moves, reruns, tries
 from nissl.agents.answering.history.matching import Done
 from nissl.agents.execution import scheduling
 from nissl.agents.inputs import data_changes, run_folder
@@ -109,7 +109,7 @@ def _set_in_thread(run: Run, answer: Answer) -> dict[int, Done]:
     explained, unexplained = moves.report(run, answer, earlier, data_since)
     if answer.data_change and not any(answer.data_change in text for text in explained):
         answer.remarks.append(answer.data_change)
-    answer.remarks += explained
+    answer.remarks += [*explained, *look_ups.moved(run, answer)]
     answer.warnings[:0] = unexplained
     tries.count(run, answer, earlier, data_since)
     return tries.repeats(run, answer, earlier)

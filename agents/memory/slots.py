@@ -9,6 +9,7 @@ from nissl.agents.values.answers import Answer, Part
 from nissl.errors import InputError
 from nissl.findings import Finding
 from nissl.phrases import IDS_IN_AN_ANSWER, evidence, left_out, number, p_value
+from nissl.recipes.harness.queries import Reply
 
 SLOT = re.compile(r"\{([^{}]*)\}")
 # A digit inside a name, as in O1 or mouse_12, is not a number.
@@ -37,6 +38,8 @@ class Slot(BaseModel, frozen=True):
     text: str
     finding: Finding | None = None
     source: str = ""
+    reply: Reply | None = None
+    """Of a query, which has further findings."""
     pieces: dict[str, str] = {}
 
 
@@ -115,10 +118,17 @@ def answer_from(template: str, slots: Mapping[str, Slot], names: Collection[str]
     }
     sources = dict.fromkeys(slot.source for slot in used.values() if slot.source)
     text = SLOT.sub(lambda name: used[name[1]].text, template).strip()
+    replies = [slot.reply for slot in used.values() if slot.reply]
     return Answer(
         parts=[],
+        query=replies[0].query if len(replies) == 1 else None,
         remarks=[re.sub(r"(?<!\.)\.\.(?!\.)", ".", text), *sources],
-        looked_up=[slot.finding for slot in used.values() if slot.finding],
+        looked_up=[
+            each
+            for slot in used.values()
+            for each in (slot.reply.findings if slot.reply else [slot.finding])
+            if each
+        ],
     )
 
 

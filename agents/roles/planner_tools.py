@@ -193,11 +193,11 @@ class PlannerTools:
         return Shown(text="\n".join([step.title, f"Unit of inference: {step.unit}", *step.details]))
 
     def _query_data(self, asked: QueryData) -> Shown:
-        reply = queries.look_up(self.run, Query(**asked.model_dump()))
+        reply = queries.look_up(self.run, query := Query(**asked.model_dump()))
         if reply.refusal:
             raise InputError(reply.refusal)
         name = f"Q{len(self.uses) + 1}"
-        slot = Slot(text=reply.text, finding=next(iter(reply.findings), None))
+        slot = Slot(text=reply.text, reply=reply.model_copy(update={"query": query}))
         return Shown(
             text=f"{{{name}}} stands for the whole sentence.", kept=_SLOTS.dump_json({name: slot}).decode()
         )

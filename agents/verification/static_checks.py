@@ -81,7 +81,7 @@ def _findings(step: Step, result: Reported) -> list[str]:
         if each.interval and not each.interval[0] - 1e-9 <= each.value <= each.interval[1] + 1e-9:
             found.append(f"{each.name} lies outside its own interval.")
     headline = result.findings[0]
-    if headline.n is None:
+    if headline.n is None and (step.target or headline.interval or headline.p is not None):
         found.append(f"The headline finding, {headline.name}, has no n.")
     if step.target and not any(each.p is not None or each.chance is not None for each in result.findings):
         found.append(f"The step tests {step.target}, but no finding has a p or a chance level.")

@@ -34,12 +34,12 @@ def ask(tmp_path, monkeypatch):
     return ask
 
 
-def test_spike_times_in_a_table_are_refused_with_the_layouts_that_are_read(ask, tmp_path):
-    rows = [f"{at % 2},{at**1.5 / 100}" for at in range(300)]
-    (file := tmp_path / "spikes.csv").write_text("\n".join(["unit,spike_time", *rows]))
+def test_spike_times_in_a_wider_table_are_refused_with_the_layouts_that_are_read(ask, tmp_path):
+    rows = [f"{at % 2},{at**1.5 / 100},{at % 7}" for at in range(300)]
+    (file := tmp_path / "spikes.csv").write_text("\n".join(["unit,spike_time,amplitude", *rows]))
     with pytest.raises(Unable) as refusal:
         ask("What is the firing rate and the ISI coefficient of variation of each unit?", file)
-    assert "from NWB, or from a Phy or Kilosort folder" in refusal.value.clarification.question
+    assert "from NWB, from a Phy or Kilosort folder" in refusal.value.clarification.question
 
 
 def headline(result):

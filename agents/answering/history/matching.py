@@ -139,7 +139,9 @@ def _is_version_of(done: Done, other: Done, is_last: bool) -> bool:
         return False
     ours, theirs = done.step, other.step
     if ours.recipe and ours.recipe == theirs.recipe:
-        return done.target == other.target or (is_last and done.run.brief.intent == "change")
+        # The Planner may have taken for a new question what the rules would take for a change.
+        is_change = done.run.brief.intent == "change" and not done.run.uses_model
+        return done.target == other.target or (is_last and is_change)
     is_code = not (ours.recipe or theirs.recipe)
     if is_code and ((ours.task and ours.task == theirs.task) or (ours.title and ours.title == theirs.title)):
         return True

@@ -30,7 +30,7 @@ _MOST_FINDINGS = 30
 class Listing(BaseModel):
     """List the files of the data and of earlier steps, with their sizes."""
 
-    pattern: str = Field("*", max_length=300, description="A shell pattern, such as *sub-01*.tsv")
+    pattern: str = Field("*", max_length=300, description="A shell pattern, such as *events*.tsv")
 
 
 class Peeking(BaseModel):

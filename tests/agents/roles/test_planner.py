@@ -147,6 +147,17 @@ def test_a_look_that_takes_a_plan_is_on_the_same_data(first, model):
     assert "Does grip differ between the arms?" in model.requests[1]["messages"][0]["content"][-1]["text"]
 
 
+def test_a_mean_that_was_looked_up_does_not_move_in_silence(mice, model):
+    query = {"statistic": "mean", "columns": ["grip"], "by": ["arm"]}
+    model.script(calls(("query_data", query)), {"answer": "{Q1}"})
+    looked = settled(desk.ask("Does grip differ between the arms?", ASKER, str(mice)))
+    model.script(
+        proposal(recipe_step("compare_groups", measures="grip", target="arm", where="mouse != m00")), READING
+    )
+    run = approved(desk.reply(looked.id, "test that, without the first mouse", ASKER))
+    assert "look-up, mean grip: arm 1 was 57.74 and is 57.5. " in run.answer.text()
+
+
 def test_a_title_cannot_state_a_number_of_the_models_own(first, model):
     model.script(*[{"restyle": [{"figure": 1, "style": '{"title": "p = 0.00042"}'}]}] * 3)
     assert "types a number" in follow(first, "give the plot a more telling look up top").failure
