@@ -40,6 +40,11 @@ class Slot(BaseModel, frozen=True):
     source: str = ""
     reply: Reply | None = None
     """Of a query, which has further findings."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.reply.findings if self.reply else [self.finding] if self.finding else []
+
     pieces: dict[str, str] = {}
 
 
@@ -123,12 +128,7 @@ def answer_from(template: str, slots: Mapping[str, Slot], names: Collection[str]
         parts=[],
         query=replies[0].query if len(replies) == 1 else None,
         remarks=[re.sub(r"(?<!\.)\.\.(?!\.)", ".", text), *sources],
-        looked_up=[
-            each
-            for slot in used.values()
-            for each in (slot.reply.findings if slot.reply else [slot.finding])
-            if each
-        ],
+        looked_up=[each for slot in used.values() for each in slot.findings],
     )
 
 

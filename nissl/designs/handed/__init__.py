@@ -114,7 +114,7 @@ def _tidy(frame: pd.DataFrame, row: str, units: Mapping[str, str] | None) -> Tab
     if not isinstance(frame, pd.DataFrame) or frame.empty:
         raise InputError("The measure must be a DataFrame with at least one row.")
     if not row.strip() or len(row.split()) > 3:
-        raise InputError("`row` says in a word what a row is, such as 'cell'.")
+        raise InputError("Say in a word what a row of the table is, such as a cell.")
     if not frame.columns.is_unique or not all(isinstance(name, str) for name in frame.columns):
         raise InputError("Each column of the measure needs one name of its own.")
     ids = [name for name in frame.index.names if name is not None and name not in frame]
