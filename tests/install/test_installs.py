@@ -9,7 +9,8 @@ IMPORT_ALL = """
 import importlib, pathlib, sys, nissl
 root = pathlib.Path(nissl.__file__).parent
 for file in sorted(root.rglob("*.py")):
-    if file.name not in ("__main__.py", "env.py"):
+    # The scripts that `nissl bench scripts` judges are its data, and lie in no package.
+    if file.name not in ("__main__.py", "env.py") and not file.match("benchmarks/scripts/*/*/*.py"):
         name = ".".join(file.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
         try:
             importlib.import_module(name)

@@ -63,7 +63,7 @@ def test_a_corrected_analysis_becomes_a_recipe_that_a_new_thread_uses_after_a_re
         model,
         Proposal=[
             proposal(STEP),
-            proposal(STEP),
+            proposal(STEP | {"task": "Compare them, without time-outs at 60 s.", "edits": "1.1"}),
             proposal(recipe_step("trimmed_gap", target="diet", measure="distance")),
         ],
         Script=[script(SCRIPT.format(cutoff=1000)), script(SCRIPT.format(cutoff=60))],
