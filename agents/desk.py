@@ -194,10 +194,12 @@ def _as_applicable(decision: Decision, run: Run, text: str) -> Decision:
 
 def _is_for_planner(decision: Decision, run: Run, text: str, figure: Outline | None) -> bool:
     """Return whether a message about a result is better read by the Planner, if there is one, than by rules."""
+    if not (settings().has_model and run.profile):
+        return False
     kinds = {each.kind for each in decision.errands}
     is_unread = "restyle" in kinds and bool(looks.read(text, figure or Outline()).unread)
-    has_result = run.profile and any(each.findings for each in runs.lineage(run))
-    return bool(settings().has_model and has_result and (is_unread or kinds & {"reason", "change", "chat"}))
+    is_open = is_unread or bool(kinds & {"reason", "change", "chat"})
+    return is_open and any(each.findings for each in runs.lineage(run))
 
 
 def _following(decision: Decision, text: str, base: list[Step], base_source: str) -> Brief:

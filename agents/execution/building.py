@@ -34,7 +34,7 @@ def run_kept(run: Run, number: int, step: Step, where: Path, view: DataView) -> 
         part.result.notes.append(f"The script of {step.keeps.in_words()} was run again, unchanged.")
     outcome = part.failure or " ".join(part.objections) or "Passed validation."
     part.tries = [
-        CodeAttempt(folder=part.folder, is_probe=False, outcome=outcome, findings=part.result.findings)
+        CodeAttempt(folder=part.folder, is_rehearsal=False, outcome=outcome, findings=part.result.findings)
     ]
     return part
 

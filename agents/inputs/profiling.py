@@ -52,9 +52,11 @@ def proposed(lines: Sequence[str]) -> list[Fact]:
 def assuming(run: Run, facts: Sequence[Fact]) -> Run:
     """Return a copy of a profiled run, as it would be if these facts were stated too. Nothing is remembered."""
     assert run.profile
-    held = [each for each in stated_facts.recalled(run, facts) if each in facts or each in run.brief.facts]
     trial = Run(**{name: getattr(run, name) for name in Run.model_fields})
     if facts:
+        held = [
+            each for each in stated_facts.recalled(run, facts) if each in facts or each in run.brief.facts
+        ]
         trial.brief = run.brief.model_copy(update={"facts": held})
         of_archive = {name: getattr(run.profile, name) for name in ("origin", "name", "warnings")}
         trial.profile = _profile(trial).model_copy(update=of_archive if run.profile.origin else {})
