@@ -11,7 +11,7 @@ from nissl.agents import decisions, desk, worker
 from nissl.agents.store import runs
 from nissl.agents.store.records import ACTIVE, Audience, Run
 from nissl.benchmarks.robustness import studies
-from nissl.benchmarks.speed.timing import python
+from nissl.benchmarks.speed.processes import python
 from nissl.errors import NisslError
 from nissl.simulate import resting_cohort
 
@@ -25,7 +25,7 @@ def table(data: Path | None) -> str:
     with TemporaryDirectory(prefix="nissl-robustness-") as folder:
         return python(
             "-c", script, data.resolve() if data else "", folder=Path(folder), NISSL_HOME=f"{folder}/home"
-        )
+        ).printed
 
 
 def _questions(data: str) -> Iterator[tuple[str, Path, str]]:

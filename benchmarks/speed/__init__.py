@@ -1,25 +1,42 @@
-"""Nissl against the plain way of doing the same work, and against itself at ten times the size."""
+"""Each recipe against a skilled user's script, as whole processes, and the parts of a run against their libraries."""
 
-from importlib.util import find_spec
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nissl.benchmarks.speed import parts, questions, scaling
-from nissl.benchmarks.speed.timing import HEADING
+from nissl.benchmarks.speed import contests, races
+from nissl.benchmarks.speed.contests import Size
+from nissl.errors import NisslError
+from nissl.recipes import catalog
+
+SIZES: tuple[Size, ...] = ("small", "lab")
 
 
-def main(data: Path | None = None) -> None:
-    with TemporaryDirectory(prefix="nissl-speed-") as folder:
-        scratch = Path(folder).resolve()
-        study = questions.study_in(data, scratch)
-        print(f"Questions are asked of {study.folder.name}.\n\n{HEADING}", flush=True)
-        for race in questions.races(study, scratch):
-            print(race.row(), flush=True)
-        for measure in (parts.permutation_test, parts.binning, parts.attempt, parts.front_door):
-            if measure is parts.binning and not find_spec("pynapple"):
-                print("| Binning: not run, as its plain way needs `pip install pynapple` |")
-            else:
-                print(measure().row(), flush=True)
-        print(f"\n{scaling.HEADING}")
-        for row in scaling.rows(scratch):
-            print(row, flush=True)
+def rows(
+    recipes: Sequence[str], sizes: Sequence[Size], shelf: Path, bot: bool = True, profile: bool = True
+) -> Iterator[str]:
+    """Give the table's lines as they are measured. The simulated data stay on the `shelf`."""
+    known = contests.gathered()
+    yield races.HEADING
+    for recipe in recipes or catalog.shipped():
+        if recipe not in known:
+            yield f"| {recipe} | no contest |"
+            continue
+        contest, script = known[recipe]
+        for size in sizes:
+            data, words = contest.inputs.at(size, shelf.resolve()), contest.inputs.sizes[size][0]
+            try:
+                yield races.race(contest, script, data, words, bot, profile and size == "lab").row()
+            except NisslError as error:
+                yield f"| {recipe} | {words} | FAILED: {' '.join(str(error).split())[-600:]} |"
+
+
+def main() -> None:
+    from nissl.benchmarks.speed import parts
+
+    with TemporaryDirectory(prefix="nissl-speed-") as shelf:
+        for line in rows([], SIZES, Path(shelf)):
+            print(line, flush=True)
+    print()
+    for line in parts.rows():
+        print(line, flush=True)

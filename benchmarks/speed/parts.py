@@ -1,6 +1,8 @@
 """The parts of a run, each against the library call or the process that it stands in for."""
 
 import warnings
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from nissl import sandbox, stats
-from nissl.benchmarks.speed import plain
-from nissl.benchmarks.speed.timing import Race, python, timed
+from nissl.benchmarks.speed.plain import people as plain
+from nissl.benchmarks.speed.processes import python
+from nissl.benchmarks.speed.timing import HEADING, Race, timed
 from nissl.data.sessions.spikes import Spikes
 from nissl.errors import NisslError
 from nissl.stats.resampling.folds import deal
@@ -17,6 +20,15 @@ from nissl.stats.resampling.nulls import Null, generator
 from nissl.tables.table import Table
 
 IMPORTS = "import mne.io, sklearn.linear_model, pandas, matplotlib.pyplot"
+
+
+def rows() -> Iterator[str]:
+    yield HEADING
+    for measure in (permutation_test, binning, attempt, front_door):
+        if measure is binning and not find_spec("pynapple"):
+            yield "| Binning: not run, as its plain way needs `pip install pynapple` |"
+        else:
+            yield measure().row()
 
 
 def permutation_test(units: int = 65, features: int = 95) -> Race:

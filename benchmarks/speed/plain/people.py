@@ -1,10 +1,5 @@
-"""The plain way: what a careful researcher would write with MNE and scikit-learn, with Nissl's statistics.
+"""Telling two groups of people apart by their resting EEG, with MNE and scikit-learn."""
 
-Usage: plain.py FOLDER COLUMN GROUP GROUP REPEATS. It uses nothing of Nissl.
-"""
-
-import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.model_selection import RepeatedKFold, permutation_test_score
+from sklearn.model_selection import KFold, permutation_test_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -76,19 +71,17 @@ def band_power(file: Path) -> Array:
     return np.asarray(np.log(bands / bands.sum(axis=1, keepdims=True)).ravel())
 
 
-def main(folder: str, column: str, first: str, second: str, repeats: str) -> None:
+def classify_subjects(data: Path) -> dict[str, float]:
+    import matplotlib.pyplot as plt
+    from joblib import Parallel, delayed
+
     mne.set_log_level("error")
-    people = pd.read_csv(Path(folder, "participants.tsv"), sep="\t")
-    people = people[people[column].isin([first, second])]
-    files = [
-        next(file for file in Path(folder, who, "eeg").iterdir() if file.suffix in (".set", ".fif"))
-        for who in people["participant_id"]
-    ]
-    labels = (people[column] == second).to_numpy(int)
-    folds = RepeatedKFold(n_splits=FOLDS, n_repeats=int(repeats), random_state=0)
-    score, _, p = tested(np.stack([band_power(file) for file in files]), labels, folds)
-    print(json.dumps({"value": score, "p": p}))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    people = pd.read_csv(data / "participants.tsv", sep="\t")
+    files = [next((data / who / "eeg").glob("*.fif")) for who in people["participant_id"]]
+    features = Parallel(-1, prefer="threads")(map(delayed(band_power), files))
+    labels = (people["group"] == "patient").to_numpy(int)
+    score, null, _ = tested(np.stack(features), labels, KFold(FOLDS, shuffle=True, random_state=0))
+    plt.hist(null)
+    plt.axvline(score)
+    plt.savefig("null.png")
+    return {"balanced_accuracy": score}
