@@ -1,4 +1,4 @@
-"""Settings, from the environment or a `.env` file in the working folder."""
+"""Settings, from the environment or a `.env` file in the working folder. Their docstrings make docs/settings.md."""
 
 import os
 import re
@@ -64,59 +64,103 @@ class Settings(BaseSettings):
     )
 
     home: Path = Path("~/.nissl")
+    """The folder for the database, runs and uploads."""
     database_url: SecretStr | None = None
+    """PostgreSQL in place of SQLite, for several hosts."""
     data_roots: Annotated[list[Path], NoDecode] = []
+    """Folders that Slack users may name. The command line may name any."""
     not_names: Annotated[list[str], NoDecode] = []
+    """Words in file names that look like people's names and are not."""
     seed: int = Field(0, ge=0, lt=2**32)
+    """The seed of new runs."""
     limits: Limits = Limits()
     slurm: SlurmSettings | None = None
     parallel_runs: int = Field(2, ge=1)
+    """Approved runs that a worker runs at once, besides two quick ones."""
     parallel_steps: int = Field(3, ge=1)
+    """Steps of one run that run at once, each with its own limits."""
     gpu: bool = True
+    """Whether analyses get the GPU, where there is one."""
     queues: Annotated[list[Literal["cpu", "gpu"]], NoDecode] = []
+    """The queues that this worker serves. Unset, `cpu`, and `gpu` where there is one."""
     embeddings_gb: float = Field(20, gt=0)
+    """The cap on cached embeddings and spectra."""
 
     keep_runs_days: float | None = Field(None, gt=0)
+    """When the folder of an ended run is deleted. Unset, never."""
     keep_uploads_days: float | None = Field(None, gt=0)
+    """When an idle thread's attachments are deleted. Unset, never."""
     keep_caches_days: float = Field(90, gt=0)
+    """When unused downloads, embeddings and profiles are deleted."""
     keep_waiting_days: float = Field(60, gt=0)
+    """When a run that waits for a person is ended."""
 
     dandi_url: str | None = None
+    """A mirror of DANDI."""
     openneuro_url: str | None = None
+    """A mirror of OpenNeuro."""
     atlas_url: str = ""
+    """A server with the standard atlases' files. Offline, put them in `NISSL_HOME/atlases`."""
     cache_gb: float = Field(200, gt=0)
+    """The cap on downloads that are kept."""
     range_above_mb: float = Field(1000, ge=0)
+    """Of a larger NWB file, a recipe fetches only the parts that it needs."""
 
     europepmc_url: str = "https://www.ebi.ac.uk/europepmc/webservices/rest"
+    """Where the survey searches Europe PMC."""
     openalex_url: str = "https://api.openalex.org"
+    """Where it searches OpenAlex."""
     openalex_api_key: SecretStr | None = None
+    """OpenAlex allows few searches a day without one."""
     github_url: str = "https://api.github.com"
+    """Where a paper's repository is fetched."""
     arxiv_url: str = "https://export.arxiv.org/api"
+    """Where the survey searches arXiv."""
 
     slack_bot_token: SecretStr | None = Field(None, validation_alias="SLACK_BOT_TOKEN")
+    """The token that begins with `xoxb-`."""
     slack_app_token: SecretStr | None = Field(None, validation_alias="SLACK_APP_TOKEN")
+    """The token that begins with `xapp-`."""
     slack_api_url: str = "https://slack.com/api/"
+    """Slack's Web API. If you change it, attachments may also come from that host."""
     approvers: Annotated[list[str], NoDecode] = []
+    """Member ids of people who may decide on anyone's plan."""
     allow_guests: bool = False
+    """Whether guest accounts are served."""
     allow_outsiders: bool = False
+    """Whether people of other workspaces are served, also within an Enterprise Grid."""
     digests: Annotated[list[DigestTime], NoDecode] = []
+    """Where and when the daily digest is posted."""
     upload_mb: int = Field(1024, ge=1)
+    """The most that one message may attach."""
 
     anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
+    """The key for language models."""
     anthropic_base_url: str | None = Field(None, validation_alias="ANTHROPIC_BASE_URL")
+    """Another server that speaks the Messages API."""
     anthropic_workspace_id: str = Field(
         "", pattern=r"^[A-Za-z0-9_-]*$", validation_alias="ANTHROPIC_WORKSPACE_ID"
     )
+    """The workspace to act in, for a key that is not tied to one."""
     model: str | None = None
+    """The model of every agent that is given none of its own."""
     models: Models = Models()
     trust_model: bool = False
+    """Whether the plans of a model of your own are treated as Claude's."""
     prices: dict[str, tuple[float, float]] = {}
+    """Dollars per million tokens in and out, as `{"model": [2, 10]}`."""
     run_budget_usd: float = Field(5, ge=0)
+    """A run pauses before it could spend more."""
     person_budget_usd: float = Field(25, ge=0)
+    """The same for one person, from local midnight."""
     day_budget_usd: float = Field(100, ge=0)
+    """The same for the lab."""
     step_minutes: float = Field(120, gt=0)
+    """After this long, the Coder starts no further script for a step."""
     code_attempts: int = Field(4, ge=1)
+    """Scripts that the Coder may write for one step."""
     hide_recipes: bool = False
+    """Whether recipes are kept from the agents, to measure what they add."""
 
     @field_validator("data_roots", "not_names", "approvers", "queues", mode="before")
     @classmethod

@@ -21,29 +21,48 @@ class Limits(BaseModel, frozen=True):
     """What one attempt may use. The defaults stop a runaway, not a large analysis."""
 
     seconds: float = Field(default=3600, gt=0)
+    """Wall time, without the warm-up."""
     memory_mb: int = Field(default=16384, gt=0)
+    """Resident memory of all its processes, with shared pages counted once."""
     processes: int = Field(default=256, gt=0)
+    """Processes at one time."""
     disk_mb: int = Field(default=10240, gt=0)
+    """All writable folders together, with files that are deleted but still open."""
     output_kb: int = Field(default=1024, gt=0)
+    """Standard output and standard error together."""
 
 
 class SlurmSettings(BaseModel, frozen=True, extra="forbid"):
-    """Where and how jobs are submitted to Slurm. docs/slurm.md explains each field."""
+    """Where and how jobs are submitted to Slurm."""
 
     partition: str = Field(pattern=r"^[\w.,+-]+$")
+    """Turns Slurm on. Several are separated by commas."""
     gpu_partition: str = Field(default="", pattern=r"^[\w.,+-]*$")
+    """For code that wants a GPU. Without it, such code uses the worker's GPU, or else CPUs."""
     gres: str = Field(default="gpu:1", pattern=r"^\S+$")
+    """What such a job asks for."""
     account: str = Field(default="", pattern=r"^\S*$")
+    """The account to charge."""
     directives: dict[str, Literal[True] | int | str] = {}
+    """Further long options of `sbatch`, as JSON. A flag has the value `true`."""
     setup: str = ""
+    """Shell commands that run first on the node, such as loading a module."""
     cpus: int = Field(default=4, ge=1)
+    """For a step that is expected to take over a minute. Others get one."""
     least_seconds: float = Field(default=600, gt=0)
+    """The least time that a job is given."""
     least_memory_mb: int = Field(default=2048, gt=0)
+    """Its memory before the data is counted."""
     local_seconds: float = Field(default=30, ge=0)
+    """Placebo runs of code that took no longer stay on the worker."""
     resubmissions: int = Field(default=2, ge=0)
+    """After preemption or a node's failure."""
     queue_hours: float = Field(default=48, gt=0)
+    """The longest wait in the queue."""
     outage_minutes: float = Field(default=15, gt=0)
+    """The longest wait for a controller that does not answer."""
     poll_seconds: float = Field(default=10, gt=0)
+    """The time between calls of `squeue` for each job."""
 
     @field_validator("directives")
     @classmethod

@@ -17,12 +17,9 @@ OPENING = """\
 # The library
 
 These names stay the same from release to release. A script, a notebook or
-[a lab's recipe](recipes.md#recipes-of-the-labs-own) should use no others: admission and the checks of model-written
-code reject the rest of `nissl`.
-
-The examples assume `import nissl, numpy as np`, and simulated data in the working folder: `mice.csv` with one row a
-mouse, `cells.csv` with five, resting EEG in `study`, and spikes in `sessions`. Tests run them, but for the lines marked
-`+SKIP`, which need torch or the network. A `seed` defaults to the run's.
+[a lab's recipe](teaching.md#recipes-of-the-labs-own) should use no others: admission and the checks of model-written
+code reject the rest of `nissl`. In Python, `help(nissl.open)` explains each one's parameters, with an example
+that is tested. A `seed` defaults to the run's. A script finds its data at the path in `NISSL_DATA`.
 
 This page is made from the docstrings by `python -m tests.docs.library`."""
 
@@ -36,7 +33,7 @@ def parameters(name):
     found = resolved(name)
     if name in RETURNED or found in (Condition, nissl.InputError):
         return None
-    return [each.replace(annotation=each.empty) for each in inspect.signature(found).parameters.values()]
+    return list(inspect.signature(found).parameters.values())
 
 
 def described_fields(name):
@@ -46,15 +43,14 @@ def described_fields(name):
 
 
 def entry(name):
-    text, _, example = inspect.getdoc(resolved(name)).partition(">>>")
-    call = "" if parameters(name) is None else inspect.Signature(parameters(name))
-    fields = "\n".join(f"- `{key}`: {words}" for key, words in described_fields(name).items())
-    parts = [f"### {name}", call and f"`{name}{call}`", text.strip(), fields, f"```pycon\n>>>{example}\n```"]
-    return "\n\n".join(filter(None, parts))
+    summary = " ".join(inspect.getdoc(resolved(name)).partition("\n\n")[0].split())
+    bare = [each.replace(annotation=each.empty) for each in parameters(name) or []]
+    call = "" if parameters(name) is None else inspect.Signature(bare)
+    return f"- `{name}{call}`: {summary}"
 
 
 def page():
-    sections = ["\n\n".join([f"## {title}", *map(entry, names)]) for title, names in SECTIONS.items()]
+    sections = [f"## {title}\n\n" + "\n".join(map(entry, names)) for title, names in SECTIONS.items()]
     return "\n\n".join([OPENING, *sections]) + "\n"
 
 

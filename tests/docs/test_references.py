@@ -5,16 +5,15 @@ import re
 import shlex
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import pytest
 import typer
-from pydantic import BaseModel
 
 from nissl.agents.settings import Settings
 from nissl.benchmarks import SUITES
 from nissl.bot.cli.commands import app
 from nissl.recipes import catalog
+from tests.docs import tables
 from tests.docs.pages import CHECKOUT, PAGES
 
 each_page = pytest.mark.parametrize("page", PAGES.values(), ids=lambda page: page.name)
@@ -29,19 +28,6 @@ def source():
     files = [Path(folder, name) for folder, _, names in walk for name in names if not name.endswith(".pyc")]
     files += [CHECKOUT / name for name in ("Dockerfile", "deploy/compose.yaml", "deploy/nissl.service")]
     return "\n".join(file.read_text(encoding="utf-8") for file in files)
-
-
-def settings(model=Settings, prefix="NISSL_"):
-    """Each variable's name, and its default."""
-    found = {}
-    for name, field in model.model_fields.items():
-        kinds = (field.annotation, *get_args(field.annotation))
-        groups = [each for each in kinds if isinstance(each, type) and issubclass(each, BaseModel)]
-        if groups and field.default != []:
-            found |= settings(groups[0], f"{prefix}{name.upper()}__")
-        else:
-            found[field.validation_alias or prefix + name.upper()] = field.default
-    return found
 
 
 def mistakes(command):
@@ -113,27 +99,19 @@ def test_a_command_that_does_not_exist_is_noticed(command, wrong):
     assert mistakes(command) == [wrong]
 
 
-def test_every_command_is_on_the_page_about_them():
-    spans = " ".join(PAGES[CHECKOUT / "docs/command-line.md"].spans)
-    groups = COMMAND_LINE.commands
-    names = [*groups, *(name for each in groups.values() for name in getattr(each, "commands", ()))]
-    assert [name for name in names if name not in spans.split()] == []
+@each_page
+def test_the_generated_tables_are_current(page):
+    assert page.text == tables.refreshed(page.text), "Run python -m tests.docs.tables"
 
 
-def test_every_setting_is_documented():
-    reference = "".join(PAGES[CHECKOUT / f"docs/{name}.md"].text for name in ("settings", "slurm"))
-    assert settings().keys() - set(SETTING.findall(reference)) == set()
+def test_every_table_is_on_a_page():
+    found = [name for page in PAGES.values() for name in tables.GENERATED.findall(page.text)]
+    assert sorted(found) == sorted(tables.TABLES)
 
 
-def test_the_documented_defaults_are_the_real_ones():
-    rows = re.findall(r"^\| (`.*?) \| (.*?) \|", PAGES[CHECKOUT / "docs/settings.md"].text, re.MULTILINE)
-    stated = {name: default.strip("`") for names, default in rows for name in SETTING.findall(names)}
-    real = {name: value for name, value in settings().items() if name in stated}
-    plain = {name: value for name, value in real.items() if isinstance(value, int | float)}
-    assert {name: stated[name] for name in plain} == {
-        name: str(value).lower() for name, value in plain.items()
-    }
-    assert all(stated[name] == value for name, value in real.items() if "MODELS" in name)
+def test_the_manual_is_short():
+    words = sum(len(page.text.split()) for page in PAGES.values())
+    assert words <= 31_000, "Details belong in a RECIPE.md or a docstring."
 
 
 @each_page
@@ -141,7 +119,7 @@ def test_every_variable_that_a_page_names_is_read(page):
     # Those that are no settings are quoted in the code, NISSL_STEP_N without its number.
     quoted = re.findall(r"""["'](NISSL_[A-Z_]*[A-Z])(?:["']|_\{)""", source())
     named = {name.removesuffix("_N") for name in SETTING.findall(page.text)}
-    assert named - {*settings(), *quoted} == set()
+    assert named - {*tables.variables(), *quoted} == set()
 
 
 @each_page
@@ -152,6 +130,7 @@ def test_the_settings_that_a_page_shows_are_valid(page, tmp_path):
             assert Settings(_env_file=tmp_path / ".env") != Settings(_env_file=None)
 
 
-def test_every_recipe_is_listed_and_counted():
-    assert catalog.shipped().keys() <= set(PAGES[CHECKOUT / "docs/recipes.md"].spans)
+def test_every_recipe_is_counted_and_has_its_example():
+    examples = [page for page in PAGES.values() if page.path.parent.name == "examples"]
+    assert catalog.shipped().keys() - {span for page in examples for span in page.spans} == set()
     assert f"one of {len(catalog.shipped())} tested recipes" in PAGES[CHECKOUT / "README.md"].text

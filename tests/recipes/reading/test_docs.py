@@ -11,7 +11,6 @@ from tests.recipes.reading.profiles import PROFILES
 
 PAGE = (Path(__file__).parents[3] / "docs" / "asking.md").read_text(encoding="utf-8")
 ANSWERED, _, ASKED_BACK = PAGE.partition("## Recordings")[2].partition("## When Nissl asks back")
-ASKED_BACK = ASKED_BACK.partition("## How often")[0]
 THREADS = [
     ("memory clinic", ""),
     ("memory clinic", "classify AD vs controls"),
