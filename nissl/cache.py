@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from nissl.files.atomic import replacing
 
 VARIABLE = "NISSL_EMBEDDINGS"
+# The folder of `nissl.data.remembering`.
+MEASURES = "NISSL_MEASURES"
 
 
 def folders() -> list[Path]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 JOURNAL = "reported.jsonl"
 _SEARCHED_BYTES = 200_000
 _is_muted = ContextVar("is_muted", default=False)
+_listeners: ContextVar[tuple[list[Reported], ...]] = ContextVar("listeners", default=())
 
 
 def record(
@@ -119,11 +120,23 @@ def _version(distribution: str) -> str:
 @contextmanager
 def muted() -> Iterator[None]:
     """Drop what is reported, as while a variant of the analysis runs."""
-    token = _is_muted.set(True)
+    token, listeners = _is_muted.set(True), _listeners.set(())
     try:
         yield
     finally:
         _is_muted.reset(token)
+        _listeners.reset(listeners)
+
+
+@contextmanager
+def overheard() -> Iterator[list[Reported]]:
+    """Collect what is reported inside, even if it is muted from outside."""
+    heard: list[Reported] = []
+    token = _listeners.set((*_listeners.get(), heard))
+    try:
+        yield heard
+    finally:
+        _listeners.reset(token)
 
 
 def state(statement: Statement) -> None:
@@ -190,6 +203,8 @@ def path_for(name: str, suffix: str) -> Path:
 
 def report(part: Reported, line: str = "") -> None:
     """Add a part to the run's journal. Outside a run, print the line."""
+    for heard in _listeners.get():
+        heard.append(part)
     if _is_muted.get():
         return
     if folder := os.environ.get("NISSL_OUTPUT"):

@@ -19,15 +19,20 @@ from nissl.archives import parse
 from nissl.files.atomic import replacing
 from nissl.sandbox.scratch import remove
 
-VARIABLE = "NISSL_EMBEDDINGS"
+VARIABLE, MEASURES = "NISSL_EMBEDDINGS", "NISSL_MEASURES"
 # Where a job writes new entries, in its working folder.
 FRESH = ".embeddings"
-_ENTRY = re.compile(r"[0-9a-f]{64}\.npz")
+_ENTRY = re.compile(r"[0-9a-f]{64}\.(npz|pickle)")
 
 
 def shared(run: Run) -> Path:
     source = Path(run.source).resolve() if Path(run.source).is_absolute() else parse(run.source)
     return settings().home / "embeddings" / hashlib.sha256(os.fsencode(str(source))).hexdigest()[:32]
+
+
+def measures(run: Run) -> Path:
+    """Return the folder of what shipped recipes have measured. It may hold identifiers, so no other code sees it."""
+    return shared(run).with_suffix(".measures")
 
 
 def readable(run: Run, *, trusted: bool) -> tuple[Path, ...]:
@@ -39,15 +44,16 @@ def readable(run: Run, *, trusted: bool) -> tuple[Path, ...]:
     return folders
 
 
-def take_out(output: Path, cache: Path | None) -> None:
-    """Move a job's new entries from its output to `cache`, and delete whatever else lies with them."""
+def take_out(output: Path, cache: Path | None, pickles: Path | None = None) -> None:
+    """Move a job's new entries from its output to `cache` and `pickles`, and delete whatever else lies with them."""
     try:
         entries = [path for path in (output / FRESH).glob("*") if _is_entry(path)]
         if cache and entries:
             for entry in entries:
-                # The cache may be on another disk, where a move is a copy that a reader could find half done.
-                with replacing(cache / entry.name) as draft:
-                    shutil.move(entry, draft)
+                if folder := cache if entry.suffix == ".npz" else pickles:
+                    # The cache may be on another disk, where a move is a copy that a reader could find half done.
+                    with replacing(folder / entry.name) as draft:
+                        shutil.move(entry, draft)
             _evict(cache.parent)
     except OSError as error:
         logging.getLogger(__name__).warning("Embeddings could not be cached: %s", error)

@@ -153,7 +153,7 @@ def launch(
     # Feature code is as much work as an analysis, though it sees only an extract.
     is_heavy = analyses or (view.is_extract and bool(view.mounts) and not trusted)
     outcome = (_on_cluster(run, job, step, on_progress) if is_heavy else None) or _here(run, job, on_progress)
-    embeddings.take_out(output, caches[-1] if caches else None)
+    embeddings.take_out(output, caches[-1] if caches else None, *resources.get(embeddings.MEASURES, ()))
     if outcome.status == "cancelled":
         raise Stopped(outcome.message)
     return outcome
@@ -205,6 +205,10 @@ def _resources(run: Run, view: DataView, trusted: bool) -> dict[str, tuple[Path,
     has_caches = view.has_caches and view.mounts and not view.is_extract
     caches = embeddings.readable(run, trusted=trusted) if has_caches else ()
     resources = {embeddings.VARIABLE: caches} | ({_WEIGHTS: (shelf,)} if fetched else {})
+    if caches and trusted:
+        embeddings.measures(run).mkdir(exist_ok=True)
+        embeddings.measures(run).touch()
+        resources[embeddings.MEASURES] = (embeddings.measures(run),)
     kept = atlases.folder(settings().home)
     return resources | ({atlases.VARIABLE: (kept,)} if kept.is_dir() else {})
 

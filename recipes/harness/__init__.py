@@ -36,6 +36,10 @@ def arguments(recipe: dict[str, Any]) -> tuple["nissl.Dataset", Any]:
         from nissl.designs import handed
 
         data = handed.as_data(data, Path(os.environ[TABLE]), parameters.model_dump())
+    else:
+        from nissl.data import remembering
+
+        remembering.begin(data)
     return data, parameters
 
 

@@ -62,6 +62,7 @@ def delete(run: Run, errand: Errand) -> Answer:
         _remove(workspace.stage(each.id))
         if Path(each.source).is_relative_to(folder):
             _remove(embeddings.shared(each))
+            _remove(embeddings.measures(each))
             stated_facts.forget(each.source)
         _blank(each)
     for key, default in lab.defaults().items():

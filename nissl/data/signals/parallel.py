@@ -30,29 +30,36 @@ _work: Callable[[int], Any]
 def read_each(
     recordings: Sequence[Recording], work: Callable[[int], T]
 ) -> Generator[T | InputError, None, None]:
-    """`work` for each recording's index, in order. An InputError is yielded in the place of its result.
+    """`work` for each recording's index, as `work_on_each` does it."""
+    return work_on_each(len(recordings), work, lambda at: _GROWTH * _stored_bytes(recordings[at]))
+
+
+def work_on_each(
+    count: int, work: Callable[[int], T], needs_bytes: Callable[[int], int]
+) -> Generator[T | InputError, None, None]:
+    """`work` for each index, in order. An InputError is yielded in the place of its result.
 
     `work` may run in a forked process: it must return all that it has to say, and report nothing itself.
     """
     started = time.monotonic()
-    for at in range(len(recordings)):
-        spent, left = time.monotonic() - started, len(recordings) - at
+    for at in range(count):
+        spent, left = time.monotonic() - started, count - at
         if spent > _START_SECONDS and spent * left > 3 * _START_SECONDS * at:
-            if (readers := _readers(recordings[at:])) > 1:
-                yield from _side_by_side(work, range(at, len(recordings)), readers)
+            if (readers := _readers(range(at, count), needs_bytes)) > 1:
+                yield from _side_by_side(work, range(at, count), readers)
                 return
             started = float("inf")
         yield _tried(work, at)
 
 
-def _readers(recordings: Sequence[Recording]) -> int:
+def _readers(indices: range, needs_bytes: Callable[[int], int]) -> int:
     """As many as there are cores, if that many of the largest recording fit into half of the memory."""
-    most = min(int(os.environ.get("NISSL_READERS", 1)), len(recordings))
+    most = min(int(os.environ.get("NISSL_READERS", 1)), len(indices))
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     if most < 2 or not can_fork or multiprocessing.parent_process():
         return 1
-    largest = max(map(_stored_bytes, recordings))
-    return min(most, int(os.environ["NISSL_MEMORY_MB"]) * 2**20 // 2 // max(1, _GROWTH * largest))
+    largest = max(map(needs_bytes, indices))
+    return min(most, int(os.environ["NISSL_MEMORY_MB"]) * 2**20 // 2 // max(1, largest))
 
 
 def _stored_bytes(recording: Recording) -> int:

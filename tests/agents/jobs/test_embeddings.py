@@ -185,3 +185,17 @@ def test_only_analyses_ask_for_the_gpu_and_shipped_ones_once_a_model_is_fetched(
     assert asks(analyses=True, script="import numpy") == [False, False]
     configure(NISSL_GPU="false")
     assert asks(analyses=True) == [False, False]
+
+
+@pytest.mark.usefixtures("isolation")
+def test_only_shipped_code_writes_or_sees_what_was_measured(start):
+    write = (
+        "(cache.folders()[-1]).mkdir(); (cache.folders()[-1] / (cache.key({!r}) + '.pickle')).write_text('x')"
+    )
+    look = "print(json.dumps([each.name for each in pathlib.Path('/.resources').rglob('*.pickle')]))"
+    run = start()
+    printed(run, write.format("written"), trusted=False)
+    assert printed(run, look, trusted=True) == []
+    printed(run, write.format("shipped"), trusted=True)
+    assert len(printed(start(), look, trusted=True)) == 1
+    assert printed(run, look, trusted=False) == []
