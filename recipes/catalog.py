@@ -29,6 +29,7 @@ class Recipe(BaseModel, frozen=True):
 
     `hints`, which a lab's older recipes have, count as more examples.
     A recipe is asked `instead_of` those that would read its data as mere traces or tables.
+    `pace` is the seconds that it takes for each gigabyte of files, unless its preview gives a time.
     Any one entry of `data` suffices, and an entry such as "traces+networks" needs both kinds.
     """
 
@@ -41,6 +42,7 @@ class Recipe(BaseModel, frozen=True):
     hints: list[str] = []
     examples: list[str]
     extra: str = ""
+    pace: float = 0
     instead_of: list[str] = []
     manual: str
     folder: Path

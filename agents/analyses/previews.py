@@ -1,11 +1,12 @@
 """A step's real counts for the plan card, from its recipe's preview."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 
 from nissl.agents.analyses import earlier_steps, measures
 from nissl.agents.analyses.step_code import is_shipped
-from nissl.agents.inputs import deidentification, remote, stated_facts
+from nissl.agents.inputs import deidentification, remote, sources, stated_facts
 from nissl.agents.jobs import launching
 from nissl.agents.jobs.refusals import raise_if_failed
 from nissl.agents.store.records import Run
@@ -51,7 +52,9 @@ def previewed(run: Run, step: Step) -> Step:
             preview.details.append(
                 f"The lab's own recipe, learned from {recipe.origin}: version {recipe.version} of {learned}"
             )
-        step = step.model_copy(update=preview.model_dump(exclude={"settled"}) | {"parameters": parameters})
+        seconds = preview.seconds or (recipe.pace and round(recipe.pace * _gigabytes(run, preview.files)))
+        shown = preview.model_dump(exclude={"settled"}) | {"parameters": parameters, "seconds": seconds}
+        step = step.model_copy(update=shown)
     if not remote.reference(run.source):
         return step.model_copy(update={"files": []})
     if read and (step.takes_table or (step.is_measure and step.files)):
@@ -59,6 +62,15 @@ def previewed(run: Run, step: Step) -> Step:
         files, parts = downloads([step, *read])
         step = step.model_copy(update={"files": files, "parts": parts})
     return remote.priced(run, step)
+
+
+def _gigabytes(run: Run, named: list[str]) -> float:
+    """Return the size of the files that a preview names, or else of all. An archive's count as of equal size."""
+    if run.profile and (origin := run.profile.origin):
+        return origin.bytes * min(1, (len(named) or origin.files) / max(1, origin.files)) / 1e9
+    source, wanted = sources.resolve(run), set(named)
+    files = [file for file in source.files if os.path.relpath(file, source.path) in wanted]
+    return sum(file.stat().st_size for file in files or source.files if file.exists()) / 1e9
 
 
 def with_late_answers(run: Run, step: Step) -> Step:
