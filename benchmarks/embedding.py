@@ -1,6 +1,10 @@
 """From EEG recordings to pooled embeddings, beside the plain way: MNE per recording, then fp32 batches of 32.
 
 `python -m nissl.benchmarks.embedding labram reve` measures only those models.
+
+Both ways are timed in one run, from files to pooled embeddings, with the loading of weights and after a warm-up. The
+cohort is simulated. Random weights do not change a model's speed, but they do change the cosines. BrainOmni gains
+least, since both ways run its tokeniser in float32.
 """
 
 import multiprocessing

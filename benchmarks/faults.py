@@ -1,4 +1,7 @@
-"""The fault benchmark. It lives with the stand-ins that it needs, which are not installed."""
+"""The fault benchmark. It lives with the stand-ins that it needs, which are not installed.
+
+`python -m tests.faults` takes other sizes and seeds, and tests/faults has the method.
+"""
 
 import subprocess
 import sys

@@ -1,4 +1,7 @@
-"""What a profile costs: against loading the recordings, and at ten times the subjects."""
+"""What a profile costs: against loading the recordings, and at ten times the subjects.
+
+The subjects are 88 simulated ones, with 12 channels and 32 s each, as FIF.
+"""
 
 import json
 import statistics

@@ -1,4 +1,7 @@
-"""What each kind of search reports where there is no effect, beside the best of all candidates on a test set."""
+"""What each kind of search reports where there is no effect, beside the best of all candidates on a test set.
+
+"Said to beat the reference" counts 95% intervals of the gain that lie above zero, so 2.5% is expected.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""The three tasks of the NS-Copilot paper, each over eight seeds, through the command line."""
+"""The three tasks of the NS-Copilot paper, each over eight seeds, through the command line.
+
+It fetches ds004504, ds004584 and DANDI 000006, or with `--data` uses the folders that are named after them.
+"""
 
 import json
 import os

@@ -98,6 +98,7 @@ class Job(BaseModel, frozen=True):
     destination: Path
     """Receives the files that the script wrote, also after a failure. Earlier content is replaced."""
     env: dict[str, str] = {}
+    """Set after the warm imports, so it cannot change what they read on import, such as thread counts."""
     """The only variables added to a fixed environment."""
     seed: int | None = None
     """Seeds Python's and NumPy's global generators. Without it they start at random."""

@@ -1,4 +1,13 @@
-"""Figure-level tasks on real data, each scored on a rubric of 100 points that was written beforehand."""
+"""Figure-level tasks on real data, each scored on a rubric of 100 points that was written beforehand.
+
+Each task runs in a temporary NISSL_HOME, so what a lab has taught plays no part. One that asks back or fails earns
+nothing, and one whose data is missing is left out of the totals.
+
+Code marks the numbers, all or nothing: a verified finding of any name must lie `within` the tolerance and have the
+stated `n`. Findings are tried in order, only until one could match by luck. So a right value late in a long list
+earns nothing, and neither does a sound analysis that leaves out other trials than the reference did. A language model
+marks the method, figure and interpretation, without a reference figure. Without a key they are not judged.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

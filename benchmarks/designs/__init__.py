@@ -1,4 +1,8 @@
-"""Random designs with random names: is the unit of inference found, and is the test then right?"""
+"""Random designs with random names: is the unit of inference found, and is the test then right?
+
+Where Nissl asks, it gets the true answer; where it is wrong, it keeps its mistake. The values settle the unit unless
+another design would give the same table. With 140 designs of a kind, a true 5% reads as 1 to 9%.
+"""
 
 import pandas as pd
 

@@ -9,6 +9,9 @@ Each .txt file here is a table of model-written questions:
 An outcome is `asks`, `refuses`, `tells TEXT` for a simple question, or `recipe key=value; key=value` with values as
 `--set` takes them. ` & ` joins the steps of one plan, and ` || ` separates acceptable outcomes. A parameter that is not
 listed must keep its default, or have the value that the recipe's preview would give it anyway.
+
+Saying rightly that Nissl cannot do something counts as right. An answer about the unit or pairing is kept for later
+questions on the same data.
 """
 
 from collections import Counter

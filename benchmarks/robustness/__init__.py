@@ -1,4 +1,8 @@
-"""How often the sentence on robustness flags results that hang on one thing, and solid ones; and what it costs."""
+"""How often the sentence on robustness flags results that hang on one thing, and solid ones; and what it costs.
+
+Only studies whose main test comes out as planted count. Times are of whole runs on a warm worker, the fastest of
+seven.
+"""
 
 from collections.abc import Iterator
 from itertools import count, islice

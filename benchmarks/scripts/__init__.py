@@ -2,6 +2,9 @@
 
 A set is a folder with a folder for each pair, which holds `flawed` and `sound`, each a .py or an .ipynb. The set's
 `studies.py` has `PAIRS`, from each pair's name to its target and a function that writes a seed's data into a folder.
+
+The `tuning` set was used in making the check, and gives no figure. The `blind` set was not opened until the check was
+finished. The check is given only the target, in the words of the model that wrote the script.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""Does the placebo tell flawed scripts from their sound twins?"""
+"""Does the placebo tell flawed scripts from their sound twins?
+
+All are model-written. Each meets simulated CSV files, half of them with a true effect. The pairs in held_out.toml
+were written after the rule was fixed.
+"""
 
 import tempfile
 import zlib

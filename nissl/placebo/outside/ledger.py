@@ -1,6 +1,10 @@
 """Follows each p-value and score from the line that gave it to what the script does with it.
 
 A number is known again by its identity or, once it has been through an array, by its value.
+
+Four or more tests on one line are judged by their smallest p, and corrected ones by the corrected values. Folds are
+judged by their mean, and the best of several scores only where no held-out one is shown too. Tests of normality or of
+equal variances are no claims.
 """
 
 from collections import Counter, defaultdict
