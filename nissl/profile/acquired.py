@@ -1,30 +1,59 @@
 """Scans, sweeps, trackings and the other acquisitions that have a reader of their own."""
 
 import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
 
 from pydantic import BaseModel
 
 from nissl.phrases import counted, listed
 from nissl.profile.tables import TableProfile
 
-NOUNS = {
-    "anatomy": "anatomical scan",
-    "diffusion": "diffusion scan",
-    "fmri": "fMRI run",
-    "fnirs": "fNIRS recording",
-    "intracellular": "intracellular recording",
-    "lfp": "field potential recording",
-    "navigation": "tracked session",
-    "pet": "PET scan",
-    "photometry": "photometry recording",
-    "pose": "pose recording",
-    "regional_curves": "dynamic PET scan",
-    "regional_measures": "measured scan",
-    "regional_series": "regional recording",
-    "sleep": "sleep recording",
-    "timed_traces": "imaging recording",
+
+class Kind(NamedTuple):
+    """What all acquisitions of a kind have in common. `noun` is what one of them is called."""
+
+    noun: str
+    is_series: bool = False
+    """Whether its tables hold samples and events, so that their columns are no variables."""
+    is_invasive: bool = False
+    """Whether it has contacts of its own and the bands of field potentials, in place of those of the scalp."""
+    is_staged: bool = False
+    """Whether it is scored in stages, which take the place of events and have bands of their own."""
+
+
+KINDS = {
+    "anatomy": Kind("anatomical scan"),
+    "diffusion": Kind("diffusion scan"),
+    "fmri": Kind("fMRI run"),
+    "fnirs": Kind("fNIRS recording"),
+    "intracellular": Kind("intracellular recording"),
+    "lfp": Kind("field potential recording", is_invasive=True),
+    "navigation": Kind("tracked session"),
+    "pet": Kind("PET scan"),
+    "photometry": Kind("photometry recording", is_series=True),
+    "pose": Kind("pose recording"),
+    "regional_curves": Kind("dynamic PET scan", is_series=True),
+    "regional_measures": Kind("measured scan"),
+    "regional_series": Kind("regional recording", is_series=True),
+    "sleep": Kind("sleep recording", is_staged=True),
+    "timed_traces": Kind("imaging recording"),
 }
-"""The kinds that a recipe's `data` can name, each with what one of them is called."""
+"""The kinds that a recipe's `data` can name."""
+NOUNS = {name: each.noun for name, each in KINDS.items()}
+
+
+class _Read(Protocol):
+    @property
+    def is_certain(self) -> bool: ...
+
+    @property
+    def tables(self) -> Sequence[str]: ...
+
+
+def source_tables(every: Iterable[_Read], chosen: Iterable[_Read] = ()) -> set[str]:
+    """Return the tables that acquisitions were read from. One that is not certain counts only once it is `chosen`."""
+    return {name for each in (*(own for own in every if own.is_certain), *chosen) for name in each.tables}
 
 
 class AcquiredProfile(BaseModel, frozen=True):
@@ -44,6 +73,10 @@ class AcquiredProfile(BaseModel, frozen=True):
     names: list[str] = []
     events: list[str] = []
     tables: list[str] = []
+
+    @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
 
     @property
     def shared_words(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from nissl.phrases import counted, listed
-from nissl.profile.acquired import AcquiredProfile
+from nissl.profile.acquired import AcquiredProfile, source_tables
 from nissl.profile.origin import Origin
 from nissl.profile.plain import (
     ArrayProfile,
@@ -97,8 +97,7 @@ class Profile(BaseModel, frozen=True):
     @property
     def tables_read(self) -> set[str]:
         """The tables that are surely only the samples or events of acquisitions. Measures of regions are more."""
-        own = [each for each in self.acquired if each.is_certain and each.kind != "regional_measures"]
-        return {name for each in own for name in each.tables}
+        return source_tables(each for each in self.acquired if each.kind != "regional_measures")
 
     def _lists_trials(self, table: TableProfile) -> bool:
         """Trials need not be numbered: a column of choices or reaction times gives them away too."""

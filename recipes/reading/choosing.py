@@ -117,7 +117,7 @@ def _routed(text: str, profile: Profile) -> dict[str, float]:
 def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: Values) -> Recipe | None:
     """Return the recipe that the words ask for, or None if they only patch the earlier requests."""
     fitting = {each.name: each for each in router.recipes_for(profile)}
-    if any(each.kind == "sleep" and each.is_certain for each in profile.acquired):
+    if any(each.traits.is_staged and each.is_certain for each in profile.acquired):
         rest = without_stretch(text)
         if earlier and rest != text and keys(rest) <= _FILLING:
             return None

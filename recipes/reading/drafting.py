@@ -26,6 +26,7 @@ from nissl.recipes.reading.grammar import (
     markers,
     mentions,
     quantities,
+    ranges,
     recordings,
     rows,
     scans,
@@ -131,7 +132,8 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     stretches.read_stretch(draft, text)
     scans.read_place(draft)
     scans.read_contrast(draft, text)
-    settings.read_ranges(draft)
+    ranges.read_cued(draft)
+    ranges.read_lists(draft)
     settings.read_amounts(draft, reach=1)
     adjusted = own_measures.read_covariates(draft)
     settings.read_options(draft)
@@ -143,12 +145,14 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     recordings.read_conditions(draft)
     rows.read_glosses(draft)
     settings.read_names(draft, only_cued=True)
-    settings.read_range(draft)
+    ranges.read_bare(draft, only_minutes=True)
     rows.read_bounds(draft)
     levels.join_levels(draft)
     codes.read_codes(draft)
     rows.read_ids(draft)
+    ranges.read_lists(draft)
     settings.read_amounts(draft, reach=4)
+    ranges.read_bare(draft, only_minutes=False)
     settings.read_bare_amounts(draft)
     settings.read_names(draft, only_cued=False)
     scans.read_mask(draft)

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from nissl.profile import Profile
-from nissl.profile.acquired import NOUNS
+from nissl.profile.acquired import NOUNS, source_tables
 from nissl.recipes import catalog
 from nissl.recipes.catalog import Recipe
 from nissl.recipes.reading.language.classifier import Classifier, examples_in
@@ -42,7 +42,7 @@ def recipes_for(profile: Profile) -> list[Recipe]:
         each for each in catalog.available().values() if each.is_learned or each.name not in of_designs
     ]
     fitting = [each for each in fitting if each.fits(kinds if each.name == TABLE else own)]
-    read = {name for each in profile.acquired if each.is_certain for name in each.tables}
+    read = source_tables(profile.acquired)
     has_others = "fluorescence" in own or any(
         each.name.partition(":")[0] not in read for each in profile.traces
     )

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from nissl.profile import Event, Profile, SessionProfile, TableProfile
-from nissl.profile.acquired import AcquiredProfile
+from nissl.profile.acquired import KINDS, AcquiredProfile, Kind, source_tables
 from nissl.recipes.catalog import Recipe
 from nissl.study.hints import Hint, hint_of, suggests_elapsed
 
 START, STOP = "start_time", "stop_time"
-_OF_SERIES = {"photometry", "regional_series", "regional_curves"}
 _OF_RECORDINGS = {"eeg", "meg", "ieeg", "events"}
 
 
@@ -128,7 +127,7 @@ class Scope:
                 {each.name for each in profile.traces} | {each.name for each in profile.networks}
             ) - attached
             # Their columns are the light of fibres, the times of events and the series of regions.
-            matrices |= {name for each in self.acquired if each.kind in _OF_SERIES for name in each.tables}
+            matrices |= {name for each in self.acquired if each.traits.is_series for name in each.tables}
         plain = sorted(
             (each for each in profile.tables if each.name not in matrices),
             key=lambda each: each.name not in attached,
@@ -153,25 +152,24 @@ class Scope:
         own = [each for each in self.profile.acquired if each.kind in self.kinds]
         return [each for each in own if self.recipe or each.is_certain]
 
+    @property
+    def traits(self) -> Kind:
+        """Those of its acquisitions, if it holds one kind of them and nothing else."""
+        return KINDS.get(min(self.kinds), Kind("")) if len(self.kinds) == 1 else Kind("")
+
     def _of_acquired(self) -> list[DataColumn]:
         """Return what varies inside the acquisitions, what they say of themselves, and what tables say of them."""
         profile = self.profile
         levels: dict[str, dict[str, str]] = {}
         for name, values in (pair for each in self.acquired for pair in each.factors.items()):
             levels.setdefault(name, {}).update({each: profile.study.events.get(each, "") for each in values})
-        sources = {name for each in self.acquired for name in each.tables}
+        sources = source_tables((), self.acquired)
         for variable in (
             own for each in profile.study.tables if each.name in sources for own in each.variables
         ):
             known = levels.get(variable.name, {})
             known |= {code: said for code, said in variable.levels.items() if code in known and said}
-        read = {
-            name
-            for each in profile.acquired
-            if each.is_certain or each in self.acquired
-            for name in each.tables
-        }
-        read |= {each.name for each in profile.traces}
+        read = source_tables(profile.acquired, self.acquired) | {each.name for each in profile.traces}
         tables = [each for each in (profile.participants, *profile.tables) if each and each.name not in read]
         rows = self._merged([*tables, *(each.about for each in self.acquired)])
         return [
@@ -203,7 +201,7 @@ class Scope:
             if each.kind != "neuropil"
             for name in each.names
         ]
-        if kind == "trace" and self.kinds == {"lfp"}:
+        if kind == "trace" and self.traits.is_invasive:
             return list(dict.fromkeys(name for each in self.acquired for name in each.names))
         found: dict[str, Iterable[str]] = {
             "column": (each.name for each in self.columns),

@@ -22,7 +22,7 @@ from nissl.files.listing import is_placeholder
 from nissl.findings import Exclusion, Preview
 from nissl.parameters import Condition
 from nissl.phrases import counted, left_out, listed
-from nissl.profile.acquired import NOUNS
+from nissl.profile.acquired import NOUNS, source_tables
 from nissl.selection.rows import keeping, meets
 from nissl.study.hints import named_as_individuals, noun_of
 from nissl.study.measured import Measured
@@ -252,8 +252,7 @@ def _require_joined(data: Dataset, about: Table, columns: set[str]) -> None:
 def _about(data: Dataset, acquisitions: Sequence[Acquisition[Any]]) -> tuple[Table, list[str]]:
     """Return a row for each acquisition, and notes on the tables that were joined to it."""
     own = table_of(acquisitions)
-    read = {name for each in data.acquisitions if each.is_certain for name in each.tables}
-    read |= {name for each in acquisitions for name in each.tables}
+    read = source_tables(data.acquisitions, acquisitions)
     others = replace(data, tables=[each for each in data.tables if each.name not in read])
     if people := data.participants:
         # Beside recordings of EEG, the subjects are the table's index.

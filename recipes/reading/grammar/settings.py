@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import get_origin
 
-from nissl.errors import InputError
 from nissl.model_cache.cards import CARDS
 from nissl.recipes.reading.grammar.draft import Draft, quoted
-from nissl.recipes.reading.grammar.mentions import NUMBER, OPERATORS
+from nissl.recipes.reading.grammar.mentions import OPERATORS
 from nissl.recipes.reading.grammar.negation import is_left_out, negation
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
 from nissl.recipes.reading.language.words import keys, name_words
@@ -16,7 +15,7 @@ from nissl.recipes.reading.linking.things import FILES, LISTED
 from nissl.recipes.reading.scope import DataColumn
 from nissl.roles import Amount, Names, Options
 
-_LINKING = {"of", "is", "at", "to", "as", "with", "for", KNOWN, *OPERATORS, "over", "under", "ONLY"}
+LINKING = {"of", "is", "at", "to", "as", "with", "for", KNOWN, *OPERATORS, "over", "under", "ONLY"}
 # These have rules of their own.
 _OF_THE_DESIGN = ("measures", "unit", "groups", "conditions", "runs", "events")
 _MOST_UNITS = 12
@@ -96,26 +95,8 @@ def _read_models_and_units(draft: Draft) -> None:
             match.use()
 
 
-def read_ranges(draft: Draft) -> None:
-    """Give a range to the parameters NAME_from and NAME_to if it stands beside a cue that they share."""
-    sentence, marks = draft.sentence, draft.marked(Amount)
-    for name, mark in marks.items():
-        last = name.removesuffix("_from") + "_to"
-        for cue in cued(draft, mark.cues) if name.endswith("_from") and marks.get(last) == mark else ():
-            for match in sentence.find(f"(?P<a>{NUMBER}) (?:to|AND|UNTIL) (?P<b>{NUMBER}) (?P<back>BEFORE)?"):
-                (low,), (high,) = match["a"], match["b"]
-                is_led = sentence.beside(low, -1, [*_LINKING, "from", "between", "PERIOD"]) is cue[-1]
-                is_led |= sentence.beside(low, -1) is cue[-1]
-                if (is_led or sentence.beside(high, 1) is cue[0]) and _fits(high, mark):
-                    ends = [low.amount if low.unit else round(low.number * high.scale, 9), high.amount]
-                    ends = sorted(-abs(each) for each in ends) if match["back"] and mark.unit else ends
-                    draft.give(dict(zip((name, last), ends, strict=True)), match.items)
-                    use([*cue, *match.items])
-
-
 def read_amounts(draft: Draft, reach: int) -> None:
     """Give numbers to the parameters whose cues stand beside them, with at most `reach` words between."""
-    _read_ranges(draft)
     sentence, marks = draft.sentence, amounts_of(draft)
     found = [
         (distance, -len(cue), at, name, number, cue)
@@ -125,7 +106,7 @@ def read_amounts(draft: Draft, reach: int) -> None:
         if not (name.endswith(("_from", "_to")) and list(marks.values()).count(mark) > 1)
         for cue in cued(draft, mark.cues)
         for at, number in enumerate(sentence.free("NUM", "SEC", "HZ"))
-        if _fits(number, mark) and (distance := _distance(draft, number, cue)) <= reach
+        if fits(number, mark) and (distance := _distance(draft, number, cue)) <= reach
         # "One" is more often a pronoun than a count.
         if number.text != "one" or (distance <= 0 and not mark.unit and not sentence.has("EQ"))
     ]
@@ -135,11 +116,11 @@ def read_amounts(draft: Draft, reach: int) -> None:
         is_end = sentence.beside(number, -1).symbol == "to" and sentence.beside(number, -1, ["to"]).is_number
         if not (number.is_used or name in given or is_range or is_end):
             given.add(name)
-            draft.give({name: _converted(number, marks[name])}, [number])
+            draft.give({name: converted(number, marks[name])}, [number])
             ends = sorted([number, cue[0]], key=sentence.items.index)
             near = (
                 [sentence.beside(number, -1)]
-                if sentence.beside(number, -1).symbol in _LINKING - {KNOWN}
+                if sentence.beside(number, -1).symbol in LINKING - {KNOWN}
                 else []
             )
             if name == "components" and sentence.beside(number, -1).symbol == "FIRST":
@@ -158,71 +139,26 @@ def read_amounts(draft: Draft, reach: int) -> None:
                 draft.values[name] = 0
 
 
-def _read_ranges(draft: Draft) -> None:
-    """Give a list of numbers the value or the two ends that follow its cue, as in "x from 100 to 300".
-
-    Further ranges are added to the list. Further single values are not, since two would look like a range.
-    """
-    sentence, links = draft.sentence, ["from", "between", "is", "of", "at", "EQ"]
-    for name, mark in draft.marked(Amount).items():
-        found: list[list[float]] = []
-        for cue in cued(draft, mark.cues) if _is_list(draft, name) else ():
-            lead, first = cue[-1], sentence.beside(cue[-1], 1, links)
-            while first.is_number and not first.is_used:
-                last = sentence.beside(first, 1, ["to", "AND"])
-                ends = [first, last] if last.is_number else [first]
-                found.append([_converted(each, mark) for each in ends])
-                use([*cue, *sentence.between(lead, ends[-1]), ends[-1]])
-                # "And from 400 to 500" goes on with the same cue. "From 10 to 20 s" does not.
-                lead, first = ends[-1], sentence.beside(ends[-1], 1, [*links, "AND"])
-                end = sentence.beside(first, 1, ["to"])
-                if sentence.beside(lead, 1).symbol != "AND" or not end.is_number or end.unit != lead.unit:
-                    break
-        if len(found) > 1 and min(map(len, found)) == 1:
-            raise InputError(f"That gives “{mark.cues[0]}” {len(found)} times. Ask for one at a time.")
-        if found:
-            earlier = draft.values.get(name, []) if sentence.has("ADD") and len(found[0]) == 2 else []
-            earlier = earlier if len(earlier) % 2 == 0 else []
-            draft.values[name] = [*earlier, *(each for own in found for each in own)]
-
-
 def is_second_value(draft: Draft, item: Item) -> bool:
     """Return whether an unread number stands at the cue of a parameter that the question has given another value."""
     return item.is_number and any(
         _distance(draft, item, cue) < 1
         for name, mark in amounts_of(draft).items()
-        if name in draft.given and _fits(item, mark) and _converted(item, mark) != draft.values.get(name)
+        if name in draft.given and fits(item, mark) and converted(item, mark) != draft.values.get(name)
         for cue in cued(draft, mark.cues)
         if item.text != "one"
     )
 
 
-def _is_list(draft: Draft, name: str) -> bool:
+def takes_list(draft: Draft, name: str) -> bool:
     return get_origin(draft.fields[name].annotation) is list
-
-
-def read_range(draft: Draft) -> None:
-    """Give "60 to 90 min" to the two ends of a recipe's window, before a column can be taken to have that range."""
-    marks = {name: mark for name, mark in amounts_of(draft).items() if name.endswith(("_from", "_to"))}
-    for match in draft.sentence.find(f"(?:from|between)? (?P<first>{NUMBER}) (?:to|AND) (?P<last>SEC)"):
-        if len(marks) == 2 and all(mark.unit == "min" for mark in marks.values()):
-            first, last = match["first"][0], match["last"][0]
-            start = first.amount if first.unit else first.number * last.amount / (last.number or 1)
-            draft.give(dict(zip(marks, (start / 60, last.amount / 60), strict=True)), match.items)
-            match.use()
 
 
 def read_bare_amounts(draft: Draft) -> None:
     """Give a number to the one parameter that has its unit, or in a follow-up to the one count that was set."""
     sentence, marks = draft.sentence, amounts_of(draft)
-    for match in sentence.find(f"{NUMBER} (?:to|AND) (?P<last>{NUMBER})"):
-        ends = [name for name in marks if name.endswith(("_from", "_to"))]
-        if len(ends) == 2 and _fits(match["last"][0], marks[ends[0]]):
-            amounts = match.items[0].amount, match.items[-1].amount
-            draft.give(dict(zip(ends, amounts, strict=True)), match.items)
-            match.use()
     for number in sentence.free("NUM", "SEC", "HZ"):
-        fitting = [name for name, mark in marks.items() if number.unit and mark.unit and _fits(number, mark)]
+        fitting = [name for name, mark in marks.items() if number.unit and mark.unit and fits(number, mark)]
         if not number.unit and draft.before and not sentence.has("COL", "LEVEL", "ROWS"):
             fitting = [
                 name for name in marks if draft.before.get(name, draft.default(name)) != draft.default(name)
@@ -232,7 +168,7 @@ def read_bare_amounts(draft: Draft) -> None:
             and draft.values.get(fitting[0]) == draft.before.get(fitting[0])
             and fitting != ["margin"]
         ):
-            draft.give({fitting[0]: _converted(number, marks[fitting[0]])}, [number])
+            draft.give({fitting[0]: converted(number, marks[fitting[0]])}, [number])
             use([number])
 
 
@@ -243,10 +179,10 @@ def amounts_of(draft: Draft) -> dict[str, Amount]:
         for name, own in VOCABULARY["amounts"].items()
         if draft.has(name) and (name != "margin" or draft.design in ("equivalence", "power"))
     }
-    return usual | {name: mark for name, mark in draft.marked(Amount).items() if not _is_list(draft, name)}
+    return usual | {name: mark for name, mark in draft.marked(Amount).items() if not takes_list(draft, name)}
 
 
-def _fits(number: Item, mark: Amount) -> bool:
+def fits(number: Item, mark: Amount) -> bool:
     if mark.unit == "share":
         return number.unit == "share" or (not number.unit and 0 <= number.number <= 1)
     if mark.unit:
@@ -254,7 +190,7 @@ def _fits(number: Item, mark: Amount) -> bool:
     return number.unit in ("", "other") or "margin" in mark.cues
 
 
-def _converted(number: Item, mark: Amount) -> float:
+def converted(number: Item, mark: Amount) -> float:
     if mark.unit == "min":
         return number.amount / 60 if number.unit else number.number
     return number.amount if mark.unit else number.number
@@ -267,7 +203,7 @@ def _distance(draft: Draft, number: Item, cue: list[Item]) -> float:
     sentence = draft.sentence
     follows = sentence.items.index(cue[0]) > sentence.items.index(number)
     between = sentence.between(number, cue[0]) if follows else sentence.between(cue[-1], number)
-    costs = {",": 2, ";": 9, "NUM": 9, "COL": 9, "AND": 3} | dict.fromkeys(_LINKING - {KNOWN}, 0.3)
+    costs = {",": 2, ";": 9, "NUM": 9, "COL": 9, "AND": 3} | dict.fromkeys(LINKING - {KNOWN}, 0.3)
     # "Up to 6 states" is a limit, and not a number of states.
     side = -0.1 if cue[-1].symbol == "LE" and not follows else 0 if follows else 0.2
     return sum(1 if each.text == "one" else costs.get(each.symbol, 1) for each in between) + side

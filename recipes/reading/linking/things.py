@@ -176,7 +176,7 @@ def _of_sessions(scope: Scope) -> Iterator[Name]:
 def _of_signals(scope: Scope) -> Iterator[Name]:
     signals = scope.profile.signals
     yield from (Name(Thing("marker", label), label) for each in scope.acquired for label in each.events)
-    if any(each.kind == "lfp" for each in scope.acquired):
+    if any(each.traits.is_invasive for each in scope.acquired):
         yield from (
             Name(Thing("band", band), band, is_spelled=True) for band in FIELD_BANDS if band != "ripple"
         )
@@ -186,7 +186,7 @@ def _of_signals(scope: Scope) -> Iterator[Name]:
         return
     yield from (Name(Thing("band", band), band, is_spelled=True) for band in BANDS)
     yield Name(Thing("band", "8-13"), "mu", is_spelled=True)
-    if scope.kinds == {"sleep"}:
+    if scope.traits.is_staged:
         yield from (Name(Thing("band", band), name, is_spelled=True) for name, band in SLEEP_BANDS.items())
     yield from (
         Name(Thing("channel", name), name, is_spelled=True)
@@ -202,7 +202,7 @@ def _of_signals(scope: Scope) -> Iterator[Name]:
         number = re.search(r"\d+", run)
         yield Name(Thing("run", run), run if not run.isdecimal() else "", is_spelled=True)
         yield Name(Thing("run", run), f"run {number[0]}" if number else "", is_spelled=True)
-    if scope.kinds == {"sleep"}:
+    if scope.traits.is_staged:
         return  # There the events are the levels of the stage.
     tags = {
         tag for label in signals.events if "/" in label for tag in label.split("/") if not tag.isdecimal()
