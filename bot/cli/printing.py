@@ -90,7 +90,9 @@ def outcome(run: Run, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_as_object(run), indent=2))
     if not _is_answered(run):
-        aside(_message(run, with_plan=False))
+        message = _message(run, with_plan=False)
+        is_unnamed = run.status == Status.FAILED and not as_json and run.id not in message
+        aside(f"{message}\nRun {run.id}" if is_unnamed else message)
     elif not as_json:
         _answer(run)
 

@@ -15,6 +15,7 @@ from nissl.recipes.reading.designs import (
     codes,
     design,
     limits,
+    occasions,
     own_measures,
     patches,
     phrases,
@@ -138,6 +139,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     adjusted = own_measures.read_covariates(draft)
     settings.read_options(draft)
     fibres.read_change_over_trials(draft)
+    occasions.read_ends_of_trials(draft)
     remarks.read_remarks(draft)
     recordings.read_bands_and_channels(draft)
     windows.read_windows(draft)
@@ -148,6 +150,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     ranges.read_bare(draft, only_minutes=True)
     rows.read_bounds(draft)
     levels.join_levels(draft)
+    times = occasions.read_occasions(draft)
     codes.read_codes(draft)
     rows.read_ids(draft)
     ranges.read_lists(draft)
@@ -167,6 +170,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     patches.read_replacement(draft)
     phrases.read_roles(draft)
     design.read_design(draft)
+    occasions.compare_over(draft, times)
     changes.read_direction(draft)
     own_measures.measure_covariates(draft, adjusted)
     limits.check_limits(draft)

@@ -36,6 +36,10 @@ _NAMES = (
 )
 _OF_TABLES = (TABLE, RELATING, CLASSIFYING)
 _STRETCHES = ("session", "recording", "half", "run", "block", "minute")
+_OPEN = ("which", "what", "how", "why", "who", "whether")
+_ASKING = (*_OPEN, "where", "is", "are", "do", "does", "did")
+# In the router's margins: how far another recipe, or none, must lead for a clause to ask for something else.
+_ANOTHER = 0.25
 _COUNTED = ("ROWS", "COL", "LEVEL", "FACTOR", "CROSS", "OPTION")
 _REFERRING = frozenset(map(stem, "fig figure reviewer table panel p alpha ci power aim experiment".split()))  # noqa: SIM905
 
@@ -97,9 +101,41 @@ def ask_about_leftovers(draft: Draft) -> None:
                 draft.values[parameter] = [*draft.values.get(parameter, []), value]
             case _:
                 draft.ignored += [each.typed for each in said]
+    for clause in _unanswered(draft):
+        draft.ignored.append(sentence.text[clause[0].words[0].start : clause[-1].words[-1].end])
+        use(clause)
     draft.ignored += [
         each.typed for each in sentence.free(UNKNOWN, "CODE") if not is_english(each.text.split()[0])
     ]
+
+
+def _unanswered(draft: Draft) -> list[list[Item]]:
+    """Return the further questions of which no word was read, and that by themselves ask for something else."""
+    clauses: list[list[Item]] = [[]]
+    for item in draft.sentence.items:
+        is_joint = item.symbol in (",", "AND") and draft.sentence.beside(item, 1).text in _ASKING
+        if item.symbol == ";" or is_joint:
+            clauses.append([])
+        else:
+            clauses[-1].append(item)
+    clauses, found = list(filter(None, clauses)), []
+    for clause in clauses if clauses[1:] else ():
+        is_question = clause[0].text in _ASKING or any(each.text in _OPEN for each in clause)
+        # "What do you think?" is about nothing in particular.
+        has_topic = any(
+            each.symbol in ("ROWS", UNKNOWN)
+            or each.text == "which"
+            or (each.symbol == KNOWN and not set(each.keys) <= router.common_words())
+            for each in clause
+        )
+        if not (is_question and has_topic) or any(each.is_used or each.symbol in _NAMES for each in clause):
+            continue
+        scores = router.measures(router.wording_of(clause), router.recipes_for(draft.scope.profile))
+        own, top = scores.get(draft.recipe.name, router.PLAIN), max(scores.values())
+        is_unknown = any(each.symbol == UNKNOWN for each in clause)
+        if top > max(own + _ANOTHER, router.PLAIN) or (is_unknown and own < router.PLAIN):
+            found.append(clause)
+    return found if len(found) < len(clauses) else []
 
 
 def _is_built_in(draft: Draft, item: Item) -> bool:

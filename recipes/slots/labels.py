@@ -22,6 +22,7 @@ class Wording(BaseModel, frozen=True):
     also: list[str] = []
     designs: list[str] = []
     rare: bool = False
+    compares: bool = False
     several: bool = False
 
 

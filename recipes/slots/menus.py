@@ -16,6 +16,7 @@ from nissl.recipes.slots.labels import WORDS, Wording, wording
 from nissl.roles import Amount, Names
 
 _WINDOW = ("event", "start", "until", "stop")
+_COMPARED = ("target", "factors", "predictors", "conditions", "events")
 _COMPARISONS = {"=": "is", "!=": "is not", ">=": "≥", "<=": "≤"}
 
 
@@ -65,6 +66,7 @@ def _slot(scope: Scope, recipe: Recipe, name: str, values: Values) -> Slot | Non
     if not chosen or (chosen == ["0"] and is_default):
         shown = said.empty or shown
     is_idle = said.rare or not shown or not (offered or chosen) or _is_for_several(name, design, values)
+    is_idle |= _has_nothing_to_test(scope, name, said, values)
     return Slot(
         name,
         said.label,
@@ -141,7 +143,8 @@ def _rows(recipe: Recipe, values: Mapping[str, Any], profile: Profile) -> dict[s
         words = f"{start} to {stop} from {event or 'the event'}"
     chosen = [str(each.chosen) for each in parts.values()]
     is_default = all(e.is_default for e in parts.values())
-    rows["start"] = Slot("start", "Window", words, chosen, {}, is_default=is_default)
+    is_whole = is_default and (start, stop) == ("0 s", "the end")
+    rows["start"] = Slot("start", "Window", words, chosen, {}, is_default=is_default, is_on_card=not is_whole)
     return {name: slot for name, slot in rows.items() if name == "start" or name not in parts}
 
 
@@ -158,6 +161,18 @@ def _is_for_several(name: str, design: str, values: Values) -> bool:
         and name in ("correction", "permutations")
         and len(values.get("measures") or []) == 1
     )
+
+
+def _has_nothing_to_test(scope: Scope, name: str, said: Wording, values: Values) -> bool:
+    """Return whether the slot serves a comparison, or one of several pairs, that the question does not make."""
+    if (
+        name == "post_hoc"
+        and not values.get("factors")
+        and (target := scope.column(values.get("target") or ""))
+    ):
+        return len(values.get("groups") or target.levels) == 2
+    is_compared = any(map(values.get, _COMPARED)) or values.get("against") is not None
+    return said.compares and values.get("analysis") == "compare" and bool(scope.acquired) and not is_compared
 
 
 def _menu(

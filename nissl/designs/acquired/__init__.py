@@ -226,6 +226,7 @@ def _listed_individuals(data: Dataset, table: Table) -> dict[str, str]:
     """Return the columns of one-word ids that a sheet lists as its animals or people, each with its noun.
 
     C6M3 and C6M4 are then two mice, however alike they begin, and so are the folders that are called after them.
+    Where nothing lists them, the paths may still number them.
     """
     frame, found = table.frame, dict[str, str]()
     for sheet in data.tables:
@@ -234,7 +235,16 @@ def _listed_individuals(data: Dataset, table: Table) -> dict[str, str]:
             if sheet.frame[name].is_unique and ids.str.fullmatch(r"[^\W_]*\d[^\W\d_]+\d+").all():
                 alike = [each for each in frame if table.is_origin(each) and frame[each].equals(frame[name])]
                 found |= dict.fromkeys([name, *alike], noun_of(name))
-    return found
+    if found or named_as_individuals(each for each in frame if not table.is_origin(each)):
+        return found
+    return {name: "animal" for name in frame if table.is_origin(name) and _number_animals(frame[name])}
+
+
+def _number_animals(ids: pd.Series) -> bool:
+    """Return whether ids end in an animal's number, as C6M3 and cage2_rat1 do, and M3C2 does not."""
+    words = ids.astype(str).str.extract(r"\d[-_ ]?([^\W\d_]+)[-_ ]?\d+$")[0].fillna("").str.casefold()
+    # M and F stand for a mouse or for its sex.
+    return all(each in ("m", "f") or named_as_individuals([each]) for each in words.unique())
 
 
 def _require_joined(data: Dataset, about: Table, columns: set[str]) -> None:

@@ -25,6 +25,8 @@ def standing(spelled: str) -> Standing:
 
     >>> [standing(word) for word in ("Resting", "miller", "JONES", "Plantedname")]
     ['word', 'either', 'proper', 'unknown']
+    >>> [standing(word) for word in ("Phenotypic", "Cytological", "Peric")]
+    ['word', 'word', 'unknown']
     """
     word = fold(spelled)
     common, proper = _entries()
@@ -71,6 +73,9 @@ def _stems(word: str) -> set[str]:
         if word.endswith(ending) and len(stem := word.removesuffix(ending)) > 2:
             undoubled = stem[:-1] if stem[-1] == stem[-2] else stem
             stems |= {stem, undoubled, f"{stem}e", f"{stem[:-1]}y" if stem.endswith("i") else stem}
+    # Only a long word counts, or the surnames Babic and Peric would be adjectives.
+    if derived := re.fullmatch(r"(.{7,}?)(ics?|ical)", word):
+        stems |= {derived[1], f"{derived[1]}e", f"{derived[1]}y"}
     bare = {stem.removeprefix(beginning) for stem in stems for beginning in _BEGINNINGS}
     return stems | {stem for stem in bare if len(stem) > 3}
 

@@ -5,10 +5,11 @@ from nissl.recipes.reading.designs.missing import groupings
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.rows import release
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
+from nissl.recipes.reading.scope import DataColumn
 
 DESCRIBE = "Go on without that comparison"
 _OF_A_DESIGN = ("target", "factors", "predictors", "conditions", "over_trials", "displacement")
-_OF_A_RESPONSE = ("around", "contrast", "baseline_from")
+_OF_A_RESPONSE = ("around", "baseline_from")
 _NAMED = ("TRACE", "OPTION", "BAND", "LEVEL", "EVENT", "MARKER", "CHANNEL", "REGION")
 _PLACES = "FIRST|LAST|NTH|BEFORE|AFTER|ONSET|END"
 _MOST_OFFERED = 12
@@ -36,9 +37,9 @@ def ask_what_is_compared(draft: Draft) -> None:
     has_design = any(each.get(name) for each in own for name in _OF_A_DESIGN)
     if has_design or values.get("against") is not None or values.get("analysis") in ("relate", "predict"):
         return
-    if not (said := _span(draft) or _change(draft)):
+    if not (said := _span(draft) or _change(draft) or _beyond_contrast(draft)):
         return
-    columns = [each for each in groupings(draft) if each.name != "recording"][:_MOST_OFFERED]
+    columns = [each for each in groupings(draft) if _can_divide(draft, each)][:_MOST_OFFERED]
     question = f"{quoted(*said)} asks for a comparison, and I cannot tell of what. Name the groups or times, or choose."
     chosen = draft.ask(question, {f"Compare by {each.shown}": each for each in columns} | {DESCRIBE: None})
     use(said)
@@ -46,13 +47,21 @@ def ask_what_is_compared(draft: Draft) -> None:
         release(draft, chosen)
         values |= {"analysis": "compare", "target": chosen.name, "groups": []}
     else:
-        draft.ignored += [each.typed for each in said]
+        draft.ignored.append(" ".join(each.typed for each in said))
 
 
-def _is_response(draft: Draft) -> bool:
+def _can_divide(draft: Draft, column: DataColumn) -> bool:
+    """Return whether a column can be compared by. Beside a contrast, what varies within a run cannot."""
+    is_inside = all("events" in each for each in column.tables)
+    return column.name != "recording" and not (draft.has("contrast") and is_inside)
+
+
+def is_response(draft: Draft) -> bool:
     """Return whether the recipe sets a response against its baseline, so that it says by itself what rises."""
     own = [draft.values, *(each for variants in draft.variants for each in variants)]
     is_locked = draft.has("markers") and not draft.has("period")
+    # Conditions are set against rest in a model of the task. In a map of connectivity they need not be given.
+    is_locked |= draft.has("contrast") and bool(draft.values.get("contrast") or draft.has("motion"))
     return is_locked or any(map(draft.has, _OF_A_RESPONSE)) or any(each.get("markers") for each in own)
 
 
@@ -62,9 +71,9 @@ def _span(draft: Draft) -> list[Item]:
     spans = [each.items for each in draft.sentence.find(pattern)]
     is_asked = draft.sentence.has("AFFECT", "COMPARE", "MORE", "VS")
     # A response is itself what comes after an event against what came before.
-    is_response = _is_response(draft)
+    is_own = is_response(draft)
     return next(
-        (each for each in spans if is_asked and not (is_response and each[0].symbol in ("BEFORE", "AFTER"))),
+        (each for each in spans if is_asked and not (is_own and each[0].symbol in ("BEFORE", "AFTER"))),
         [],
     )
 
@@ -72,7 +81,7 @@ def _span(draft: Draft) -> list[Item]:
 def _change(draft: Draft) -> list[Item]:
     """Return an unread word of change or comparison, unless the recipe shows both sides of it by itself."""
     sentence, values = draft.sentence, draft.values
-    if _is_response(draft) or values.get("sides") in ("asymmetry", "apart"):
+    if is_response(draft) or values.get("sides") in ("asymmetry", "apart"):
         return []
     named = "|".join(_NAMED)
     if any(
@@ -82,6 +91,21 @@ def _change(draft: Draft) -> list[Item]:
     ):
         return []
     return [each for each in sentence.free("AFFECT", "COMPARE", "MORE", "VS") if _asks(draft, each)][:1]
+
+
+def _beyond_contrast(draft: Draft) -> list[Item]:
+    """Return unread words that compare a contrast itself, as "is it greater in patients" does."""
+    sentence = draft.sentence
+    pattern = (
+        "(?:AFFECT|COMPARE|MORE) (?:w|_)* (?:in|for|with|by|between|among|AFTER) (?:w|W|ROWS)+ (?!_)"
+        "|(?:w|W|ROWS) VS in? (?:w|W|ROWS)"
+    )
+    found = [each.items for each in sentence.find(pattern)] if draft.has("contrast") else []
+    return next((each for each in found if not router.has_words(draft.recipe, _last_two(each))), [])
+
+
+def _last_two(items: list[Item]) -> str:
+    return " ".join(each.text for each in items[-2:])
 
 
 def _asks(draft: Draft, item: Item) -> bool:

@@ -22,7 +22,7 @@ def join_levels(draft: Draft) -> None:
         " (?:(?:AND|VS|to|with) (?:at|in|on)? (?:LAST|NTH|FIRST) (?=,|;|$|in|for|by|ADJUST))?"
     ):
         columns = [each.column for each in match["of"][0].things("column") if each.column]
-        if len(columns) == 1 and _in_order(columns[0]):
+        if len(columns) == 1 and in_order(columns[0]):
             for each in match.of("FIRST", "LAST", "NTH"):
                 each.become(Thing("level", _at_place(columns[0], each), columns[0]))
             match["of"][0].take_as("column")
@@ -75,7 +75,7 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".s
 
 def _at_place(column: DataColumn, ordinal: Item) -> str:
     """Return the value that an ordinal names. Of a column with only a range, just a count from 1 has a fifth."""
-    values = _in_order(column)
+    values = in_order(column)
     if ordinal.symbol != "NTH":
         return values[0 if ordinal.symbol == "FIRST" else -1]
     place = _ORDINALS.index(ordinal.keys[0]) if ordinal.keys[0] in _ORDINALS else len(_ORDINALS)
@@ -184,7 +184,7 @@ def _numbers_in(value: str) -> list[float]:
     return [float(each) for each in re.findall(r"(?:^-)?\d*\.?\d+", value)]
 
 
-def _in_order(column: DataColumn) -> list[str]:
+def in_order(column: DataColumn) -> list[str]:
     if not column.levels:
         return [f"{each:g}" for each in column.range] if column.range and column.is_grouping else []
     is_numbered = all(len(_numbers_in(each)) == 1 for each in column.levels)

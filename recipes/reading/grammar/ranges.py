@@ -15,10 +15,10 @@ _BARE = f"(?P<low>{NUMBER}) (?:to|AND) (?P<high>{NUMBER})"
 
 
 def read_cued(draft: Draft) -> None:
-    """Give a range to the pair of parameters beside whose cue it stands."""
+    """Give a range to a pair of parameters if it stands beside a cue that they share."""
     sentence = draft.sentence
     for names, mark in _pairs(draft).items():
-        for cue in cued(draft, mark.cues):
+        for cue in cued(draft, mark.cues) if draft.marked(Amount)[names[1]] == mark else ():
             for match in sentence.find(_CUED):
                 (low,), (high,) = match["low"], match["high"]
                 leads = (

@@ -213,6 +213,11 @@ def _is_chance(
     name: Name, said: Sequence[Word], matched: list[tuple[Word, float]], common: Collection[str]
 ) -> bool:
     """Return whether several words are like a name only by chance."""
+    if name.thing.kind == "level" and len(matched) > 1 and matched[0][0].number is not None:
+        # After a number a word may be spelled out, as in "3 months" for 3m. "1 bigger" is not UM_1.
+        initials = {part.text[0] for part, _ in parts_of(name.text, name.shared)}
+        if all(own < SURE and word.text[0] not in initials for word, own in matched[1:]):
+            return True
     if len(said) < 2 or not matched or matched[0][1] == 1:
         return False
     if name.thing.kind == "column" and said[0].key in keys("male female"):

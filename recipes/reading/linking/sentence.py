@@ -103,8 +103,8 @@ class Match:
 
 
 class Sentence:
-    def __init__(self, items: list[Item]) -> None:
-        self.items = items
+    def __init__(self, items: list[Item], text: str = "") -> None:
+        self.items, self.text = items, text
 
     def find(self, pattern: str, with_used: bool = False) -> Iterator[Match]:
         """Yield the matches of a regular expression over symbols. An item that is used shows as `_`."""
@@ -222,7 +222,7 @@ def sentence_of(
         if item.symbol or item.links:
             items.append(item)
         at = stop
-    return Sentence(items)
+    return Sentence(items, text)
 
 
 def _plain(words: Sequence[Word], known: Collection[str]) -> str:

@@ -114,3 +114,25 @@ def test_listed_mice_whose_ids_begin_alike_stay_apart(tmp_path):
     measured, asked = chosen.measured(chosen.each(depths), DEPTH), DesignParameters(target="treatment")
     (result,) = analysing.results_of(measured, analysing.prepare(measured, asked), asked)
     assert (result.design.unit, result.design.units.nunique()) == ("mouse", 8)
+
+
+@pytest.mark.parametrize(("form", "units"), [("C{}M{}", 8), ("cage{}rat{}", 8), ("B{}F{}", 8), ("M{}C{}", 4)])
+def test_sibling_folders_are_animals_if_their_ending_numbers_one(tmp_path, form, units):
+    pd.DataFrame({"a": [1, 2], "b": [3, 5]}).to_csv(tmp_path / "other.csv", index=False)
+    data = nissl.open(tmp_path)
+    data.acquisitions = [
+        Acquisition(
+            "sleep",
+            f"{form.format(outer, inner)}/night{night}.edf",
+            outer**2 + inner / 7 + night / 3,
+            columns={"diet": "lean" if outer % 2 else "rich"},
+        )
+        for outer in range(5, 9)
+        for inner in (3, 4)
+        for night in (1, 2)
+    ]
+    chosen = choose(data, "sleep")
+    rows = chosen.each(lambda each: pd.DataFrame({"depth": [each.content]}))
+    measured, asked = chosen.measured(rows, DEPTH), DesignParameters(target="diet")
+    (result,) = analysing.results_of(measured, analysing.prepare(measured, asked), asked)
+    assert result.design.frame[result.design.groupings[0].column].nunique() == units
