@@ -52,7 +52,8 @@ def ask_what_is_compared(draft: Draft) -> None:
 
 def _can_divide(draft: Draft, column: DataColumn) -> bool:
     """Return whether a column can be compared by. Beside a contrast, what varies within a run cannot."""
-    is_inside = all("events" in each for each in column.tables)
+    onset = draft.scope.column("onset")
+    is_inside = set(column.tables) <= set(onset.tables if onset else ())
     return column.name != "recording" and not (draft.has("contrast") and is_inside)
 
 

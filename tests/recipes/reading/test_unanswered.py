@@ -17,16 +17,16 @@ def holding(kind, *columns, **more):
     return Profile(name="lab", acquired=[AcquiredProfile(kind=kind, count=12, about=about, **more)])
 
 
-CELLS = holding("intracellular", category("genotype", ["WT", "KO"]))
+CELLS = holding("intracellular", category("genotype", "WT, KO"))
 SCANS = holding(
     "regional_measures",
-    category("timepoint", ["1", "2", "3"]),
-    category("DX_GROUP", ["1", "2"]),
-    category("SITE_ID", ["UM_1", "UM_2", "NYU"]),
+    category("timepoint", "1, 2, 3"),
+    category("DX_GROUP", "1, 2"),
+    category("SITE_ID", "UM_1, UM_2, NYU"),
     names=["hippocampus", "amygdala"],
 )
 FIBRES = holding("photometry", factors={"event": ["cue"]})
-RUNS = holding("fmri", category("arm", ["x1", "x2"]), factors={"trial_type": ["face", "house"]})
+RUNS = holding("fmri", category("arm", "x1, x2"), factors={"trial_type": ["face", "house"]})
 
 
 def asked(question, profile):
