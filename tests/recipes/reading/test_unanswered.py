@@ -14,7 +14,9 @@ pytestmark = pytest.mark.slow
 
 def holding(kind, *columns, **more):
     about = TableProfile(name="the list of recordings", rows=12, columns=list(columns))
-    return Profile(name="lab", acquired=[AcquiredProfile(kind=kind, count=12, about=about, **more)])
+    return Profile(
+        name="lab", kind="intracellular", acquired=[AcquiredProfile(kind=kind, count=12, about=about, **more)]
+    )
 
 
 CELLS = holding("intracellular", category("genotype", "WT, KO"))
