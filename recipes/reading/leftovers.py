@@ -121,7 +121,7 @@ def _unanswered(draft: Draft) -> list[list[Item]]:
     clauses, found = list(filter(None, clauses)), []
     for clause in clauses if clauses[1:] else ():
         is_question = clause[0].text in _ASKING or any(each.text in _OPEN for each in clause)
-        # "What do you think?" is about nothing in particular.
+        # "What does that mean?" is about nothing in particular.
         has_topic = any(
             each.symbol in ("ROWS", UNKNOWN)
             or each.text == "which"

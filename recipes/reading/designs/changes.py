@@ -9,7 +9,7 @@ from nissl.recipes.reading.scope import DataColumn
 
 DESCRIBE = "Go on without that comparison"
 _OF_A_DESIGN = ("target", "factors", "predictors", "conditions", "over_trials", "displacement")
-_OF_A_RESPONSE = ("around", "baseline_from")
+_OF_A_RESPONSE = ("around", "contrast", "baseline_from")
 _NAMED = ("TRACE", "OPTION", "BAND", "LEVEL", "EVENT", "MARKER", "CHANNEL", "REGION")
 _PLACES = "FIRST|LAST|NTH|BEFORE|AFTER|ONSET|END"
 _MOST_OFFERED = 12
@@ -51,18 +51,16 @@ def ask_what_is_compared(draft: Draft) -> None:
 
 
 def _can_divide(draft: Draft, column: DataColumn) -> bool:
-    """Return whether a column can be compared by. Beside a contrast, what varies within a run cannot."""
+    """Return whether a column can be compared by. For a map, what varies within a run cannot."""
     onset = draft.scope.column("onset")
     is_inside = set(column.tables) <= set(onset.tables if onset else ())
-    return column.name != "recording" and not (draft.has("contrast") and is_inside)
+    return column.name != "recording" and not (draft.has("thresholding") and is_inside)
 
 
 def is_response(draft: Draft) -> bool:
     """Return whether the recipe sets a response against its baseline, so that it says by itself what rises."""
     own = [draft.values, *(each for variants in draft.variants for each in variants)]
     is_locked = draft.has("markers") and not draft.has("period")
-    # Conditions are set against rest in a model of the task. In a map of connectivity they need not be given.
-    is_locked |= draft.has("contrast") and bool(draft.values.get("contrast") or draft.has("motion"))
     return is_locked or any(map(draft.has, _OF_A_RESPONSE)) or any(each.get("markers") for each in own)
 
 

@@ -48,7 +48,6 @@ def after_choice(question, profile, at=0):
         (", and which one looks fast spiking?", ["which one looks fast spiking"]),
         ("? are these pyramidal cells?", ["are these pyramidal cells"]),
         ("? can you plot it?", []),
-        ("? what do you think?", []),
         (" by genotype? is it significant? what does that mean?", []),
     ],
 )
