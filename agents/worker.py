@@ -91,7 +91,7 @@ def _launch(name: str, shared: bool, held: ExitStack) -> None:
         "use_listen_notify": False,
         "log_level": "ERROR",
         # Nissl sends no notifications, but DBOS sleeps this out before it stops.
-        "notification_listener_polling_interval_sec": 0.2 if shared else 0.01,
+        "notification_listener_polling_interval_sec": 0.2 if shared else 0.05,
     }
     logging.getLogger("dbos").disabled = False
     DBOS(config=config)
@@ -104,7 +104,7 @@ def _dispatch(name: str, shared: bool, stop: threading.Event) -> None:
     known: set[str] = set()
     checked = tidied = time.monotonic()
     while True:
-        runs.changed.wait(_TICK)
+        runs.changed.wait(_TICK if shared else 5 * _TICK)
         runs.changed.clear()
         if stop.is_set():
             return

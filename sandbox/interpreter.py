@@ -30,7 +30,8 @@ PRELOAD: tuple[str, ...] = (
     *("mne.io", "mne.epochs", "nissl.data.describe", "nissl.data.opening", "nissl.figures"),
     *("sklearn.linear_model", "sklearn.model_selection", "sklearn.pipeline"),
     *("nissl.recipes.harness.data_jobs", "nissl.recipes.harness.preludes", "nissl.data.deidentify.blanking"),
-    *("nissl.eeg.measuring", "nissl.designs.verdicts"),
+    *("nissl.eeg.measuring", "nissl.designs.verdicts", "nissl.designs.analysing", "nissl.designs.acquired"),
+    "nissl.recipes.harness.warmed",
     # The libraries load these on first use, which would be in every attempt.
     *(f"matplotlib.backends.backend_{name}" for name in ("agg", "svg", "pdf")),
     *("fontTools.subset", "mne.channels.channels", "pyarrow.pandas_compat"),

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +25,7 @@ from nissl.recipes.imports import method_changes
 from nissl.recipes.imports.upgrading import upgraded
 
 FORMAT = 1
+_HASHERS = 4
 _FILES_AT_ONCE = 500
 _PACKAGES = ("nissl", "numpy", "scipy", "pandas", "scikit-learn", "statsmodels", "mne", "pynwb", "matplotlib")
 
@@ -128,22 +130,27 @@ def _hashes(files: list[Path]) -> dict[Path, str]:
             each.path: each
             for each in session.exec(select(FileHash).where(col(FileHash.path).in_(keys.values())))
         }
-    fresh, found, own = {}, {}, _own_output()
-    for file, key in keys.items():
+    stamps, own = {}, _own_output()
+    for file in files:
         # One that has gone since the folder was listed counts as removed.
         with suppress(FileNotFoundError):
             stat = file.stat()
-            if any(os.path.samestat(stat, each) for each in own):
-                continue
-            stamp = f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}/{stat.st_ino}"
-            if key not in known or known[key].stamp != stamp:
-                known[key] = fresh[key] = FileHash(path=key, stamp=stamp, sha256=_digest(file))
-            found[file] = known[key].sha256
+            if not any(os.path.samestat(stat, each) for each in own):
+                stamps[file] = f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}/{stat.st_ino}"
+    touched = [file for file in stamps if getattr(known.get(keys[file]), "stamp", "") != stamps[file]]
+    with ThreadPoolExecutor(_HASHERS) as pool:
+        digests = dict(zip(touched, pool.map(_digest, touched), strict=True))
+    fresh = {
+        keys[file]: FileHash(path=keys[file], stamp=stamps[file], sha256=digest)
+        for file, digest in digests.items()
+        if digest
+    }
+    found = {file: digests[file] if file in digests else known[keys[file]].sha256 for file in stamps}
     if fresh:
         with writing() as session:
             session.exec(delete(FileHash).where(col(FileHash.path).in_(fresh)))
             session.add_all(fresh.values())
-    return found
+    return {file: digest for file, digest in found.items() if digest}
 
 
 def _own_output() -> list[os.stat_result]:
@@ -160,6 +167,8 @@ def _digest(file: Path) -> str:
             return hashlib.file_digest(content, "sha256").hexdigest()
     except PermissionError:
         return "unreadable"
+    except FileNotFoundError:
+        return ""
 
 
 def stored(file: Path) -> str:

@@ -10,11 +10,10 @@ from nissl.agents.messages import intents
 from nissl.agents.store import database
 from nissl.agents.store.records import Run
 from nissl.errors import NisslError
-from nissl.recipes import catalog
 from nissl.recipes.reading import router
 from nissl.recipes.reading.linking import tagger
 
-_FOR_THE_REPORT = ("nbformat", "typst", "PIL.PngImagePlugin")
+_FOR_THE_REPORT = ("nbformat", "typst", "PIL.PngImagePlugin", "pybtex.database.input.bibtex")
 
 
 def start_sandbox(data: str) -> None:
@@ -38,7 +37,7 @@ def fit_classifiers() -> None:
 def load_libraries() -> None:
     """Import what planning and the report would otherwise load on first use."""
     with suppress(NisslError, ImportError):
-        for recipe in catalog.shipped().values():
-            _ = recipe.parameters
+        fit_classifiers()
+        router.common_words()
         for name in _FOR_THE_REPORT:
             import_module(name)

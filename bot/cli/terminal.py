@@ -2,7 +2,7 @@
 
 import getpass
 import sys
-import time
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,6 +25,10 @@ from nissl.recipes.settings import as_text, checked, from_text
 from nissl.recipes.slots import editing
 
 DEMO_QUESTION = "Can resting EEG tell patients from controls?"
+# Its own worker rings at each change. Looking is only for those that another process makes.
+_LOOK_SECONDS = 0.25
+_stirred = threading.Event()
+runs.alarms.add(_stirred)
 
 
 def ask(question: str, data: str, after: str, notes: list[Path], yes: bool, as_json: bool) -> int:
@@ -167,7 +171,8 @@ def _watch(run_id: str) -> Run:
         task = bar.add_task("", total=1)
         while (run := runs.get(run_id)).status in ACTIVE:
             bar.update(task, completed=run.progress, description=printing.harmless(run.activity))
-            time.sleep(0.04)
+            _stirred.wait(_LOOK_SECONDS)
+            _stirred.clear()
     return run
 
 

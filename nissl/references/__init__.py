@@ -67,9 +67,10 @@ def entries() -> dict[str, str]:
 
 @cache
 def work(key: str) -> Work:
-    from pybtex.database import parse_string
+    # pybtex finds a parser or a backend by name in every installed package's metadata, each time.
+    from pybtex.database.input.bibtex import Parser
 
-    entry = parse_string(entries()[key], "bibtex").entries[key]
+    entry = Parser().parse_string(entries()[key]).entries[key]
     people = entry.persons.get("author") or entry.persons["editor"]
     surnames = [_plain(" ".join(each.prelast_names + each.last_names)) for each in people]
     initials = [
@@ -111,9 +112,10 @@ def _identity(each: Work) -> tuple[str, str]:
 
 
 def _plain(latex: str) -> str:
+    from pybtex.backends.plaintext import Backend
     from pybtex.richtext import Text
 
-    return str(Text.from_latex(latex).render_as("text"))
+    return str(Text.from_latex(latex).render(Backend()))
 
 
 def _closed(text: str) -> str:
