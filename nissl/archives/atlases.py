@@ -1,8 +1,9 @@
 """The standard atlases of the human brain: where they are published, and fetching them. Nothing here opens one."""
 
+import hashlib
 import os
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -22,11 +23,12 @@ _CBIG = (
 
 
 class Standard(NamedTuple):
-    """`urls` are those that nilearn uses. An atlas with none comes with nilearn."""
+    """`urls` are those that nilearn uses. An atlas with none comes with nilearn. `regions` counts its names."""
 
     name: str
     cite: str
     credit: str
+    regions: int
     urls: tuple[str, ...] = ()
 
     def files(self, shelf: Path) -> list[Path]:
@@ -36,7 +38,9 @@ class Standard(NamedTuple):
 def _schaefer(parcels: int) -> Standard:
     stem = f"{_CBIG}/Schaefer2018_{parcels}Parcels_7Networks_order"
     urls = (f"{stem}_FSLMNI152_2mm.nii.gz", f"{stem}.txt")
-    return Standard(f"Schaefer {parcels}", "schaefer2018", "Schaefer et al., 2018; MIT licence", urls)
+    return Standard(
+        f"Schaefer {parcels}", "schaefer2018", "Schaefer et al., 2018; MIT licence", parcels, urls
+    )
 
 
 STANDARD = (
@@ -45,15 +49,17 @@ STANDARD = (
         "Harvard-Oxford",
         "desikan2006harvard",
         "Harvard Center for Morphometric Analysis, through FSL; FSL's licence",
+        2 * 48 + 21 - 2,  # The two cortices of the subcortical atlas are left out.
         ("https://www.nitrc.org/frs/download.php/9902/HarvardOxford.tgz",),
     ),
     Standard(
         "AAL",
         "tzourio2002",
         "Tzourio-Mazoyer et al., 2002",
+        116,
         ("https://www.gin.cnrs.fr/AAL_files/aal_for_SPM12.tar.gz",),
     ),
-    Standard("Dosenbach", "dosenbach2010", "Dosenbach et al., 2010"),
+    Standard("Dosenbach", "dosenbach2010", "Dosenbach et al., 2010", 160),
 )
 
 
@@ -83,14 +89,28 @@ def how_to_supply(atlas: Standard) -> str:
 def fetch(atlas: Standard, shelf: Path, mirror: str = "") -> None:
     """Download those of the atlas's files that `shelf` lacks. A `mirror` serves them under the same names."""
     for url, file in zip(atlas.urls, atlas.files(shelf), strict=True):
-        if file.is_file():
-            continue
         try:
-            _download(f"{mirror.rstrip('/')}/{file.name}" if mirror else url, file)
+            if not file.is_file():
+                _download(f"{mirror.rstrip('/')}/{file.name}" if mirror else url, file)
         except NisslError as error:
             raise InputError(
                 f"The {atlas.name} atlas could not be fetched. {error} {how_to_supply(atlas)}"
             ) from None
+        require_unchanged(file)
+
+
+def require_unchanged(file: Path) -> None:
+    """Pin a file's SHA-256 beside it at its first use, and from then on raise InputError if it has another."""
+    pin, digest = file.with_name(f"{file.name}.sha256"), hashlib.sha256(file.read_bytes()).hexdigest()
+    if not pin.is_file():
+        # A sandbox or a shared folder is read-only.
+        with suppress(OSError, NisslError), replacing(pin) as draft:
+            draft.write_text(f"{digest}  {file.name}\n", encoding="utf-8")
+    elif pin.read_bytes().split()[:1] != [digest.encode()]:
+        raise InputError(
+            f"{file.name} has changed since its first use, so its regions may not be those of earlier answers. In "
+            f"the folder atlases of NISSL_HOME, delete it to fetch it again, or delete {pin.name} to accept it."
+        )
 
 
 def _download(url: str, file: Path) -> None:

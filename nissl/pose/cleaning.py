@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from nissl.arrays import Floats
@@ -15,6 +14,7 @@ from nissl.data.acquired.readers.pose.points import Pose
 from nissl.data.dataset import Dataset
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
+from nissl.pose import straying
 from nissl.pose.parameters import PoseParameters
 from nissl.tables.matching import words
 
@@ -30,7 +30,8 @@ class Animal:
     """One animal in one video. `points` is frames by `parts` by x and y, with NaN where they are not known.
 
     `followed` marks the parts whose mean is its position, and `body` those that make up its body. `unsure` is the
-    share of the followed points that were dropped. The file's own coordinates are `points` over `scale`.
+    share of the followed points that were dropped as such, and `outside` are the frames, from the window's start, in
+    which they lay far outside the arena. The file's own coordinates are `points` over `scale`.
     """
 
     points: Floats = field(repr=False)
@@ -42,6 +43,7 @@ class Animal:
     scale: float
     unsure: float
     is_image: bool
+    outside: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def pace(self) -> float:
@@ -70,40 +72,32 @@ class Animal:
     @property
     def length(self) -> float:
         """Return the usual distance between the two parts of the body that lie furthest apart, or 0."""
-        some = self.points[:: max(len(self.points) // 500, 1), self.body]
-        apart = np.linalg.norm(some[:, :, None] - some[:, None], axis=3).reshape(len(some), -1)
-        return float(pd.DataFrame(apart).median().max())
+        return _length(self.points[:, self.body])
 
     @cached_property
     def landmarks(self) -> dict[str, Floats]:
-        """The place of each point that stays where it is, as an arena's corner does."""
-        reach, found = tracking.extent(self.position), dict[str, Floats]()
-        for at, part in enumerate(self.parts):
-            own = self.points[np.isfinite(self.points[:, at, 0]), at]
-            if at not in self.followed and 4 * len(own) > len(self.points):
-                low, middle, high = np.percentile(own, [20, 50, 80], axis=0)
-                found |= {part: middle} if (high - low).max() < 0.02 * reach else {}
-        # An animal that mostly sits still has such points too, and they lie where it does.
-        seat = np.nanmedian(self.position, axis=0)
-        is_seated = np.ptp(np.nanpercentile(self.position, [20, 80], axis=0), axis=0).max() < 0.04 * reach
-        return {
-            part: own for part, own in found.items() if not is_seated or np.hypot(*(own - seat)) > 0.2 * reach
-        }
+        return {self.parts[at]: own for at, own in _landmarks(self.points, self.body).items()}
 
-    def doubtful(self) -> NDArray[np.bool_]:
-        """Tell in which frames the tracker, however sure, may be following something else.
 
-        The position then leaps faster than an animal runs, or lies outside landmarks that enclose most of the path.
-        """
-        from scipy.spatial import ConvexHull
+def _length(body: Floats) -> float:
+    some = body[:: max(len(body) // 500, 1)]
+    apart = np.linalg.norm(some[:, :, None] - some[:, None], axis=3).reshape(len(some), -1)
+    return float(np.nan_to_num(pd.DataFrame(apart).median().max()))
 
-        position, length = self.position, np.nan_to_num(self.length)
-        found = np.r_[False, self.steps(0) * self.pace > (_FASTEST_LENGTHS * length or np.inf)]
-        if len(self.landmarks) > 3:
-            walls = ConvexHull(list(self.landmarks.values()), qhull_options="QJ").equations
-            is_out = (position @ walls[:, :2].T + walls[:, 2]).max(axis=1) > length / 2
-            found |= is_out & (2 * is_out.sum() < np.isfinite(position[:, 0]).sum())
-        return np.asarray(found)
+
+def _landmarks(points: Floats, body: list[int]) -> dict[int, Floats]:
+    """Return the place of each point that stays where it is, as an arena's corner does."""
+    position = mean_of_known(points[:, body])
+    reach, found = tracking.extent(position), dict[int, Floats]()
+    for at in range(points.shape[1]):
+        own = points[np.isfinite(points[:, at, 0]), at]
+        if 4 * len(own) > len(points):
+            low, middle, high = np.percentile(own, [20, 50, 80], axis=0)
+            found |= {at: middle} if (high - low).max() < 0.03 * reach else {}
+    # An animal that mostly sits still has such points too, and they lie where it does.
+    seat = np.nanmedian(position, axis=0)
+    is_seated = np.ptp(np.nanpercentile(position, [20, 80], axis=0), axis=0).max() < 0.04 * reach
+    return {at: own for at, own in found.items() if not is_seated or np.hypot(*(own - seat)) > 0.2 * reach}
 
 
 def mean_of_known(points: Floats) -> Floats:
@@ -139,36 +133,82 @@ def animals_in(pose: Pose, data: Dataset, asked: PoseParameters, needs_rate: boo
     if window.sum() < _FEWEST_FRAMES:
         raise InputError(f"It lasts {len(grid) / pace:,.0f} s, so the window holds next to nothing.")
     is_sure = ~(points[..., 2] < (asked.cutoff or pose.cutoff)) & np.isfinite(points[..., :2]).all(axis=3)
+    sure, limits = np.where(is_sure[..., None], points[..., :2], np.nan), np.zeros(points.shape[1:3])
     cleaned = np.full((len(grid), *points.shape[1:3], 2), np.nan)
+
+    def bridge(track: int, part: int) -> None:
+        cleaned[:, track, part] = tracking.bridged(
+            frames,
+            sure[:, track, part],
+            grid.astype(float),
+            limits[track, part],
+            tracking.LONGEST_GAP_S * pace,
+        )
+
     for track, part in np.ndindex(points.shape[1:3]):
-        own = np.where(is_sure[:, track, part, None], points[:, track, part, :2], np.nan)
-        stray, limit = tracking.strays(own, round(tracking.GLITCH_S * pace))
+        own = sure[:, track, part]
+        stray, limits[track, part] = tracking.strays(own, round(tracking.GLITCH_S * pace))
         # A tracker that is switched off holds its last value. A real animal's points always tremble.
         stray |= tracking.frozen(frames / pace, own) & (len(pose.parts) == 1)
         own[stray], is_sure[stray, track, part] = np.nan, False
-        cleaned[:, track, part] = tracking.bridged(
-            frames, own, grid.astype(float), limit, tracking.LONGEST_GAP_S * pace
-        )
+        bridge(track, part)
     # The camera may run before the animal is put in, and after it is taken out.
     is_present = np.isfinite(cleaned).any(axis=(1, 2, 3))
     bodies = {at: _body(cleaned[is_present, at], pose.parts) for at in range(len(pose.tracks))}
     if not any(bodies.values()):
         raise InputError("No point is sure in half of its frames.")
+    on_grid = np.minimum(frames.round().astype(int), len(grid) - 1)
+    is_off = np.zeros((len(grid), *points.shape[1:3]), dtype=bool)
+    for track, body in bodies.items():
+        if body and not asked.keep_outside:
+            off, jumps = _astray(sure[:, track], body, pace)
+            is_off[on_grid, track], sure[:, track][off] = off, np.nan
+            for part in np.flatnonzero(off.any(axis=0)):
+                bridge(track, int(part))
+            # The step into a frame that is unknown counts for nothing.
+            at, part_of = np.nonzero(jumps)
+            cleaned[on_grid[at], track, part_of] = np.nan
     visited = np.vstack([cleaned[:, at, body].reshape(-1, 2) for at, body in bodies.items()])
     scale, unit = _scale(pose, visited, data, asked)
-    is_sure = is_sure[(window & is_present)[np.minimum(frames.round().astype(int), len(grid) - 1)]]
+    is_sure = is_sure[(window & is_present)[on_grid]]
     animals, is_image = {}, pose.unit == tracking.PIXELS
     for at, body in bodies.items():
         followed, own = _followed(pose.parts, body, asked.part), cleaned[window, at] * scale
         seen = np.isfinite(own[:, followed]).any(axis=(1, 2)).sum()
-        if body and seen >= max(0.5 * is_present[window].sum(), 0.2 * len(own)):
+        outside = is_off[window, at][:, followed].any(axis=1) & np.isnan(own[:, followed]).all(axis=(1, 2))
+        if body and seen >= max(0.5 * (is_present[window] & ~outside).sum(), 0.2 * len(own)):
             unsure = float(1 - is_sure[:, at, followed].mean())
             animals[pose.tracks[at]] = Animal(
-                own, pose.parts, followed, body, rate, unit, scale, unsure, is_image
+                own,
+                pose.parts,
+                followed,
+                body,
+                rate,
+                unit,
+                scale,
+                unsure,
+                is_image,
+                tuple(np.flatnonzero(outside)),
             )
     if not animals:
         raise InputError(f"The {asked.part or 'body'} is lost in over half of the frames.")
     return animals
+
+
+def _astray(points: Floats, body: list[int], pace: float) -> tuple[straying.Mask, straying.Mask]:
+    """Tell which of a track's points, frames by parts, lie far outside the arena, and which of the rest leap."""
+    fixed, length = _landmarks(points, body), _length(points[:, body])
+    own, fastest = [at for at in range(points.shape[1]) if at not in fixed], _FASTEST_LENGTHS * length / pace
+    off, jumps = np.zeros((2, *points.shape[:2]), dtype=bool)
+    if own:
+        off[:, own] = straying.off_arena(points[:, own], list(fixed.values()), length, fastest or np.inf)
+    # Where most of the body is off the arena, the rest of it is not in there either.
+    is_known = np.isfinite(points[..., 0])
+    is_gone = 2 * off[:, body].sum(axis=1) > is_known[:, body].sum(axis=1)
+    off[:, own] |= is_gone[:, None] & is_known[:, own]
+    for at in own:
+        jumps[:, at] = straying.leaps(np.where(off[:, at, None], np.nan, points[:, at]), fastest or np.inf)
+    return off, jumps
 
 
 def _body(points: Floats, parts: list[str]) -> list[int]:
@@ -176,6 +216,10 @@ def _body(points: Floats, parts: list[str]) -> list[int]:
     seen = [at for at in range(len(parts)) if np.isfinite(points[:, at, 0]).sum() > len(points) / 2]
     ranges = {at: tracking.extent(points[:, at]) for at in seen}
     mobile = [at for at in seen if ranges[at] >= 0.25 * max(ranges.values())]
+    fixed = _landmarks(points, mobile) if mobile else {}
+    # One of several corners that is sometimes found elsewhere has not travelled.
+    if len(fixed.keys() - mobile) > 3:
+        mobile = [at for at in mobile if at not in fixed] or mobile
     trunk = [at for at in mobile if not re.search(r"tail(?!.*(base|root|start))", words(parts[at]))]
     return trunk or mobile
 

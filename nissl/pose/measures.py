@@ -183,12 +183,8 @@ def _of_one(animal: Animal, arena: Arena, names: Sequence[str], asked: PoseParam
             "top_speed": np.nanpercentile(steps, 99) * animal.pace,
         }
     row |= {"distance": np.nansum(steps), "unsmoothed": np.nansum(animal.steps(0))}
-    doubtful = animal.doubtful()
-    row |= {
-        "doubtful": doubtful[is_seen].mean(),
-        "undoubted": np.nansum(steps[~(doubtful[1:] | doubtful[:-1])]),
-    }
-    row["last_doubtful"] = np.flatnonzero(doubtful).max(initial=0) + 1 + asked.start * animal.pace
+    row["outside"] = len(animal.outside) / len(position)
+    row["last_outside"] = max(animal.outside, default=0) + 1 + asked.start * animal.pace
     row |= {"mean_x": position[is_seen, 0].mean(), "mean_y": position[is_seen, 1].mean()}
     row |= {"unsure": animal.unsure, "lost": 1 - is_seen.mean(), "frames": len(position)}
     return row | {"seconds": len(position) / animal.rate if animal.rate else np.nan}

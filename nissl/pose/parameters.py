@@ -83,6 +83,9 @@ class PoseParameters(MeasureParameters):
     cutoff: Annotated[float, Amount(("likelihood", "confidence", "cutoff", "pcutoff"), "share")] = Field(
         0, ge=0, le=1, description="Least confidence of a point (the tracker's usual if 0)"
     )
+    keep_outside: Annotated[
+        bool, Options({True: ("keep points outside the arena", "keep points off the maze", "keep the leaps")})
+    ] = Field(False, description="Count leaps and points far outside the arena")
     smoothing: Annotated[FiniteFloat, Amount(("smoothing", "smoothed", "smooth"), "s")] = Field(
         0.05, ge=0, le=5, description="Smoothing of the path, in seconds"
     )

@@ -73,21 +73,18 @@ def describe(
 
 
 def warn(rows: pd.DataFrame, names: list[str], first: Animal, parameters: PoseParameters) -> None:
-
-    worst = rows.loc[(rows["undoubted"] / rows["distance"]).fillna(1).idxmin()]
-    if worst["undoubted"] < 0.95 * worst["distance"]:
-        last = worst["last_doubtful"]
+    worst = rows.loc[rows["outside"].idxmax()]
+    if worst["outside"]:
+        last = worst["last_outside"]
         until = f"{number(last / first.rate)} s" if first.rate else f"frame {last:,.0f}"
-        where = "lies outside the points that stay in place, or leaps" if first.landmarks else "leaps"
-        output.caveat(
-            f"The tracker may have followed something else: in {number(100 * worst['doubtful'])}% of the frames of "
-            f"{worst['recording']}, the last at {until}, the position {where} faster than an animal runs. They are "
-            f"counted. Without them the distance is {number(worst['undoubted'])} {first.unit}, not "
-            f"{number(worst['distance'])}. Check the video, and name a window that leaves them out."
+        (output.caveat if worst["outside"] > 0.01 else output.note)(
+            f"Frames with the position far outside the arena are left out, as the tracker followed something else: "
+            f"{'up to ' if len(rows) > 1 else ''}{number(100 * worst['outside'])}% in {worst['recording']}, the "
+            f"last at {until}. To count them, say “keep points outside the arena”."
         )
     if "zone" in names and len(parameters.rectangles) > 1:
         output.note(f"The {len(parameters.rectangles)} rectangles count as one zone.")
-    if (lost := rows["lost"].max()) > 0.05:
+    if (lost := (rows["lost"] - rows["outside"]).max()) > 0.05:
         output.caveat(
             f"An animal is lost in up to {lost:.0%} of the frames, and what it did then is not counted."
         )
@@ -126,6 +123,13 @@ def record_method(animals: dict[str, Animal], names: list[str], cutoff: float, a
         f"up to {LONGEST_GAP_S:g} s were bridged linearly, and longer ones left out. Steps were {smoothed}.{untimed}",
         software=["scipy"],
     )
+    if not asked.keep_outside:
+        output.method(
+            "preprocessing",
+            "Sudden steps of over 30 body lengths a second were not counted. Points over half a body length outside "
+            "the arena's tracked corners, or without those outside the rest of the path, were dropped unless the "
+            "animal walked there and back.",
+        )
     wanted = set(names)
     steps = [
         f"The position was that of {followed(first)}, in {first.unit}, and the distance the sum of its steps.",

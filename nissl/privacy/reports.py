@@ -12,7 +12,7 @@ class Survey(BaseModel):
     holders: list[Path] = []
     """The files that have a field to blank, or free text to look through."""
     has_scans: bool = False
-    """Whether some files are images that could show a face. Only making copies looks at their voxels."""
+    """Whether some files are images or arrays that could show a face. Only making copies looks at their voxels."""
     is_public: bool = False
     """An archive's files keep their names, by which they are fetched."""
 

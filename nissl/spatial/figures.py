@@ -19,7 +19,7 @@ _COLUMNS, _SHOWN_S = 4, 120
 
 def tuning_figure(tunings: dict[str, Tuning], cells: pd.DataFrame, kind: Kind, score: Variable) -> Figure:
     """Draw the cells that beat their shifts most clearly, beside all cells' scores."""
-    ranked = cells.sort_values(["p", f"{kind.score}_above_chance"], ascending=[True, False])
+    ranked = cells.sort_values(["share", "p", f"{kind.score}_above_chance"], ascending=[False, True, False])
     best = ranked[: _COLUMNS if kind is GRID else 2 * _COLUMNS]
     figure, (spare,) = panels(height=4.6, width=11)
     spare.remove()

@@ -93,10 +93,11 @@ def run(sessions: Sessions, kind: Kind) -> Statement:
         statement = _describe(list(tunings.values()), cells, outcomes, kind)
     if kind is PLACE and (several := int((cells["fields"] >= LEAST_GRID_FIELDS).sum())):
         output.caveat(
-            f"Any spatial tuning passes this test, and {several} of the {cells[_SHARE].sum():.0f} that do "
-            f"{'has' if several == 1 else 'have'} three fields or more"
-            + (", as grid cells do. Ask for grid cells to tell them apart." if first.bins.shape[1:] else ".")
+            f"{several} of the {counted(int(cells[_SHARE].sum()), kind.noun)} {'has' if several == 1 else 'have'} "
+            "three fields or more. A grid that is weak, or seen only along a track, cannot be told from that."
         )
+    if sessions.is_tested and (grids := _grids(cells, len(tunings))):
+        output.note(grids)
     save_figure(figures.tuning_figure(tunings, cells, kind, shown(kind.score)), "tuning")
     table = cells.astype({_SHARE: bool}).rename(columns={_SHARE: f"is_{kind.noun.replace(' ', '_')}"})
     output.save_table(table, "cells")
@@ -140,11 +141,14 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
     if n == 1:
         text = f"Its {listed(medians)}. Against shifts, {p_value(best['p'])}."
         text += f" It prefers {best['preferred_direction']:.0f}°." if "preferred_direction" in best else ""
+        if _grids(cells, 1):
+            return Statement(verdict="A grid cell, and so no place cell.", text=text)
         return Statement(verdict=f"A {kind.noun}." if tuned else f"No evidence of a {kind.noun}.", text=text)
     where = f" of {best['recording']}" if len(tunings) > 1 else ""
     count = f"{tuned} of {n} cells" if tuned else f"None of the {n} cells"
     least = f" with a {score.shown} of at least {kind.least:g}" if kind.least else ""
     nulls = "circular shifts and shuffled fields" if kind is GRID else "circular shifts"
+    least += " and form no grid" if _grids(cells, 1) else ""
     passing = f"{count} beat {nulls}{least}, a share of {evidence(share)}."
     if tuned and len(tunings) == 1:
         passing += f" {_which(cells[cells[_SHARE] > 0])}"
@@ -152,6 +156,8 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
     if ALPHA * tuned / n > 2 / len(tunings[0].scores):
         left = f"{surviving or 'none'} {'remains' if surviving < 2 else 'remain'}"
         passing += f" At a false discovery rate of 5%, {left}."
+    if grids := _grids(cells, len(tunings)):
+        passing += f" {grids}"
     sizes = f"At the median, {listed(medians)}."
     sizes += f" The highest {score.shown} is {number(highest)}, in cell {best['cell']}{where}."
     text = f"{passing} {sizes}" if outcomes[0].name == _SHARE else f"{sizes} {passing}"
@@ -162,6 +168,18 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
     return Statement(
         verdict=f"There are {kind.noun}s." if p < ALPHA and tuned else f"No evidence of {kind.noun}s.",
         text=text,
+    )
+
+
+def _grids(cells: pd.DataFrame, sessions: int) -> str:
+    """Say which cells are tuned to position but are not counted as place cells, if there are any."""
+    names = list(cells.loc[cells["is_grid_cell"], "cell"]) if "is_grid_cell" in cells else []
+    if not names:
+        return ""
+    which = f" ({listed(map(str, names), most=12)})" if sessions == 1 else ""
+    return (
+        f"With {counted(len(names), 'grid cell')}{which}, which the place cells do not include, "
+        f"{len(names) + cells[_SHARE].sum():.0f} of {len(cells)} are spatially tuned."
     )
 
 

@@ -1,10 +1,11 @@
 """Each cell's tuning to place, to a grid or to direction, against circular shifts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from nissl.arrays import Floats
 from nissl.errors import InputError
@@ -54,7 +55,8 @@ PLACE = Kind(
     }
     | _SHARED,
     "Spatial information was Skaggs's, on the unsmoothed map. A field was a patch of the smoothed map of a place cell "
-    "above 30% of the way from its 10th percentile to its peak.",
+    "above 30% of the way from its 10th percentile to its peak. In an open arena, a cell was no place cell if it was "
+    "a grid cell, with three fields and a grid score of 0.3 that beat 95% of shifts and of maps with shuffled fields.",
     ("skaggs1993",),
 )
 GRID = Kind(
@@ -140,6 +142,8 @@ def tuning_of(sampled: Sampled, kind: Kind, asked: SpatialParameters) -> Tuning:
         p = np.maximum(p, (shuffled >= scores[0] - 1e-12).mean(axis=0))
         is_tuned &= [len(maps.fields(bins, each)) >= LEAST_GRID_FIELDS for each in rates.T]
     is_tuned &= p < ALPHA
+    is_grid = _grids_among(sampled, is_tuned, asked) if kind is PLACE else np.zeros_like(is_tuned)
+    is_tuned &= ~is_grid
     columns = {
         kind.score: scores[0],
         f"{kind.score}_above_chance": scores[0] - scores[1:].mean(axis=0),
@@ -158,6 +162,7 @@ def tuning_of(sampled: Sampled, kind: Kind, asked: SpatialParameters) -> Tuning:
         columns["sparsity"] = (time @ np.nan_to_num(rates)) ** 2 / (time @ np.nan_to_num(rates) ** 2)
         columns["fields"] = np.where(is_tuned, [len(each) for each in found], np.nan)
         columns["field_size"] = np.where(is_tuned, [each[0] if each else np.nan for each in found], np.nan)
+        columns["is_grid_cell"] = is_grid
         columns |= dict(zip(("peak_x", "peak_y"), peaks.T, strict=False))
     elif kind is GRID:
         pictures = grids.autocorrelograms(bins, sums)
@@ -170,13 +175,30 @@ def tuning_of(sampled: Sampled, kind: Kind, asked: SpatialParameters) -> Tuning:
     return Tuning(bins, cells, sums, scores, path.unit, sampled.is_spikes, shuffled)
 
 
+def _grids_among(
+    sampled: Sampled, is_tuned: NDArray[np.bool_], asked: SpatialParameters
+) -> NDArray[np.bool_]:
+    """Tell which of the spatially tuned cells are grid cells, by the test for those with its usual bins."""
+    found, usual = np.zeros_like(is_tuned), asked.model_copy(update={"bins": 0, "bin_cm": 0})
+    try:
+        bins_for(sampled.path, GRID, usual)
+    except InputError:
+        return found
+    if is_tuned.any():
+        own = replace(sampled, activity=sampled.activity[:, is_tuned], cells=sampled.cells[is_tuned])
+        found[is_tuned] = tuning_of(own, GRID, usual).cells["share"] > 0
+    return found
+
+
 def population_test(tunings: list[Tuning], least: float) -> tuple[float, float]:
     """Return the share of cells that shifts alone make pass, and p for there being more tuning than under shifts.
 
     The cells of a session are shifted together, so those that rise and fall together do not count as independent.
     The statistic adds up the passing cells' log p, so that strong cells weigh more. Grids must beat both nulls.
     """
-    chance, p = _against(np.hstack([each.scores for each in tunings]), least)
+    # A grid cell is no evidence of place cells, and with one score under every shift it never passes.
+    scores = [np.where(each.cells.get("is_grid_cell", False), 0, each.scores) for each in tunings]
+    chance, p = _against(np.hstack(scores), least)
     if shuffled := [each.shuffled for each in tunings if each.shuffled is not None]:
         p = max(p, _against(np.hstack(shuffled), least)[1])
     return chance, p

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from nissl.data.deidentify import scans
+from nissl.data.deidentify import arrays, scans
 from nissl.data.deidentify.formats import others
 from nissl.privacy import paths
 from nissl.privacy.identifiers import Identifiers
@@ -23,16 +23,18 @@ _FORMATS = {
     "fif": ".fif",
     "eeglab": ".set",
     "instruments": ".res4 .infods .con .sqd .xdf .gdf",
+    "rigs": ".ncs .nev .nse .nst .ntt .nvt .nrd .ns1 .ns2 .ns3 .ns4 .ns5 .ns6 .sif .ccf .meta .openephys",
     "nwb": ".nwb",
     "snirf": ".snirf",
     "prose": ".vhdr .vmrk .md .rst .log .hist .newds .yaml .yml .xml .swc readme changes",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes.split()}
+_RIG_SETTINGS = re.compile(r"(?i)settings(_\d+)?\.xml")
 # These name a data set's authors, who want to be named.
 _CREDITS = re.compile(r"(?i)(licen[cs]e|copying|citation|authors)(\.\w+)?|dataset_description\.json")
 _WITH_FREE_TEXT = ("prose", "delimited", "edf", "fif", "eeglab")
 # Nissl's readers of these blank what they load, so only other code needs a copy of a large file.
-_BLANKED_ON_LOAD = ("edf", "fif", "eeglab", "instruments", "nwb", "snirf", "others", "scans")
+_BLANKED_ON_LOAD = ("edf", "fif", "eeglab", "instruments", "rigs", "nwb", "snirf", "others", "scans")
 
 
 def survey(source: Path, files: list[Path], not_names: Iterable[str] = (), is_public: bool = False) -> Survey:
@@ -43,7 +45,7 @@ def survey(source: Path, files: list[Path], not_names: Iterable[str] = (), is_pu
         for file, form in _with_formats(files):
             # Any parser may fail in any way on a damaged file, and the readers say so themselves.
             try:
-                found.has_scans |= form is scans
+                found.has_scans |= form is scans or (form is others and arrays.may_hold_a_head(file))
                 twin = _likeness(file)
                 if twin not in harmless and form.find(file, found.identifiers):
                     found.holders.append(file)
@@ -67,7 +69,7 @@ def write_copies(files: list[Path], found: Survey, folder: Path, for_nissl: bool
     formats = list(_with_formats(files))
     with warnings.catch_warnings(action="ignore"):
         if not for_nissl:
-            copies.heads = [file for file, form in formats if form is scans and scans.may_show_face(file)]
+            copies.heads = [file for file, form in formats if _may_show_face(file, form)]
             copies.withheld += copies.heads
         is_personal, heads = found.is_personal, set(copies.heads)
         for file, form in formats:
@@ -101,6 +103,10 @@ def write_copies(files: list[Path], found: Survey, folder: Path, for_nissl: bool
     return copies
 
 
+def _may_show_face(file: Path, form: ModuleType) -> bool:
+    return scans.may_show_face(file) if form is scans else form is others and arrays.may_show_face(file)
+
+
 def _with_formats(files: list[Path]) -> Iterator[tuple[Path, ModuleType]]:
     stores = {file.parents[2] for file in files if file.parent.parts[-2:] == ("general", "subject")}
     kinds = dict.fromkeys(sorted(stores), "nwb")
@@ -111,7 +117,7 @@ def _with_formats(files: list[Path]) -> Iterator[tuple[Path, ModuleType]]:
             and (not stores or stores.isdisjoint(file.parents))
         ):
             ending = ".fif" if file.name.lower().endswith(".fif.gz") else file.suffix or file.name
-            kind = _BY_SUFFIX.get(ending.lower(), "others")
+            kind = "rigs" if _RIG_SETTINGS.fullmatch(file.name) else _BY_SUFFIX.get(ending.lower(), "others")
             kinds[file] = "scans" if kind in ("others", "fif") and scans.is_scan(file) else kind
     for file, name in kinds.items():
         yield file, scans if name == "scans" else import_module(f"nissl.data.deidentify.formats.{name}")

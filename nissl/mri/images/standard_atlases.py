@@ -1,6 +1,7 @@
 """Reads the standard atlases as their makers publish them. Each gives labels, an affine and the labels' names."""
 
 import gzip
+import re
 import tarfile
 import zlib
 from collections.abc import Callable
@@ -17,7 +18,8 @@ from nissl.errors import InputError
 from nissl.mri.images import grids, template
 
 Labelled = tuple[NDArray[Any], NDArray[Any], dict[int, str]]
-_SPHERE_MM = 5
+_SPHERE_MM, _MNI_SHAPE = 5, (91, 109, 91)
+_SIDES = {-1: re.compile(r"^(LH_|Left )|_L$"), 1: re.compile(r"^(RH_|Right )|_R$")}
 
 
 def read(atlas: atlases.Standard) -> Labelled:
@@ -27,6 +29,8 @@ def read(atlas: atlases.Standard) -> Labelled:
     files = atlas.files(atlases.folder())
     if not all(file.is_file() for file in files):
         raise InputError(f"The {atlas.name} atlas is not on this machine. {atlases.how_to_supply(atlas)}")
+    for file in files:
+        atlases.require_unchanged(file)
     readers: dict[str, Callable[..., Labelled]] = {
         "Schaefer": _schaefer,
         "Harvard-Oxford": _harvard_oxford,
@@ -35,11 +39,37 @@ def read(atlas: atlases.Standard) -> Labelled:
     }
     damage = (OSError, EOFError, KeyError, ValueError, SyntaxError, zlib.error, tarfile.TarError)
     try:
-        return readers[atlas.name.split()[0]](*files)
+        found = readers[atlas.name.split()[0]](*files)
     except (*damage, HeaderDataError, WrapStructError):
-        raise InputError(
-            f"This machine's copy of the {atlas.name} atlas is damaged. {atlases.how_to_supply(atlas)}"
-        ) from None
+        fault = "it is damaged"
+    else:
+        if not (fault := _fault(atlas, *found) if files else ""):
+            return found
+    raise InputError(
+        f"This machine's copy of the {atlas.name} atlas is not the published one: {fault}. Delete its files, with "
+        f"those that end in .sha256. {atlases.how_to_supply(atlas)}"
+    )
+
+
+def _fault(atlas: atlases.Standard, labels: NDArray[Any], affine: NDArray[Any], names: dict[int, str]) -> str:
+    """Say how an atlas differs from what its makers describe. They publish no checksums that Nissl knows."""
+    voxels = np.argwhere(labels)
+    places, own = grids.moved(affine, voxels), labels[*voxels.T]
+    if labels.shape != _MNI_SHAPE or not np.allclose(grids.voxel_mm(affine), 2, atol=0.01):
+        return "it is not on the MNI grid of 2 mm"
+    if len(names) != atlas.regions:
+        return f"it names {len(names)} regions, not {atlas.regions}"
+    held = set(np.unique(own).tolist())
+    # A small region may be the likeliest nowhere.
+    if not held <= set(names) or len(held) < 0.95 * len(names):
+        return "its image and its list have different regions"
+    if np.abs(places.mean(axis=0) - [0, -20, 15]).max() > 20:
+        return "it does not lie in the MNI brain"
+    for sign, side in _SIDES.items():
+        x = places[np.isin(own, [label for label, name in names.items() if side.search(name)]), 0]
+        if len(x) and np.mean(sign * x > 0) < 0.8:
+            return "its left and right are mixed up"
+    return ""
 
 
 def _schaefer(image: Path, table: Path) -> Labelled:

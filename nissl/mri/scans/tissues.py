@@ -14,6 +14,7 @@ from nissl.mri.images.template import template
 
 _MARGIN_MM, _FITTED_VOXELS, _ROUNDS = 3, 30_000, 20
 _LEAST_CONTRAST = 1.08
+_RIM_MM, _GYRUS_MM, _VENTRICLES_MM, _PURE_ML = 6, 4, 20, 1
 # Wide enough for children and for atrophy.
 _GREY_TO_WHITE, _FLUID_SHARE, _HEAD_ML = (0.9, 2.5), (0.02, 0.4), (700, 2500)
 
@@ -59,10 +60,17 @@ def segment(image: grids.Image) -> Tissues:
     corrected[near] = values[near] / np.concatenate(
         [np.exp(_smooth_terms(part) @ shading) for part in np.array_split(places, 16)]
     )
-    # Dura, marrow and fat are bright too, but hang on the brain by thin bridges at most.
-    body = masking.largest_body(corrected > (levels[0] + levels[1]) / 2, affine, fill=False)
-    brain = ndimage.binary_dilation(body, mask=near)
-    tissue, white = (_share(corrected, low, high) * brain for low, high in (levels[:2], levels[1:]))
+    inside_mm = ndimage.distance_transform_edt(own.brain >= 0.5, sampling=2).astype(np.float32)
+    depth_mm = placement.on_scan(inside_mm, own.affine, scan)
+    levels[0] = _pure_fluid(corrected, depth_mm > _VENTRICLES_MM, affine)
+    # Dura, marrow and fat are bright too, but hang on the brain by thin bridges at most. So does a thin gyrus in
+    # coarse voxels, which however reaches deeper than they do.
+    is_bright, steps = corrected > (levels[0] + levels[1]) / 2, _GYRUS_MM / grids.voxel_mm(affine).min()
+    gyri = ndimage.binary_dilation(
+        is_bright & (depth_mm > _RIM_MM), iterations=max(1, round(steps)), mask=is_bright
+    )
+    brain = ndimage.binary_dilation(masking.largest_body(is_bright, affine, fill=False) | gyri, mask=near)
+    tissue, white = _share(corrected, *levels[:2], 0.1) * brain, _share(corrected, *levels[1:], 0.25) * brain
     shown = corrected * ndimage.binary_fill_holes(brain)
     found = Tissues(grids.image_of(shown, affine), tissue - white, white, placement)
     require_plausible(found.volumes())
@@ -116,12 +124,23 @@ def _fit(values: NDArray[Any], places: NDArray[Any]) -> tuple[NDArray[Any], NDAr
     return levels, shading
 
 
+def _pure_fluid(values: NDArray[Any], is_deep: NDArray[Any], affine: NDArray[Any]) -> float:
+    """Return the brightness in the middle of the ventricles.
+
+    The fit's own level is mostly that of sulci. Those are mixed with grey matter, the more so in coarser voxels.
+    """
+    darkest = np.argsort(grids.smoothed(values, affine, 3)[is_deep])
+    return float(np.median(values[is_deep][darkest[: max(5, round(_PURE_ML / grids.voxel_ml(affine)))]]))
+
+
 def _smooth_terms(places: NDArray[Any]) -> NDArray[Any]:
     """Return the polynomials of position up to the second degree."""
     axes = np.c_[np.ones(len(places)), (places - [0, -20, 10]) / 80].T
     return np.stack([one * other for one, other in combinations_with_replacement(axes, 2)], 1)
 
 
-def _share(values: NDArray[Any], low: float, high: float) -> NDArray[np.float32]:
-    """Return a voxel's share of the brighter tissue. The outer quarters are left to noise."""
-    return np.asarray(np.clip(2 * (values - low) / (high - low) - 0.5, 0, 1), dtype=np.float32)
+def _share(values: NDArray[Any], low: float, high: float, noise: float) -> NDArray[np.float32]:
+    """Return a voxel's share of the brighter tissue. At each end, a share of the range is left to `noise`."""
+    return np.asarray(
+        np.clip(((values - low) / (high - low) - noise) / (1 - 2 * noise), 0, 1), dtype=np.float32
+    )

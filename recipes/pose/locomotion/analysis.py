@@ -168,6 +168,6 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     reporting.warn(rows, names, first, parameters)
     nissl.save_figure(figures.pose_figure(name, animals, rows, outcomes, parameters), "paths")
     about = ["recording", *([_TRACK] if rows[_TRACK].nunique() > 1 else [])]
-    table = rows[list(dict.fromkeys([*about, *names, "unsure", "lost", "frames", "seconds"]))]
+    table = rows[list(dict.fromkeys([*about, *names, "unsure", "outside", "lost", "frames", "seconds"]))]
     nissl.save_table(table.dropna(axis=1, how="all").assign(length_unit=first.unit), "movement")
     return statement

@@ -30,32 +30,55 @@ def packed(members):
     return content.getvalue()
 
 
-def fsl(*names):
+def fsl(names):
     entries = "".join(f'<label index="{at}" x="0">{name} </label>' for at, name in enumerate(names))
     return f"<atlas><data>{entries}</data></atlas>".encode()
 
 
+MNI = np.array([[-2, 0, 0, 90], [0, 2, 0, -126], [0, 0, 2, -72], [0, 0, 0, 1.0]])
 SCHAEFER = "Schaefer2018_100Parcels_7Networks_order"
+
+
+def parcels(right, left, affine=MNI):
+    """Return a file of the MNI grid, with a slice for each label of each side."""
+    values = np.zeros((91, 109, 91), np.int16)
+    values[20:40, 30 : 30 + len(right), 30:55] = np.array(right, int)[:, None]
+    values[50:70, 30 : 30 + len(left), 30:55] = np.array(left, int)[:, None]
+    return gzip.compress(grids.image_of(values, affine).to_bytes(), 1)
+
+
+def aal(image, names):
+    entries = "".join(f"<label><index>{at}</index><name>{name}</name></label>" for at, name in names.items())
+    return packed({"aal/atlas/AAL.nii": image, "aal/atlas/AAL.xml": f"<atlas>{entries}</atlas>".encode()})
+
+
+def schaefer(count=100):
+    rows = (
+        f"{at + 1}\t7Networks_{'LR'[at // 50]}H_Vis_{at % 50 + 1}\t120\t18\t131\t0\n" for at in range(count)
+    )
+    return "".join(rows).encode()
+
+
+SIDES = ("Left", "Right")
 FILES = {
-    f"{SCHAEFER}_FSLMNI152_2mm.nii.gz": gzip.compress(labels(2, 1).to_bytes()),
-    f"{SCHAEFER}.txt": b"1\t7Networks_LH_Vis_1\t120\t18\t131\t0\n2\t7Networks_RH_Vis_1\t120\t18\t132\t0\n",
-    "aal_for_SPM12.tar.gz": packed(
-        {
-            "aal/atlas/AAL.nii": labels(2002, 2001).to_bytes(),
-            "aal/atlas/AAL.xml": b"<atlas><data><label><index>2001</index><name>Precentral_L</name></label>"
-            b"<label><index>2002</index><name>Precentral_R</name></label></data></atlas>",
-        }
+    f"{SCHAEFER}_FSLMNI152_2mm.nii.gz": parcels(range(51, 101), range(1, 51)),
+    f"{SCHAEFER}.txt": schaefer(),
+    "aal_for_SPM12.tar.gz": aal(
+        gzip.decompress(parcels(range(2002, 2117, 2), range(2001, 2117, 2))),
+        {2001 + at: f"Gyrus{at // 2}_{'LR'[at % 2]}" for at in range(116)},
     ),
     "HarvardOxford.tgz": packed(
         {
-            "data/HarvardOxford/HarvardOxford-cortl-maxprob-thr25-2mm.nii.gz": gzip.compress(
-                labels(0, 1).to_bytes()
+            "data/HarvardOxford/HarvardOxford-cortl-maxprob-thr25-2mm.nii.gz": parcels(
+                [0] * 19 + [*range(2, 97, 2)], range(1, 97, 2)
             ),
-            "data/HarvardOxford/HarvardOxford-sub-maxprob-thr25-2mm.nii.gz": gzip.compress(
-                labels(2, 1).to_bytes()
+            "data/HarvardOxford/HarvardOxford-sub-maxprob-thr25-2mm.nii.gz": parcels(range(3, 22), [1]),
+            "data/HarvardOxford-Cortical-Lateralized.xml": fsl(
+                f"{side} Gyrus {at}" for at in range(48) for side in SIDES
             ),
-            "data/HarvardOxford-Cortical-Lateralized.xml": fsl("Left Frontal Pole", "Right Frontal Pole"),
-            "data/HarvardOxford-Subcortical.xml": fsl("Left Cerebral Cortex", "Right Thalamus"),
+            "data/HarvardOxford-Subcortical.xml": fsl(
+                [*(f"{side} Cerebral Cortex" for side in SIDES), *(f"Right Nucleus {at}" for at in range(19))]
+            ),
         }
     ),
 }
@@ -73,8 +96,8 @@ def lab(tmp_path, monkeypatch):
     ("name", "left", "right"),
     [
         ("schaefer", "LH_Vis_1", "RH_Vis_1"),
-        ("AAL atlas", "Precentral_L", "Precentral_R"),
-        ("harvard_oxford", "Left Frontal Pole", "Right Thalamus"),
+        ("AAL atlas", "Gyrus0_L", "Gyrus0_R"),
+        ("harvard_oxford", "Left Gyrus 0", "Right Nucleus 0"),
     ],
 )
 def test_a_standard_atlas_is_fetched_once_and_keeps_its_sides(lab, name, left, right):
@@ -85,7 +108,7 @@ def test_a_standard_atlas_is_fetched_once_and_keeps_its_sides(lab, name, left, r
     assert len(asked) == len(set(asked))
     atlas = atlases.find(nissl.open(lab), name)
     two = grids.image_of(
-        np.zeros((2, 1, 1)), np.array([[48, 0, 0, -24], [0, 1, 0, -40], [0, 0, 1, 10], [0, 0, 0, 1.0]])
+        np.zeros((2, 1, 1)), np.array([[48, 0, 0, -24], [0, 1, 0, -66], [0, 0, 1, 10], [0, 0, 0, 1.0]])
     )
     assert [atlas.names[each] for each in atlas.on(two).ravel()] == [left, right]
 
@@ -99,6 +122,42 @@ def test_a_failed_fetch_keeps_nothing_and_says_how_to_supply_one(lab, content, s
         published.fetch(published.standard("AAL"), published.folder(), url)
     with pytest.raises(InputError, match=r"not on this machine.*beside the data"):
         assert atlases.find(nissl.open(lab), "AAL").names
+
+
+@pytest.mark.parametrize(
+    ("image", "count", "fault"),
+    [
+        (gzip.compress(labels(2, 1).to_bytes()), 100, "MNI grid"),
+        (parcels(range(51, 101), range(1, 51)), 60, "names 60 regions"),
+        (parcels(range(151, 201), range(1, 51)), 100, "different regions"),
+        (parcels(range(1, 51), range(51, 101)), 100, "left and right"),
+        (parcels(range(51, 101), range(1, 51), np.diag([2.0, 2, 2, 1])), 100, "MNI brain"),
+        (FILES[f"{SCHAEFER}_FSLMNI152_2mm.nii.gz"][:500], 100, "damaged"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_an_atlas_that_is_not_the_published_one_is_refused(lab, image, count, fault):
+    published.folder().mkdir(parents=True)
+    files = published.standard("schaefer").files(published.folder())
+    for file, content in zip(files, (image, schaefer(count)), strict=True):
+        file.write_bytes(content)
+    with pytest.raises(InputError, match=fault):
+        assert atlases.find(nissl.open(lab), "schaefer").names
+
+
+def test_an_atlas_is_pinned_at_its_first_use(lab):
+    atlas, files = published.standard("schaefer"), dict(FILES)
+    table = atlas.files(published.folder())[1]
+    with serving(lambda each: each.answer(files[each.path[1:]])) as url:
+        published.fetch(atlas, published.folder(), url)
+        files[table.name] = schaefer().replace(b"Vis", b"Default")
+        table.unlink()
+        with pytest.raises(InputError, match="changed since its first use"):
+            published.fetch(atlas, published.folder(), url)
+    with pytest.raises(InputError, match="changed since its first use"):
+        assert atlases.find(nissl.open(lab), "schaefer").names
+    table.with_name(f"{table.name}.sha256").unlink()
+    assert atlases.find(nissl.open(lab), "schaefer").names[1] == "LH_Default_1"
 
 
 @pytest.mark.slow

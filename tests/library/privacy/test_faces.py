@@ -2,9 +2,11 @@ import gzip
 import json
 import zipfile
 
+import h5py
 import nibabel
 import numpy as np
 import pytest
+from scipy import io, ndimage
 
 import nissl
 from nissl import sandbox
@@ -74,6 +76,35 @@ def test_only_what_cannot_show_a_face_is_cleared(head, tmp_path):
     assert verdicts == dict.fromkeys(shown, True) | dict.fromkeys(cleared, False)
 
 
+def test_a_head_in_a_plain_array_is_withheld_and_recordings_are_not(head, tmp_path):
+    values, random = grids.values_of(head), np.random.default_rng(0)
+    np.save(tmp_path / "a.npy", values)
+    np.save(tmp_path / "front.npy", values[:, 45:].T)
+    np.savez(tmp_path / "stack.npz", x=np.stack([values, values])[..., None])
+    io.savemat(tmp_path / "struct.mat", {"mri": {"vol": (values - values.mean()) / values.std(), "te": 3}})
+    io.savemat(tmp_path / "cells.mat", {"c": np.array([values, values[:5, 0]], dtype=object)})
+    with h5py.File(tmp_path / "deep.hdf5", "w") as root:
+        root["scans/t1"] = 10 * values - 1000
+    shown = sorted(tmp_path.iterdir())
+    disc = np.hypot(*np.indices((64, 64)) - 32) < 25
+    recordings = {
+        "epochs": ndimage.gaussian_filter1d(random.normal(size=(40, 32, 300)), 5),
+        "rasters": random.poisson(0.2, (30, 60, 200)),
+        "widefield": disc
+        * (100 + random.normal(0, 5, (200, 64, 64)))
+        * np.linspace(1, 0.7, 200)[:, None, None],
+        "spectra": random.gamma(5, size=(32, 40, 100)) / np.arange(1, 41)[:, None],
+        "smooth": ndimage.gaussian_filter(random.normal(size=(40, 40, 40)), 3),
+    }
+    for name, own in recordings.items():
+        np.save(tmp_path / f"{name}.npy", own)
+    io.savemat(tmp_path / "all.mat", recordings)
+    np.save(tmp_path / "ops.npy", {"fs": 30})
+    files = sorted(tmp_path.iterdir())
+    found = blanking.survey(tmp_path, files)
+    assert found.has_scans and blanking.write_copies(files, found, tmp_path).withheld == shown
+
+
 def test_open_hands_out_a_brain_and_refuses_a_head(head, tmp_path):
     head.to_filename(tmp_path / "a.nii.gz")
     template.template(3).image.to_filename(tmp_path / "b.nii.gz")
@@ -102,6 +133,7 @@ def test_model_written_code_sees_brains_and_no_head(head, tmp_path, model):
     head.slicer[:, 55:].to_filename(folder / "front.nii")
     nibabel.Nifti1Pair(np.asarray(head.dataobj), head.affine).to_filename(folder / "pair.img")
     template.template(3).mask.to_filename(folder / "mask.nii")
+    np.save(folder / "volume.npy", np.asarray(head.dataobj))
     (folder / "render.png").write_bytes(b"\x89PNG")
     (folder / "ages.csv").write_text("id,age\na,30\nb,40\n")
     with zipfile.ZipFile(folder / "backup.zip", "w") as packed:

@@ -144,20 +144,45 @@ def test_two_rectangles_are_one_zone_and_no_second_value_is_dropped(run_recipe, 
         asked(run_recipe, "distance at 25 fps and 30 fps", source)
 
 
-def test_sure_points_outside_the_tracked_corners_get_a_caveat(run_recipe, tmp_path):
-    corners = {"a": (90, 90), "b": (470, 90), "c": (470, 470), "d": (90, 470)}
+CORNERS = {"a": (90, 90), "b": (470, 90), "c": (470, 470), "d": (90, 470)}
+
+
+def among(folder, path, landmarks):
+    places = {"nose": path + 20, "centre": path, "tailbase": path - 20} | landmarks
+    columns = {
+        (pose.SCORER, part, axis): np.broadcast_to(own, path.shape)[:, at] if at < 2 else 1.0
+        for part, own in places.items()
+        for at, axis in enumerate(("x", "y", "likelihood"))
+    }
+    frame = pd.DataFrame(columns).rename_axis(columns=["scorer", "bodyparts", "coords"])
+    frame.to_csv(folder / f"a{pose.SCORER}.csv")
+    return folder
+
+
+@pytest.mark.parametrize("landmarks", [CORNERS, {}])
+@pytest.mark.parametrize("first", [0, 375, 1125])
+def test_sure_points_far_off_the_arena_count_for_nothing(run_recipe, tmp_path, landmarks, first):
     path = 280 + 150 * np.c_[np.cos(TURN), np.sin(TURN)]
-    for shift in (0, 400):
-        path[:250] += shift
-        places = {"nose": path + 20, "centre": path, "tailbase": path - 20} | corners
-        columns = {
-            (pose.SCORER, part, axis): np.broadcast_to(own, path.shape)[:, at] if at < 2 else 1.0
-            for part, own in places.items()
-            for at, axis in enumerate(("x", "y", "likelihood"))
-        }
-        frame = pd.DataFrame(columns).rename_axis(columns=["scorer", "bodyparts", "coords"])
-        frame.to_csv(tmp_path / f"a{pose.SCORER}.csv")
-        caveats = run_recipe("locomotion", tmp_path, measures=["distance"], rate=RATE).caveats
-        assert any("the last at 10" in each for each in caveats) if shift else not caveats
+    path[first : first + 375] += 600
+    source = among(tmp_path, path, landmarks)
+    result = run_recipe("locomotion", source, measures=["distance", "left"], rate=RATE)
+    assert found(result)["distance"] == pytest.approx(3 * 2 * np.pi * 150, rel=0.01)
+    assert found(result)["left"] == pytest.approx(0.5, abs=0.01)
+    assert "left out" in result.caveats[0] and "25" in result.caveats[0]
+
+
+@pytest.mark.slow
+def test_points_outside_can_be_kept_and_the_corners_are_listed(run_recipe, tmp_path):
+    path = 280 + 150 * np.c_[np.cos(TURN), np.sin(TURN)]
+    path[:375] += 600
+    source = among(tmp_path, path, CORNERS)
+    kept = asked(run_recipe, "how far did it travel? 25 fps, keep points outside the arena", source)
+    assert found(kept)["distance"] == pytest.approx(4 * 2 * np.pi * 150, rel=0.01)
     with pytest.raises(InputError, match=r"c \(470, 470\)"):
-        run_recipe("locomotion", tmp_path, measures=["zone"])
+        run_recipe("locomotion", source, measures=["zone"])
+
+
+def test_an_animal_that_walks_past_tracked_objects_is_kept(run_recipe, tmp_path):
+    source = among(tmp_path, 280 + np.c_[270 * np.cos(TURN), 0 * TURN + 50 * np.sin(TURN)], CORNERS)
+    values = [found(run_recipe("locomotion", source, rate=RATE, keep_outside=each)) for each in (False, True)]
+    assert values[0] == values[1]

@@ -1,4 +1,3 @@
-import gzip
 import shutil
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from nissl.mri.images import grids, template
 from nissl.mri.scans import tensors, tissues
 from nissl.recipes.reading.reader import read
 from tests.agents.conftest import ASKER, approved, working  # noqa: F401
-from tests.library.mri.test_atlases import packed
+from tests.library.mri.test_atlases import MNI, aal
 from tests.standins.loopback import serving
 
 pytestmark = pytest.mark.slow
@@ -39,6 +38,15 @@ def test_volumes_are_near_the_truth_and_the_picture_has_no_face():
     values = grids.values_of(image)
     with pytest.raises(InputError, match="not T1-weighted"):
         tissues.segment(grids.image_of(np.where(values > 25, 260 - values, 0), image.affine))
+
+
+def test_thin_gyri_in_coarse_voxels_count_as_grey_matter():
+    """With sharp borders and dark fluid, as in a real scan. The template's own are blurred by averaging."""
+    own = template.template(1)
+    tissue = np.select([own.white > 0.5, own.grey + own.white > 0.8], [2, 1])
+    values, affine = grids.coarser(np.array([5, 55, 110])[tissue] * (own.brain > 0.5), own.affine, 3)
+    found = tissues.segment(grids.image_of(values, affine)).volumes()
+    assert found["brain"] == pytest.approx(np.count_nonzero(tissue * (own.brain > 0.5)) / 1000, rel=0.05)
 
 
 def test_implausible_volumes_are_refused():
@@ -100,12 +108,13 @@ def test_the_window_decides_whether_late_uptake_is_seen(run_recipe, planted):
 @pytest.mark.usefixtures("working")
 @pytest.mark.skipif(bool(sandbox.isolation_problem()), reason="needs bubblewrap")
 def test_a_standard_atlas_reaches_the_sandbox_and_is_credited(planted, configure):
-    names = "".join(
-        f"<label><index>{at}</index><name>{name}</name></label>"
-        for at, name in enumerate(["Cerebelum_6_L", "Precuneus_L", "Putamen_L"], 1)
+    labels = grids.resampled(
+        scans.anatomy()[4], np.linalg.inv(template.template(2).affine) @ MNI, (91, 109, 91), 0
     )
-    image = gzip.compress(grids.image_of(scans.anatomy()[4], template.template(2).affine).to_bytes())
-    content = packed({"aal/atlas/AAL.nii": image, "aal/atlas/AAL.xml": f"<atlas>{names}</atlas>".encode()})
+    rest = (labels == 0) & (np.hypot.reduce(np.indices(labels.shape).T - [45, 53, 43], axis=3).T < 28)
+    labels[rest] = 4 + np.arange(rest.sum()) * 113 // rest.sum()
+    names = ["Cerebelum_6", "Precuneus", "Putamen", *(f"Gyrus_{at}" for at in range(113))]
+    content = aal(grids.image_of(labels, MNI).to_bytes(), dict(enumerate(names, 1)))
     with serving(lambda each: each.answer(content)) as url:
         configure(NISSL_ATLAS_URL=url)
         question = "SUVR in the precuneus of sub-02 with the AAL atlas"

@@ -90,10 +90,15 @@ def test_planted_grids_are_recovered_with_their_spacing(run_recipe, rat):
 
 
 @pytest.mark.slow
-def test_answers_name_the_cells_and_doubt_place_cells_with_many_fields(run_recipe, rat):
+def test_answers_name_the_cells_and_keep_grid_cells_out_of_the_place_cells(run_recipe, rat):
     text = run_recipe("head_direction", rat, permutations=100).statement.text
     assert re.search(r"17 \(prefers (89|90|91)°\)", text)
-    assert "three fields or more" in " ".join(run_recipe("place_cells", rat, permutations=100).caveats)
+    result, cells = run_recipe("place_cells", rat, permutations=100), tuned(rat, tuning.PLACE)
+    assert list(cells.index[cells["is_grid_cell"]]) == list(range(8, 16)) and not cells["share"][8:16].any()
+    assert found(result)["place_cells"] == cells["share"].sum() and cells["share"][:8].all()
+    assert "With 8 grid cells" in result.statement.text
+    only = run_recipe("place_cells", rat, permutations=100, units=[str(each) for each in range(8, 16)])
+    assert only.statement.verdict == "No evidence of place cells."
 
 
 @pytest.mark.slow

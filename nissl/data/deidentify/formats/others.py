@@ -19,7 +19,7 @@ _OPAQUE = re.compile(
     r"(image|video|audio|message)/|application/(pdf|msword|rtf|.*(office|opendoc|zip|tar|compress))"
 )
 _TEXT = re.compile(rb"[\x20-\x7e\xc2-\xdf\x80-\xbf]{5,}|(?:[\x20-\x7e]\0){5,}")
-_LOOKED_AT = 2_000_000
+LOOKED_AT = 2_000_000
 
 
 def find(file: Path, known: Identifiers) -> bool:
@@ -50,7 +50,7 @@ def is_clear(file: Path, scrubber: Scrubber) -> bool:
             and remarks.spans(head.decode(errors="ignore"), remarks.CAPITALISED)
         ):
             return False
-        return not scrubber.spans(_strings(head))
+        return not scrubber.spans(strings(head))
     except Exception:  # What cannot be read cannot be cleared.
         return False
 
@@ -67,10 +67,10 @@ def _is_packed(file: Path) -> bool:
 def _head(file: Path) -> bytes:
     """Read the first 2 MB, where formats keep their headers."""
     with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as content:
-        return content.read(_LOOKED_AT)
+        return content.read(LOOKED_AT)
 
 
-def _strings(head: bytes) -> str:
+def strings(head: bytes) -> str:
     runs = (run.replace(b"\0", b"").decode(errors="ignore") for run in _TEXT.findall(head))
     # Numbers in binary form spell a few letters by chance, but no more.
     return "\n".join(run for run in runs if len(run) > 11 or re.search("[A-Za-z]{5}", run))
