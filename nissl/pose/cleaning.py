@@ -166,8 +166,8 @@ def animals_in(pose: Pose, data: Dataset, asked: PoseParameters, needs_rate: boo
             for part in np.flatnonzero(off.any(axis=0)):
                 bridge(track, int(part))
             # The step into a frame that is unknown counts for nothing.
-            at, part_of = np.nonzero(jumps)
-            cleaned[on_grid[at], track, part_of] = np.nan
+            when, which = np.nonzero(jumps)
+            cleaned[on_grid[when], track, which] = np.nan
     visited = np.vstack([cleaned[:, at, body].reshape(-1, 2) for at, body in bodies.items()])
     scale, unit = _scale(pose, visited, data, asked)
     is_sure = is_sure[(window & is_present)[on_grid]]

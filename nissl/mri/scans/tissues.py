@@ -62,7 +62,9 @@ def segment(image: grids.Image) -> Tissues:
     )
     inside_mm = ndimage.distance_transform_edt(own.brain >= 0.5, sampling=2).astype(np.float32)
     depth_mm = placement.on_scan(inside_mm, own.affine, scan)
-    levels[0] = _pure_fluid(corrected, depth_mm > _VENTRICLES_MM, affine)
+    # The fit's fluid is too bright, being mixed with grey matter in sulci, and the darkest voxels are too dark.
+    # Halfway between them, volumes hardly depend on the size of the voxels.
+    levels[0] = (levels[0] + _darkest(corrected, depth_mm > _VENTRICLES_MM, affine)) / 2
     # Dura, marrow and fat are bright too, but hang on the brain by thin bridges at most. So does a thin gyrus in
     # coarse voxels, which however reaches deeper than they do.
     is_bright, steps = corrected > (levels[0] + levels[1]) / 2, _GYRUS_MM / grids.voxel_mm(affine).min()
@@ -70,7 +72,10 @@ def segment(image: grids.Image) -> Tissues:
         is_bright & (depth_mm > _RIM_MM), iterations=max(1, round(steps)), mask=is_bright
     )
     brain = ndimage.binary_dilation(masking.largest_body(is_bright, affine, fill=False) | gyri, mask=near)
-    tissue, white = _share(corrected, *levels[:2], 0.1) * brain, _share(corrected, *levels[1:], 0.25) * brain
+    tissue, white = (
+        _share(corrected, levels[0], levels[1], 0.1) * brain,
+        _share(corrected, levels[1], levels[2], 0.25) * brain,
+    )
     shown = corrected * ndimage.binary_fill_holes(brain)
     found = Tissues(grids.image_of(shown, affine), tissue - white, white, placement)
     require_plausible(found.volumes())
@@ -124,11 +129,8 @@ def _fit(values: NDArray[Any], places: NDArray[Any]) -> tuple[NDArray[Any], NDAr
     return levels, shading
 
 
-def _pure_fluid(values: NDArray[Any], is_deep: NDArray[Any], affine: NDArray[Any]) -> float:
-    """Return the brightness in the middle of the ventricles.
-
-    The fit's own level is mostly that of sulci. Those are mixed with grey matter, the more so in coarser voxels.
-    """
+def _darkest(values: NDArray[Any], is_deep: NDArray[Any], affine: NDArray[Any]) -> float:
+    """Return the brightness in the middle of the ventricles."""
     darkest = np.argsort(grids.smoothed(values, affine, 3)[is_deep])
     return float(np.median(values[is_deep][darkest[: max(5, round(_PURE_ML / grids.voxel_ml(affine)))]]))
 

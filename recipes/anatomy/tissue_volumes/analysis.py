@@ -132,7 +132,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         "measure",
         "The MNI152 template was fitted to each scan with 12 affine parameters. Voxels were divided into grey matter, "
         "white matter and fluid by a Gaussian mixture with the template's priors and a quadratic bias field. The "
-        "brightness of pure fluid was that in the ventricles. Head "
+        "brightness of fluid was the mean of the fit's and that in the ventricles. Head "
         "size was the template's volume scaled by that fit, and CSF what grey and white matter left of it.",
         cites=["fonov2011template", "buckner2004scaling"],
         software=["scipy", "nibabel"],

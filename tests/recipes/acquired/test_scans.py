@@ -46,7 +46,7 @@ def test_thin_gyri_in_coarse_voxels_count_as_grey_matter():
     tissue = np.select([own.white > 0.5, own.grey + own.white > 0.8], [2, 1])
     values, affine = grids.coarser(np.array([5, 55, 110])[tissue] * (own.brain > 0.5), own.affine, 3)
     found = tissues.segment(grids.image_of(values, affine)).volumes()
-    assert found["brain"] == pytest.approx(np.count_nonzero(tissue * (own.brain > 0.5)) / 1000, rel=0.05)
+    assert found["grey_matter"] == pytest.approx(((tissue == 1) & (own.brain > 0.5)).sum() / 1000, rel=0.07)
 
 
 def test_implausible_volumes_are_refused():
