@@ -13,6 +13,8 @@ from nissl.files.listing import is_placeholder
 from nissl.phrases import counted
 
 _SECONDARY = ("derivatives/", "sourcedata/", "code/", "stimuli/")
+# Larger ones belong to reports and web pages, and take minutes to search for identifiers.
+_LARGEST_SIDECAR = 200_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ def _affordable(files: Sequence[RemoteFile], budget: Budget) -> list[RemoteFile]
     # Of derivatives the smallest come first, or else wide tables of confounds would use up the budget.
     for file in sorted(files, key=lambda file: file.size if file.path.startswith(_SECONDARY) else -1):
         key = file_key(file)
+        if file.path.startswith(_SECONDARY) and file.path.endswith(".json") and file.size > _LARGEST_SIDECAR:
+            continue
         if key not in seen and file.size <= min(budget.file_bytes, left) and len(seen) < budget.files:
             seen.add(key)
             left -= file.size

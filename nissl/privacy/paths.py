@@ -91,7 +91,7 @@ def _places(path: PurePath) -> list[_Place]:
     return [
         _Place(depth, re.sub(r"^(sub-[^_]*).*", r"\1", part))
         for depth, part in enumerate(parts[: last + 1])
-        if part and not part.startswith(".")
+        if part and not part.startswith((".", "sub-emptyroom"))
     ]
 
 

@@ -79,7 +79,7 @@ class Profile(BaseModel, frozen=True):
         present = {
             "events": self.signals and self.signals.events,
             "spikes": any(session.units and session.units.rows for session in self.sessions),
-            "fluorescence": "fluorescence" in series,
+            "fluorescence": series & {"fluorescence", "activity"},
             "movement": series & {"pose", "position", "behaviour"},
             "tables": self.tables,
             "trials": any(each.trials for each in self.sessions) or any(map(self._lists_trials, self.tables)),

@@ -18,7 +18,7 @@ from nissl.data.plain.interleaving import Led
 from nissl.data.plain.traces import Traces
 from nissl.data.sessions.curation import Curation
 from nissl.data.sessions.nwb.session import Session
-from nissl.data.sessions.series import Series
+from nissl.data.sessions.series import OF_CELLS, Series
 from nissl.phrases import listed
 from nissl.selection.columns import columns_like
 from nissl.tables.matching import words
@@ -123,7 +123,7 @@ def _plain(traces: Traces, rate: float) -> TraceSource:
 
 
 def _in_session(session: Session) -> Iterator[TraceSource]:
-    every = [each for each in session.series.values() if each.kind in ("fluorescence", "neuropil")]
+    every = [each for each in session.series.values() if each.kind in (*OF_CELLS, "neuropil")]
     around = [each for each in every if re.search(_NEUROPIL, words(each.name))]
     cells = [each for each in every if each not in around]
     cells = [each for each in cells if not re.search(r"deconv|spks|events", each.name.casefold())] or cells

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nissl.data.acquired import readers
+from nissl.data.acquired.cohorts import with_cohorts
 from nissl.data.dataset import Dataset
 
 
@@ -25,6 +26,7 @@ def recognise(data: Dataset) -> None:
     """Add the acquisitions that lie in the tables, arrays, recordings and sessions of `data`."""
     for find in _of_readers("recognise"):
         data.acquisitions += find(data)
+    data.acquisitions = with_cohorts(data)
 
 
 def suffixes() -> list[str]:

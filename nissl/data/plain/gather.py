@@ -12,7 +12,7 @@ import pandas as pd
 from nissl import privacy
 from nissl.data.dataset import Dataset
 from nissl.data.plain import matrices
-from nissl.data.plain.formats import name_lists, prism, records, spss, unread, volumes
+from nissl.data.plain.formats import event_files, name_lists, prism, records, spss, unread, volumes
 from nissl.data.plain.formats.arrays import Array, pickle_refusal, read_numpy
 from nissl.data.plain.formats.h5ad import read_h5ad
 from nissl.data.plain.formats.matlab import read_matlab
@@ -116,7 +116,11 @@ def read_files(data: Dataset, files: list[Path], taken: set[Path], root: Path) -
     used |= _add_tenx(data, names, root, problems)
     joined += [each for each in data.expression if "sample" in each.cells]
     contents: dict[Path, _Content | None] = {}
+    events = event_files.read_together(names)
     for file in (each for each in wanted if each not in used):
+        if file in events:
+            contents[file] = _Content(tables=[events[file]])
+            continue
         # Recordings without their participants would be analysed as if nothing were known of them.
         essential = file == data.path or (
             bool(taken) and file.stem.casefold() == "participants" and file.suffix != ".json"

@@ -11,6 +11,8 @@ from nissl.arrays import Floats
 from nissl.data.sessions.curation import Curation
 from nissl.errors import InputError
 
+OF_CELLS = ("fluorescence", "activity")
+"""The kinds of series that hold a trace for each cell or electrode."""
 _ALL = slice(None)
 _BLOCK_VALUES = 20_000_000
 
@@ -43,6 +45,8 @@ class Series:
     needs: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     is_stamped: bool = field(default=False, repr=False)
+    is_guessed: bool = field(default=False, repr=False)
+    """Whether only its name or its place gives its `kind`."""
 
     def times(self, samples: slice = _ALL) -> Floats:
         """Return when each sample was taken, in seconds on the session's clock."""

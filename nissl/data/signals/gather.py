@@ -46,6 +46,8 @@ def find_recordings(files: list[Path]) -> tuple[list[Path], set[Path]]:
     found = [file for file in signals if file not in later and not fif.holds_no_signals(file)]
     # CTF keeps the head's position as a small recording within the real one.
     found = [file for file in found if folders.isdisjoint(file.parents[1:])]
+    # BIDS files the noise of an empty room as a subject.
+    found = [file for file in found if not file.name.startswith("sub-emptyroom")] or found
     # Beside the trials that they were made of, averages would count everyone twice. So would a grand average.
     found = [file for file in found if not holds_averages(file)] or found
     found = [file for file in found if not (holds_averages(file) and _GRAND.search(file.name))] or found

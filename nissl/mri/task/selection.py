@@ -207,12 +207,19 @@ def task_of(data: Dataset, parameters: Any, is_contrast: bool = False, each_apar
             [VERSUS.join(map("|".join, pair)) for pair in combinations(sides, 2)],
         )
 
+    def has_all(run: Acquisition[Bold]) -> bool:
+        is_unseen = any(map(is_placeholder, run.content.event_files))
+        return is_unseen or all(set(side) & set(run.factors.get(factor, ())) for side in sides)
+
     def check(run: Acquisition[Bold]) -> None:
-        if any(map(is_placeholder, run.content.event_files)):
-            return
-        if not all(set(side) & set(run.factors.get(factor, ())) for side in sides):
+        if not has_all(run):
             raise InputError("It lacks one of the conditions." if run.factors else "It has no events.")
 
+    if not any(map(has_all, chosen.acquisitions.values())):
+        raise InputError(
+            f"No run has all of {listed(map(' or '.join, sides), most=12)}, and conditions are compared within "
+            "runs. Name some that share their runs."
+        )
     chosen.each(check)
     if "task" not in between:
         _require_one(chosen, "task", "Several tasks have these conditions. Which?")

@@ -11,6 +11,7 @@ import numpy as np
 from nissl.arrays import Floats
 from nissl.data.sessions.nwb.nodes import Node, NotDownloaded, UnsafeContent, attribute, find, scalar
 from nissl.data.sessions.nwb.nwb_rois import imaging_rate, is_transposed, with_verdicts
+from nissl.data.sessions.nwb.untyped import with_likely_kinds
 from nissl.data.sessions.series import Series, refusing, regular_clock
 from nissl.errors import InputError
 from nissl.phrases import listed
@@ -24,6 +25,7 @@ _KINDS = {
     "RoiResponseSeries": "fluorescence",
     "PoseEstimationSeries": "pose",
     "SpatialSeries": "position",
+    "IntervalSeries": "episode",
     **dict.fromkeys(["ImageSeries", "OnePhotonSeries", "TwoPhotonSeries", "OpticalSeries"], "image"),
     **dict.fromkeys(["CurrentClampSeries", "VoltageClampSeries", "IZeroClampSeries"], "sweep"),
     **dict.fromkeys(["CurrentClampStimulusSeries", "VoltageClampStimulusSeries"], "stimulus"),
@@ -43,6 +45,7 @@ def find_series(opener: Opener, frame_rate: float | None) -> tuple[list[Series],
                 found += _series(opener, group, kind, frame_rate, notes, numbered)
             except InputError as error:
                 notes.append(str(error))
+        found = with_likely_kinds(found, has_units="units" in root.names())
     # A series and its neuropil share one verdict.
     notes += dict.fromkeys(note for each in found if each.curation for note in each.curation.notes)
     notes += dict.fromkeys(doubt for each in found for doubt in each.doubts)

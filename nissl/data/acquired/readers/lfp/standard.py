@@ -62,6 +62,7 @@ def in_sessions(data: Dataset) -> Iterator[Acquisition[Stream]]:
                     columns=session.contents.subject_facts,
                     files=[session.path],
                     is_outline=not series.downloaded,
+                    notes=series.doubts,
                     is_certain=series.kind == "lfp" or not session.contents.spike_count,
                 )
 

@@ -12,6 +12,7 @@ from nissl.data.acquired.readers.photometry import devices, events, nwb
 from nissl.data.acquired.readers.photometry.content import IMAGING, KIND, TIME, Events, Recorded
 from nissl.data.acquired.readers.photometry.tables import in_tables
 from nissl.data.dataset import Dataset
+from nissl.data.sessions.series import OF_CELLS
 from nissl.errors import InputError, SetupError
 from nissl.files.listing import is_placeholder, parsing
 from nissl.phrases import counted, listed
@@ -83,11 +84,9 @@ def _in_sessions(data: Dataset) -> Iterator[Acquisition[Recorded]]:
     for session in data.sessions:
         with suppress(InputError):
             channels = nwb.channels_in(session) if session.contents.format.startswith("NWB") else []
-            if channels or any(each.kind == "fluorescence" for each in session.series.values()):
+            if channels or any(each.kind in OF_CELLS for each in session.series.values()):
                 timed, series = nwb.events_in(session), [each.series for each in channels if each.series]
-                cells = [
-                    each for each in session.series.values() if each.kind == "fluorescence" and not channels
-                ]
+                cells = [each for each in session.series.values() if each.kind in OF_CELLS and not channels]
                 missing = [each.missing for each in timed if each.missing]
                 yield Acquisition(
                     KIND if channels else IMAGING,

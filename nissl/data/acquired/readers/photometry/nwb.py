@@ -41,7 +41,7 @@ def channels_in(session: Session) -> list[Channel]:
     ]
     found = [each for each in every if each.kind == "photometry" or "photometry" in each.name.casefold()]
     if not found:
-        found = [each for each in every if each.kind == "other" and role_of(_own(each))]
+        found = [each for each in every if (each.kind == "other" or each.is_guessed) and role_of(_own(each))]
         roles = {role_of(_own(each)) for each in found}
         if not {"signal", "control"} <= roles and not any(
             re.search(f"(?i){SENSORS}", each.name) for each in found
@@ -113,7 +113,7 @@ def _events_under(group: Node | None, source: str) -> Iterator[Events]:
                 continue
             kind, held = attribute(node, "neurodata_type"), set(node.names())
             stamps = next((each for each in ("timestamps", "timestamp", "event_times") if each in held), "")
-            if stamps and re.search("Events|TTLs", kind + attribute(group, "neurodata_type")):
+            if stamps and re.search("Events|TTLs|IntervalSeries", kind + attribute(group, "neurodata_type")):
                 yield from _events_of(node, name, stamps, source)
             elif not stamps and "data" not in held and node.path.count("/") < _DEEPEST:
                 yield from _events_under(node, source)
@@ -132,6 +132,8 @@ def _events_of(node: Node, name: str, stamps: str, source: str) -> list[Events]:
         elif codes and "labels" in codes.attrs:
             own, which = times.read(), codes.read()
             found = {as_text(each): own[which == at] for at, each in enumerate(codes.attrs["labels"])}
+        elif codes and attribute(node, "neurodata_type") == "IntervalSeries":
+            found = {name: times.read()[codes.read() > 0]}  # A negative code marks an episode's end.
         elif "colnames" in node.attrs and times.downloaded:
             return list(in_table(read_table(node, []), is_in_seconds=True))
         else:
