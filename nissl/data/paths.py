@@ -14,8 +14,6 @@ def path_columns(paths: list[PurePosixPath], known: Table) -> pd.DataFrame:
     """Return a column for each part of the paths that varies, unless it only repeats what is `known`."""
     parts = [[*path.parent.parts, re.sub(r"\.\w+(\.gz)?$", "", path.name)] for path in paths]
     origins = origin_columns(parts, [Table("", known.frame[:0])] * len(paths), "file")
-    if all(each.name.startswith("sub-") for each in paths):
-        origins = _named_by_keys(origins)
     folders = pd.Series([each.parent.name for each in paths])
     same = [str(name) for name, values in origins.items() if values.equals(folders)]
     if (
@@ -35,12 +33,3 @@ def path_columns(paths: list[PurePosixPath], known: Table) -> pd.DataFrame:
     return origins.drop(
         columns=[name for name in origins if name == "individual" and origins[name].is_unique]
     )
-
-
-def _named_by_keys(origins: pd.DataFrame) -> pd.DataFrame:
-    """Call a part such as task-rest by its key. As a "group" it would hide that of participants.tsv."""
-    for name in (each for each in list(origins) if str(each).startswith("group")):
-        keys = origins[name].str.extract(r"^([a-z]+)-")[0]
-        key = keys.iloc[0] if keys.notna().all() and keys.nunique() == 1 else f"file {name}"
-        origins = origins.drop(columns=name) if key in origins else origins.rename(columns={name: key})
-    return origins

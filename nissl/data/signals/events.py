@@ -16,17 +16,21 @@ from nissl.tables.table import Meaning, as_label
 
 _COLUMNS = ("onset", "duration", "label", "meaning")
 _LABELS = ("trial_type", "value", "event_type", "type", "stim_type")
+# EEGLAB exports only these trial types, and the names of its events as their values.
+_OF_EEGLAB = ("stimulus", "response")
 _NOT_EVENTS = r"(?i)(?:bad|edge)(?:[\W_]|$)|boundary$|new segment"
 
 
 def listed_events(sidecars: Sidecars) -> list[dict[str, Any]]:
-    """The rows of events.tsv, with its further columns. A row without a trial type goes by its value."""
+    """The rows of events.tsv, with its further columns. A row without a telling trial type goes by its value."""
     rows = [row for row in sidecars.rows("events") if "onset" in row]
     about = sidecars.merged("events.json") if rows else {}
     levels = {column: Meaning.from_sidecar(entry(about, column, {})).levels for column in _LABELS}
     events = []
     for row in rows:
         column = next((each for each in _LABELS if row.get(each)), _LABELS[0])
+        if row.get(column) in _OF_EEGLAB and re.search("[A-Za-z]{2}", row.get("value") or ""):
+            column = "value"
         label = _code(row.get(column) or "n/a")
         onset, duration = _seconds(row["onset"], np.nan), _seconds(row.get("duration", ""), 0.0)
         events.append(

@@ -140,7 +140,10 @@ class Recording:
             events = all_events(self.sidecars, None)
         chosen = pd.Series(not labels, events.index)
         for label in (" ".join(str(each).split()) for each in labels):
-            if not (fitting := (events["label"] == label) | (events["meaning"] == label)).any():
+            fitting = (events["label"] == label) | (events["meaning"] == label)
+            if "trial_type" in events:
+                fitting |= events["trial_type"] == label
+            if not fitting.any():
                 known = listed(events["label"].unique(), most=20) or "none"
                 raise InputError(f"{self.path.name} has no event {label!r}. It has {known}.")
             chosen |= fitting

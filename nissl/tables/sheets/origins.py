@@ -17,6 +17,7 @@ def origin_columns(paths: Sequence[Sequence[str]], tables: Sequence[Table], defa
 
     Numbered names give their column its name, as mouse1 and day2 do. `default` names the last part otherwise.
     """
+    is_bids = all(path[-1].startswith("sub-") for path in paths)
     if len({len(path) for path in paths}) > 1:
         paths = [["/".join(path)] for path in paths]
     found: list[tuple[str, pd.Series]] = []
@@ -26,7 +27,8 @@ def origin_columns(paths: Sequence[Sequence[str]], tables: Sequence[Table], defa
         for piece in pieces:
             is_whole_name = level is levels[-1] and len(pieces) == 1
             if not any(_determines(piece, other) and _determines(other, piece) for _, other in found):
-                found.append((_stem(piece) or (default if is_whole_name else "group"), piece))
+                name = _stem(piece) or (default if is_whole_name else "group")
+                found.append(_by_key(piece, default) if is_bids and name == "group" else (name, piece))
     own = [column for table in tables for column in table.frame.columns]
     names = [name if len(name) > 2 else default for name, _ in found]
     if not any(map(names_individuals, [*own, *names])):
@@ -64,6 +66,14 @@ def _stem(names: pd.Series) -> str:
     """Return the word that all the names number, or ""."""
     stems = names.str.extract(r"^([^\W\d_]+)[-_ ]?\d+$")[0].str.casefold()
     return str(stems.iloc[0]) if stems.notna().all() and stems.nunique() == 1 else ""
+
+
+def _by_key(piece: pd.Series, default: str) -> tuple[str, pd.Series]:
+    """Call a part such as task-rest by its key. As a "group" it would hide that of participants.tsv."""
+    parts = piece.str.extract(r"^([a-z]+)-(.+)$")
+    if parts[0].notna().all() and parts[0].nunique() == 1:
+        return str(parts[0].iloc[0]), piece if parts[0].iloc[0] == "sub" else parts[1]
+    return f"{default} part", piece
 
 
 def _determines(one: pd.Series, other: pd.Series) -> bool:

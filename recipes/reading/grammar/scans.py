@@ -59,6 +59,11 @@ def read_contrast(draft: Draft, text: str) -> None:
             use([last, *(each for each in sentence.between(items[-1], last) if not each.links)])
     use(items)
     use(each for each in sentence.free("COL") if each.column == column)
+    # Beside a contrast, one task only says where to look for it.
+    tasks = [each for each in sentence.free("LEVEL") if each.column.name == "task"]
+    if len(tasks) == len(tasks[0].values if tasks else ()) == 1 and not is_left_out(sentence, tasks[0]):
+        draft.values["task"] = tasks[0].values[0]
+        use([*tasks, *(each for each in sentence.free("COL") if each.column.name == "task")])
     contrasts = [["|".join(side) for side in sides]]
     if len(sides) == 2 and draft.before.get("contrast") and sentence.has("ADD"):
         contrasts.insert(0, draft.before["contrast"])

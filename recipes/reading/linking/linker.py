@@ -70,6 +70,11 @@ def link(
 
 def _gives_way(link: Link, spelled: Sequence[Link], like: Sequence[Link]) -> bool:
     """Return whether several words are only like a name, and name other things as they stand."""
+    if link.thing.kind == "level" and getattr(link.thing.column, "name", "") == "recording":
+        # "The localizer task" is that task, and not those files whose names are most like it.
+        tasks = [each for each in spelled if getattr(each.thing.column, "name", "") == "task"]
+        if {at for each in tasks for at in each.span}.issuperset(link.span):
+            return True
     if len(link.span) == 1 or link.score >= len(link.span) + 0.2:
         return False
     if len(link.thing.name) < 3:

@@ -66,4 +66,4 @@ def _ending(file: Path) -> str:
     Unpacking does not help a file of a kind that is not read anyway.
     """
     inner = Path(file.stem).suffix.lower()
-    return inner if file.suffix.lower() == ".gz" and inner in _BY_SUFFIX else file.suffix.lower()
+    return inner if file.suffix.lower() == ".gz" and inner in (*_BY_SUFFIX, ".nii") else file.suffix.lower()

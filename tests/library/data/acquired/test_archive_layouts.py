@@ -10,6 +10,7 @@ from nissl.archives.listing import RemoteFile
 from nissl.archives.outline import Budget, _affordable
 from nissl.data.plain.formats import event_files
 from nissl.designs.acquired import choose
+from nissl.recipes import reading
 from nissl.tables.spreadsheets import read_table
 from tests.library.data.acquired.test_fmri import write
 from tests.recipes.conftest import drawn, run_recipe  # noqa: F401
@@ -143,3 +144,40 @@ def test_an_outline_leaves_the_large_json_of_reports():
         RemoteFile(path=path, size=size, url=f"https://archive.test/{path}") for path, size in sizes.items()
     ]
     assert _affordable(files, Budget()) == files[:2]
+
+
+def test_eeglab_events_go_by_their_names_and_still_by_their_types(tmp_path):
+    rows = "1\tstimulus\ttarget\n2\tresponse\t4\n3\tstimulus\tdistractor\n4\tstimulus\tn/a\n"
+    files = {
+        "sub-1/eeg/sub-1_task-a_eeg.set": "version https://git-lfs.github.com/spec/v1\n",
+        "sub-1/eeg/sub-1_task-a_events.tsv": f"onset\ttrial_type\tvalue\n{rows}",
+    }
+    (recording,) = write(tmp_path, files).recordings
+    assert list(recording.events()["label"]) == ["target", "response", "distractor", "stimulus"]
+    assert list(recording.events("stimulus")["onset"]) == [1, 3, 4]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which regions respond more to faces than to houses in the localizer task?",
+        "Where do faces activate more than houses in the localizer?",
+        "Which regions are activated in the localizer task?",
+    ],
+)
+def test_a_task_that_is_named_is_kept_and_not_compared(tmp_path, question):
+    table = "onset\tduration\ttrial_type\n0\t5\tface\n20\t5\thouse\n"
+    stems = [
+        f"sub-{who}/func/sub-{who}_task-{task}" for who in "123" for task in ("localizer", "probe", "rsvp")
+    ]
+    files = {
+        f"{stem}_{end}": held for stem in stems for end, held in (("bold.nii", 2), ("events.tsv", table))
+    }
+    (request,) = reading.read(question, nissl.describe(write(tmp_path, files))).requests
+    assert request.recipe == "fmri_activation"
+    assert request.parameters.get("task") == "localizer" or request.parameters["where"] == [
+        "task = localizer"
+    ]
+    assert not request.parameters.get("target")
+    assert not any(each.startswith("recording") for each in request.parameters["where"])
