@@ -1,6 +1,7 @@
 """Simulated task fMRI: autocorrelated noise, drift, and motion that may follow the task."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -109,6 +110,37 @@ def _one_person(seed: int, nod: float = 0, noise: str = "arma") -> float:
     return float(maps.of_person(effect, BRAIN, AFFINE, "fwe").p.min())
 
 
+def made_up_contrast(run: Run, events: pd.DataFrame, seed: int, noise: str = "arma") -> maps.Map:
+    """Return the map of two conditions that never happened, in a run whose true `events` are modelled too.
+
+    The seeds give short blocks, long blocks, slow events and fast events in turn.
+    """
+    random = default_rng(seed)
+    length = (random.uniform(8, 12), random.uniform(14, 24), 2, 1)[seed % 4]
+    gaps = length + random.uniform(*((4, 12), (4, 12), (4, 10), (2.6, 6))[seed % 4], len(run.values))
+    onsets = np.cumsum(gaps) - gaps[0] * random.random()
+    onsets = onsets[onsets < len(run.values) * run.tr - 16]
+    kinds = random.permutation(np.resize(["a", "b"], len(onsets)))
+    design = design_of(
+        run, pd.DataFrame({"onset": onsets, "duration": length, "weight": 1.0, "kind": kinds}), "kind"
+    )
+    design = replace(design, nuisance=np.c_[design.nuisance, design_of(run, events, "trial_type").responses])
+    effect = fitting.fit(
+        design.matrix, fitting.percent(run.values), design.weights([["a"], ["b"]]), run, noise
+    )
+    return maps.of_person(effect, run.mask, run.affine, "fwe")
+
+
+def with_vessels(seed: int) -> maps.Map:
+    """Return a made-up contrast in a run in which every tenth voxel has slow noise of its own."""
+    random = default_rng([seed, 1])
+    events = blocks(random)
+    series, moves = simulated(random, events, 2, 1.5)
+    values = series[BRAIN].T
+    values[:, ::10] += signal.lfilter([6], [1, -0.8], random.normal(size=values[:, ::10].shape), axis=0)
+    return made_up_contrast(Run(values, BRAIN, AFFINE, TR, moves), events, seed)
+
+
 def _one_region(seed: int) -> float:
     random, effects = default_rng(seed), []
     for run, design in (null_run(random, 0.3) for _ in range(2)):
@@ -117,12 +149,12 @@ def _one_region(seed: int) -> float:
     return float(fitting.Effect.mean_of(effects).p[0])
 
 
-def _people(seed: int, sizes: tuple[int, int], correction: str = "fwe") -> float:
-    """Smooth maps whose spread differs between people, and is twice as large in the second group."""
+def _people(seed: int, sizes: tuple[int, int], correction: str = "fwe", ratio: float = 2) -> float:
+    """Smooth maps whose spread differs between people, and is `ratio` times as large in the second group."""
     random, count = default_rng(seed), sum(sizes)
     second = np.arange(count) >= sizes[0]
     noise = ndimage.gaussian_filter(random.normal(size=(count, *SHAPE)), (0, 1, 1, 1))[:, BRAIN]
-    values = noise * (random.lognormal(0, 0.3, count) * (1 + second))[:, None]
+    values = noise * (random.lognormal(0, 0.3, count) * np.where(second, ratio, 1))[:, None]
     tested: Any = second - 0.5 if sizes[1] else np.ones(count)
     nuisance = np.ones((count, 1 if sizes[1] else 0))
     values += 3 * blob(FACE_VOXEL)[BRAIN] * bool(sizes[1])
@@ -147,9 +179,13 @@ COVERS = {"task_scans": "fmri_activation fmri_decoding fmri_quality fmri_region"
 NULLS = {
     "fmri_activation: one person, autocorrelated noise": _one_person,
     "fmri_activation: one person, motion that follows the task": partial(_one_person, nod=0.3),
+    "fmri_activation: one person, scattered voxels with slow noise of their own": lambda seed: float(
+        with_vessels(seed).p.min()
+    ),
     "fmri_activation: 12 people of unequal variance": partial(_people, sizes=(12, 0)),
     "fmri_activation: 12 people, by clusters": partial(_people, sizes=(12, 0), correction="clusters"),
     "fmri_activation: 16 against 8 noisier people": partial(_people, sizes=(16, 8)),
+    "fmri_activation: 16 against 6 much noisier people": partial(_people, sizes=(16, 6), ratio=3),
     "fmri_region: one person, motion that follows the task": _one_region,
     "fmri_decoding: autocorrelated noise, motion that follows the task": partial(_decoded, nod=0.3),
     "fmri_quality: a head that wanders": _wandering_head,

@@ -15,6 +15,7 @@ from nissl.mri.images import grids
 from nissl.mri.runs import Run
 
 _KINDS_OF_NOISE, _SAMPLED_VOXELS, _NEIGHBOURHOOD_MM = 12, 100, 15
+_SLOW_DECAY = 0.8
 # Each is the decay of the autocorrelation and its value at one lag. In the first few, it ends after that lag.
 _MODELS = [
     *((0.0, first) for first in (-0.1, -0.05, 0.0, 0.1, 0.2, 0.3, 0.4)),
@@ -105,7 +106,8 @@ def report(noise: str) -> None:
     model = (
         "AR(1), from each voxel's residuals"
         if noise == "ar1"
-        else "AR(1) plus white noise, fitted by restricted maximum likelihood to voxels of alike autocorrelation"
+        else "AR(1) plus white noise, fitted by restricted maximum likelihood to voxels of alike autocorrelation. In a "
+        "map, a voxel that was more autocorrelated than its neighbourhood got slow noise of its own in proportion"
     )
     output.method(
         "measure", f"The noise was modelled as {model}. Runs were fixed effects, weighted by their precision."
@@ -128,12 +130,13 @@ def _noises(
         rounded = np.trunc(100 * lag_one) / 100
         yield from ((np.flatnonzero(rounded == each), float(each) ** lags) for each in np.unique(rounded))
         return
+    shared = lag_one
     if run:
         spread = [np.asarray(run.image(each).dataobj) for each in (lag_one, np.ones(len(lag_one)))]
         total, weight = (grids.smoothed(each, run.affine, _NEIGHBOURHOOD_MM)[run.mask] for each in spread)
         # A voxel's own estimate is too noisy: by chance it is low in some, whose z would then be too large.
-        lag_one = total / weight
-    kinds = np.array_split(np.argsort(lag_one), min(_KINDS_OF_NOISE, len(lag_one)))
+        shared = total / weight
+    kinds = np.array_split(np.argsort(shared), min(_KINDS_OF_NOISE, len(lag_one)))
     samples = [each[:: -(-len(each) // _SAMPLED_VOXELS)] for each in kinds]
     starts = np.cumsum([0, *map(len, samples[:-1])])
     sampled, degrees = residuals[:, np.concatenate(samples)], len(basis) - basis.shape[1]
@@ -146,4 +149,9 @@ def _noises(
         left = np.log(np.maximum((values**2).sum(axis=0) - ((fitted.T @ values) ** 2).sum(axis=0), 1e-30))
         volume = 2 * np.log(np.abs(np.r_[np.diag(lower), np.diag(upper)])).sum()
         costs[index] = volume + degrees * np.add.reduceat(left, starts) / list(map(len, samples))
-    yield from ((columns, models[best]) for columns, best in zip(kinds, costs.argmin(axis=0), strict=True))
+    # In real scans some voxels have more slow noise than their neighbours. So a voxel may get more, but never less.
+    added = np.round(((lag_one - shared) / np.maximum(_SLOW_DECAY - shared, 0.2)).clip(0, 1), 1)
+    for columns, best in zip(kinds, costs.argmin(axis=0), strict=True):
+        slow = max(_MODELS[best][0], _SLOW_DECAY) ** lags
+        for share in np.unique(added[columns]):
+            yield columns[added[columns] == share], (1 - share) * models[best] + share * slow

@@ -77,7 +77,10 @@ def of_people(
         raise InputError(
             "These people cannot separate the effect: a group has one person, or columns coincide."
         )
-    left = (values - nuisance @ (np.linalg.pinv(nuisance) @ values)).astype(np.float32)
+    # Unweighted, the noise of a small, noisy group would spread into the others' residuals, and narrow the null.
+    weights = 1 / _spreads(values, spare)
+    fitted = (np.linalg.pinv(nuisance * weights[:, None]) * weights) @ values
+    left = (values - nuisance @ fitted).astype(np.float32)
     rows = np.r_[inverse[:1], spare * (inverse[0] / np.sqrt(np.diag(spare)))[:, None]]
     squares = np.einsum("pv,pv->v", left, left)
 
@@ -104,6 +107,14 @@ def of_people(
     null = np.sort([evidence(t_of(signs)).max() for signs in flips])
     p = 1 - np.searchsorted(null, evidence(t) * (1 - 1e-6)) / len(null)
     return Map(effect, z, p, mask, affine, len(flips) - 1)
+
+
+def _spreads(values: NDArray[Any], spare: Floats) -> Floats:
+    """Return each person's relative SD over all voxels, as far as the design predicts it. `spare` gives residuals."""
+    squares = (spare.astype(np.float32) @ values) ** 2
+    variances = (squares / np.maximum(squares.mean(axis=0), 1e-30)).mean(axis=1) / np.diag(spare)
+    logs = np.log(np.maximum(variances, 1e-3))
+    return np.asarray(np.exp((logs - spare @ logs) / 2))
 
 
 def peaks(found: Map, sides: Sequence[str]) -> pd.DataFrame:

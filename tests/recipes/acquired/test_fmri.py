@@ -206,6 +206,26 @@ def test_z_is_calibrated_under_autocorrelated_noise_and_motion_with_the_task():
 
 
 @pytest.mark.slow
+def test_a_voxel_with_more_slow_noise_than_its_neighbours_is_allowed_for():
+    """With only the neighbourhood's noise, the SD is 1.27."""
+    assert np.std([fmri.with_vessels(seed).z[::10] for seed in range(12)]) < 1.2
+
+
+@pytest.mark.slow
+def test_a_small_noisy_group_does_not_narrow_the_null():
+    """The exact null is that of flips about the true mean, which is 0 here."""
+    random, tested, errors = np.random.default_rng(0), np.repeat([0.5, -0.5], [16, 4]), []
+    for _ in range(5):
+        values = random.normal(size=(20, fmri.BRAIN.sum())) * np.repeat([1, 5], [16, 4])[:, None]
+        found = maps.of_people(values, tested, np.ones((20, 1)), fmri.BRAIN, fmri.AFFINE, "fwe", 300)
+        flipped = random.choice([1, -1], (300, 20, 1)) * values
+        null = abs(stats.ttest_ind(flipped[:, :16], flipped[:, 16:], axis=1, equal_var=False).statistic)
+        seen = abs(stats.ttest_ind(values[:16], values[16:], equal_var=False).statistic)
+        errors.append(found.p.min() - np.mean(null.max(axis=1) >= seen.max()))
+    assert np.mean(errors) == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "recipe", "expected"),
     [
