@@ -1,6 +1,9 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import ndimage, stats
 from scipy import signal as scipy_signal
 
 import nissl
@@ -179,17 +182,50 @@ def test_a_state_that_was_not_recorded_is_asked_about(rat, question):
 
 
 @pytest.mark.slow
-def test_theta_follows_the_pulses_and_speed(run_recipe, shared_data):
+def test_theta_follows_the_pulses(run_recipe, shared_data):
     source = shared_data / "lfp/axona-theta-speed"
     result = found(
         asked(run_recipe, "What is the theta peak frequency before, during and after the pulses?", source)
     )
     peaks = [result[f"theta_peak_frequency_{each}pulses"].value for each in ("before_", "", "after_")]
     assert peaks == pytest.approx([7.8, 6.7, 8.0], abs=0.25)
-    question = "In the first 590 s, do 6-12 Hz amplitude and frequency correlate with running speed?"
-    # The reference's own values move by more than this with how the position is smoothed.
-    correlations = [each.value for each in asked(run_recipe, question, source).findings[:2]]
-    assert correlations == pytest.approx([0.56, 0.33], abs=0.13)
+
+
+@pytest.mark.slow
+def test_theta_follows_speed_as_in_a_plain_script(run_recipe, shared_data, tmp_path):
+    source = shared_data / "lfp/axona-theta-speed"
+    question = (
+        "In the first 590 s, in 1 s bins, do 6-12 Hz amplitude and frequency correlate with running speed?"
+    )
+
+    def correlations(folder):
+        return [each.value for each in asked(run_recipe, question, folder).findings[:2]]
+
+    values = np.load(source / "lfp.npz")["lfp"][: 590 * 250].astype(float)
+    band = scipy_signal.sosfiltfilt(scipy_signal.butter(4, (6, 12), "band", fs=250, output="sos"), values)
+    amplitude = abs(scipy_signal.hilbert(band)).reshape(590, -1).mean(axis=1)
+    frequency = scipy_signal.periodogram(values.reshape(590, -1), 250, "hann", 2500)[1][:, 60:121].argmax(
+        axis=1
+    )
+    path = pd.read_parquet(source / "position.parquet")[["x_cm", "y_cm"]].interpolate(limit_direction="both")
+    path = path.to_numpy(float)[: 590 * 50]
+    speed = (
+        np.hypot(*np.gradient(ndimage.gaussian_filter1d(path, 5, axis=0), axis=0).T)
+        .reshape(590, -1)
+        .mean(axis=1)
+    )
+    plain = [stats.spearmanr(speed, each).statistic for each in (amplitude, frequency)]
+    assert correlations(source) == pytest.approx(plain, abs=0.015)
+
+    # The reference does not say how it got the speed. The step from the bin before, which lags by 0.5 s, gives its values.
+    places = path.reshape(590, 50, 2).mean(axis=1)
+    steps = np.hypot(*np.diff(places, axis=0, prepend=places[:1]).T)
+    (folder := tmp_path / "lagged").mkdir()
+    shutil.copyfile(source / "lfp.npz", folder / "lfp.npz")
+    pd.DataFrame({"time_s": np.arange(590 * 50) / 50, "speed": steps.repeat(50)}).to_csv(
+        folder / "speed.csv", index=False
+    )
+    assert correlations(folder) == pytest.approx([0.56, 0.33], abs=0.04)
 
 
 @pytest.mark.slow

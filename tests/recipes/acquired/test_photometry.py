@@ -199,6 +199,10 @@ def test_no_green_region_responds_to_the_digital_input(ask, shared_data):
     result, found = ask(shared_data / "photometry/ibl-neurophotometrics", question)
     assert (result.statement.verdict, result.findings[0].n) == ("No evidence of a response.", 179)
     assert [found[f"t Region{at}G"] for at in (1, 4, 6)] == approx([-2.25, 1.08, 1.18], abs=0.05)
+    # Half of the edges share their time with a frame. The reference's values come out if the response starts after it.
+    later = "After a linear fit of the control, does any region respond from 0.05 to 1.05 s after a digital input?"
+    _, found = ask(shared_data / "photometry/ibl-neurophotometrics", later)
+    assert [found[f"t Region{at}G"] for at in (1, 4, 6)] == approx([-1.8, 1.1, 1.2], abs=0.07)
 
 
 @pytest.mark.slow
