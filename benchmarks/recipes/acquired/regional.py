@@ -1,27 +1,28 @@
 """Simulated regional BOLD series, FreeSurfer tables and PET curves."""
 
-import runpy
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator, default_rng
+from scipy import ndimage
 from scipy.signal import lfilter
 
-import nissl
-from nissl import output
 from nissl.arrays import Floats
+from nissl.benchmarks.recipes.acquired.studies import as_measured, drawn, least_p
+from nissl.data.acquired.readers.regional.curves import Curves
 from nissl.data.acquired.readers.regional.series import Series
 from nissl.designs import analysing
+from nissl.designs.parameters import DesignParameters
 from nissl.mri import runs
 from nissl.mri.images import grids
+from nissl.mri.regional import kinetics
 from nissl.mri.rest import edges, scans
 from nissl.mri.rest.cleaning import Cleaning
-from nissl.recipes.catalog import find
+from nissl.mri.task import maps
 
 NODES = [f"{side}{name}" for side in "LR" for name in ("PCC", "Hip", "Amy", "Thal", "Insula", "Putamen")]
 STRUCTURES = {"Hippocampus": 4200, "Amygdala": 1600, "Thalamus": 7500, "Caudate": 3600, "Putamen": 5200}
@@ -49,6 +50,14 @@ def _people(folder: Path, random: Generator, count: int, **columns: Any) -> pd.D
     return people
 
 
+def _moved(random: Generator, values: Floats, restless: float) -> tuple[Floats, pd.DataFrame]:
+    """Return series and their confounds. Motion adds a signal to all, of which its parameters explain only a part."""
+    size = random.uniform(0.5, 1.5) * restless
+    moves, tissue = size * slow_noise(random, len(values), 6), slow_noise(random, len(values), 1)
+    confounds = pd.DataFrame(moves * np.repeat([0.03, 0.0006], 3), columns=runs.MOTION).assign(csf=tissue)
+    return values + moves[:, :1] + tissue + 0.3 * size * slow_noise(random, len(values), 1), confounds
+
+
 def resting_series(
     folder: Path,
     seed: int = 0,
@@ -57,25 +66,18 @@ def resting_series(
     restless: float = 1,
     volumes: int = 150,
 ) -> Path:
-    """The two PCCs share a signal in controls only. Patients move `restless` times as much.
-
-    Motion adds a signal to all regions, of which the motion parameters explain only a part.
-    """
+    """The two PCCs share a signal in controls only. Patients move `restless` times as much."""
     random = default_rng(seed)
     for name, diagnosis, _ in _people(folder, random, count).itertuples(index=False):
         values = slow_noise(random, volumes, len(NODES))
         values[:, [0, 6]] += coupling * (diagnosis == "control") * slow_noise(random, volumes, 1)
-        size = random.uniform(0.5, 1.5) * (restless if diagnosis == "patient" else 1)
-        moves, tissue = size * slow_noise(random, volumes, 6), slow_noise(random, volumes, 1)
-        values += moves[:, :1] + tissue + 0.3 * size * slow_noise(random, volumes, 1)
+        values, confounds = _moved(random, values, restless if diagnosis == "patient" else 1)
         stem = folder / name / "func" / f"{name}_task-rest"
         stem.parent.mkdir(parents=True)
         pd.DataFrame(100 + values, columns=NODES).round(3).to_csv(
             f"{stem}_timeseries.tsv", sep="\t", index=False
         )
         Path(f"{stem}_timeseries.json").write_text('{"RepetitionTime": 2}')
-        names = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
-        confounds = pd.DataFrame(moves * np.repeat([0.03, 0.0006], 3), columns=names).assign(csf=tissue)
         confounds.round(7).to_csv(f"{stem}_desc-confounds_timeseries.tsv", sep="\t", index=False)
     return folder
 
@@ -139,23 +141,29 @@ def freesurfer_tables(folder: Path, seed: int = 0, loss: float = 0.15, heads: fl
     return folder
 
 
-def pet_curves(folder: Path, seed: int = 0, loss: float = 0.3, noise: float = 0.02) -> Path:
-    """One-tissue curves with the potentials of `BINDING`. Patients lack the share `loss` of the putamen's."""
-    random, step = default_rng(seed), 1 / 60
-    ends = np.cumsum(np.repeat([0.5, 1, 3, 5], [6, 3, 3, 15]))
+def _curves(random: Generator, loss: float, noise: float) -> pd.DataFrame:
+    """Return one-tissue curves with the potentials of `BINDING`, less the share `loss` of the putamen's."""
+    step, ends = 1 / 60, np.cumsum(np.repeat([0.5, 1, 3, 5], [6, 3, 3, 15]))
     starts, times = np.r_[0, ends[:-1]], np.arange(0, ends[-1], step)
     plasma = 100 * times * np.exp(-2 * times) + 3 * np.exp(-0.02 * times) * (1 - np.exp(-2 * times))
+    table = {"frame_start": 60 * starts, "frame_end": 60 * ends}
+    for region, binding in (BINDING | {"cerebellum": 0}).items():
+        binding *= 1 - loss * (region == "putamen")
+        binding *= 1 + 4 * noise * random.normal()
+        curve = lfilter([0.1 * step], [1, -np.exp(-0.3 / (1 + binding) * step)], plasma)
+        frames = np.array(
+            [curve[(times >= a) & (times < b)].mean() for a, b in zip(starts, ends, strict=True)]
+        )
+        table[region] = frames * random.normal(1, noise, len(frames))
+    return pd.DataFrame(table)
+
+
+def pet_curves(folder: Path, seed: int = 0, loss: float = 0.3, noise: float = 0.02) -> Path:
+    """Patients lack the share `loss` of the putamen's binding."""
+    random = default_rng(seed)
     for name, diagnosis, _ in _people(folder, random, 12).itertuples(index=False):
-        table = {"frame_start": 60 * starts, "frame_end": 60 * ends}
-        for region, binding in (BINDING | {"cerebellum": 0}).items():
-            binding *= 1 - loss * (region == "putamen" and diagnosis == "patient")
-            binding *= 1 + 4 * noise * random.normal()
-            curve = lfilter([0.1 * step], [1, -np.exp(-0.3 / (1 + binding) * step)], plasma)
-            frames = np.array(
-                [curve[(times >= a) & (times < b)].mean() for a, b in zip(starts, ends, strict=True)]
-            )
-            table[region] = frames * random.normal(1, noise, len(frames))
-        pd.DataFrame(table).round(4).to_csv(folder / f"{name}_tacs.tsv", sep="\t", index=False)
+        table = _curves(random, loss if diagnosis == "patient" else 0, noise)
+        table.round(4).to_csv(folder / f"{name}_tacs.tsv", sep="\t", index=False)
     return folder
 
 
@@ -173,14 +181,70 @@ def _one_seed_map(seed: int) -> float:
     return float(scans.of_person([scans.seed_map(run, np.arange(500) == 0, Cleaning())]).p.min())
 
 
-def _between_groups(seed: int, write: Callable[[Path, int], Path], recipe: str, **asked: Any) -> float | None:
-    """Return the corrected p of the strongest outcome, from the recipe's own `measure`."""
-    module = runpy.run_path(str(find(recipe).folder / "analysis.py"))
-    parameters = module["Parameters"](target="diagnosis", **asked)
-    with TemporaryDirectory() as folder, output.muted():
-        measured = module["measure"](nissl.open(write(Path(folder), seed)), parameters)
-        prepared = analysing.prepare(measured, parameters)
-        return analysing.results_of(measured, prepared, parameters, is_brief=True)[0].estimates[0].p
+@cache
+def _network(number: int, is_restless: bool) -> tuple[Floats, float]:
+    """Return one person's z on each edge, and their mean displacement."""
+    random = default_rng([number, 1])
+    values, confounds = _moved(random, slow_noise(random, 150, len(NODES)), 1.6 if is_restless else 1)
+    z = edges.connectivity(*Cleaning().apply(values, Series(pd.DataFrame, confounds=confounds, tr=2))).z
+    return z[np.triu_indices(len(NODES), 1)], float(np.nanmean(runs.displacement(confounds)))
+
+
+def _all_edges(seed: int) -> float | None:
+    """As in the recipe, only the strongest edges get a model, and all count in the correction."""
+    sizes = 10, 10
+    z = np.array(drawn(seed, lambda number, _: _network(number, False)[0], sizes, 300), float)
+    frame = pd.DataFrame(z).add_prefix("edge ")
+    design = analysing.prepare(as_measured(frame[["edge 0"]], sizes), DesignParameters(target="group")).design
+    kept = frame.iloc[:, np.argsort(-edges.effects(design, z))[:2]]
+    return least_p(replace(as_measured(kept, sizes), untested=frame.shape[1] - kept.shape[1]))
+
+
+def _restless_group(seed: int) -> float | None:
+    rows = [{"mean": z.mean(), "motion": motion} for z, motion in drawn(seed, _network, (10, 10), 300)]
+    return least_p(as_measured(pd.DataFrame(rows), (10, 10), "motion"), covariates=["motion"])
+
+
+@cache
+def _seed_map(number: int, is_restless: bool) -> scans.SeedMap:
+    random = default_rng([number, 2])
+    smooth = ndimage.gaussian_filter(slow_noise(random, 150, 320).reshape(-1, 8, 8, 5), (0, 0.5, 0.5, 0.5))
+    values, confounds = _moved(random, 2 * smooth.reshape(150, -1), 1.6 if is_restless else 1)
+    run = runs.Run(values.astype(np.float32), np.ones((8, 8, 5), bool), _AFFINE, 2, confounds)
+    return scans.seed_map(run, np.arange(320) == 0, Cleaning())
+
+
+def _group_seed_map(seed: int, sizes: tuple[int, int], is_restless: bool) -> float:
+    people = drawn(seed, lambda number, is_second: _seed_map(number, is_second and is_restless), sizes, 200)
+    nuisance = np.array([[1, each.motion] if is_restless else [1] for each in people], float)
+    z, tested = np.array([each.z for each in people]), np.repeat([0.5, -0.5], sizes)
+    return float(maps.of_people(z, tested, nuisance, people[0].mask, _AFFINE, "fwe", 200, seed).p.min())
+
+
+def _larger_heads(seed: int) -> float | None:
+    random, sizes = default_rng(seed), (20, 20)
+    head = random.normal(1, 0.08, sum(sizes)) * np.repeat([1, 1.1], sizes)
+    volumes = {
+        f"{side}-{name}": size * (head + random.normal(0, 0.05, len(head)))
+        for side in ("Left", "Right")
+        for name, size in STRUCTURES.items()
+    }
+    return least_p(
+        as_measured(pd.DataFrame(volumes).assign(eTIV=1.5e6 * head), sizes, "eTIV"), covariates=["eTIV"]
+    )
+
+
+@cache
+def _binding(number: int) -> Floats:
+    table = _curves(default_rng([number, 3]), 0, 0.02)
+    starts, ends = table[["frame_start", "frame_end"]].to_numpy().T / 60
+    curves = Curves(table, (starts + ends) / 2, ends - starts)
+    return kinetics.srtm(curves, table[[*BINDING]].to_numpy(), table["cerebellum"].to_numpy())
+
+
+def _noisy_curves(seed: int) -> float | None:
+    rows = drawn(seed, lambda number, _: _binding(number), (6, 6), 100)
+    return least_p(as_measured(pd.DataFrame(rows, columns=[*BINDING]), (6, 6)))
 
 
 PLANTED = {
@@ -195,28 +259,16 @@ COVERS = {
     "resting_scans": "atlas_connectivity seed_connectivity",
     "pet_curves": "pet_binding",
 }
-_STILL, _RESTLESS = (partial(resting_series, coupling=0, restless=each, count=20) for each in (1, 1.6))
 NULLS = {
     "resting_connectivity: one person's autocorrelated series": partial(_one_person, band=None),
     "resting_connectivity: the same, band-passed": partial(_one_person, band=(0.01, 0.1)),
     "seed_connectivity: one person's autocorrelated voxels": _one_seed_map,
-    "resting_connectivity: all edges between groups": partial(
-        _between_groups, write=_STILL, recipe="resting_connectivity"
+    "seed_connectivity: 16 against 8 people": partial(_group_seed_map, sizes=(16, 8), is_restless=False),
+    "seed_connectivity: one group moves more, adjusted for motion": partial(
+        _group_seed_map, sizes=(12, 12), is_restless=True
     ),
-    "resting_connectivity: one group moves more, adjusted for motion": partial(
-        _between_groups, write=_RESTLESS, recipe="resting_connectivity", summary="mean", covariates=["motion"]
-    ),
-    "regional_measures: one group has larger heads, adjusted for eTIV": partial(
-        _between_groups,
-        write=partial(freesurfer_tables, loss=0, heads=1.1),
-        recipe="regional_measures",
-        quantity="volume",
-        covariates=["eTIV"],
-    ),
-    "pet_binding: noisy curves": partial(
-        _between_groups,
-        write=partial(pet_curves, loss=0),
-        recipe="pet_binding",
-        reference_region="cerebellum",
-    ),
+    "resting_connectivity: the strongest of 66 edges between groups": _all_edges,
+    "resting_connectivity: one group moves more, adjusted for motion": _restless_group,
+    "regional_measures: one group has larger heads, adjusted for eTIV": _larger_heads,
+    "pet_binding: noisy curves": _noisy_curves,
 }

@@ -1,23 +1,29 @@
 """Simulated T1-weighted, diffusion and PET scans: the template's tissues in heads of different size and pose."""
 
 import json
+import os
+import runpy
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, stats
 from scipy.spatial.transform import Rotation
 
-from nissl.designs import analysing
-from nissl.designs.parameters import DesignParameters
+import nissl
+from nissl.benchmarks.recipes.acquired.studies import as_measured, drawn, least_p
 from nissl.mri.images import grids
 from nissl.mri.images.template import template
 from nissl.mri.scans import tissues
+from nissl.recipes.catalog import find
 from nissl.study.measured import Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
@@ -28,6 +34,7 @@ REGIONS = {"Cerebellum": (0, -62, -34), "Precuneus": (0, -56, 44), "Corpus callo
 DIRECTIONS = (
     np.array([[0, 0, 0], [1, 1, 0], [1, -1, 0], [1, 0, 1], [1, 0, -1], [0, 1, 1], [0, 1, -1]]) / 2**0.5
 )
+_POOL = 24
 
 
 class Head:
@@ -98,12 +105,14 @@ def diffusion(random: Generator, radial: float = 0.4, mm: float = 4) -> grids.Im
     return grids.image_of((1000 * np.abs(values)).astype(np.int16), head.affine)
 
 
-def pet(random: Generator, ratio: float = 1, mm: float = 4) -> grids.Image:
+def pet(random: Generator, ratio: float = 1, mm: float = 4, dose: float = 1) -> grids.Image:
     """Simulate three frames of 20 min. Only in the last does the second region take up `ratio` times as much."""
     head, (grey, white, _, scalp, labels) = Head(random, mm), anatomy()
     early = np.where(labels > 0, 1, grey + 0.35 * white + 0.1 * scalp).astype(np.float32)
     frames = [head.on_scan(each) for each in (early, early, early * np.where(labels == 2, ratio, 1))]
-    values = np.stack([grids.smoothed(each, head.affine, 4) for each in frames], 3) * random.uniform(0.5, 2)
+    values = (
+        np.stack([grids.smoothed(each, head.affine, 4) for each in frames], 3) * dose * random.uniform(0.5, 2)
+    )
     return grids.image_of((1000 * values + random.normal(0, 20, values.shape)).astype(np.int16), head.affine)
 
 
@@ -136,12 +145,22 @@ def t1_study(folder: Path) -> Path:
     )
 
 
-def diffusion_study(folder: Path) -> Path:
-    """In patients, water crosses the fibres of the corpus callosum faster."""
+def _with_gradients(folder: Path) -> Path:
     np.savetxt(folder / "dwi.bval", 1000 * (DIRECTIONS**2).sum(axis=1)[None], fmt="%.0f")
     np.savetxt(folder / "dwi.bvec", DIRECTIONS.T)
+    return folder
+
+
+def _with_frames(folder: Path) -> Path:
+    times = {"FrameTimesStart": [600, 1800, 3000], "FrameDuration": [1200] * 3, "InjectionStart": 0}
+    (folder / "pet.json").write_text(json.dumps(times))
+    return folder
+
+
+def diffusion_study(folder: Path) -> Path:
+    """In patients, water crosses the fibres of the corpus callosum faster."""
     return _study(
-        folder,
+        _with_gradients(folder),
         "dwi",
         lambda random, is_patient: diffusion(random, random.normal(0.4 + 0.2 * is_patient, 0.02)),
     )
@@ -149,11 +168,48 @@ def diffusion_study(folder: Path) -> Path:
 
 def pet_study(folder: Path) -> Path:
     """Patients take up 1.4 times as much in the precuneus."""
-    times = {"FrameTimesStart": [600, 1800, 3000], "FrameDuration": [1200] * 3, "InjectionStart": 0}
-    (folder / "pet.json").write_text(json.dumps(times))
     return _study(
-        folder, "pet", lambda random, is_patient: pet(random, random.normal(1 + 0.4 * is_patient, 0.03))
+        _with_frames(folder),
+        "pet",
+        lambda random, is_patient: pet(random, random.normal(1 + 0.4 * is_patient, 0.03)),
     )
+
+
+@cache
+def _twice_each(recipe: str) -> pd.DataFrame:
+    """Measure each head by the recipe as a control, and in the next row as a patient, twice as far from the mean.
+
+    In PET a patient also gets half the dose.
+    """
+    deviations = stats.norm.ppf((np.arange(_POOL) + 0.5) / _POOL)
+    numbers, is_pet = iter(np.repeat(range(_POOL), 2)), recipe == "pet_uptake"
+
+    def scan(_: Generator, is_patient: bool) -> grids.Image:
+        random = default_rng(number := next(numbers))
+        own = deviations[number] * (2 if is_patient else 1)
+        return (
+            pet(random, 1 + 0.05 * own, dose=0.5 if is_patient else 1)
+            if is_pet
+            else diffusion(random, 0.4 + 0.02 * own)
+        )
+
+    module = runpy.run_path(str(find(recipe).folder / "analysis.py"))
+    with (
+        TemporaryDirectory() as data,
+        TemporaryDirectory() as saved,
+        mock.patch.dict(os.environ, NISSL_OUTPUT=saved),
+        redirect_stdout(None),
+    ):
+        folder = (_with_frames if is_pet else _with_gradients)(Path(data))
+        _study(folder, "pet" if is_pet else "dwi", scan, 2 * _POOL)
+        module["run"](nissl.open(folder), module["Parameters"](regions=[*REGIONS][1:]))
+        return pd.read_csv(Path(saved, f"{recipe}.csv")).set_index("subject").select_dtypes("number")
+
+
+def _uneven_groups(seed: int, recipe: str) -> float | None:
+    table, sizes = _twice_each(recipe), (10, 6)
+    rows = drawn(seed, lambda number, is_patient: f"sub-{2 * number + is_patient + 1:02}", sizes, _POOL)
+    return least_p(as_measured(table.loc[rows].reset_index(drop=True), sizes))
 
 
 @cache
@@ -170,10 +226,7 @@ def _larger_heads(seed: int, adjusted: bool = True) -> float:
     frame = _heads().sample(24, random_state=seed).reset_index()
     frame["group"] = np.where((frame.pop("index") + random.normal(0, 15, 24)).rank() > 12, "men", "women")
     measured = Measured(Table("", frame), [Variable(name="grey_matter", kind="amount")], row="scan")
-    asked = DesignParameters(target="group", covariates=["head_size"] if adjusted else [])
-    return float(
-        analysing.results_of(measured, analysing.prepare(measured, asked), asked)[0].estimates[0].p or 1
-    )
+    return least_p(measured, covariates=["head_size"] if adjusted else []) or 1
 
 
 PLANTED = {"t1_scans": t1_study, "diffusion_scans": diffusion_study, "pet_scans": pet_study}
@@ -182,4 +235,10 @@ COVERS = {
     "diffusion_scans": "diffusion_tensor",
     "pet_scans": "pet_uptake",
 }
-NULLS = {"tissue_volumes: one group has the larger heads": partial(_larger_heads, adjusted=True)}
+NULLS = {
+    "tissue_volumes: one group has the larger heads": partial(_larger_heads, adjusted=True),
+    "diffusion_tensor: 10 against 6 people who vary more": partial(_uneven_groups, recipe="diffusion_tensor"),
+    "pet_uptake: 10 against 6 people who vary more, with half the dose": partial(
+        _uneven_groups, recipe="pet_uptake"
+    ),
+}

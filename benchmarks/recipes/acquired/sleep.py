@@ -13,10 +13,9 @@ from scipy import signal
 
 import nissl
 from nissl.arrays import Floats
+from nissl.benchmarks.recipes.acquired.studies import drawn, least_p
 from nissl.data.acquired.readers.sleep.night import Night, as_bouts
-from nissl.designs import analysing
 from nissl.designs.acquired import Chosen, choose
-from nissl.designs.parameters import DesignParameters
 from nissl.sleep import architecture, spectra, waves
 from nissl.sleep.signals import Signal
 from nissl.study.variables import Variable
@@ -77,6 +76,9 @@ def nights(folder: Path, seed: int = 0, people: int = 8) -> Path:
     return folder
 
 
+Measure = Callable[[np.random.Generator, float], dict[str, float]]
+
+
 def _bouts(stages: list[str]) -> pd.DataFrame:
     starts = EPOCH * np.arange(len(stages), dtype=float)
     return as_bouts(starts, starts + EPOCH, [{"W": "wake", "R": "REM"}.get(each, each) for each in stages])
@@ -115,21 +117,24 @@ def _twelve_people() -> Chosen[Night]:
         return choose(nissl.open(scratch), "sleep")
 
 
-def _two_nights_each(
-    seed: int, measure: Callable[[np.random.Generator, float], dict[str, float]]
-) -> float | None:
-    """Twelve people, each with a skewed trait that both their nights share, in groups that mean nothing."""
-    random = np.random.default_rng(seed)
-    traits = random.lognormal(0, 0.5, 12)
-    chosen = _twelve_people()
-    rows = chosen.each(lambda each: pd.DataFrame([measure(random, traits[int(each.subject[4:])])]))
-    outcomes = [Variable(name=name, kind="amount") for name in next(iter(rows.values()))]
-    measured, asked = chosen.measured(rows, outcomes), DesignParameters(target="folder", permutations=200)
-    return (
-        analysing.results_of(measured, analysing.prepare(measured, asked), asked, is_brief=True)[0]
-        .estimates[0]
-        .p
+@cache
+def _two_nights(number: int, measure: Measure) -> list[dict[str, float]]:
+    """Both of a person's nights share a skewed trait."""
+    random = np.random.default_rng(number)
+    trait = random.lognormal(0, 0.5)
+    return [measure(random, trait) for _ in range(2)]
+
+
+def _two_nights_each(seed: int, measure: Measure) -> float | None:
+    """Twelve people, in groups that mean nothing."""
+    people, chosen = (
+        drawn(seed, lambda number, _: _two_nights(number, measure), (6, 6), 100),
+        _twelve_people(),
     )
+    left = [iter(each) for each in people]
+    rows = chosen.each(lambda each: pd.DataFrame([next(left[int(each.subject[4:])])]))
+    outcomes = [Variable(name=name, kind="amount") for name in people[0][0]]
+    return least_p(chosen.measured(rows, outcomes), target="folder")
 
 
 PLANTED = {"nights": nights}

@@ -1,5 +1,6 @@
 """Animals that forage unevenly, with place, grid and direction cells, or with cells that only burst and drift."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -106,7 +107,7 @@ def untuned(seed: int, variable: Variable = "position", cells: int = 10) -> Samp
     return _sampled(track, restless_counts(random, len(track.times), cells), variable)
 
 
-def irregular_fields(seed: int, cells: int = 5) -> Sampled:
+def irregular_fields(seed: int, cells: int = 3) -> Sampled:
     random = np.random.default_rng(seed)
     track = foraging(random)
     rates = [place_rates(track, random.uniform(0, WIDTH, (6, 2)), 6).sum(axis=1) for _ in range(cells)]
@@ -114,6 +115,8 @@ def irregular_fields(seed: int, cells: int = 5) -> Sampled:
 
 
 def _population_p(sampled: Sampled, kind: tuning.Kind) -> float:
+    # Grid scores are slow, and 60 shifts can just give a p of 0.049.
+    kind = replace(kind, most_shifts=60) if kind is tuning.GRID else kind
     found = tuning.tuning_of(sampled, kind, SpatialParameters(permutations=200))
     return tuning.population_test([found], kind.least)[1]
 
@@ -134,7 +137,7 @@ COVERS = {"foraging_rat": "decode_position grid_cells head_direction place_cells
 _RESTLESS = "uneven occupancy, bursts and drifting rates"
 NULLS = {
     f"place_cells: {_RESTLESS}": partial(_untuned_p, kind=tuning.PLACE),
-    f"grid_cells: {_RESTLESS}": partial(_untuned_p, kind=tuning.GRID, cells=5),
+    f"grid_cells: {_RESTLESS}": partial(_untuned_p, kind=tuning.GRID, cells=3),
     "grid_cells: six fields at random places": lambda seed: _population_p(
         irregular_fields(seed), tuning.GRID
     ),
