@@ -217,7 +217,7 @@ def test_theta_follows_speed_as_in_a_plain_script(run_recipe, shared_data, tmp_p
     plain = [stats.spearmanr(speed, each).statistic for each in (amplitude, frequency)]
     assert correlations(source) == pytest.approx(plain, abs=0.015)
 
-    # The reference does not say how it got the speed. The step from the bin before, which lags by 0.5 s, gives its values.
+    # The reference does not say how it got the speed. The step from the bin before, 0.5 s late, gives its values.
     places = path.reshape(590, 50, 2).mean(axis=1)
     steps = np.hypot(*np.diff(places, axis=0, prepend=places[:1]).T)
     (folder := tmp_path / "lagged").mkdir()
