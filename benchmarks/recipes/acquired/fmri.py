@@ -117,7 +117,8 @@ def made_up_contrast(run: Run, events: pd.DataFrame, seed: int, noise: str = "ar
     """
     random = default_rng(seed)
     length = (random.uniform(8, 12), random.uniform(14, 24), 2, 1)[seed % 4]
-    gaps = length + random.uniform(*((4, 12), (4, 12), (4, 10), (2.6, 6))[seed % 4], len(run.values))
+    least, most = ((4, 12), (4, 12), (4, 10), (2.6, 6))[seed % 4]
+    gaps = length + random.uniform(least, most, len(run.values))
     onsets = np.cumsum(gaps) - gaps[0] * random.random()
     onsets = onsets[onsets < len(run.values) * run.tr - 16]
     kinds = random.permutation(np.resize(["a", "b"], len(onsets)))
