@@ -100,7 +100,8 @@ class Settings(BaseSettings):
     openneuro_url: str | None = None
     """A mirror of OpenNeuro."""
     atlas_url: str = ""
-    """A server with the standard atlases' files. Offline, put them in `NISSL_HOME/atlases`."""
+    """A server with the standard atlases' files. Offline, put them in `NISSL_HOME/atlases`. Each is checked,
+    and pinned by a `.sha256` file at its first use."""
     cache_gb: float = Field(200, gt=0)
     """The cap on downloads that are kept."""
     range_above_mb: float = Field(1000, ge=0)
