@@ -119,7 +119,7 @@ def _found(named: list[str], signal: Signal, states: States, stream: Stream) -> 
     return Found(
         rows,
         verdict,
-        f"Coherence between {between} {'; it '.join(texts)}.",
+        f"Coherence between {between} {'; it '.join(texts)}. This is the magnitude, not its square.",
         findings,
         pd.DataFrame(tables),
         partial(figures.coherence, hz, curves, between),

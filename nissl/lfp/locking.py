@@ -1,6 +1,8 @@
 """How each unit's spikes lock to the phase of a rhythm."""
 
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from nissl import output
 from nissl.data.acquired.readers.lfp.stream import Stream
+from nissl.data.sessions.spikes import Spikes
 from nissl.errors import InputError
 from nissl.findings import Finding
 from nissl.lfp import figures
@@ -16,25 +19,33 @@ from nissl.lfp.answering import Found, Measure, during, masks, suffixed
 from nissl.lfp.parameters import edges
 from nissl.lfp.signals import Reading, Signal, in_words
 from nissl.lfp.states import States
-from nissl.phrases import counted, number
+from nissl.phrases import counted, listed, number
 from nissl.stats.correction import correct
 from nissl.stats.resampling.nulls import generator
 from nissl.study.variables import Variable
 
 FEWEST_SPIKES, SHIFTS, _BINS, _LEAKING_HZ = 50, 200, 18, 60
+_SEARCHED = [
+    f"{low}-{high}" for low, high in pairwise((2, 4, 6, 8, 12, 16, 22, 30, 40, 50, 65, 80, 100, 120))
+]
 _LEAKS = "Spikes leak into so fast a band on their own electrode, which fakes locking. Name another channel."
 
 
-def measure(bands: list[str]) -> Measure:
+def measure(bands: list[str], searches: bool = False) -> Measure:
     if len(bands) > 1:
         raise InputError("Ask about one band at a time.")
     name = (bands or ["theta"])[0]
     outcome = Variable(name="consistency", kind="amount", label="pairwise phase consistency")
     title = f"Locking of spikes to the phase of {in_words(name, edges(name))}"
-    top = max(100, 4 * edges(name)[1])
-    return Measure(
-        "locking", title, [outcome], partial(_found, name), _record, top, 16, check=_check, parts=["units"]
-    )
+    top, names = max(100, 4 * edges(name)[1]), [name]
+    if searches and not bands:
+        title, top, names = (
+            "Locking of spikes to phase, in the best of the bands from 2 to 120 Hz",
+            200,
+            _SEARCHED,
+        )
+    found, record = partial(_found, names), partial(_record, names)
+    return Measure("locking", title, [outcome], found, record, top, 16, check=_check, parts=["units"])
 
 
 def _check(reading: Reading) -> None:
@@ -44,7 +55,13 @@ def _check(reading: Reading) -> None:
         )
 
 
-def _record() -> None:
+def _record(names: list[str]) -> None:
+    if names[1:]:
+        output.method(
+            "measure",
+            f"Of the bands {listed(names, most=20)} Hz, that with the highest mean consistency was reported, and each "
+            "p was multiplied by their number.",
+        )
     output.method(
         "measure",
         "Phase was taken on the channel with the most power in the band. Each unit's pairwise phase consistency, "
@@ -74,9 +91,26 @@ def locking(
     return float(consistency), float(np.degrees(np.angle(total)) % 360), float(p)
 
 
-def _found(name: str, signal: Signal, states: States, stream: Stream) -> Found:
+def _found(names: list[str], signal: Signal, states: States, stream: Stream) -> Found:
+    """Return the locking in the band in which it is strongest, of those that the signal holds."""
     assert stream.sorted_units
-    band, spikes = signal.band(name), stream.sorted_units.spikes
+    names = [each for each in names if edges(each)[1] < 0.45 * signal.rate] or names[:1]
+    spikes = stream.sorted_units()
+    every = {name: _in_band(name, len(names), signal, states, spikes) for name in names}
+    best = max(every.values(), key=lambda each: each.table["consistency"].mean())
+    lost = len(spikes.times) - best.table["unit"].nunique()
+    output.exclude(lost, "unit", f"under {FEWEST_SPIKES} spikes")
+    if not names[1:]:
+        return best
+    return replace(
+        best,
+        text=f"{best.text} That band has the highest consistency of {len(names)}, which is corrected for.",
+        table=pd.concat([own.table.assign(band_hz=name) for name, own in every.items()]),
+    )
+
+
+def _in_band(name: str, searched: int, signal: Signal, states: States, spikes: Spikes) -> Found:
+    band = signal.band(name)
     channel = int(np.argmax([abs(signal.analytic(at, band)).mean() for at in range(len(signal.names))]))
     angles, rows, shapes = np.angle(signal.analytic(channel, band)), [], {}
     for state, kept in masks(signal, states, 10).items():
@@ -93,8 +127,8 @@ def _found(name: str, signal: Signal, states: States, stream: Stream) -> Found:
     if not rows:
         raise InputError(f"No unit has {FEWEST_SPIKES} spikes while the signal was recorded.")
     table = pd.DataFrame(rows, columns=["state", "unit", "spikes", "consistency", "phase", "p"])
+    table["p"] = (searched * table["p"]).clip(upper=1)
     table["is_locked"] = correct(table["p"], "fdr").significant
-    output.exclude(len(spikes.times) - table["unit"].nunique(), "unit", f"under {FEWEST_SPIKES} spikes")
     texts, findings, means = [], [], {}
     for state in dict.fromkeys(table["state"]):
         own = table[table["state"] == state]

@@ -137,6 +137,11 @@ def _found(signal: Signal, states: States, band: Band, threshold: float) -> Foun
         ]
         text += f" On average they last {findings[-2].value:.0f} ms, at {findings[-1].value:.0f} Hz."
     text += f" Noise with the same spectrum gives {number(by_chance)} a minute."
+    if every[1:]:
+        whole = len(values) / signal.rate / 60
+        ranked = sorted(zip(signal.names, map(len, every), strict=True), key=lambda each: -each[1])
+        rates = (f"{name} {number(count / whole)}" for name, count in ranked)
+        text += f" Over the whole signal, the rates a minute are {listed(rates, most=16)}."
     reach = round(_SHOWN_S * signal.rate)
     middle = peaks[table["height_sd"].argsort().iloc[len(peaks) * 3 // 4]] if len(peaks) else len(values) // 2
     around = np.arange(middle - reach, middle + reach).clip(0, len(values) - 1)

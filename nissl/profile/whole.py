@@ -138,7 +138,8 @@ class Profile(BaseModel, frozen=True):
 
     def _plain_summary(self) -> list[str]:
         total = self.counts.get
-        lines = some([each.summary() for each in self.traces], total("traces", 0), "recording")
+        traces = [each.summary() for each in self.traces if each.rate or each.name not in self.tables_read]
+        lines = some(traces, total("traces", 0) - len(self.traces) + len(traces), "recording")
         lines += some([each.summary() for each in self.networks], total("networks", 0), "network")
         lines += some(
             [each.summary() for each in self.expression], total("expression", 0), "expression table"

@@ -113,7 +113,7 @@ def sampled(
     """Return the cells' activity along a path. `wanted` marks the sorted units to take."""
     times, step = path.track.times[path.used], path.track.step
     if session.spikes:
-        spikes = session.spikes() if wanted is None else session.spikes().take(wanted)
+        spikes = session.spikes() if wanted is None else session.spikes().take(wanted.to_numpy())
         cells = (session.units if wanted is None else session.units[wanted]).rename(index=str)
         activity, is_spikes = _rates(spikes, path), True
     else:

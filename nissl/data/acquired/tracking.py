@@ -46,7 +46,7 @@ _PLACE = "(pos|position|loc|location|coord|coordinate|cent(er|re|roid)|head|body
 _AXES = [re.compile(rf"({_PLACE} ?)*{axis}( ?{_PLACE})*") for axis in "xy"]
 _LINEAR = re.compile(r"((lin|linear|lineari[sz]ed|track) ?)?(pos|position)")
 _HEADING = re.compile(r"hd|heading|head ?(dir|direction|angle)|azimuth|yaw|angle")
-CLOCK = re.compile(r"t|ts|((trial|recording|frame|video) )?times?|time ?stamps?|")
+CLOCK = re.compile(r"t|ts|pos ?t|((trial|recording|frame|video) )?times?|time ?stamps?|")
 FRAME = re.compile(r"frames?( (index|idx|number|no))?")
 NOT_THE_BODY = re.compile(r"eye|pupil|gaze|cursor|hand|finger|joystick|tongue|paw|whisk|target|stimul")
 

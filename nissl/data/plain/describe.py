@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -44,6 +45,7 @@ _Profile = TypeVar("_Profile")
 def describe_plain(data: Dataset, unreadable: list[str], warnings: list[str]) -> Profile:
     """Return the profile that the plain files would have by themselves."""
     tables = _first_tables(data.tables)
+    read = {name for each in data.acquisitions if each.is_certain for name in each.tables}
     matrices = {each.table or each.name for each in data.traces} | {each.name for each in data.expression}
     matrices |= {each.name for each in data.networks if each.name in _bare(tables)}
     morphologies = _morphologies(data.morphologies, unreadable, warnings)
@@ -75,7 +77,7 @@ def describe_plain(data: Dataset, unreadable: list[str], warnings: list[str]) ->
         tables=[_table(each, each.name in matrices, warnings) for each in tables],
         layouts=[layouts.layout(each, _blanked(each)) for each in tables],
         links=layouts.links(tables, data.expression)[:MOST_LISTED],
-        traces=_described(data.traces, _traces, unreadable, warnings),
+        traces=_described(data.traces, partial(_traces, read), unreadable, warnings),
         networks=_described(data.networks, _network, unreadable, warnings),
         morphologies=morphologies[:MOST_LISTED],
         neuron_folders=sorted({each.file.parent.name for each in data.morphologies})[:MOST_LISTED],
@@ -173,7 +175,8 @@ def _mostly_numbers(cells: pd.Series) -> bool:
     )
 
 
-def _traces(traces: Traces, warnings: list[str]) -> TracesProfile:
+def _traces(read: set[str], traces: Traces, warnings: list[str]) -> TracesProfile:
+    """Describe traces. Of those that are `read` as an acquisition, its reader tells the rate."""
     about = TracesProfile(
         name=traces.name,
         count=len(traces.names),
@@ -184,7 +187,7 @@ def _traces(traces: Traces, warnings: list[str]) -> TracesProfile:
     )
     if traces.times is None:
         unknown = "has no time axis" if traces.clock is None else "does not state the unit of its time axis"
-        warnings.append(f"{traces.name} {unknown}, so its rate is unknown.")
+        warnings += [] if traces.name in read else [f"{traces.name} {unknown}, so its rate is unknown."]
     elif (steps := np.diff(traces.times)).max() > 1.5 * np.median(steps):
         warnings.append(f"{traces.name} has gaps in time, the longest of {number(steps.max())} s.")
     if about.count * about.samples > _MOST_VALUES:

@@ -38,7 +38,7 @@ class Chosen(Generic[Content]):
     """The acquisitions that a question keeps, each under its short name, which is the column `recording`.
 
     `about` has a row for each, with all that tables and paths say of it. `inside` are the conditions on what varies
-    within one, such as "stage = N2".
+    within one, such as "stage = N2". `unfiltered` also has the rows that were not kept.
     """
 
     data: Dataset
@@ -49,6 +49,7 @@ class Chosen(Generic[Content]):
     where: list[str]
     joins: list[str]
     exclusions: list[Exclusion]
+    unfiltered: Table
     unusable: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -149,7 +150,21 @@ class Chosen(Generic[Content]):
         inside = {name for each in self.acquisitions.values() for name in each.factors}
         _require_joined(self.data, self.about, {parameters.target, *parameters.factors} - inside)
         require_groups_left(parameters)
+        self._require_kept(parameters.target, {one for each in parameters.groups for one in each.split("|")})
         return parameters.model_copy(update={"where": []})
+
+    def _require_kept(self, target: str, wanted: set[str]) -> None:
+        """Raise InputError if the data has a group, but the conditions leave nothing of it."""
+        own = self.acquisitions.values()
+        every = {one for each in own for one in each.factors.get(target, ())}
+        kept = {one for each in own for one in self.levels(each, target)} if every else set()
+        if not every and target in self.about.frame:
+            every, kept = (set(each.labels(target).dropna()) for each in (self.unfiltered, self.about))
+        if lost := sorted(wanted & every - kept):
+            raise InputError(
+                f"The data has {target} {listed(lost)}, but none is left after "
+                f"{keeping(self.unfiltered, *self.where)}. Say “use all the data” to drop that filter."
+            )
 
     def card(self, title: str, details: Sequence[str], design: Preview | None = None) -> Preview:
         """Return the plan card: what is read, the measure's `details`, and those of a `design`."""
@@ -219,7 +234,7 @@ def choose(data: Dataset, kind: str, where: Sequence[str] = ()) -> Chosen[Any]:
     dropped = [name for name in named if name not in names]
     exclusions = [Exclusion.of(dropped, RECORDING, keeping(about, *outside))] if dropped else []
     own = {name: each for name, each in named.items() if name in names}
-    return Chosen(data, NOUNS[kind], own, kept, inside, list(where), joins, exclusions)
+    return Chosen(data, NOUNS[kind], own, kept, inside, list(where), joins, exclusions, about)
 
 
 def _listed_individuals(data: Dataset, table: Table) -> dict[str, str]:

@@ -8,10 +8,12 @@ from nissl.recipes.reading.designs.casting import OF_LEVELS
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import keys, synonyms
+from nissl.recipes.reading.linking.linker import Link
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.linking.things import CONTROLS, Thing, control_of
 from nissl.recipes.reading.scope import DataColumn
+from nissl.tables.table import Meaning
 
 _SHORT_MENU = 20
 
@@ -129,6 +131,8 @@ def ask_which(draft: Draft, item: Item) -> None:
             item.symbol, item.is_used = "OPEN", True
             return
         item.links = shared if shared and other.symbol == "LEVEL" else item.links
+    if item.symbol == "LEVEL":
+        item.links = _without_twins(draft, item.links)
     columns = list(dict.fromkeys(each.thing.column for each in item.links))
     if (
         item.symbol == "COL"
@@ -175,6 +179,16 @@ def ask_which(draft: Draft, item: Item) -> None:
             if item.is_doubtful or len(draft.scope.columns) <= _SHORT_MENU:
                 options |= columns_like(draft, item, draft.scope.columns)
         resolve(draft, item, f"Which do you mean by {quoted(item)}?", options)
+
+
+def _without_twins(draft: Draft, links: list[Link]) -> list[Link]:
+    """Of columns with the same levels, keep the one that was compared before, or else a table's over the paths'."""
+    columns = {each.thing.column for each in links if each.thing.column}
+    if len({frozenset(map(str.casefold, each.levels)) for each in columns}) > 1:
+        return links
+    compared = {each for each in columns if each.name == draft.before.get("target")}
+    stated = {each for each in columns if each.description != Meaning.of_files().description}
+    return [each for each in links if each.thing.column in (compared or stated)] or links
 
 
 def resolve(draft: Draft, item: Item, question: str, options: dict[str, list[Thing]]) -> None:

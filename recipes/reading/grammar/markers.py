@@ -87,7 +87,7 @@ def _is_in_place(draft: Draft, item: Item) -> bool:
     is_timed = before.symbol in _RELATIONS[:4] or before.text in ("while", "when") or after.symbol == "ONSET"
     is_opposed = "VS" in (before.symbol, after.symbol) and not draft.sentence.has("LEVEL", "COL", "TRACE")
     is_timed |= bool(set(item.keys) & _LEFT_OVER) and "speed" in draft.scope.names("event")
-    is_own = set(item.keys) <= keys("recording session time signal peak baseline")
+    is_own = set(item.keys) <= keys("recording session time signal peak baseline lfp ecog rhythm oscillation")
     return not is_own and (
         is_timed or is_opposed or bool(set(item.keys) & (_BEHAVIOURS - keys("angle direction")))
     )

@@ -25,7 +25,7 @@ from nissl.tables.table import Table
 
 _UNIT = re.compile(r"(spike )?(unit|cluster|neuron|cell)s? ?(id|name|number)?")
 _TIME = re.compile(r"(spike ?)?(t|ts|times?|time ?stamps?)")
-_SPIKE_TIMES = re.compile(r"spike ?(times?|ts)( \d+)?")
+_SPIKE_TIMES = re.compile(r"(spike ?(times?|ts)|(cell|unit) ?ts)( \d+)?")
 _OF_THE_BODY = re.compile(r"\b([xyz]|pos|position|likelihood|speed|velocity|heading|hd|direction|angle)\b")
 _MOST_LEVELS, _FEWEST_TRACES = 12, 5
 
@@ -49,12 +49,17 @@ class _Cells:
     spikes: Callable[[], Spikes] | None = None
     units: pd.DataFrame = field(default_factory=pd.DataFrame)
     session: Session | None = None
+    files: Sequence[str] = ()
 
 
 def recognise(data: Dataset) -> list[Acquisition[Any]]:
     if not (tracked := trackings(data)):
         return []
-    every = [*_in_sessions(data), *_in_tables(data), *_in_arrays(data)]
+    every = [
+        *_in_sessions(data),
+        *_in_tables(data),
+        *_in_arrays(data, [each for each in tracked if not each.session]),
+    ]
     sorted_in = {_path(each.name, data).parent for each in every if each.spikes}
     every += [each for each in _traces(data, tracked) if _path(each.name, data).parent not in sorted_in]
     loose, found = [each for each in tracked if not each.session], []
@@ -71,6 +76,7 @@ def _acquisition(cells: _Cells, tracking: Tracking, data: Dataset) -> Acquisitio
     followed += ["heading"] if tracking.has_heading else []
     held = counted(len(units), "unit") if cells.spikes else "traces"
     files = [data.root / each for each in session.files] if session else [file_of(cells.name, data)]
+    files += [file_of(each, data) for each in cells.files]
     parts = list(tracking.needs) if tracking.session else []
     is_outline = tracking.is_outline
     if session and tracking.session:
@@ -84,7 +90,7 @@ def _acquisition(cells: _Cells, tracking: Tracking, data: Dataset) -> Acquisitio
         files += [file_of(each, data) for each in tracking.needs or [tracking.name]]
     return Acquisition(
         "navigation",
-        session.name if session else str(_path(cells.name, data)),
+        session.name if session else str(_path(tracking.name if cells.files[1:] else cells.name, data)),
         Navigation(tracking, cells.name, cells.spikes, units),
         f"{held} with {listed(filter(None, followed))}",
         subject=session.contents.subject if session else "",
@@ -114,6 +120,8 @@ def _in_sessions(data: Dataset) -> Iterator[_Cells]:
                     units = units.assign(
                         location=pd.Series(contents.unit_locations, contents.units.frame.index)
                     )
+                if "neuron" in units and units["neuron"].is_unique:
+                    units = units.set_index("neuron")  # A table of spikes numbers the units that have names.
                 yield _Cells(session.name, partial(getattr, session, "spikes"), units, session)
             elif any(each.kind == "fluorescence" for each in session.series.values()):
                 yield _Cells(session.name, session=session)
@@ -141,18 +149,37 @@ def _in_tables(data: Dataset) -> Iterator[_Cells]:
             yield _Cells(table.name, partial(_spikes, units, trains, unit_of(table, time), table.name), units)
 
 
-def _in_arrays(data: Dataset) -> Iterator[_Cells]:
-    """Yield the files that have an array of spike times for each unit."""
+def _in_arrays(data: Dataset, tracked: Sequence[Tracking]) -> Iterator[_Cells]:
+    """Yield the files that have an array of spike times for each unit, and the sets of files that have one each."""
     files: dict[str, list[Array]] = {}
     for each in data.arrays:
         if each.is_numeric and len(each.shape) == 1 and _SPIKE_TIMES.fullmatch(bare(each.variable)[0]):
             files.setdefault(each.name.partition(":")[0], []).append(each)
     # Beside an array of units, the times are those of many.
-    if not any(_UNIT.fullmatch(words(each.variable)) for each in data.arrays):
-        for name, own in files.items():
-            units = pd.DataFrame(index=[each.variable for each in own])
-            trains = [each.values.astype(float) for each in own]
-            yield _Cells(name, partial(_spikes, units, trains, bare(own[0].variable)[1], name), units)
+    if any(_UNIT.fullmatch(words(each.variable)) for each in data.arrays):
+        return
+    sets = {name: [name] for name in files}
+    for tracking in tracked:
+        # The files of a session's cells begin as that of its tracking does, up to the last word.
+        together = [
+            name
+            for name in files
+            if len(files[name]) == 1 and _lead(name, data) == _lead(tracking.name, data)
+        ]
+        if together[1:] and all(sets.get(name) == [name] for name in together):
+            sets = {name: own for name, own in sets.items() if name not in together} | {together[0]: together}
+    for name, together in sets.items():
+        own = [each for file in together for each in files[file]]
+        stems = [re.split(r"[_\- ]", _path(file, data).stem)[-1] for file in together]
+        units = pd.DataFrame(index=stems if together[1:] else [each.variable for each in own])
+        trains = [each.values.astype(float) for each in own]
+        spikes = partial(_spikes, units, trains, bare(own[0].variable)[1], name)
+        yield _Cells(name, spikes, units, files=together)
+
+
+def _lead(name: str, data: Dataset) -> tuple[PurePosixPath, list[str]]:
+    path = _path(name, data)
+    return path.parent, re.split(r"[_\- ]", path.stem)[:-1]
 
 
 def _spikes(units: pd.DataFrame, trains: Sequence[Floats], clock: str, name: str) -> Spikes:

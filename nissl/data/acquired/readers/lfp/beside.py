@@ -40,7 +40,7 @@ def completed(data: Dataset, found: Sequence[Acquisition[Stream]]) -> list[Acqui
         sorters = [
             one for one in data.sessions if _called(one.name, file, files) and not one.name.endswith(".nwb")
         ]
-        units = stream.sorted_units or (sorters[0] if len(sorters) == 1 else None)
+        units = stream.sorted_units or (partial(getattr, sorters[0], "spikes") if len(sorters) == 1 else None)
         stream = replace(stream, markers=markers, sorted_units=units)
         done.append(
             replace(each, content=stream, summary=stream.summary(), events=list(markers), tables=tables)

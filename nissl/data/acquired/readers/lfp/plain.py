@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from nissl.arrays import Floats
@@ -24,6 +25,7 @@ from nissl.data.acquired.readers.lfp.stream import (
     unique,
 )
 from nissl.data.dataset import Dataset
+from nissl.data.sessions.spikes import Spikes
 from nissl.errors import InputError
 from nissl.tables.matching import words
 from nissl.tables.table import Table
@@ -36,7 +38,7 @@ _NOT_BRAIN = re.compile(
     r"speed|veloc|force|emg|e[ck]g|accel|trig|ttl|stim|state|^samples?$|index|^[xy]\b|^column 1$"
 )
 _FEWEST_SAMPLES, _FEWEST_UNTIMED, _MOST_UNNAMED = 2000, 50_000, 64
-_FASTEST_HZ, _LONGEST_TRIAL_S = 100_000, 10
+_FASTEST_HZ, _LONGEST_TRIAL_S, _MOST_COUNTS = 100_000, 10, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,10 @@ def _in_arrays(file: str, matrices: Sequence[_Matrix], data: Dataset) -> Iterato
     clocks = [each for each in matrices if _CLOCK.fullmatch(tracking.bare(each.variable)[0]) and each.shape]
     own = [each for each in matrices if each not in clocks and 0 < len(each.shape) < 3 and min(each.shape)]
     own = [each for each in own if max(each.shape) > 1]
+    # Counts of spikes in each sample are no field potential, whatever they or their file are called.
+    counts = [each for each in own if [other.shape for other in own].count(each.shape) > 1]
+    counts = [each for each in counts if not _NOT_BRAIN.search(words(each.variable)) and _is_spiking(each)]
+    own = [each for each in own if each not in counts]
     if len(own) > 1 or not is_named(file):
         own = [each for each in own if not _NOT_BRAIN.search(words(each.variable)) or is_named(each.variable)]
     own = [each for each in own if is_named(each.variable) and max(each.shape) > 99] or own
@@ -163,13 +169,26 @@ def _in_arrays(file: str, matrices: Sequence[_Matrix], data: Dataset) -> Iterato
     if not _is_stream(is_called, rate, length * (trials or 1), len(places)):
         return
 
+    if counts := [each for each in counts if rate and each.shape == own[0].shape]:
+        notes += [f"{each.variable} is read as the spikes in each sample." for each in counts]
+
+    def rows_of(matrix: _Matrix) -> NDArray[Any]:
+        values = matrix.load().reshape(matrix.shape[0], -1)
+        values = values.T if len(values) == length else values
+        return values.reshape(1, -1) if trials else values
+
     def read(picks: Sequence[int], samples: slice) -> NDArray[Any]:
-        rows = []
-        for matrix, at in (places[each] for each in picks):
-            values = matrix.load().reshape(matrix.shape[0], -1)
-            values = values.T if len(values) == length else values
-            rows.append(values.ravel()[samples] if trials else values[at, samples])
-        return np.stack(rows)
+        return np.stack([rows_of(matrix)[at, samples] for matrix, at in (places[each] for each in picks)])
+
+    def spikes() -> Spikes:
+        clock = np.arange(length) / rate if times is None else times
+        named = {
+            f"{each.variable}{at if len(rows) > 1 else ''}": np.repeat(clock, row.astype(int))
+            for each, rows in zip(counts, map(rows_of, counts), strict=True)
+            for at, row in enumerate(rows)
+        }
+        units = Table(file, pd.DataFrame(index=list(named)))
+        return Spikes(units, list(named.values()), [np.empty((0, 2))] * len(named), {}, [])
 
     markers = {}
     if trials:
@@ -192,4 +211,18 @@ def _in_arrays(file: str, matrices: Sequence[_Matrix], data: Dataset) -> Iterato
     stream = Stream(
         unique(names), rate, length * (trials or 1), read, clock_of, markers=markers, trials=trials
     )
-    yield acquisition(file, stream, notes=notes, is_certain=is_called)
+    stream = replace(stream, sorted_units=spikes if counts else None)
+    tables = [f"{file}:{each.variable}" for each in (*own, *counts)]
+    yield acquisition(file, stream, tables=tables, notes=notes, is_certain=is_called)
+
+
+def _is_spiking(matrix: _Matrix) -> bool:
+    """Return whether values are small counts and mostly 0, with few in a row, unlike a state or a pulse."""
+    if np.prod(matrix.shape) > _MOST_COUNTS:
+        return False
+    values = matrix.load().reshape(matrix.shape[0], -1)
+    values = values.T if len(values) > values.shape[1] else values
+    if values.min() != 0 or not 0 < values.max() < 10 or (values % 1).any():
+        return False
+    fired = values > 0
+    return bool(fired.mean() < 0.3 and (fired[:, 1:] & fired[:, :-1]).sum() < 0.4 * fired.sum())

@@ -1,5 +1,7 @@
 """Field potentials in NWB files and in the recordings that MNE reads."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -25,6 +27,7 @@ from nissl.data.acquired.readers.lfp.stream import (
     episodes,
     unique,
 )
+from nissl.data.channels import site
 from nissl.data.dataset import Dataset
 from nissl.data.sessions.nwb.nodes import as_text, find, scalar
 from nissl.data.sessions.nwb.session import INVALID, Session
@@ -99,7 +102,7 @@ def _of_series(session: Session, series: Series, markers: dict[str, Marker]) -> 
         MICROVOLTS.get(series.unit.casefold(), 0),
         markers,
         is_human=species in ("homo sapiens", "human"),
-        sorted_units=session if session.contents.spike_count else None,
+        sorted_units=partial(getattr, session, "spikes") if session.contents.spike_count else None,
         series=series,
     )
 
@@ -137,19 +140,33 @@ def _sampled(series: Series) -> tuple[Floats, Floats]:
 
 
 def in_recordings(data: Dataset) -> Iterator[Acquisition[Stream]]:
-    """Yield the recordings that BIDS or their file's name calls intracranial."""
+    """Yield the recordings that BIDS or their file's name calls intracranial, and those that could be."""
     for each in data.recordings:
-        if each.named_modality == "ieeg" or (not each.named_modality and is_named(each.path.name)):
-            with suppress(InputError):  # The profile reports a damaged file.
-                if (each.header.channels or not each.downloaded) and not 0 < each.header.rate < SLOWEST_HZ:
-                    parts = {"task": each.activity, "session": each.session, "run": each.run}
-                    yield acquisition(
-                        each.path.relative_to(data.root).as_posix(),
-                        _of_recording(each),
-                        subject=each.subject,
-                        columns={name: value for name, value in parts.items() if value},
-                        files=each.files,
-                    )
+        is_called = each.named_modality == "ieeg" or (not each.named_modality and is_named(each.path.name))
+        with suppress(InputError):  # The profile reports a damaged file.
+            if not (is_called or (_has_shafts(data.recordings[0]) and _has_shafts(each))):
+                continue
+            if (each.header.channels or not each.downloaded) and not 0 < each.header.rate < SLOWEST_HZ:
+                parts = {"task": each.activity, "session": each.session, "run": each.run}
+                yield acquisition(
+                    each.path.relative_to(data.root).as_posix(),
+                    _of_recording(each),
+                    subject=each.subject,
+                    columns={name: value for name, value in parts.items() if value},
+                    files=each.files,
+                    is_certain=is_called,
+                )
+
+
+def _has_shafts(recording: Recording) -> bool:
+    """Return whether channels are numbered along electrodes, as LH1 to LH8 are, and few are sites on the scalp."""
+    if recording.named_modality or not recording.downloaded:
+        return False
+    names = recording.header.channels
+    shafts = Counter(own[1] for each in names if (own := re.fullmatch(r"([A-Za-z][A-Za-z']+)\d\d?", each)))
+    long = [count for count in shafts.values() if 4 <= count <= 18]
+    on_scalp = sum(bool(site(each)) for each in names)
+    return len(long) > 1 and sum(long) > 0.7 * len(names) and on_scalp < 0.2 * len(names)
 
 
 def _of_recording(recording: Recording) -> Stream:
@@ -185,5 +202,5 @@ def _of_recording(recording: Recording) -> Stream:
         starts = np.array([row["onset"] for row in spoilt])
         markers[INVALID] = episodes(starts, starts + [row["duration"] for row in spoilt], INVALID)
     sites = [_SITES.get(header.types.get(each, ""), "") for each in names]
-    is_human = recording.named_modality == "ieeg"
+    is_human = recording.named_modality == "ieeg" or _has_shafts(recording)
     return Stream(names, rate, round(header.seconds * rate), read, None, sites, 1e6, markers, 0, is_human)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from nissl.arrays import Floats
 from nissl.data.acquired.acquisition import Acquisition
-from nissl.data.sessions.nwb.session import Session
 from nissl.data.sessions.series import Series
+from nissl.data.sessions.spikes import Spikes
 from nissl.phrases import counted, listed
 
 KIND = "lfp"
@@ -53,7 +53,7 @@ class Stream:
     markers: Mapping[str, Marker] = field(default_factory=dict, repr=False)
     trials: int = 0
     is_human: bool = False
-    sorted_units: Session | None = field(default=None, repr=False)
+    sorted_units: Callable[[], Spikes] | None = field(default=None, repr=False)
     series: Series | None = field(default=None, repr=False)
 
     def summary(self) -> str:
