@@ -153,10 +153,12 @@ def _in_band(name: str, searched: int, signal: Signal, states: States, spikes: S
                 f"The locked ones prefer {findings[-1].value:.0f}° on average, where 0° is the peak (resultant "
                 f"{abs(vector):.2f})."
             )
-    best = table.sort_values("p").iloc[0]
+    best, sought = table.sort_values("p").iloc[0], f" to {in_words(name, band)}" if searched == 1 else ""
+    if sought and not table["is_locked"].any():
+        texts.append("To search the other bands, ask at which frequency they lock.")
     return Found(
         means,
-        "Spikes lock to the rhythm." if table["is_locked"].any() else "No evidence of locking.",
+        "Spikes lock to the rhythm." if table["is_locked"].any() else f"No evidence of locking{sought}.",
         " ".join(texts),
         findings,
         table,

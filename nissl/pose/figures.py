@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from nissl.data.acquired.tracking import runs
 from nissl.figures import caption, colour, legend_below, panels, plot_dots, wrapped
+from nissl.figures.style import clipped
 from nissl.pose import measures
 from nissl.pose.cleaning import Animal
 from nissl.pose.parameters import PoseParameters
@@ -37,6 +38,7 @@ def pose_figure(
         if not is_social:
             speed = animal.steps(asked.smoothing) * (animal.rate or 1)
             course.plot(times[1:][some], speed[some], color=colour(at), lw=0.6)
+    figure.suptitle(clipped(name, 60), fontsize=10)
     outlined = _outline(path, arena, first, names, asked)
     seen = np.vstack([each.position for each in every])
     counts, (x, y) = np.histogramdd(seen[np.isfinite(seen[:, 0])], _BINS)

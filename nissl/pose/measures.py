@@ -1,7 +1,7 @@
 """Distance, speed, time in zones, freezing and the distance between animals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -41,6 +41,7 @@ _AMOUNTS = {
 }
 _SETS = {"halves": _HALVES, "quadrants": QUADRANTS, "position": ["mean_x", "mean_y"]}
 KNOWN = [*_AMOUNTS, *SHARES]
+MINUTE, _MOST_BINS = "minute", 20
 TIMED = {"speed", "top_speed", "freezing", "freezing_bouts"}
 OF_THE_ARENA = {"centre", "periphery", "entries", *_HALVES, *QUADRANTS}
 STILL_LENGTHS, STILL_SMOOTHING_S, BRIEFEST_S = 0.1, 0.1, 0.2
@@ -141,10 +142,33 @@ def separation(animals: Sequence[Animal]) -> Floats:
     return np.column_stack(apart)
 
 
-def measure(animals: dict[str, Animal], names: Sequence[str], asked: PoseParameters) -> pd.DataFrame:
+def in_bins(animals: dict[str, Animal], names: Sequence[str], asked: PoseParameters) -> pd.DataFrame:
+    """Return a row for each track in each whole time bin, with the minute at which that ends."""
+    first, arena = next(iter(animals.values())), arena_of(list(animals.values()))
+    frames = asked.time_bin * first.pace
+    count = int(len(first.points) / frames + 0.01)
+    if not 2 <= count <= _MOST_BINS:
+        raise InputError(
+            f"Its {len(first.points) / first.pace:,.0f} s hold {count} bins of {asked.time_bin:g} s, and this needs "
+            f"2 to {_MOST_BINS}. Name another length, as in “30 s bins”."
+        )
+    rows = []
+    for at in range(count):
+        # The step out of a bin's last frame is its own, so that the bins add up.
+        part = slice(round(at * frames), round((at + 1) * frames) + 1)
+        own = {track: replace(each, points=each.points[part]) for track, each in animals.items()}
+        if own := {track: each for track, each in own.items() if np.isfinite(each.steps(0)).any()}:
+            end = round((asked.start + (at + 1) * asked.time_bin) / 60, 2)
+            rows.append(measure(own, names, asked, arena).assign(**{MINUTE: end}))
+    return pd.concat(rows, ignore_index=True)
+
+
+def measure(
+    animals: dict[str, Animal], names: Sequence[str], asked: PoseParameters, arena: Arena | None = None
+) -> pd.DataFrame:
     """Return a row for each track of a video. Shares and means are of the frames in which it was seen."""
     every = list(animals.values())
-    arena, together = arena_of(every), {}
+    arena, together = arena or arena_of(every), {}
     if "zone" in names and not (asked.zone_x or asked.zone_y):
         places = {part: own / every[0].scale for part, own in every[0].landmarks.items()}
         fixed = listed((f"{part} ({number(x)}, {number(y)})" for part, (x, y) in places.items()), most=16)

@@ -68,6 +68,12 @@ class PoseParameters(MeasureParameters):
     part: Annotated[str, Names("trace")] = Field("", description="Body part to follow (the body if empty)")
     start: FiniteFloat = Field(0, ge=0, description="Seconds after the first frame")
     stop: FiniteFloat = Field(0, ge=0, description="Seconds after the first frame (the end if 0)")
+    over_time: Annotated[
+        bool, Options({True: ("habituate", "habituation", "time bins", "minute by minute")})
+    ] = Field(False, description="Measure in time bins")
+    bin_seconds: Annotated[FiniteFloat, Amount(("bins", "bin", "blocks", "epochs"), "s")] = Field(
+        0, ge=0, description="Length of a time bin, in seconds (none if 0)"
+    )
     rate: Annotated[FiniteFloat, Amount(("frame rate", "fps", "frames per second", "filmed", "hz"), "Hz")] = (
         Field(0, ge=0, description="Frames a second (as stated if 0)")
     )
@@ -111,6 +117,11 @@ class PoseParameters(MeasureParameters):
     still_for: Annotated[
         FiniteFloat, Amount(("at least", "lasting", "minimum duration", "longer than"), "s")
     ] = Field(1, gt=0, description="Shortest bout of freezing, in seconds")
+
+    @property
+    def time_bin(self) -> float:
+        """The seconds in a time bin, which is a minute unless given, or 0 if none are asked for."""
+        return self.bin_seconds or (60 if self.over_time else 0)
 
     @property
     def rectangles(self) -> list[list[list[float]]]:

@@ -34,9 +34,6 @@ def describe(
         if outcome.name in measures.SHARES and each["seconds"].notna().all():
             seconds = (each[outcome.name] * each["seconds"] * (1 - each["lost"])).mean()
             more.append(f"{number(output.record(f'{outcome.name}_seconds', seconds, n=len(each)).value)} s")
-        if outcome.name == "zone" and len(parameters.rectangles) > 1:
-            shares = (f"{number(100 * own)}%" for own in means.filter(like="rectangle_"))
-            more.append(f"by rectangle, {listed(shares, most=12)}")
         if outcome.name == "distance" and parameters.smoothing:
             raw = output.record("distance_unsmoothed", means["unsmoothed"], n=len(each)).value
             more.append(f"{number(raw)} without smoothing")
@@ -53,6 +50,9 @@ def describe(
             f"{value:.0f}" if len(rows) == 1 and outcome.label.startswith("number") else number(scale * value)
         )
         said = f"the {outcome.shown.replace('share of time', 'time')} is {amount}{unit}"
+        if outcome.name == "zone" and len(parameters.rectangles) > 1:
+            shares = listed((f"{number(100 * own)}%" for own in means.filter(like="rectangle_")), most=12)
+            said = f"the time in each rectangle, in the order given, is {shares}, or {amount}{unit} in any of them"
         parts.append(said + (f" ({'; '.join(more)})" if more else ""))
     spreads = (
         f"{own.shown} {write_up.mean_and_spread(each[own.name], 'recording', own.unit)}" for own in outcomes
@@ -72,6 +72,19 @@ def describe(
     return Statement(verdict="Measured.", text=text)
 
 
+def by_bin(rows: pd.DataFrame, outcomes: Sequence[Variable], asked: PoseParameters) -> str:
+    """Give each measure's mean in each time bin."""
+    means = rows.groupby(measures.MINUTE)[[each.name for each in outcomes]].mean()
+    said = (
+        f"the {each.shown} is {listed(map(number, means[each.name]), most=20)} {each.unit}".strip()
+        for each in outcomes
+    )
+    ends = listed((f"{each:g}" for each in means.index), most=20)
+    return (
+        f"In the bins of {asked.time_bin:g} s that end at {ends} min, {'; '.join(said)}. No change is tested."
+    )
+
+
 def warn(rows: pd.DataFrame, names: list[str], first: Animal, parameters: PoseParameters) -> None:
     worst = rows.loc[rows["outside"].idxmax()]
     if worst["outside"]:
@@ -83,7 +96,10 @@ def warn(rows: pd.DataFrame, names: list[str], first: Animal, parameters: PosePa
             f"last at {until}. To count them, say “keep points outside the arena”."
         )
     if "zone" in names and len(parameters.rectangles) > 1:
-        output.note(f"The {len(parameters.rectangles)} rectangles count as one zone.")
+        output.caveat(
+            f"The {len(parameters.rectangles)} rectangles count as one zone. If they are different places, such as "
+            "open and closed arms, ask for one and then for the other."
+        )
     if (lost := (rows["lost"] - rows["outside"]).max()) > 0.05:
         output.caveat(
             f"An animal is lost in up to {lost:.0%} of the frames, and what it did then is not counted."
@@ -138,6 +154,10 @@ def record_method(animals: dict[str, Animal], names: list[str], cutoff: float, a
     if asked.start or asked.stop:
         steps.append(
             f"The time from {asked.start:g} s to {f'{asked.stop:g} s' if asked.stop else 'the end'} was used."
+        )
+    if asked.time_bin:
+        steps.append(
+            f"Each whole bin of {asked.time_bin:g} s was measured, and named by the minute of its end."
         )
     if first.scale != 1:
         steps.append(f"In the first recording, {1 / first.scale:.4g} of the file's units were a centimetre.")

@@ -21,19 +21,23 @@ def tuning_figure(tunings: dict[str, Tuning], cells: pd.DataFrame, kind: Kind, s
     """Draw the cells that beat their shifts most clearly, beside all cells' scores."""
     ranked = cells.sort_values(["share", "p", f"{kind.score}_above_chance"], ascending=[False, True, False])
     best = ranked[: _COLUMNS if kind is GRID else 2 * _COLUMNS]
-    figure, (spare,) = panels(height=4.6, width=11)
+    columns = min(len(best), _COLUMNS)
+    is_one_row = len(best) <= _COLUMNS and kind is not GRID
+    figure, (spare,) = panels(height=4.6, width=7 + columns)
     spare.remove()
-    layout = figure.add_gridspec(2, _COLUMNS + 1, width_ratios=[1] * _COLUMNS + [1.5])
+    layout = figure.add_gridspec(2, columns + 1, width_ratios=[1] * columns + [min(1.5, 0.6 * columns)])
     drawn = []
     for at, (_, cell) in enumerate(best.iterrows()):
         own = tunings[cell["recording"]]
         sums = own.sums[:, (own.cells["cell"] == cell["cell"]).to_numpy()]
         axes = figure.add_subplot(
-            layout[divmod(at, _COLUMNS)], projection="polar" if kind is DIRECTION else None
+            layout[:, at] if is_one_row else layout[divmod(at, _COLUMNS)],
+            projection="polar" if kind is DIRECTION else None,
         )
         _plot_map(axes, own, own.bins.rates(sums, SMOOTHING_BINS)[:, 0], is_first=not at)
         peak = f", {number(cell['peak_rate'])} Hz" if own.is_spikes else ""
-        axes.set_title(f"Cell {clipped(cell['cell'], 12)}\n{number(cell[kind.score])}{peak}", fontsize=9)
+        value = number(cell[kind.score]) if pd.notna(cell[kind.score]) else "no score"
+        axes.set_title(f"Cell {clipped(cell['cell'], 12)}\n{value}{peak}", fontsize=9)
         drawn.append(axes)
         if kind is GRID:
             below = figure.add_subplot(layout[1, at])
@@ -51,9 +55,10 @@ def tuning_figure(tunings: dict[str, Tuning], cells: pd.DataFrame, kind: Kind, s
     spread, stable = figure.add_subplot(layout[0, -1]), figure.add_subplot(layout[1, -1])
     label = wrapped(score.shown.capitalize() + (f" ({score.unit})" if score.unit else ""), 34)
     null = np.concatenate([each.scores[1:200].ravel() for each in tunings.values()])
-    edges = np.histogram_bin_edges(np.r_[cells[kind.score], np.percentile(null, [0.5, 99.5])], 16)
-    spread.hist(cells[kind.score], list(edges), color=colour(0), label="Cells")
-    weights = np.full(len(null), len(cells) / len(null))
+    null, scores = null[null > grids.NO_SCORE], cells[kind.score].dropna()
+    edges = np.histogram_bin_edges(np.r_[scores, np.percentile(null, [0.5, 99.5])], 16)
+    spread.hist(scores, list(edges), color=colour(0), label="Cells")
+    weights = np.full(len(null), len(scores) / len(null))
     spread.stairs(np.histogram(null, edges, weights=weights)[0], edges, color="black", label="Shifted")
     spread.set(xlabel=label, ylabel="Cells")
     spread.legend(frameon=False, fontsize=8)

@@ -9,6 +9,8 @@ from scipy.spatial import KDTree
 from nissl.arrays import Floats
 from nissl.spatial.maps import SMOOTHING_BINS, Bins
 
+NO_SCORE = -2
+"""Below any score. It stands for that of a map whose central peak leaves no annulus."""
 _LEAST_OVERLAP, _ANGLES = 20, (30, 60, 90, 120, 150)
 
 
@@ -65,7 +67,7 @@ def grid_scores(bins: Bins, sums: Floats) -> Floats:
     spread = np.maximum(mean(rings**2) - middle, 1e-12)
     r = np.array([(mean(rings * np.roll(rings, angle // 3, axis=2)) - middle) / spread for angle in _ANGLES])
     is_wide = np.cumsum(weights > 0, axis=1) >= 4
-    return np.asarray(np.where(is_wide, r[1::2].min(axis=0) - r[::2].max(axis=0), -2).max(axis=1))
+    return np.asarray(np.where(is_wide, r[1::2].min(axis=0) - r[::2].max(axis=0), NO_SCORE).max(axis=1))
 
 
 def scores_of_shuffled_fields(bins: Bins, sums: Floats, count: int) -> Floats:

@@ -28,6 +28,7 @@ from nissl.stats.correction import adjusted
 from nissl.study.variables import Variable
 
 _SHARE = "share"
+_DIRECTIONALITY = "Directionality is the difference between the two directions' mean rates over their sum."
 
 
 def variable(name: str, kind: Kind, unit: str, dimensions: int, is_spikes: bool = True) -> Variable:
@@ -87,6 +88,11 @@ def run(sessions: Sessions, kind: Kind) -> Statement:
     cells["p_fdr"] = adjusted(list(cells["p"]), "fdr")
     outcomes = [shown(each) for each in _names(sessions, kind)]
     _record_method(first, kind)
+    if "directionality" in cells:
+        output.method("measure", _DIRECTIONALITY)
+        output.note(
+            f"{_DIRECTIONALITY} It is 0 if they are alike and 1 for one way only, and has no test here."
+        )
     if sessions.is_tested:
         statement = sessions.analyse(rows, outcomes)
     else:
@@ -113,7 +119,7 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
             share = output.record(
                 f"share of {kind.noun}s".replace(" ", "_"), tuned / n, p=p, n=n, chance=chance
             )
-        elif len(values):
+        elif len(values) and outcome.name != "peak_x":
             value = output.record(outcome.name, values.median(), n=len(values)).value
             said = f"{outcome.shown} is {number(value)} {outcome.unit}".strip()
             own = values[cells[_SHARE] > 0]
@@ -130,7 +136,13 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
                 f"The {outcome.shown} was {write_up.median_and_spread(values, 'cell', outcome.unit)}."
             )
     output.record(f"{kind.noun}s".replace(" ", "_"), tuned, n=n)
+    if cells[kind.score].isna().all():
+        text = "Each map is one broad patch, which leaves no ring of the autocorrelogram to score."
+        return Statement(verdict=f"No evidence of {kind.noun}s.", text=text)
+    if unscored := list(cells.loc[cells[kind.score].isna(), "cell"]):
+        output.note(f"Cells whose map is one broad patch have no grid score: {listed(unscored, most=12)}.")
     best = cells.loc[cells[kind.score].idxmax()]
+    is_placed = any(each.name == "peak_x" for each in outcomes)
     highest = output.record(f"highest_{kind.score}", best[kind.score], n=1).value
     score = next(each for each in outcomes if each.name == kind.score)
     surviving = int((cells[_SHARE].astype(bool) & (cells["p_fdr"] < ALPHA)).sum())
@@ -140,7 +152,7 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
     )
     if n == 1:
         text = f"Its {listed(medians)}. Against shifts, {p_value(best['p'])}."
-        text += f" It prefers {best['preferred_direction']:.0f}°." if "preferred_direction" in best else ""
+        text += f" It {said}." if (said := _details(best, tunings[0], is_placed or bool(tuned))) else ""
         if _grids(cells, 1):
             return Statement(verdict="A grid cell, and so no place cell.", text=text)
         return Statement(verdict=f"A {kind.noun}." if tuned else f"No evidence of a {kind.noun}.", text=text)
@@ -151,7 +163,9 @@ def _describe(tunings: list[Tuning], cells: pd.DataFrame, outcomes: list[Variabl
     least += " and form no grid" if _grids(cells, 1) else ""
     passing = f"{count} beat {nulls}{least}, a share of {evidence(share)}."
     if tuned and len(tunings) == 1:
-        passing += f" {_which(cells[cells[_SHARE] > 0])}"
+        passing += f" {_which(cells[cells[_SHARE] > 0], tunings[0], is_placed)}"
+    elif is_placed and tuned:
+        passing += " The table has the position of each cell's peak."
     # Too few shifts give no p small enough for a correction.
     if ALPHA * tuned / n > 2 / len(tunings[0].scores):
         left = f"{surviving or 'none'} {'remains' if surviving < 2 else 'remain'}"
@@ -183,13 +197,26 @@ def _grids(cells: pd.DataFrame, sessions: int) -> str:
     )
 
 
-def _which(cells: pd.DataFrame) -> str:
-    names = list(cells["cell"])
-    if "preferred_direction" in cells:
-        names = [
-            f"{name} (prefers {own:.0f}°)"
-            for name, own in zip(names, cells["preferred_direction"], strict=True)
-        ]
+def _details(cell: pd.Series, tuning: Tuning, is_placed: bool) -> str:
+    """Say what a cell is tuned to, without a subject."""
+    unit, rate = tuning.unit, " Hz" if tuning.is_spikes else ""
+    said = [f"prefers {cell['preferred_direction']:.0f}°"] if "preferred_direction" in cell else []
+    if pd.notna(cell.get("spacing")):
+        said.append(f"has a spacing of {number(cell['spacing'])} {unit}")
+    if is_placed and "peak_x" in cell:
+        place = ", ".join(
+            f"{axis} = {number(cell[f'peak_{axis}'])}" for axis in "xy" if f"peak_{axis}" in cell
+        )
+        said.append(f"peaks at {place} {unit}")
+    if "directionality" in cell:
+        right, left = (number(cell[f"peak_rate_{each}"]) for each in ("rightward", "leftward"))
+        said.append(f"reaches {right}{rate} on runs towards higher x, against {left}{rate} on the way back")
+    return listed(said)
+
+
+def _which(cells: pd.DataFrame, tuning: Tuning, is_placed: bool) -> str:
+    details = [_details(cell, tuning, is_placed) for _, cell in cells.iterrows()]
+    names = [f"{name} ({own})" if own else name for name, own in zip(cells["cell"], details, strict=True)]
     return f"{'They are cells' if names[1:] else 'It is cell'} {listed(names, most=12)}."
 
 

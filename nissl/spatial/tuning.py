@@ -52,6 +52,8 @@ PLACE = Kind(
         "sparsity": ("sparsity", ""),
         "fields": ("number of fields", ""),
         "field_size": ("size of the main field", "{}"),
+        "peak_x": ("position of the peak in x", "{}"),
+        "directionality": ("directionality index", ""),
     }
     | _SHARED,
     "Spatial information was Skaggs's, on the unsmoothed map. A field was a patch of the smoothed map of a place cell "
@@ -164,8 +166,12 @@ def tuning_of(sampled: Sampled, kind: Kind, asked: SpatialParameters) -> Tuning:
         columns["field_size"] = np.where(is_tuned, [each[0] if each else np.nan for each in found], np.nan)
         columns["is_grid_cell"] = is_grid
         columns |= dict(zip(("peak_x", "peak_y"), peaks.T, strict=False))
+        if "directionality" in asked.measures:
+            columns |= _by_direction(sampled, bins)
     elif kind is GRID:
         pictures = grids.autocorrelograms(bins, sums)
+        for name in (kind.score, f"{kind.score}_above_chance"):
+            columns[name] = np.where(scores[0] > grids.NO_SCORE, columns[name], np.nan)
         columns["spacing"] = np.where(is_tuned, [grids.spacing(bins, each) for each in pictures], np.nan)
     else:
         half = (np.nanmax(rates, axis=0) + np.nanmin(rates, axis=0)) / 2
@@ -188,6 +194,28 @@ def _grids_among(
         own = replace(sampled, activity=sampled.activity[:, is_tuned], cells=sampled.cells[is_tuned])
         found[is_tuned] = tuning_of(own, GRID, usual).cells["share"] > 0
     return found
+
+
+def _by_direction(sampled: Sampled, bins: Bins) -> dict[str, Floats]:
+    """Return the peak rates of the runs each way, and how the two maps' means differ where both were visited."""
+    if bins.shape[1:]:
+        raise InputError(
+            "Running direction needs a track. Say “linearised”, or ask for head direction cells."
+        )
+    is_rightward = sampled.path.track.velocity()[sampled.path.used, 0] > 0
+    if not 0.1 < is_rightward.mean() < 0.9:
+        raise InputError("The runs go nearly all one way, so the directions cannot be compared.")
+    right, left = (
+        bins.part(own).rates(bins.part(own).sums(sampled.activity[own]), SMOOTHING_BINS)
+        for own in (is_rightward, ~is_rightward)
+    )
+    seen = np.isfinite(right + left).all(axis=1)
+    one, other = right[seen].sum(axis=0), left[seen].sum(axis=0)
+    return {
+        "directionality": abs(one - other) / np.where(one + other > 0, one + other, np.nan),
+        "peak_rate_rightward": np.nanmax(right, axis=0),
+        "peak_rate_leftward": np.nanmax(left, axis=0),
+    }
 
 
 def population_test(tunings: list[Tuning], least: float) -> tuple[float, float]:

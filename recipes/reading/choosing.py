@@ -78,6 +78,7 @@ def steps_in(text: str, profile: Profile) -> list[str]:
     words = words_of(text)
     cuts = [(each.start, each.end) for each in words if each.cue == "THEN"]
     sentence = sentence_in(text, Scope(profile), {})
+    clearest = 0.15
     for item in sentence.free("AND")[:4] if not cuts else ():
         before, after = sentence.beside(item, -1), sentence.beside(item, 1)
         if after.symbol != after.plain and (
@@ -89,10 +90,10 @@ def steps_in(text: str, profile: Profile) -> list[str]:
             continue
         halves = [_routed(half, profile) for half in (text[:start], text[end:])]
         (one, first), (other, second) = (next(iter(each.items())) for each in halves)
-        if one == other or min(first, second) < 0.15 or {one, other} & {TABLE, router.CANNOT}:
+        if one == other or min(first, second) < clearest or {one, other} & {TABLE, router.CANNOT}:
             continue
         if _asks_for(text[:start], one) and _asks_for(text[end:], other):
-            cuts = [(start, end)]
+            cuts, clearest = [(start, end)], min(first, second)
     edges = [0, *(at for cut in cuts for at in cut), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     parts = [each for each in parts if keys(each)] or [text]

@@ -28,9 +28,20 @@ def table_of(acquisitions: Sequence[Acquisition[Any]]) -> Table:
     paths = [PurePosixPath(each.name.partition(":")[0]) for each in acquisitions]
     origins = path_columns(paths, Table("", frame))
     origins = origins.drop(columns=[name for name in origins if repeats(origins[name], frame)])
+    if len(groups := _leading_words(paths)) and "group" not in {*frame, *origins}:
+        known = frame.join(origins).astype(str)
+        if not any(own.factorize()[0].tolist() == groups.factorize()[0].tolist() for _, own in known.items()):
+            origins["group"] = groups
     frame = frame.join(origins).assign(**{RECORDING: _short_names(acquisitions)})
     meanings = {name: Meaning(text) for each in acquisitions for name, text in each.descriptions.items()}
     return Table("the list of recordings", frame, meanings | dict.fromkeys(origins, Meaning.of_files()))
+
+
+def _leading_words(paths: Sequence[PurePosixPath]) -> pd.Series:
+    """Return the word that begins each file's name, if a few such words divide them, however the names go on."""
+    found = pd.Series([each.name for each in paths], dtype=str).str.extract(r"^([^\W\d_]{2,})[-_ ]")[0]
+    sizes = found.value_counts()
+    return found if found.notna().all() and 1 < len(sizes) <= 6 and sizes.min() > 1 else found[:0]
 
 
 def repeats(column: pd.Series, frame: pd.DataFrame) -> bool:

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from nissl.lfp.answering import Measure
 
 _MEASURES = Options(
-    {"duration": ("duration", "longer", "shorter"), "frequency": ("peak frequency", "faster", "slower")}
+    {
+        "rate": ("per contact", "per channel", "each contact", "each channel"),
+        "duration": ("duration", "longer", "shorter"),
+        "frequency": ("peak frequency", "faster", "slower"),
+    }
 )
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nissl.study.measured import Measured
     from nissl.study.variables import Variable
 
-_TRACK = "track"
+_TRACK, _MINUTE = "track", "minute"
 
 
 class Parameters(PoseParameters):
@@ -28,6 +28,7 @@ def _animals(chosen: "Chosen[Any]", video: Any, parameters: Parameters) -> "dict
     from nissl.pose import cleaning, measures
 
     needs_rate = bool(measures.TIMED & set(measures.named(parameters)) or parameters.start or parameters.stop)
+    needs_rate |= bool(parameters.time_bin)
     animals = cleaning.animals_in(video.content, chosen.data, parameters, needs_rate)
     if video.factors:
         animals = {track: each for track, each in animals.items() if track in chosen.levels(video, _TRACK)}
@@ -74,21 +75,29 @@ def _measured(
     tables = {}
     for name, own in rows.items():
         own = own.rename(columns={"lost": "share of frames lost"})
+        own = own.drop(columns="frames", errors="ignore") if parameters.time_bin else own
         screened = list(own.columns.intersection(["share of frames lost", "frames"]))
-        if _TRACK in parameters.design_columns:
-            tables[name] = own[[_TRACK, *names, *screened]]
+        apart = [_TRACK] if _TRACK in parameters.design_columns else []
+        if apart := apart + ([_MINUTE] if parameters.time_bin else []):
+            tables[name] = own.groupby(apart, sort=False)[[*names, *screened]].mean().reset_index()
         else:
             tables[name] = own[[*names, *screened]].mean().to_frame().T
     row = _TRACK if _TRACK in parameters.design_columns else "recording"
+    row = "time bin" if parameters.time_bin else row
     return replace(chosen.measured(tables, outcomes, row), screened=screened)
 
 
 def _asked(chosen: "Chosen[Any]", outcomes: "list[Variable]", parameters: Parameters) -> Parameters:
     names = [each.name for each in outcomes if each.name not in parameters.design_columns]
-    return chosen.asked(parameters).model_copy(update={"measures": names})
+    update: dict[str, Any] = {"measures": names}
+    if parameters.time_bin:
+        update |= {"factors": [*parameters.factors, _MINUTE]} if parameters.target else {"target": _MINUTE}
+    return chosen.asked(parameters).model_copy(update=update)
 
 
-def _is_tested(parameters: Parameters) -> bool:
+def _is_tested(chosen: "Chosen[Any]", parameters: Parameters) -> bool:
+    if parameters.time_bin and len(chosen.acquisitions) > 2:
+        return True
     return parameters.asks_for_design and (
         parameters.analysis != "describe" or bool(parameters.design_columns)
     )
@@ -109,10 +118,15 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     measures.measure(
         animals, [each.name for each in outcomes], parameters
     )  # Refuses what cannot be measured.
-    design = None
-    if _is_tested(parameters):
+    design, bins = None, pd.DataFrame(index=[0])
+    if parameters.time_bin:
+        bins = measures.in_bins(animals, [each.name for each in outcomes], parameters)[
+            [_MINUTE]
+        ].drop_duplicates()
+    if _is_tested(chosen, parameters):
         tracks = {own: chosen.levels(each, _TRACK) or [""] for own, each in chosen.acquisitions.items()}
-        rows = chosen.stand_in({own: pd.DataFrame({_TRACK: each}) for own, each in tracks.items()}, outcomes)
+        rows = {own: pd.DataFrame({_TRACK: each}).merge(bins, how="cross") for own, each in tracks.items()}
+        rows = chosen.stand_in(rows, outcomes)
         design = analysing.preview(
             _measured(chosen, rows, outcomes, parameters), _asked(chosen, outcomes, parameters)
         )
@@ -145,7 +159,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     outcomes, first = _outcomes(animals, parameters), next(iter(animals.values()))
     names, cutoff = [each.name for each in outcomes], _cutoff(chosen, name, parameters)
 
-    def measure(video: Any) -> "pd.DataFrame":
+    def measure(video: Any) -> "tuple[pd.DataFrame, pd.DataFrame]":
         own = _animals(chosen, video, parameters)
         animal = next(iter(own.values()))
         if animal.unit != first.unit or (measures.TIMED & set(names) and not animal.rate):
@@ -154,19 +168,29 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             nissl.note(f"In {video.name}, {reporting.followed(animal)} is followed instead.")
         if lost := [each for each in chosen.levels(video, _TRACK) if each not in own]:
             nissl.exclude(len(lost), "track", f"lost in over half of the frames of {video.name}")
-        return measures.measure(own, names, parameters)
+        whole = measures.measure(own, names, parameters)
+        return whole, measures.in_bins(own, names, parameters) if parameters.time_bin else whole
 
-    found = chosen.each(measure)
+    both = chosen.each(measure)
+    found, binned = ({name: own[at] for name, own in both.items()} for at in (0, 1))
     rows = pd.concat(found, names=["recording", None]).reset_index(0).reset_index(drop=True)
-    chosen.report(with_exclusions=not _is_tested(parameters))
+    chosen.report(with_exclusions=not _is_tested(chosen, parameters))
     reporting.record_method(animals, names, cutoff, parameters)
-    if _is_tested(parameters):
-        measured = _measured(chosen, found, outcomes, parameters)
+    if _is_tested(chosen, parameters):
+        measured = _measured(chosen, binned, outcomes, parameters)
         statement = analyse(measured, _asked(chosen, outcomes, parameters), warn_if_no_animals)
     else:
         statement = reporting.describe(rows, outcomes, first, parameters)
+    if parameters.time_bin:
+        course = pd.concat(binned, names=["recording", None]).reset_index(0)
+        nissl.save_table(course[["recording", _TRACK, _MINUTE, *names]], "time_bins")
+        if not _is_tested(chosen, parameters):
+            text = f"{reporting.by_bin(course, outcomes, parameters)} {statement.text}"
+            statement = statement.model_copy(update={"text": text})
     reporting.warn(rows, names, first, parameters)
-    nissl.save_figure(figures.pose_figure(name, animals, rows, outcomes, parameters), "paths")
+    # A design draws the recordings in their groups.
+    drawn = rows[rows["recording"] == name] if _is_tested(chosen, parameters) else rows
+    nissl.save_figure(figures.pose_figure(name, animals, drawn, outcomes, parameters), "paths")
     about = ["recording", *([_TRACK] if rows[_TRACK].nunique() > 1 else [])]
     table = rows[list(dict.fromkeys([*about, *names, "unsure", "outside", "lost", "frames", "seconds"]))]
     nissl.save_table(table.dropna(axis=1, how="all").assign(length_unit=first.unit), "movement")

@@ -75,11 +75,11 @@ def _gives_way(link: Link, spelled: Sequence[Link], like: Sequence[Link]) -> boo
         tasks = [each for each in spelled if getattr(each.thing.column, "name", "") == "task"]
         if {at for each in tasks for at in each.span}.issuperset(link.span):
             return True
-    if link.thing.kind == "level" and link.thing.column and link.thing.column.is_id and link.missing:
+    if link.thing.kind == "level" and link.thing.column and link.thing.column.is_id:
         # "KO mice" is the group, and not each file such as KO_mouse07 whose name has its words.
         rivals = [each for each in like if each.span == link.span and each.thing.column == link.thing.column]
         groups = [each for each in spelled if each.thing.kind == "level" and set(each.span) <= set(link.span)]
-        if sum(each.score >= link.score - _TIED for each in rivals) > 1 and any(
+        if len({each.thing for each in rivals}) > 1 and any(
             each.thing.column and not each.thing.column.is_id for each in groups
         ):
             return True

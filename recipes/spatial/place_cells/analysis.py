@@ -29,6 +29,15 @@ _MEASURES = Options(
             "large",
             "wide",
         ),
+        "peak_x": (
+            "where is the field",
+            "where are the fields",
+            "field position",
+            "field location",
+            "field centre",
+            "field center",
+        ),
+        "directionality": ("directional", "directionality", "unidirectional", "bidirectional"),
         "stability": ("stability", "stable", "split half"),
         "peak_rate": ("peak rate", "peak firing rate"),
     }
