@@ -79,6 +79,8 @@ def ask_about_leftovers(draft: Draft) -> None:
             item.symbol not in _NAMES
             and (following := sentence.beside(said[-1], 1)).symbol not in (",", ";")
             and len(said) < 4
+            # A further question is no part of the words that are given up.
+            and not (following.symbol == "AND" and sentence.beside(following, 1).text in _ASKING)
             and not following.is_used
         ):
             said.append(following)

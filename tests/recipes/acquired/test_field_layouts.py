@@ -116,7 +116,7 @@ def test_named_units_keep_their_names_and_two_analyses_are_two_steps(run_recipe,
 def test_time_bins_show_habituation_and_add_up(run_recipe, tmp_path):
     random = np.random.default_rng(0)
     for mouse in range(4):
-        turn = np.cumsum(np.repeat([6, 4, 2] + random.normal(0, 0.05, 3), 500)) / 200
+        turn = np.cumsum(np.repeat(random.normal([6, 4, 2], 0.05), 500)) / 200
         points = (
             280 + 200 * np.c_[np.cos(turn), np.sin(turn)][:, None] + np.array([[-10, 0], [0, 0], [10, 0]])
         )

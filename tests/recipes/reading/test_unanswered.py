@@ -103,3 +103,9 @@ def test_a_card_has_the_defaults_of_a_comparison_only_if_there_is_one():
     alone, compared = (str(card_lines(recipe, each, CELLS)[1]) for each in ({}, {"target": "genotype"}))
     assert "Pairing" in compared and "for pairs" not in compared
     assert not any(each in alone for each in ("Pairing", "Rank test", "compare groups", "for pairs"))
+
+
+def test_a_question_after_words_that_are_given_up_is_told_too():
+    question, profile = "distance with 7 widgets and is there any rearing?", holding("pose")
+    pins = asked(question, profile).choices[-1].pins
+    assert "is there any rearing" in read(question, profile, pinned=pins).ignored

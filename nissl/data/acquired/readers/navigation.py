@@ -213,10 +213,11 @@ def _path(name: str, data: Dataset) -> PurePosixPath:
 def _nearest(cells: _Cells, every: list[_Cells], tracked: list[Tracking], data: Dataset) -> Tracking | None:
     """Return the one tracking whose path is most like that of the cells, unless it is more like other cells'."""
 
-    def likeness(one: _Cells, tracking: Tracking) -> tuple[int, int]:
+    def likeness(one: _Cells, tracking: Tracking) -> tuple[int, int, bool]:
         first, second = _path(one.name, data), _path(tracking.name, data)
         own, other = (set(words(each.stem).split()) for each in (first, second))
-        return len({first, *first.parents} & {second, *second.parents}), len(own & other)
+        is_its_set = len(one.files) > 1 and _lead(one.name, data) == _lead(tracking.name, data)
+        return len({first, *first.parents} & {second, *second.parents}), len(own & other), is_its_set
 
     scores = [likeness(cells, each) for each in tracked]
     if not scores or scores.count(max(scores)) > 1:
