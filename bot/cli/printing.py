@@ -164,12 +164,13 @@ def _as_object(run: Run) -> dict[str, object]:
     answer = run.answer
     waiting = run.status in WAITING
     on_data = run.profile.warnings if run.profile else []
+    asked = run.clarification.numbered() if run.clarification else []
     return {
         **_verdict(run),
         "run": run.id,
         "status": "needs_input" if waiting else "finished" if run.status == Status.FINISHED else "failed",
         "answer": _message(run, with_plan=True),
-        "choices": [choice.label for choice in run.clarification.all_choices] if run.clarification else [],
+        "choices": [label for _, labels in asked for label in labels.values()],
         "recipes": list(dict.fromkeys(part.recipe for part in answer.parts if part.recipe)) if answer else [],
         "folder": str(run.folder) if run.folder.is_dir() else None,
         "figures": [str(figure) for figure in _figures(answer)] if answer else [],

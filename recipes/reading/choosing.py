@@ -25,6 +25,7 @@ MAX_WORDS = 150
 # In the router's margins: a recipe this far behind the best is offered beside it, and one below _UNLIKE is a guess.
 _CLOSE, _UNLIKE = 0.12, -0.6
 _REGIONAL = "regional_measures"
+_EVERYWHERE = {"regions", "region", "areas", "parcels", "anywhere", "everywhere", "somewhere"}
 _PEOPLE = {"eeg", "meg"}
 _POINTING = frozenset({"same", "instead", "again", "it", "them", "now", "redo", "repeat", "rerun", "about"})
 _FILLING = keys("now in only for during I mean use what about and")
@@ -147,6 +148,8 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
         if len(named := [each for each in relating if router.asks_in(text, each)]) == 1:
             return named[0]
         return choose("From what is it predicted?", {each.aim: each for each in relating}, pinned)
+    if is_table and (own := _instead_of_table(text, profile, fitting, scores)):
+        return own
     if is_table and _is_regional(text, profile, fitting):
         return fitting[_REGIONAL]
     names_measure = "somemeasure" in router.wording_of(sentence.items)
@@ -199,6 +202,26 @@ def _kinds_meant(text: str, profile: Profile, fitting: Mapping[str, Recipe]) -> 
     return {each.kind for each in acquired} if is_inside or not has_outcome else set()
 
 
+def _instead_of_table(
+    text: str, profile: Profile, fitting: Mapping[str, Recipe], scores: Mapping[str, float]
+) -> Recipe | None:
+    """Return a recipe for acquisitions that the words name, or that is likely and does what no table's recipe can.
+
+    A question that names many of a table's columns looks like one about the table, whatever it measures.
+    """
+    held = {each.kind for each in profile.acquired if each.is_certain}
+    rivals = [fitting[name] for name in scores if name in fitting and held & set(fitting[name].data)]
+    named = [each for each in rivals if router.asks_in(text, each)]
+    likely = [each for each in rivals[:1] if scores[each.name] > router.FAINT]
+    if not (named or likely):
+        return None
+    faults = _faults(text, profile, fitting[TABLE])
+    # Where the acquisitions are the rows of a table, its columns could answer in their place.
+    is_inside = any(profile.tables_read & set(each.tables) for each in profile.acquired)
+    rivals = (named if faults or is_inside else []) + (likely if faults == MAX_WORDS else [])
+    return next((each for each in rivals if _faults(text, profile, each) < MAX_WORDS), None)
+
+
 def _is_regional(text: str, profile: Profile, fitting: Mapping[str, Recipe]) -> bool:
     """Return whether words that no table's columns settle name regions, or what was measured in them."""
     if _REGIONAL not in fitting:
@@ -206,7 +229,7 @@ def _is_regional(text: str, profile: Profile, fitting: Mapping[str, Recipe]) -> 
     faults = _faults(text, profile, fitting[TABLE])
     measures = [] if faults else drafted(text, profile, Request(TABLE, {}), {}).values.get("measures", [])
     # "Which cortical regions" asks about many, though "cortical" is like the name of one column.
-    if measures and not (len(measures) == 1 and "regions" in plain(text)):
+    if measures and not (len(measures) == 1 and _EVERYWHERE.intersection(plain(text))):
         return False
     try:
         draft = drafted(text, profile, Request(_REGIONAL, {}), {})

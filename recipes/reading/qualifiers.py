@@ -16,6 +16,7 @@ _PARTS = stems(VOCABULARY["data"]["parts"])
 _HARMLESS = stems(VOCABULARY["simple"]["words"]["harmless"])
 _OF_EXTENT, _OF_MEANS = ("within", "over", "AFTER", "BEFORE", "DURING"), ("with", "using", "from")
 _SPEAKERS = ("i", "we", "you", "u")
+_METHODS = stems("model method algorithm approach")
 _PICKING = ("MORE", "OTHERS", "NUM", "EACH")
 
 
@@ -33,7 +34,20 @@ def qualifies(draft: Draft, item: Item) -> bool:
         return is_question and not router.has_words(draft.recipe, item.text, at_start=True)
     if item.symbol == "COURSE" and item.text.startswith(("over", "across")):
         return not router.has_words(draft.recipe, "time")
-    return _picks_a_part(draft, item, following) or _is_adjunct(draft, item, following)
+    return (
+        _picks_a_part(draft, item, following)
+        or _is_adjunct(draft, item, following)
+        or _names_a_method(draft, item, following)
+    )
+
+
+def _names_a_method(draft: Draft, item: Item, following: list[Item]) -> bool:
+    """Return whether words name a way to measure that the recipe does not know, as in "with the Patlak model"."""
+    said = [item, *takewhile(lambda each: each.symbol in (KNOWN, UNKNOWN, "REGRESS"), following[:3])]
+    end = next((at for at, each in enumerate(said) if at and stems(each.text) <= _METHODS), 0)
+    is_led = draft.sentence.beside(item, -1).symbol in (*_OF_MEANS, "by")
+    is_unknown = any(each.symbol == UNKNOWN for each in said[:end])
+    return is_led and is_unknown and _is_foreign(draft, said[: end + 1])
 
 
 def _is_adjunct(draft: Draft, item: Item, following: list[Item]) -> bool:

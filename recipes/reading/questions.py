@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from nissl.errors import InputError
 from nissl.recipes.reading.language.words import SILENT, SMALL, keys
 
-MAX_CHOICES = 100
+MAX_CHOICES, MOST_LISTED = 100, 8
 _ONLY_NUMBERS = re.compile(r"\W*\d+(?:(?:[\s,;.#&+]|and)+\d+)*[\s,;.)]*")
 T = TypeVar("T")
 
@@ -29,6 +29,8 @@ class Clarification(BaseModel, frozen=True):
     choices: list[OfferedChoice] = []
     further: list["Clarification"] = []
     takes_several: bool = False
+    unlisted: int = 0
+    """How many of the last choices are not shown, and are picked by their names. Only the last question has any."""
 
     @property
     def all_choices(self) -> list[OfferedChoice]:
@@ -37,17 +39,24 @@ class Clarification(BaseModel, frozen=True):
 
     def numbered(self) -> list[tuple[str, dict[int, str]]]:
         """Return each open question with its choices' labels, by their place in `all_choices`."""
-        places = count()
-        return [
-            (each.question, {next(places): choice.label for choice in each.choices})
-            for each in (self, *self.further)
-        ]
+        places, found = count(), []
+        for each in (self, *self.further):
+            shown = each.choices[: len(each.choices) - each.unlisted]
+            rest = f" If it is one of the {each.unlisted} that are not listed, type its name."
+            question = each.question + rest if each.unlisted else each.question
+            found.append((question, {next(places): choice.label for choice in shown}))
+        return found
+
+    @property
+    def listed(self) -> int:
+        """How many choices have a number."""
+        return sum(len(each.choices) - each.unlisted for each in (self, *self.further))
 
     def match(self, reply: str) -> int | None:
         """Return the choice that a typed reply picks: by its number, or by words that only it has."""
         choices, number = self.all_choices, reply.strip(" .)#")
         if number.isdecimal() and len(number) < 4:
-            return int(number) - 1 if 0 < int(number) <= len(choices) else None
+            return int(number) - 1 if 0 < int(number) <= self.listed else None
         said = keys(reply)
         if len(choices) == 1 and said in ({"yes"}, {"y"}, {"ok"}):
             return 0
@@ -68,7 +77,7 @@ class Clarification(BaseModel, frozen=True):
             return picked
         if not (self.all_choices and _ONLY_NUMBERS.fullmatch(reply)):
             return []
-        fault = f"The choices are numbered from 1 to {len(self.all_choices)}."
+        fault = f"The choices are numbered from 1 to {self.listed}."
         if crowded := self._answered_twice(picked):
             fault = f"“{crowded[0]}” takes only one choice."
         raise InputError(f"I could not take “{reply.strip()}”. {fault} Please answer again.\n{self.text()}")
@@ -106,6 +115,27 @@ class Clarification(BaseModel, frozen=True):
         for question, labels in self.numbered():
             lines += [question, *(f"{at + 1}. {label}" for at, label in labels.items())]
         return "\n".join(lines)
+
+
+def one_turn(asked: Sequence[Clarification]) -> Clarification:
+    """Return the open questions that fit into one short turn. The others come back unless these settle them.
+
+    Of too many, those with no real choice go first: they call for other words, which may settle everything.
+    """
+    if sum(len(each.choices) for each in asked) > MOST_LISTED:
+        stops = [each for each in asked if len(each.choices) < 2][:2]
+        menus = [each for each in asked if len(each.choices) > 1]
+        room = MOST_LISTED - len(stops)
+        fitting = sum(total <= room for total in accumulate(len(each.choices) for each in menus))
+        asked = [*stops, *(menus[:fitting] or [_shortened(each, room) for each in menus[:1]])]
+    return asked[0].model_copy(update={"further": list(asked[1:])})
+
+
+def _shortened(asked: Clarification, room: int) -> Clarification:
+    """List the likeliest choices, which come first, and the last, which is mostly the way out."""
+    *others, last = asked.choices
+    choices = [*others[: room - 1], last, *others[room - 1 :]]
+    return asked.model_copy(update={"choices": choices, "unlisted": len(choices) - room})
 
 
 class Unclear(InputError):

@@ -15,7 +15,7 @@ from nissl.recipes.reading.drafting import drafted, fields_of
 from nissl.recipes.reading.grammar.draft import Draft
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import cleaned
-from nissl.recipes.reading.questions import Unclear
+from nissl.recipes.reading.questions import Unclear, one_turn
 from nissl.recipes.reading.request import Request, as_design, as_recipe
 from nissl.recipes.settings import Values, checked
 from nissl.roles import Options
@@ -75,7 +75,7 @@ def read(
         drafts.append(min(own, key=lambda each: (len(each.open), len(each.ignored))))
         requests += [] if drafts[-1].open else [each for draft in own for each in _requests(draft)]
     if asked := [each for draft in drafts for each in draft.open]:
-        raise Unclear(asked[0].model_copy(update={"further": asked[1:]}))
+        raise Unclear(one_turn(asked))
     distinct = [each for at, each in enumerate(requests) if each not in requests[:at]]
     ignored = list(dict.fromkeys(word for each in drafts for word in each.ignored))
     return Reading(

@@ -6,7 +6,7 @@ from nissl.errors import Ambiguous
 from nissl.findings import Preview
 from nissl.parameters import with_answer
 from nissl.recipes.catalog import Recipe
-from nissl.recipes.reading.questions import choose
+from nissl.recipes.reading.questions import Unclear, choose, one_turn
 from nissl.recipes.settings import Values, checked
 
 
@@ -23,7 +23,10 @@ def settle(
             is_parameter = name in recipe.parameters.model_fields
             if not is_parameter and with_answer(values, name, "") == values:
                 raise
-            chosen = choose(open_choice.question, {each: each for each in open_choice.options}, pinned)
+            try:
+                chosen = choose(open_choice.question, {each: each for each in open_choice.options}, pinned)
+            except Unclear as unclear:
+                raise Unclear(one_turn([unclear.clarification])) from None
             answer = [chosen] if isinstance(values.get(name), list) else chosen
             mended = values | {name: answer} if is_parameter else with_answer(values, name, chosen)
             if (answered := checked(recipe, mended)) == values:

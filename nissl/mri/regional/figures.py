@@ -125,7 +125,7 @@ def _plot_brain(
         caption(figure, f"Not drawn, for lack of a known position: {counted(unplaced, 'region')}.")
 
 
-def binding_figure(curves: Curves, reference: pd.Series, values: pd.DataFrame, label: str) -> Figure:
+def binding_figure(curves: Curves, reference: pd.Series | None, values: pd.DataFrame, label: str) -> Figure:
     """Return the first scan's curves, and each scan's value in each region."""
     figure, (over_time, by_region) = panels(2, height=3.8)
     regions = [each for each in values.mean().nlargest(_MOST_CURVES).index if each in curves.activity]
@@ -133,7 +133,8 @@ def binding_figure(curves: Curves, reference: pd.Series, values: pd.DataFrame, l
         over_time.plot(
             curves.middles, curves.activity[region], ".-", color=colour(at), label=clipped(region, 18)
         )
-    over_time.plot(curves.middles, reference, "--", color="0.3", label="Reference")
+    if reference is not None:
+        over_time.plot(curves.middles, reference, "--", color="0.3", label="Reference")
     over_time.set(xlabel="Time after injection (min)", ylabel="Activity (the file's units)")
     long = values[regions].melt().dropna()
     plot_dots(
@@ -146,8 +147,6 @@ def binding_figure(curves: Curves, reference: pd.Series, values: pd.DataFrame, l
     by_region.set(ylabel=label)
     legend_below(figure, over_time)
     caption(figure, f"{label} in the {counted(len(regions), 'region')} where it is highest.")
-    caption(
-        over_time,
-        "Lines are the first scan's time-activity curves, and the dashed one is the reference region's.",
-    )
+    dashed = "" if reference is None else ", and the dashed one is the reference region's"
+    caption(over_time, f"Lines are the first scan's time-activity curves{dashed}.")
     return figure

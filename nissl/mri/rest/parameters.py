@@ -51,9 +51,7 @@ def _removed(*signals: str) -> tuple[str, ...]:
     return tuple(form.format(each) for form in forms for each in signals)
 
 
-_NUISANCE = _removed(
-    "confounds", "nuisance", "wm", "white matter", "csf", "vent", "brain", "motion parameters"
-)
+_NUISANCE = ("brain", *_removed("confounds", "nuisance", "wm", "white matter", "csf", "vent", "motion parameters"))
 _CONFOUNDS = Options(
     {
         True: ("denoising", "denoised", "cleaning", "cleaned", *_NUISANCE),
@@ -69,7 +67,7 @@ _CONFOUNDS = Options(
 )
 _GLOBAL = Options(
     {
-        True: ("gsr", *_removed("global signal")),
+        True: ("gsr", *_removed("global signal"), *_removed("brain")[1:]),
         False: ("keep global signal", "keeping global signal", "without removing global signal"),
     }
 )

@@ -1,5 +1,6 @@
 """From regional series and a question to its card and its answer."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from nissl import output
 from nissl.data.acquired.acquisition import Acquisition
 from nissl.data.acquired.describe import RECORDING
 from nissl.data.acquired.readers.fmri.bold import stated_tr
+from nissl.data.acquired.readers.regional.names import bare
 from nissl.data.acquired.readers.regional.series import LENGTH, MOTION, Series
 from nissl.designs import analysing
 from nissl.designs.acquired import Chosen
@@ -22,10 +24,13 @@ from nissl.mri.rest.cleaning import Cleaning
 from nissl.mri.rest.network import Network, edges_named, edges_of_networks, name_of, network_of, regions_of
 from nissl.mri.rest.parameters import CleaningParameters, NetworkParameters
 from nissl.mri.rest.reporting import Question
+from nissl.parameters import Condition
 from nissl.phrases import counted, listed, number
+from nissl.profile.acquired import NOUNS
 from nissl.study import facts
 from nissl.study.measured import Choice, Measured
 
+_MEAN_FD = re.compile(r"(func)?(mean|avg|average)?(fd|framewisedisplacement)(mean|avg|power)?(mm)?")
 _USUAL_BAND, _USUAL_TRS = (0.01, 0.1), ("0.72", "0.8", "1", "1.5", "2", "2.5", "3")
 
 
@@ -52,15 +57,39 @@ def plan_of(chosen: Chosen[Series], parameters: NetworkParameters, tr: float = 0
         return replace(run.content, tr=tr or run.content.tr or (1 / rate if rate else 0))
 
     def layout(run: Acquisition[Series]) -> tuple[str, ...]:
-        require_still(chosen, float(run.columns.get(MOTION, 0)), parameters)
+        require_still(chosen, float(moved.get(run.name, 0)), parameters)
         return tuple(run.content.regions)
 
+    column, about = _displacement(chosen), chosen.about.frame.set_index(RECORDING)
+    is_cut = column and not _is_filtered(chosen, column)
+    moved = {run.name: about[column][name] for name, run in chosen.acquisitions.items() if is_cut}
     layouts = Counter(chosen.each(layout).values())
     lengths = {name: len(run.content.confounds) for name, run in chosen.acquisitions.items()}
-    if len(set(lengths.values())) > 1 and LENGTH not in (about := chosen.about.frame):
-        chosen.about = replace(chosen.about, frame=about.assign(**{LENGTH: about[RECORDING].map(lengths)}))
+    if len(set(lengths.values())) > 1 and LENGTH not in (frame := chosen.about.frame):
+        chosen.about = replace(chosen.about, frame=frame.assign(**{LENGTH: frame[RECORDING].map(lengths)}))
     has_tr = all(series_of(run).tr for run in chosen.acquisitions.values())
     return Plan(chosen, series_of, list(layouts.most_common(1)[0][0]), cleaning_of(parameters, has_tr))
+
+
+def _displacement(chosen: Chosen[Any]) -> str:
+    """Return the column of each run's mean displacement, from its confounds or from a table of people, or ""."""
+    numbers = chosen.about.frame.select_dtypes("number")
+    if any(MOTION in run.columns for run in chosen.acquisitions.values()):
+        return MOTION
+    return next((name for name in numbers if _MEAN_FD.fullmatch(bare(name))), "")
+
+
+def _is_filtered(chosen: Chosen[Any], column: str) -> bool:
+    return any(Condition.parse(each).column.casefold() == column.casefold() for each in chosen.where)
+
+
+def _of_motion(chosen: Chosen[Any]) -> list[str]:
+    """Return why the limit on motion leaves out no run, if it cannot."""
+    if len(chosen.about.frame) < 2:
+        return []
+    if not (column := _displacement(chosen)):
+        return ["No mean displacement is known, so no run is left out for motion"]
+    return [f"The filter on {column} replaces the usual limit on motion"] if _is_filtered(chosen, column) else []
 
 
 def require_still(chosen: Chosen[Any], motion: float, parameters: CleaningParameters) -> None:
@@ -109,6 +138,8 @@ def _doubts(plan: Plan, parameters: NetworkParameters) -> list[str]:
     ]
     if parameters.confounds and plan.cleaning.confounds_of(plan.first).empty:
         doubts.append("No confounds came with the series, so they are taken as denoised")
+    if plan.chosen.noun == NOUNS["regional_series"]:
+        doubts += _of_motion(plan.chosen)
     if _cleanings(plan)[1:]:
         doubts.append("The runs come with different confounds, so they are not cleaned alike")
     if parameters.confounds and parameters.band_pass is None and not plan.cleaning.band:

@@ -92,7 +92,8 @@ def ask_for_name(draft: Draft, item: Item, role: Role) -> None:
             each.thing.column for each in (*item.links, *(link for side in sides for link in side.links))
         }
         columns = sorted(
-            draft.scope.columns, key=lambda each: (each not in hinted, each.is_id, len(each.levels))
+            draft.scope.columns,
+            key=lambda each: (each not in hinted, each.is_id or len(each.levels) < 2, len(each.levels)),
         )
         levels = [Thing("level", value, column) for column in columns for value in column.levels]
         resolve(draft, item, f"{lead} Which rows do you mean?", {label_of(each): [each] for each in levels})

@@ -22,6 +22,7 @@ from nissl.recipes.reading.linking.things import CONDITIONS, SURVIVAL, Thing, fl
 # By how much of the tagger's margin a word that names nothing must lead to have a role. A common word needs more.
 _LEADS = {UNKNOWN: -0.1, "CODE": -0.1, KNOWN: 0.35}
 _ALL_COLUMNS = keys("variables regressors predictors")
+_SPEAKERS = {"me", "us", "we", "you"}
 _NAMELESS = {KNOWN, UNKNOWN, "CODE"}
 
 
@@ -244,6 +245,8 @@ def _must_be_named(draft: Draft, item: Item, is_rare: bool) -> bool:
     sentence, role = draft.sentence, item.role
     if role in (Role.UNIT, Role.BOUNDED) or not (draft.has("where") or draft.has("target")):
         return False
+    if not is_rare and _SPEAKERS & set(item.text.split()):
+        return False  # "Tell me" and "show us" name nothing.
     is_open = any(
         each.text in ("which", "what", "all") for each in sentence.onward(item, -1)[:2]
     ) or item.text in ("which", "what")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Parameters(NetworkParameters):
     tr: Annotated[float, Amount(("tr", "repetition time"), "s")] = Field(
-        0, ge=0, le=10, description="Repetition time in seconds, if the files state none"
+        0, ge=0, le=10, description="Repetition time in seconds (as stated if 0)"
     )
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,17 @@ _OF_PET = re.compile(r"(?<![a-z])(pet|tacs?)(?![a-z])|time.?activity", re.I)
 # PMOD puts the unit of the activity after the name of a column of times.
 _ACTIVITY_UNIT = re.compile(r"\[[^\]]*(bq|ci|suv|g) ?/ ?(cc|ml)[^\]]*\]", re.I)
 _NO_REGION = re.compile(r"weight|frame|blood|plasma|^column\d|^unnamed|std$|volume")
+_OF_BLOOD = re.compile(r"(?<![a-z])(blood|plasma|aif)(?![a-z])", re.I)
+_OF_CONTENT = re.compile(r"(?<![a-z])((recording|desc|seg)-[a-z0-9]+|blood|plasma|aif|tacs?|pet)(?![a-z])", re.I)
 _FEWEST_FRAMES, _MOST_FRAMES, _LONGEST_MINUTES = 8, 150, 300
+
+
+@dataclass(frozen=True)
+class Blood:
+    """A scan's arterial samples. Times are in minutes. `table` has a column for plasma, and maybe others."""
+
+    times: Floats
+    table: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Curves:
     lengths: Floats
     pairs: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The left and right curves that a name without a side stands for."""
+    blood: Blood | None = None
 
     def with_pairs(self) -> pd.DataFrame:
         """Return the activity, and the mean of each pair."""
@@ -62,7 +73,7 @@ def add_pmod(found: Claimed, files: list[Path], root: Path) -> None:
 
 
 def curves_in(tables: Sequence[Located]) -> list[Acquisition[Curves]]:
-    found = []
+    found, sampled = [], {_scan_in(each.path): each for each in tables if _OF_BLOOD.search(_stem(each.path))}
     for table in tables:
         numbers = table.frame.select_dtypes("number")
         times = {
@@ -73,7 +84,10 @@ def curves_in(tables: Sequence[Located]) -> list[Acquisition[Curves]]:
         }
         clock = times.get("start") or times.get("middle")
         is_named = bool(_OF_PET.search(table.path) or _ACTIVITY_UNIT.search(" ".join(times.values())))
-        if not clock or not (is_named or "frame" in bare(clock)) or "blood" in table.path.lower():
+        # kinfitr's tables give each frame's start, length and weight.
+        is_weighted = {"start", "length"} <= times.keys() and "weights" in map(bare, numbers)
+        is_blood = "blood" in table.path.lower() or _OF_BLOOD.search(_stem(table.path))
+        if not clock or not (is_named or is_weighted or "frame" in bare(clock)) or is_blood:
             continue
         # The clock starts again with each scan of a long table.
         scans = [rows for _, rows in table.frame.groupby((numbers[clock].diff() < 0).cumsum())]
@@ -88,6 +102,9 @@ def curves_in(tables: Sequence[Located]) -> list[Acquisition[Curves]]:
         person = next((name for name in fixed if hint_of(name) == Hint.INDIVIDUAL), "")
         for at, rows in enumerate(scans, 1):
             curves, said = _curves(rows, times, regions), rows[fixed].iloc[0].dropna().to_dict()
+            drawn = [] if scans[1:] else list(filter(None, [sampled.get(_scan_in(table.path))]))
+            curves = replace(curves, blood=_blood(drawn[0].frame) if drawn else None)
+            read = [table, *drawn] if curves.blood else [table]
             minutes = curves.middles[-1] + curves.lengths[-1] / 2
             found.append(
                 Acquisition(
@@ -98,11 +115,31 @@ def curves_in(tables: Sequence[Located]) -> list[Acquisition[Curves]]:
                     str(said.pop(person, "")) or subject_in(table.path),
                     {str(name): value for name, value in said.items()},
                     names=[*curves.pairs, *regions],
-                    files=table.files,
-                    tables=table.names,
+                    files=[file for each in read for file in each.files],
+                    tables=[name for each in read for name in each.names],
                 )
             )
     return found
+
+
+def _stem(path: str) -> str:
+    return PurePosixPath(path).stem
+
+
+def _scan_in(path: str) -> tuple[str, ...]:
+    """Return the words of a path that say whose scan it is, which its curves and its blood share."""
+    own = _OF_CONTENT.sub("", str(PurePosixPath(path).with_suffix("")))
+    return tuple(re.findall(r"[^\W_]+", own.casefold()))
+
+
+def _blood(frame: pd.DataFrame) -> Blood | None:
+    numbers = frame.select_dtypes("number")
+    clock = next((name for name in numbers if "time" in bare(name)), "")
+    if not clock or len(numbers) < _FEWEST_FRAMES or numbers.shape[1] < 2:
+        return None
+    rows = numbers.dropna(subset=clock).sort_values(clock)
+    times = rows.pop(clock).to_numpy(float)
+    return Blood(times / (60 if times[-1] > _LONGEST_MINUTES else 1), rows)
 
 
 def _are_frames(times: Floats, may_be_even: bool) -> bool:
