@@ -27,7 +27,7 @@ _LAYOUTS = {
 class Recipe(BaseModel, frozen=True):
     """`asks` are phrases that name this analysis. The router learns from them and from the `examples`.
 
-    `hints`, which a lab's older recipes have, count as more examples.
+    `hints` count as more examples. Unlike `asks`, they name the recipe only on data that it takes.
     A recipe is asked `instead_of` those that would read its data as mere traces or tables.
     `pace` is the seconds that it takes for each gigabyte of files, unless its preview gives a time.
     Any one entry of `data` suffices, and an entry such as "traces+networks" needs both kinds.

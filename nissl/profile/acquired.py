@@ -38,6 +38,7 @@ KINDS = {
     "regional_series": Kind("regional recording", is_series=True),
     "sleep": Kind("sleep recording", is_staged=True),
     "timed_traces": Kind("imaging recording"),
+    "tract_profiles": Kind("profiled scan"),
 }
 """The kinds that a recipe's `data` can name."""
 NOUNS = {name: each.noun for name, each in KINDS.items()}

@@ -17,6 +17,7 @@ from nissl.tables.cells.values import typed
 from nissl.tables.sheets import blocks
 from nissl.tables.sheets.delimited import (
     GZIPPED,
+    QDEC,
     SPACED,
     is_delimited,
     is_gzipped,
@@ -33,6 +34,7 @@ from nissl.tables.table import Meaning, Table
 
 __all__ = [
     "GZIPPED",
+    "QDEC",
     "SPACED",
     "SUFFIXES",
     "WORKBOOKS",

@@ -12,7 +12,7 @@ from nissl.recipes.reading import router
 from nissl.recipes.reading.designs.contrasts import is_predicted
 from nissl.recipes.reading.drafting import choose_nearest, drafted, fields_of, sentence_in
 from nissl.recipes.reading.grammar.stretches import without_stretch
-from nissl.recipes.reading.language.vocabulary import plain
+from nissl.recipes.reading.language.vocabulary import plain, stems
 from nissl.recipes.reading.language.words import cleaned, keys, words_of
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Sentence
 from nissl.recipes.reading.questions import choose
@@ -211,14 +211,14 @@ def _instead_of_table(
     """
     held = {each.kind for each in profile.acquired if each.is_certain}
     rivals = [fitting[name] for name in scores if name in fitting and held & set(fitting[name].data)]
-    named = [each for each in rivals if router.asks_in(text, each)]
+    rivals = [each for each in rivals if each.name != _REGIONAL]
+    hinted = [each for each in rivals if any(stems(hint) <= stems(text) for hint in each.hints)]
+    named = [each for each in rivals if router.asks_in(text, each) or each in hinted]
     likely = [each for each in rivals[:1] if scores[each.name] > router.FAINT]
     if not (named or likely):
         return None
     faults = _faults(text, profile, fitting[TABLE])
-    # Where the acquisitions are the rows of a table, its columns could answer in their place.
-    is_inside = any(profile.tables_read & set(each.tables) for each in profile.acquired)
-    rivals = (named if faults or is_inside else []) + (likely if faults == MAX_WORDS else [])
+    rivals = (named if faults else hinted) + (likely if faults == MAX_WORDS else [])
     return next((each for each in rivals if _faults(text, profile, each) < MAX_WORDS), None)
 
 
@@ -235,7 +235,9 @@ def _is_regional(text: str, profile: Profile, fitting: Mapping[str, Recipe]) -> 
         draft = drafted(text, profile, Request(_REGIONAL, {}), {})
     except InputError:
         return False
-    is_better = len(draft.open) < max(faults, 1) and not draft.ignored
+    if _EVERYWHERE.intersection(plain(text)) and draft.values.get("quantity") and len(measures) < 2:
+        return True
+    is_better = len(draft.open) < max(faults, 1) and (bool(draft.open) or not draft.ignored)
     return is_better and any(map(draft.values.get, ("regions",) if draft.open else ("regions", "quantity")))
 
 

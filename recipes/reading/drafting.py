@@ -12,6 +12,7 @@ from nissl.recipes.catalog import Recipe, layouts_for
 from nissl.recipes.reading import leftovers, router, side_tables
 from nissl.recipes.reading.designs import (
     changes,
+    choices,
     codes,
     design,
     limits,
@@ -159,6 +160,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
     settings.read_bare_amounts(draft)
     settings.read_names(draft, only_cued=False)
     scans.read_mask(draft)
+    choices.ask_about_anatomy(draft)
     for phrase, other in leftovers.other_analyses(draft):
         needs = listed((entry.replace("+", " with ").replace("_", " ") for entry in other.data), "or")
         if other.fits(profile.kinds):

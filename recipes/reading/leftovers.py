@@ -15,6 +15,7 @@ from nissl.recipes.reading.language.vocabulary import plain, stem, stems
 from nissl.recipes.reading.language.words import is_english
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
 from nissl.recipes.reading.linking.tagger import Role
+from nissl.recipes.reading.linking.things import CASES, flag_of
 from nissl.recipes.reading.qualifiers import qualifies
 from nissl.recipes.reading.request import CLASSIFYING, RELATING, TABLE
 from nissl.recipes.reading.scope import kinds_of
@@ -71,6 +72,7 @@ def ask_about_leftovers(draft: Draft) -> None:
                 or _ends_a_list(draft, item)
                 or _is_unread_contrast(draft, item)
                 or qualifies(draft, item)
+                or _is_unread_scale(draft, item)
             )
         ):
             continue
@@ -95,6 +97,14 @@ def ask_about_leftovers(draft: Draft) -> None:
             options |= {
                 f"Keep only {column.shown}: {column.level(each)}": ("where", each) for each in column.levels
             }
+        if not column and draft.has("where") and any(set(each.keys) & CASES for each in said):
+            # "Within the patients" may be those of a column that says yes or no.
+            column = next((each for each in draft.scope.columns if flag_of(each)[0]), None)
+            if column:
+                options[f"Keep only {column.shown}: {column.level(flag_of(column)[0])}"] = (
+                    "where",
+                    flag_of(column)[0],
+                )
         question = f"I could not place {quoted(*said)} in this analysis. Say it another way, or choose."
         match draft.ask(question, options | {IGNORE: ("", "")}):
             case ("where", value) if column:
@@ -154,6 +164,12 @@ def _is_built_in(draft: Draft, item: Item) -> bool:
     else:
         return False
     return noun.symbol == KNOWN and any(phrase in each.casefold() for each in draft.recipe.examples)
+
+
+def _is_unread_scale(draft: Draft, item: Item) -> bool:
+    """Return whether a slope is asked for in percent. It is given in the outcome's own unit."""
+    is_asked = item.text in ("percent", "percentage") and draft.sentence.beside(item, -1).text in ("in", "as")
+    return is_asked and bool(draft.values.get("trend"))
 
 
 def _ends_a_list(draft: Draft, item: Item) -> bool:
@@ -243,5 +259,5 @@ def matters(sentence: Sentence, item: Item) -> bool:
     if item.symbol == "COVARIATE":
         return item.text.startswith(("cov", "block"))
     return item.symbol in ("WITHOUT", "ADJUST", "BOTH") or (
-        item.symbol == "EACH" and item.text == "separately"
+        item.symbol == "EACH" and item.text == "separately" and not before.text.startswith("left and right")
     )

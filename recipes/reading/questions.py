@@ -42,7 +42,7 @@ class Clarification(BaseModel, frozen=True):
         places, found = count(), []
         for each in (self, *self.further):
             shown = each.choices[: len(each.choices) - each.unlisted]
-            rest = f" If it is one of the {each.unlisted} that are not listed, type its name."
+            rest = " If it is not listed, type its name."
             question = each.question + rest if each.unlisted else each.question
             found.append((question, {next(places): choice.label for choice in shown}))
         return found

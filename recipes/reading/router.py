@@ -31,7 +31,8 @@ _KINDS = {
 }
 _KINDS |= {"CHANNEL": "channel", "TASK": "task", "RUN": "task", "FILE": "file", "SESSION": "file"}
 _SHARED_BY, _ASKED_FOR, _BESIDE_RECORDINGS = 4, 0.3, 0.6
-_RECORDED = {"eeg", "meg", "events", "spikes", "expression", "morphologies", *NOUNS} - {"regional_measures"}
+_RECORDED = {"eeg", "meg", "events", "spikes", "expression", "morphologies", *NOUNS}
+_RECORDED -= {"regional_measures", "tract_profiles"}
 _OF_RECORDINGS = stems(VOCABULARY["data"]["recorded"])
 
 

@@ -167,6 +167,21 @@ def pet_curves(folder: Path, seed: int = 0, loss: float = 0.3, noise: float = 0.
     return folder
 
 
+def tract_profiles(folder: Path, seed: int = 0, dip: float = 0.1) -> Path:
+    """Patients' FA is lower by `dip` at nodes 4 to 6 of the left arcuate."""
+    random, nodes, rows = default_rng(seed), np.arange(12), []
+    for name, diagnosis, _ in _people(folder, random, 16).itertuples(index=False):
+        for tract in ("Left Arcuate", "Right Arcuate"):
+            fa = 0.45 + 0.1 * np.sin(nodes / 4) + 0.02 * slow_noise(random, len(nodes), 1)[:, 0]
+            fa[4:7] -= dip if (diagnosis, tract) == ("patient", "Left Arcuate") else 0
+            md = random.normal(0.8, 0.02, len(nodes))
+            rows.append(
+                pd.DataFrame({"subjectID": name, "tractID": tract, "nodeID": nodes, "fa": fa, "md": md})
+            )
+    pd.concat(rows).to_csv(folder / "nodes.csv", index=False)
+    return folder
+
+
 def _one_person(seed: int, band: tuple[float, float] | None) -> float:
     values = slow_noise(default_rng(seed), 200, 10)
     series = Series(pd.DataFrame, confounds=pd.DataFrame(values[:, 2:]), tr=2, has_own_confounds=True)
@@ -251,6 +266,7 @@ PLANTED = {
     "resting_series": resting_series,
     "freesurfer_tables": freesurfer_tables,
     "pet_curves": pet_curves,
+    "tract_profiles": tract_profiles,
     "resting_scans": resting_scans,
 }
 COVERS = {
@@ -258,6 +274,7 @@ COVERS = {
     "freesurfer_tables": "regional_measures",
     "resting_scans": "atlas_connectivity seed_connectivity",
     "pet_curves": "pet_binding",
+    "tract_profiles": "tract_profile",
 }
 NULLS = {
     "resting_connectivity: one person's autocorrelated series": partial(_one_person, band=None),

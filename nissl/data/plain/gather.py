@@ -167,6 +167,8 @@ def _ending(file: Path) -> str:
     >>> _ending(Path("a.b.CSV")), _ending(Path("a.b.csv.gz"))
     ('.csv', '.csv.gz')
     """
+    if file.name.lower().endswith(spreadsheets.QDEC):
+        return ".tab"
     return "".join(file.suffixes[-2:] if file.suffix.lower() == ".gz" else [file.suffix]).lower()
 
 

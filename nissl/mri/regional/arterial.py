@@ -74,7 +74,9 @@ def logan(curves: Curves, activity: Floats, start: float) -> Floats:
     given, late = input_of(curves), curves.middles >= start
     if late.sum() < _FEWEST_LATE_FRAMES:
         raise InputError(f"Logan's plot needs {_FEWEST_LATE_FRAMES} frames after {start:g} min.")
-    supplied = np.interp(curves.middles, given.times, cumulative_trapezoid(given.plasma, given.times, initial=0))
+    supplied = np.interp(
+        curves.middles, given.times, cumulative_trapezoid(given.plasma, given.times, initial=0)
+    )
     from_zero = np.vstack([np.zeros(activity.shape[1]), activity])
     areas = cumulative_trapezoid(from_zero, np.r_[0, curves.middles], axis=0)
     x, y = supplied[late, None] / activity[late], areas[late] / activity[late]
@@ -90,7 +92,9 @@ def compartments(curves: Curves, activity: Floats, tissues: int) -> Floats:
     given, weights = input_of(curves), np.sqrt(curves.lengths)
     decays = np.exp(-_RATES * _STEP)
     responses = [lfilter([_STEP / 2, each * _STEP / 2], [1, -each], given.plasma) for each in decays]
-    *bases, blood = (np.interp(curves.middles, given.times, each) * weights for each in (*responses, given.blood))
+    *bases, blood = (
+        np.interp(curves.middles, given.times, each) * weights for each in (*responses, given.blood)
+    )
 
     def volume(curve: Floats) -> float:
         def fit(rates: tuple[int, ...]) -> tuple[Floats, float]:

@@ -1,6 +1,6 @@
-"""Regional values on a glass brain, and PET's curves."""
+"""Regional values on a glass brain, PET's curves, and profiles along tracts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +20,8 @@ from nissl.figures import caption
 from nissl.figures.groups import plot_dots
 from nissl.figures.style import clipped, colour, legend_below, panels
 from nissl.mri.regional.outcomes import Outcome
-from nissl.phrases import counted
+from nissl.phrases import counted, listed
+from nissl.tables.table import as_label
 
 _FEWEST_PLACED, _MOST_CURVES = 6, 7
 
@@ -149,4 +150,38 @@ def binding_figure(curves: Curves, reference: pd.Series | None, values: pd.DataF
     caption(figure, f"{label} in the {counted(len(regions), 'region')} where it is highest.")
     dashed = "" if reference is None else ", and the dashed one is the reference region's"
     caption(over_time, f"Lines are the first scan's time-activity curves{dashed}.")
+    return figure
+
+
+def profile_figure(
+    frame: pd.DataFrame,
+    places: Mapping[str, tuple[str, float]],
+    units: pd.Series,
+    groups: pd.Series | None,
+    quantity: str,
+    holding: Sequence[str],
+) -> Figure:
+    """Return each group's mean along each tract. `places` has the tract and the node of each column."""
+    tracts = list(dict.fromkeys(tract for tract, _ in places.values()))
+    figure, axes = panels(len(tracts), height=3.6, width=3 + 3.4 * len(tracts))
+    labels = pd.Series("All", frame.index) if groups is None else groups.map(as_label)
+    people = frame[list(places)].groupby([labels, units], observed=True).mean()
+    for panel, tract in zip(axes, tracts, strict=True):
+        nodes = {name: node for name, (own, node) in places.items() if own == tract}
+        along = list(nodes.values())
+        for at, (label, own) in enumerate(people[list(nodes)].groupby(level=0, observed=True)):
+            shown = f"{'' if groups is None else groups.name} {label} (n = {len(own)})".strip()
+            panel.plot(along, own.mean(), color=colour(at), label=shown)
+            panel.fill_between(
+                along, own.mean() - own.sem(), own.mean() + own.sem(), color=colour(at), alpha=0.2, lw=0
+            )
+        marked = [node for name, node in nodes.items() if name in holding]
+        panel.plot(marked, np.full(len(marked), panel.get_ylim()[0]), "s", color="black", ms=3)
+        panel.set(xlabel="Node", ylabel=quantity, title=tract)
+        caption(
+            panel,
+            "Lines are means, and bands their standard errors. Squares mark nodes that hold after correction.",
+        )
+    legend_below(figure, axes[0])
+    caption(figure, f"{quantity} along {listed(tracts)}.")
     return figure

@@ -51,7 +51,10 @@ def _removed(*signals: str) -> tuple[str, ...]:
     return tuple(form.format(each) for form in forms for each in signals)
 
 
-_NUISANCE = ("brain", *_removed("confounds", "nuisance", "wm", "white matter", "csf", "vent", "motion parameters"))
+_NUISANCE = (
+    "brain",
+    *_removed("confounds", "nuisance", "wm", "white matter", "csf", "vent", "motion parameters"),
+)
 _CONFOUNDS = Options(
     {
         True: ("denoising", "denoised", "cleaning", "cleaned", *_NUISANCE),

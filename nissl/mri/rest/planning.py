@@ -89,7 +89,9 @@ def _of_motion(chosen: Chosen[Any]) -> list[str]:
         return []
     if not (column := _displacement(chosen)):
         return ["No mean displacement is known, so no run is left out for motion"]
-    return [f"The filter on {column} replaces the usual limit on motion"] if _is_filtered(chosen, column) else []
+    return (
+        [f"The filter on {column} replaces the usual limit on motion"] if _is_filtered(chosen, column) else []
+    )
 
 
 def require_still(chosen: Chosen[Any], motion: float, parameters: CleaningParameters) -> None:

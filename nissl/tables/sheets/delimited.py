@@ -25,6 +25,8 @@ from nissl.tables.sheets.headers import SAMPLE_ROWS, TableHeader, find_header
 from nissl.tables.sheets.workbooks import Worksheet
 
 SPACED = (".txt", ".tab", ".edges", ".edgelist")
+QDEC = ".table.dat"
+"""How FreeSurfer's tables of people end, which have spaces between their cells."""
 GZIPPED = (".csv.gz", ".tsv.gz", ".txt.gz")
 MOST_UNPACKED_BYTES = 2 * 10**9
 _HEAD = 4_000_000
@@ -62,7 +64,8 @@ def read_delimited(file: Path) -> tuple[TableHeader, pd.DataFrame, Worksheet | N
     head = text[:_HEAD]
     cells = head.partition("\n")[0].split()
     is_matrix = len(cells) > 3 and all("," not in cell and is_number(cell) for cell in cells)
-    separators = "\t;,| " if is_matrix or unpacked_name(file).suffix.lower() in SPACED else "\t;,|"
+    is_spaced = unpacked_name(file).name.lower().endswith((*SPACED, QDEC))
+    separators = "\t;,| " if is_matrix or is_spaced else "\t;,|"
     try:
         separator = max(separators, key=lambda each: _regularity(head, each))
         sample = list(islice(_rows(head, separator), SAMPLE_ROWS))

@@ -1,11 +1,13 @@
 """Asks what a phrase names, with the likeliest columns and levels first."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from rapidfuzz import fuzz
 
 from nissl.recipes.reading.designs.casting import OF_LEVELS
 from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
+from nissl.recipes.reading.grammar.scans import ANATOMY, QUALIFYING
 from nissl.recipes.reading.language.vocabulary import plain
 from nissl.recipes.reading.language.words import keys, synonyms
 from nissl.recipes.reading.linking.linker import Link
@@ -99,13 +101,37 @@ def ask_for_name(draft: Draft, item: Item, role: Role) -> None:
         resolve(draft, item, f"{lead} Which rows do you mean?", {label_of(each): [each] for each in levels})
 
 
+def ask_about_anatomy(draft: Draft) -> None:
+    """Take an unread part of the brain as the region with its initials, or ask. All regions would be another question."""
+    if not ({"regional_curves", "regional_series"} & set(draft.recipe.data)) or draft.values.get("networks"):
+        return
+    for match in draft.sentence.find("(?:in|of|for|AND) (?P<place>(?:w|W){1,3})"):
+        said = list(takewhile(lambda each: set(each.keys) <= ANATOMY | QUALIFYING, match["place"]))
+        if not any(set(each.keys) & ANATOMY for each in said):
+            continue
+        initials, item = "".join(each.text[0] for each in said), said[-1]
+        draft.sentence.absorb(item, said)
+        if fitting := [
+            each for each in draft.scope.names("trace") if said[1:] and each.casefold() == initials
+        ]:
+            item.is_used = True
+            _add_region(draft, fitting[0])
+            draft.taken.append(f"{quoted(item)} as {fitting[0]}")
+        else:
+            _ask_for_region(draft, item)
+
+
+def _add_region(draft: Draft, region: str) -> None:
+    earlier = draft.values.get("regions", [])
+    draft.values["regions"] = [*(earlier if earlier != draft.before.get("regions") else []), region]
+
+
 def _ask_for_region(draft: Draft, item: Item) -> None:
     """Ask about the outcome of a recipe that measures regions. It is a region or a tracer, and never a column."""
     item.is_used, item.role = True, Role.NONE
     options = {each: each for each in draft.scope.names("trace")[:50]} | {IGNORE: ""}
     if region := draft.ask(f"I find no region like {quoted(item)} in this data. Which do you mean?", options):
-        earlier = draft.values.get("regions", [])
-        draft.values["regions"] = [*(earlier if earlier != draft.before.get("regions") else []), region]
+        _add_region(draft, region)
     else:
         draft.ignored.append(item.typed)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from nissl.recipes.reading.designs.choices import label_of
+from nissl.recipes.reading.designs.choices import label_of, resolve
 from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import Item, Match, Sentence
 from nissl.recipes.reading.linking.tagger import Role
-from nissl.recipes.reading.linking.things import Thing
+from nissl.recipes.reading.linking.things import CONTROLS, Thing, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GLOSSED = "(?P<noun>(?:w|W|ROWS){1,3}) , (?P<n>NUM) ,"
@@ -29,6 +30,29 @@ def stated_values(draft: Draft) -> Iterator[Match]:
 def read_codes(draft: Draft) -> None:
     _read_both_sides(draft)
     _read_other_side(draft)
+    _read_controls(draft)
+
+
+def _read_controls(draft: Draft) -> None:
+    """Read "controls" as a code of the column that the other side names, where no value is called so."""
+    for match in draft.sentence.find("(?:LEVEL|ROWS) ,? VS (?:w|W|LEVEL)"):
+        first, other = match.items[0], match.items[-1]
+        is_named = other.symbol == "LEVEL" and not (other.column.is_id or other.column.name == "recording")
+        if is_named or not (other.keys and set(other.keys) <= CONTROLS and draft.has("groups")):
+            continue
+        flags = [
+            each for each in draft.scope.columns if all(flag_of(each)) and keys(each.name) == set(first.keys)
+        ]
+        if flags:
+            for item, value in zip((first, other), flag_of(flags[0]), strict=True):
+                item.become(Thing("level", value, flags[0]))
+        elif first.symbol == "LEVEL" and other.symbol == "w" and len(first.column.levels) > 2:
+            levels = [
+                Thing("level", each, first.column) for each in first.column.levels if each not in first.values
+            ]
+            resolve(
+                draft, other, f"Which rows are {quoted(other)}?", {label_of(each): [each] for each in levels}
+            )
 
 
 def _read_both_sides(draft: Draft) -> None:

@@ -7,7 +7,7 @@ from nissl.recipes.reading.designs.survival import has_sure_event, is_of_surviva
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import UNKNOWN, use
-from nissl.recipes.reading.linking.things import flag_of
+from nissl.recipes.reading.linking.things import CASES, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GROUPS = ("group", "arm", "cohort", "condit")
@@ -85,7 +85,12 @@ def ask_for_slots(draft: Draft) -> None:
         is_of_one = (
             values.get("sides", "found") in ("found", "together") and not values.get("regions", [])[1:]
         )
-        if analysis == "compare" and is_of_one and sentence.free("VS", "between") and compares(sentence):
+        is_opposed = sentence.free("VS", "between") and compares(sentence)
+        is_of_cases = any(set(each.keys) & CASES for each in sentence.free("ROWS")) and sentence.find(
+            "in ROWS"
+        )
+        is_graded = any(each.plain == "MORE" for each in sentence.items)
+        if analysis == "compare" and is_of_one and (is_opposed or (is_of_cases and is_graded)):
             ask_for_target(draft)
     if (
         analysis in ("compare", "equivalence", "power")

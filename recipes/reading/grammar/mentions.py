@@ -32,8 +32,9 @@ def settle_kinds(sentence: Sentence, earlier: Iterable[str] = ()) -> None:
     _read_parentheses(sentence)
     for match in sentence.find("FILE (?:w|W)"):
         sentence.absorb(match.items[0], [each for each in match.items[1:] if each.keys[0] in OF_FILES])
-    for match in sentence.find("(?:REGRESS|FACTOR|RELATE) (?:COL|AND|,)+ out"):
-        # "Regress age out" is "regress out age".
+    # "Regress age out" is "regress out age". So is "covary age", which has an object and no "with".
+    ordered = [each for each in sentence.find("RELATE (?:for|out)? COL") if each.items[0].text == "covary"]
+    for match in [*sentence.find("(?:REGRESS|FACTOR|RELATE) (?:COL|AND|,)+ out"), *ordered]:
         verb = match.items[0]
         verb.symbol, verb.plain, verb.words = "ADJUST", "ADJUST", [replace(verb.words[0], cue="ADJUST")]
     for match in sentence.find("(?P<name>COL) (?:at|of|AFTER ONSET of) (?P<rest>COL)"):

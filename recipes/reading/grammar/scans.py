@@ -10,7 +10,7 @@ from nissl.recipes.reading.language.vocabulary import VOCABULARY
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 
-_ANATOMY, _QUALIFYING, _BASELINES, _PREFERRING, _OF_A_REGION = (
+ANATOMY, QUALIFYING, _BASELINES, _PREFERRING, _OF_A_REGION = (
     keys(VOCABULARY["scans"][name])
     for name in ("anatomy", "qualifying", "baselines", "preferring", "of_a_region")
 )
@@ -118,16 +118,14 @@ def read_place(draft: Draft) -> None:
         is_area = (
             item.symbol == "LEVEL" and sentence.beside(item, 1).text == "area"
         )  # The fusiform face area.
-        return not item.is_used and (
-            is_area or (bool(item.keys) and set(item.keys) <= _ANATOMY | _QUALIFYING)
-        )
+        return not item.is_used and (is_area or (bool(item.keys) and set(item.keys) <= ANATOMY | QUALIFYING))
 
     found = []
     for item in sentence.items:
         if is_part(item) and not is_part(sentence.beside(item, -1)):
             said = [item, *takewhile(is_part, sentence.onward(item, 1))]
             found += (
-                [said] if any(set(each.keys) & _ANATOMY and each.symbol != "LEVEL" for each in said) else []
+                [said] if any(set(each.keys) & ANATOMY and each.symbol != "LEVEL" for each in said) else []
             )
     names = list(dict.fromkeys(" ".join(each.typed for each in said) for said in found))
     use(each for said in found for each in said)

@@ -1,5 +1,6 @@
 """Slots that a recipe describes by its marks: options, amounts, and names of things in the data."""
 
+import re
 from collections.abc import Iterator
 from typing import get_origin
 
@@ -11,7 +12,7 @@ from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
 from nissl.recipes.reading.language.words import keys, name_words
 from nissl.recipes.reading.linking.likeness import SURE, likeness
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, listing, symbol_of, use
-from nissl.recipes.reading.linking.things import FILES, LISTED
+from nissl.recipes.reading.linking.things import CASES, FILES, LISTED
 from nissl.recipes.reading.scope import DataColumn
 from nissl.roles import Amount, Names, Options
 
@@ -28,7 +29,7 @@ def read_options(draft: Draft) -> None:
     sentence, said = draft.sentence, dict[str, list[str | bool]]()
     for item in sentence.free("OPTION"):
         words = negation(sentence, item)
-        for option in item.things("option"):
+        for option in [] if _only_describes(draft, item) else item.things("option"):
             if not words:
                 said.setdefault(option.name, []).append(option.value)
             elif isinstance(option.value, bool):
@@ -73,6 +74,14 @@ def read_options(draft: Draft) -> None:
         # Of several factors, the values show which are within.
         draft.values.pop("pairing", None)
     _read_models_and_units(draft)
+
+
+def _only_describes(draft: Draft, item: Item) -> bool:
+    """Return whether an option's words say what the data are: "test-retest data", or "left TLE patients"."""
+    noun, name = draft.sentence.beside(item, 1), item.things("option")[0].name
+    if name == "sides":
+        return noun.symbol == "ROWS" and bool(set(noun.keys) & CASES)
+    return name == "analysis" and noun.text in ("data", "dataset", "study") and draft.sentence.has("VS")
 
 
 def _read_models_and_units(draft: Draft) -> None:
@@ -231,6 +240,23 @@ def cued(draft: Draft, cues: tuple[str, ...]) -> Iterator[list[Item]]:
                     yield items[start:stop]
 
 
+def _rest_of_range(draft: Draft, item: Item) -> list[str]:
+    """Return the other names of such as "ROI1-3", if the data has them all."""
+    last, first = (
+        draft.sentence.beside(item, 1),
+        re.fullmatch(r"(.*\D)(\d+)", item.values[0] if item.values else ""),
+    )
+    if not first or last.symbol != "NUM" or last.is_used or last.words[0].start - item.words[-1].end > 1:
+        return []
+    held = draft.scope.names("trace")
+    numbers = range(int(first[2]) + 1, int(abs(last.number)) + 1)[: len(held)]
+    names = [f"{first[1]}{each}" for each in numbers]
+    if not (names and set(names) <= set(held)):
+        return []
+    use([last])
+    return names
+
+
 def read_names(draft: Draft, only_cued: bool) -> None:
     """Give named things to the parameters that are marked for them: first those after a cue, later the rest."""
     sentence = draft.sentence
@@ -273,6 +299,11 @@ def read_names(draft: Draft, only_cued: bool) -> None:
             value for each in items if is_left_out(sentence, each) for value in _names(draft, each, mark)
         ]
         found = [[value for value in _names(draft, each, mark) if value not in unwanted] for each in items]
+        if is_list and mark.kind == "trace":
+            found = [
+                [*own, *_rest_of_range(draft, item)] if own else own
+                for item, own in zip(items, found, strict=True)
+            ]
         if is_list:
             every = [] if mark.kind == "gene" else draft.scope.names(mark.kind)
             draft.set_items(

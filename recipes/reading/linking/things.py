@@ -22,6 +22,7 @@ FILES = ("table", "traces", "network", "expression", "array")
 LISTED = ("gene", "trace", "node")
 _DATA = VOCABULARY["data"]
 CONDITIONS = keys(_DATA["conditions"])
+CASES = keys(VOCABULARY["data"]["cases"])
 SURVIVAL = keys(VOCABULARY["methods"]["survival"])
 TRANSFORMS = phrases(VOCABULARY["methods"]["transforms"])
 SCORES = phrases(", ".join(VOCABULARY["options"]["metric"][each] for each in ("auroc", "macro_f1")))

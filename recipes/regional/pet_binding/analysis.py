@@ -28,7 +28,15 @@ _MODEL = Options(
             f"{count}tcm": tuple(
                 f"{lead} {rest}"
                 for lead in (count, word)
-                for rest in ("tcm", "tc", "tissue", "tissue model", "tissue compartment", "tissue compartment model", "tissue compartmental model")
+                for rest in (
+                    "tcm",
+                    "tc",
+                    "tissue",
+                    "tissue model",
+                    "tissue compartment",
+                    "tissue compartment model",
+                    "tissue compartmental model",
+                )
             )
             for count, word in ((1, "one"), (2, "two"))
         },
@@ -57,6 +65,8 @@ _ARTERIAL = Options(
 _REFERENCE = (
     "reference",
     "reference region",
+    "ref",
+    "ref region",
     "relative to",
     "against",
     "normalised to",
@@ -129,12 +139,16 @@ def _with_model(parameters: Parameters) -> Parameters:
     if model == "found":
         model = "2tcm" if is_arterial else "srtm"
     if is_arterial and model in ("srtm", "suvr"):
-        raise InputError(f"{model.upper()} gives no VT. Ask for VT by the two-tissue model or by Logan's plot.")
+        raise InputError(
+            f"{model.upper()} gives no VT. Ask for VT by the two-tissue model or by Logan's plot."
+        )
     if is_arterial is False and model.endswith("tcm"):
         raise InputError("From a compartment model I give only VT. For BPnd, ask for SRTM or Logan's plot.")
     is_arterial = bool(is_arterial) or model.endswith("tcm")
     reference = "" if is_arterial else parameters.reference_region
-    return parameters.model_copy(update={"kinetics": model, "arterial": is_arterial, "reference_region": reference})
+    return parameters.model_copy(
+        update={"kinetics": model, "arterial": is_arterial, "reference_region": reference}
+    )
 
 
 def _label(parameters: Parameters) -> str:
@@ -276,7 +290,9 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     results: list[Result] = []
     statement = analyse(measured, asked, results.extend) if asked.asks_for_design else None
     first = next(iter(chosen.acquisitions.values())).content
-    nissl.save_figure(binding_figure(first, first.with_pairs().get(own.reference_region), values, label), "binding")
+    nissl.save_figure(
+        binding_figure(first, first.with_pairs().get(own.reference_region), values, label), "binding"
+    )
     if own.displacement:
         if own.arterial:
             nissl.caveat("A fall in VT understates the occupancy, since VT includes what is not bound.")

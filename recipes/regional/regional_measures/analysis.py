@@ -68,7 +68,16 @@ _PART = Options(
         "whole": ("mean", "average", "overall", "global", "total"),
         "cortical": ("cortical regions", "cortical volumes"),
         "subcortical": ("subcortical",),
-        "all": ("each region", "all regions", "which regions", "every region", "by region", "any region", "anywhere", "everywhere"),
+        "all": (
+            "each region",
+            "all regions",
+            "which regions",
+            "every region",
+            "by region",
+            "any region",
+            "anywhere",
+            "everywhere",
+        ),
     }
 )
 _PARCELLATION = Options({"a2009s": ("destrieux", "a2009s"), "DKTatlas": ("dkt",), "wmparc": ("wmparc",)})

@@ -21,6 +21,8 @@ _DERIVED = re.compile(
     r"atlas|label|mask|seg|parc|pve|prob|template|warp|map(?![a-z])"
     r"|(?<![a-z])(t2w?|flair|pdw?|ct|fa|md|gm|wm|csf)(?![a-z0-9])"
 )
+# SPM and CAT12 put such as smwp1 before the name of the scan that a map of grey matter came from.
+_OF_TISSUE = re.compile(r"^(s\d*)?m?0?w?r?[pc][0-3](?=[A-Za-z]{3})|(?<![A-Za-z])(s\d*)?m0?wr?[pc][1-3]")
 _PROCESSED = re.compile(r"(?i)derivatives/|_desc-|[_.](brain|bet|restore|biascorr|n4|defaced|eddy)[^/]*$")
 _SUBJECT = re.compile(r"(?i)(?<![a-z0-9])(sub-[a-z0-9]+|(sub|subj|subject|participant)[-_ ]?\d+)")
 _SMALLEST_BRAIN_MM, _COARSEST_T1_MM = 110, 2.1
@@ -86,6 +88,8 @@ def _acquisitions(image: Path, root: Path, beside: dict[Path, list[Path]]) -> li
     is_bids = stem.startswith("sub-") and any(part in ("anat", "dwi", "pet") for part in image.parts[-2:-1])
     kind = _BY_BIDS_SUFFIX.get(stem.rpartition("_")[2], "")
     if (not kind and (is_bids or _DERIVED.search(stem.lower()))) or "_part-phase" in stem:
+        return []
+    if _OF_TISSUE.search(stem):
         return []
     # Volumes are measured in a person's own space. A template is nobody's.
     if stem.startswith("tpl-") or (kind in ("", "anatomy") and re.search("(?i)mni|icbm", stem)):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nissl.data.acquired.acquisition import Acquisition, Claimed
-from nissl.data.acquired.readers.regional import curves, freesurfer, measures, series
+from nissl.data.acquired.readers.regional import curves, freesurfer, measures, series, tracts
 from nissl.data.acquired.readers.regional.located import tables_of, unread
 from nissl.data.dataset import Dataset
 
@@ -22,6 +22,6 @@ def claim(files: list[Path], root: Path) -> Claimed:
 
 def recognise(data: Dataset) -> list[Acquisition[Any]]:
     tables = tables_of(data)
-    found: list[Acquisition[Any]] = [*curves.curves_in(tables)]
+    found: list[Acquisition[Any]] = [*curves.curves_in(tables), *tracts.profiles_in(tables)]
     found += series.with_lengths(series.series_in(data, unread(tables, found)))
     return [*found, *measures.people_in(unread(tables, found))]

@@ -28,7 +28,9 @@ _OF_PET = re.compile(r"(?<![a-z])(pet|tacs?)(?![a-z])|time.?activity", re.I)
 _ACTIVITY_UNIT = re.compile(r"\[[^\]]*(bq|ci|suv|g) ?/ ?(cc|ml)[^\]]*\]", re.I)
 _NO_REGION = re.compile(r"weight|frame|blood|plasma|^column\d|^unnamed|std$|volume")
 _OF_BLOOD = re.compile(r"(?<![a-z])(blood|plasma|aif)(?![a-z])", re.I)
-_OF_CONTENT = re.compile(r"(?<![a-z])((recording|desc|seg)-[a-z0-9]+|blood|plasma|aif|tacs?|pet)(?![a-z])", re.I)
+_OF_CONTENT = re.compile(
+    r"(?<![a-z])((recording|desc|seg)-[a-z0-9]+|blood|plasma|aif|tacs?|pet)(?![a-z])", re.I
+)
 _FEWEST_FRAMES, _MOST_FRAMES, _LONGEST_MINUTES = 8, 150, 300
 
 

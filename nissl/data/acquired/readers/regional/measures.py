@@ -177,10 +177,10 @@ def _regions(table: Located) -> dict[str, Key]:
     frame = table.frame
     numbers = [str(name) for name in frame.select_dtypes("number")]
     spelled = _spelled_out(numbers)
-    if sum(bool(sided(name)[1]) for name in spelled.values()) < _FEWEST_SIDED:
-        return {}
-    corner = str(frame.columns[0])
+    corner = str(frame.columns[0]) if numbers else ""
     is_freesurfer = bool(re.match(r"Measure:|[lr]h\.", corner))
+    if sum(bool(sided(name)[1]) for name in spelled.values()) < (2 if is_freesurfer else _FEWEST_SIDED):
+        return {}
     titles = [corner, PurePosixPath(table.path).name] if is_freesurfer else [table.path]
     usual = next(filter(None, (_quantity_in(each)[0] for each in titles)), "")
     keys, is_labelled = {}, {}
