@@ -57,6 +57,8 @@ def wording_of(items: Sequence[Item]) -> str:
     def word(item: Item) -> str:
         if item.symbol in ("COL", "LEVEL") and item.column.is_sleep_stage:
             return "sleep stage" if item.symbol == "COL" else "somestage"
+        if item.symbol == "ADJUST" and item.text == "covary":
+            return "controlling for"
         if item.symbol == "COL" and not item.column.is_id:
             return "somefactor" if item.column.is_grouping else "somemeasure"
         return f"some{_KINDS[item.symbol]}" if item.symbol in _KINDS else item.text

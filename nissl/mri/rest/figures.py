@@ -1,8 +1,6 @@
 """Connectivity matrices, with a pair's series or the strongest edges beside them."""
 
-import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -71,7 +69,8 @@ def _plot_matrix(figure: Figure, axes: Axes, matrix: pd.DataFrame, label: str, r
         axes.set(xlabel="Region", ylabel="Region")
         return
     # An atlas's name, as in 7Networks_LH_Vis_1, would leave no room for what tells the regions apart.
-    shared = re.sub(r"[^\W_]*$", "", commonprefix(list(matrix.index)))
+    shared = matrix.index[0].partition("_")[0] + "_"
+    shared = shared if all(each.startswith(shared) for each in matrix.index) else ""
     names = [clipped(each.removeprefix(shared), 22) for each in matrix.index]
     axes.set_xticks(range(len(names)), names, rotation=90, fontsize=7)
     axes.set_yticks(range(len(names)), names, fontsize=7)

@@ -102,7 +102,7 @@ def ask_for_name(draft: Draft, item: Item, role: Role) -> None:
 
 
 def ask_about_anatomy(draft: Draft) -> None:
-    """Take an unread part of the brain as the region with its initials, or ask. All regions would be another question."""
+    """Take an unread part of the brain as the region with its initials, or ask which it is."""
     if not ({"regional_curves", "regional_series"} & set(draft.recipe.data)) or draft.values.get("networks"):
         return
     for match in draft.sentence.find("(?:in|of|for|AND) (?P<place>(?:w|W){1,3})"):

@@ -44,7 +44,8 @@ def _scans_in(table: Located) -> list[Acquisition[pd.DataFrame]]:
     others = [name for name in hints if name != person and name not in measures.values()]
     fixed = [name for name in others if all(each[name].nunique() <= 1 for each in scans)]
     tracts = list(map(str, frame[tract].dropna().unique()))
-    summary = f"{listed(sorted(measures))} at {counted(frame[node].nunique(), 'node')} of {counted(len(tracts), 'tract')}"
+    nodes = counted(frame[node].nunique(), "node")
+    summary = f"{listed(sorted(measures))} at {nodes} of {counted(len(tracts), 'tract')}"
     found_scans = []
     for rows in scans:
         first = rows.iloc[0]
