@@ -162,7 +162,7 @@ def _choices(case: Case, error: InputError) -> Iterator[Values]:
             each.pins
             for each in asked.choices
             if len(asked.choices) < _SHORT_MENU
-            or each is asked.choices[-1]
+            or each is asked.choices[-1 - asked.unlisted]
             or each.label.rpartition(": ")[2].casefold() in said
         ]
         for asked in (error.clarification, *error.clarification.further)

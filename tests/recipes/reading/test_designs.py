@@ -156,16 +156,14 @@ def test_a_name_that_the_data_lacks_stops_the_run_with_a_way_on(maze, question):
     assert len(raised.value.clarification.choices) > 1
 
 
-def test_all_that_is_open_is_asked_at_once_and_one_answer_to_each_gives_the_plan(maze):
-    question = "compare grooming by genotype, adjusting for handedness"
-    with pytest.raises(Unclear) as raised:
-        read(question, maze)
-    asked = raised.value.clarification
-    pins = {
-        name: value
-        for at in asked.picks("latency, age")
-        for name, value in asked.all_choices[at].pins.items()
-    }
+def test_long_menus_come_one_at_a_time_and_one_answer_to_each_gives_the_plan(maze):
+    question, pins = "compare grooming by genotype, adjusting for handedness", {}
+    for reply in ("latency", "age"):
+        with pytest.raises(Unclear) as raised:
+            read(question, maze, pinned=pins)
+        asked = raised.value.clarification
+        assert asked.listed <= 8
+        pins |= asked.all_choices[asked.match(reply)].pins
     assert said(read(question, maze, pinned=pins).requests) == [BY_GENOTYPE | {"covariates": ["age"]}]
 
 
