@@ -148,8 +148,8 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
         if len(named := [each for each in relating if router.asks_in(text, each)]) == 1:
             return named[0]
         return choose("From what is it predicted?", {each.aim: each for each in relating}, pinned)
-    if is_table and (own := _instead_of_table(text, profile, fitting, scores)):
-        return own
+    if is_table and (rival := _instead_of_table(text, profile, fitting, scores)):
+        return rival
     if is_table and _is_regional(text, profile, fitting):
         return fitting[_REGIONAL]
     names_measure = "somemeasure" in router.wording_of(sentence.items)
