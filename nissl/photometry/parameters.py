@@ -27,7 +27,9 @@ _FITS = Options(
 _MEASURES = Options(
     {
         "response": ("mean response", "average response"),
-        "peak": ("peak", "peak response", "peak amplitude", "maximum"),
+        "peak": ("peak", "peak response", "peak amplitude"),
+        "maximum": ("maximum", "highest value", "positive peak"),
+        "trough": ("trough", "minimum", "nadir", "lowest value", "most negative value", "negative peak"),
         "area": ("auc", "area under the curve", "area under curve"),
         "responsive": (
             "share of responsive",
@@ -55,7 +57,7 @@ class FibreParameters(MeasureParameters, TraceChoice):
 
 class ResponseParameters(FibreParameters):
     measures: Annotated[list[str], _MEASURES] = Field(
-        [], description="response (if empty), peak, area or responsive"
+        [], description="response (if empty), peak, maximum, trough, area or responsive"
     )
     over_trials: Annotated[bool, Options({True: ("habituate", "habituates", "habituation")})] = Field(
         False, description="Test the change from trial to trial"

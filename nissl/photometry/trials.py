@@ -28,7 +28,8 @@ from nissl.study.variables import Variable
 
 ALL_CELLS, ALL_TRIALS = "mean of the cells", "all"
 _MOST_LAGS, _MOST_NAMED, _MOST_SETS = 250, 8, 8
-_LABELS = {"response": "response", "peak": "peak", "area": "area under the curve"}
+EXTREMES = ("peak", "maximum", "trough")
+_LABELS = {"response": "response", **{each: each for each in EXTREMES}, "area": "area under the curve"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Cut:
 class Trials:
     recordings: Recordings
     parameters: ResponseParameters
+    dips: list[str] = field(default_factory=list)
+    """The traces whose peak is their lowest value, once they are cut."""
 
     @classmethod
     def of(cls, data: Dataset, parameters: ResponseParameters) -> "Trials":
@@ -130,6 +133,63 @@ class Trials:
             return ["signal"]
         is_pooled = self.recordings.sources and not 0 < len(self.parameters.signals) <= _MOST_NAMED
         return [ALL_CELLS] if is_pooled else self.recordings.names(acquisition)
+
+    def cuts(self) -> dict[str, Cut]:
+        """Cut every recording. A peak lies on the side to which the mean of all trials goes furthest.
+
+        One side holds for all groups and kinds of event, since noise alone would set opposite sides apart.
+        """
+        cuts = self.recordings.chosen.each(self.cut)
+        if "peak" not in self.parameters.measures:
+            return cuts
+        is_single = all(len(each.names) == 1 for each in cuts.values())
+        for trace in [""] if is_single else dict.fromkeys(one for each in cuts.values() for one in each.names):
+            own = {name: each for name, each in cuts.items() if not trace or trace in each.names}
+            lags, curves = stacked(own, trace)
+            mean = np.nanmean(curves[:, (lags >= self.window.start) & (lags < self.window.stop)], axis=0)
+            places = [(each, each.names.index(trace) if trace else 0) for each in own.values()]
+            responses = np.concatenate([cut.values["response"][:, at] for cut, at in places])
+            is_dip = bool(self.window.baseline) and (
+                -mean.min() > mean.max() if len(mean) else np.nanmean(responses) < 0
+            )
+            if is_dip:
+                self.dips.append(trace)
+                for cut, at in places:
+                    cut.values["peak"][:, at] = cut.values["trough"][:, at]
+            if self.window.baseline:
+                self._check_side(own, -responses if is_dip else responses)
+        return cuts
+
+    def _check_side(self, cuts: dict[str, Cut], responses: Floats) -> None:
+        """Add a caveat if a recording or a kind of trial clearly goes to the side opposite the peak."""
+        rows = pd.concat([each.rows.assign(**{RECORDING: name}) for name, each in cuts.items()])
+        compared = {RECORDING, "event", *map(str.casefold, self.parameters.design_columns)}
+        for column in (each for each in rows if each.casefold() in compared):
+            groups = pd.Series(responses).groupby(rows[column].to_numpy())
+            t = groups.mean() / groups.sem()
+            if len(opposite := t.index[(t < -4) & (groups.count() > FEWEST_TRIALS)]):
+                output.caveat(
+                    f"In {listed(map(str, opposite), most=3)} the signal goes the other way, which this peak misses. "
+                    "The mean response holds both directions."
+                )
+                return
+
+    @property
+    def definition(self) -> str:
+        """What is measured in each trial, such as "the trough is the lowest value of 0 to 1 s after the event"."""
+        whose = f" of {listed(self.dips)}" if any(self.dips) else ""
+        peak = f"the highest value (the lowest{whose}, which dips)" if whose else "the highest value"
+        said = {
+            "peak": "the lowest value, since the signal dips," if self.dips == [""] else peak,
+            "maximum": "the highest value",
+            "trough": "the lowest value",
+            "area": "the integral",
+        }
+        parts = [
+            f"the {each} is {said[each]}" if each in said else "the response is the mean"
+            for each in self.parameters.measures or ["response"]
+        ]
+        return f"{listed(dict.fromkeys(parts))} of {self.window}"
 
     def cut(self, acquisition: Acquisition[Recorded]) -> Cut:
         rows, content, window = self.rows(acquisition), acquisition.content, self.window
@@ -220,7 +280,7 @@ class Trials:
         chosen, measures = self.recordings.chosen, self.parameters.measures or ["response"]
         if unknown := [each for each in measures if each not in (*_LABELS, "responsive")]:
             raise InputError(
-                f"There is no measure {listed(unknown)}, only response, peak, area and responsive."
+                f"There is no measure {listed(unknown)}, only {', '.join(_LABELS)} and responsive."
             )
         if self.parameters.over_trials and (self.is_stored or "responsive" in measures):
             raise InputError(
@@ -316,7 +376,9 @@ def _measured(
     if window.baseline:
         curves = curves - curves[:, before].mean(axis=1, keepdims=True)
     mean, length = curves[:, during].mean(axis=1), window.stop - window.start
-    values = {"response": mean, "peak": curves[:, during].max(axis=1), "area": mean * length}
+    highest, lowest = curves[:, during].max(axis=1), curves[:, during].min(axis=1)
+    values = {"response": mean, "area": mean * length}
+    values |= {"peak": highest.copy(), "maximum": highest, "trough": lowest}
     return Cut(rows, names, lags, curves, values, unit)
 
 

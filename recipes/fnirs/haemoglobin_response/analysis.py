@@ -236,6 +236,9 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         pair = list(groups.values()) if compares and len(groups) == 2 and is_paired else []
         channels = _over_people(question, runs, pair)
         of = f"difference, {' minus '.join(groups)}" if pair else "overall response"
+    if parameters.channels and not (parameters.by_channel or question.is_own_test):
+        over = f"This is the mean over {listed(parameters.channels, most=12)}."
+        statement = statement.model_copy(update={"text": f"{statement.text} {over}"})
     strongest = _warn_of_opposites(question, channels, of)
     _warn(question, runs)
     nissl.save_table(channels.reset_index(), "channels")

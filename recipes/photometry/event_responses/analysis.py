@@ -28,6 +28,8 @@ class Parameters(ResponseParameters):
 
 def _asked(trials: "Trials") -> ResponseParameters | None:
     """Return what the statistics are asked, or None if each recording is tested by itself against its baseline."""
+    from nissl.photometry.trials import EXTREMES
+
     chosen, asked = trials.recordings.chosen, trials.parameters
     asked = chosen.asked(asked).model_copy(update={"measures": []})
     if (
@@ -50,7 +52,7 @@ def _asked(trials: "Trials") -> ResponseParameters | None:
     if not trials.is_stored and is_few:
         trials.parameters = trials.parameters.model_copy(update={"measures": []})
         return None
-    if {"peak", "responsive"} & set(trials.parameters.measures):
+    if {*EXTREMES, "responsive"} & set(trials.parameters.measures):
         # The highest of noisy samples is above zero with no response too.
         return asked.model_copy(update={"analysis": "describe", "against": None})
     return asked.model_copy(update={"analysis": "compare", "against": 0})
@@ -74,7 +76,9 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
             measured = as_slopes(measured, asked.design_columns)
     window = trials.window
     details = ["The trials are used as stored" if trials.is_stored else trials.recordings.how()]
-    details.append(f"{sizes(rows, trials.kinds)}; the response is the mean of {window}")
+    details.append(f"{sizes(rows, trials.kinds)}; {trials.definition}")
+    if "peak" in trials.parameters.measures and window.baseline:
+        details.append("Where the mean of all trials dips, the peak is the lowest value")
     if window.unit != "s":
         details.append(
             "The trials have no clock, so no baseline is subtracted. "
@@ -110,14 +114,14 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     trials = Trials.of(data, parameters)
     chosen, window, kinds = trials.recordings.chosen, trials.window, trials.kinds
-    cuts = chosen.each(trials.cut)
+    cuts = trials.cuts()
     asked = _asked(trials)
     chosen.report(with_exclusions=not asked)
     counts = sizes({name: each.rows for name, each in cuts.items()}, kinds)
     pooled = (
         " Cells were averaged in each trial." if asked and next(iter(cuts.values())).cells is not None else ""
     )
-    nissl.method("measure", f"In each of {counts}, the response was the mean of {window}.{pooled}")
+    nissl.method("measure", f"In each of {counts}, {trials.definition.replace(' is ', ' was ')}.{pooled}")
     tests = pd.concat([each.tests.assign(recording=name) for name, each in cuts.items()], ignore_index=True)
     if len(tests):
         nissl.save_table(
@@ -131,8 +135,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             return _change_within(trials, cuts)
         measured = as_slopes(measured, asked.design_columns)
     if not asked:
-        return _within(trials, cuts, tests)
+        return _within(trials, cuts, tests, parameters.measures)
     more: list[str] = []
+    if parameters.z_scored and set(asked.design_columns) & set(chosen.about.frame):
+        nissl.caveat(
+            "Each recording is scaled by its own standard deviation, which any large response raises. "
+            "So z-scores can differ where ΔF/F does not."
+        )
 
     def present(results: "Sequence[Result]") -> "Figure | None":
         if not trials.is_stored:
@@ -151,7 +160,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     if trials.recordings.sources and len(tests) and not parameters.over_trials:
         more.append(_count_cells(tests)[0])
     return statement.model_copy(
-        update={"text": " ".join([statement.text, f"The response is the mean of {window}.", *more])}
+        update={"text": " ".join([statement.text, f"T{trials.definition[1:]}.", *more])}
     )
 
 
@@ -216,8 +225,8 @@ def _change_within(trials: "Trials", cuts: "dict[str, Cut]") -> Statement:
         verdict=f"The {measure} {direction} over trials."
         if held[order[0]] < ALPHA
         else "No evidence of a change over trials.",
-        text=f"{' '.join(sentences[:6])}{' Each p is corrected by Holm.' if correction else ''} The response to "
-        f"{listed(trials.kinds)} is the mean of {trials.window}. {_scope(cuts)}",
+        text=f"{' '.join(sentences[:6])}{' Each p is corrected by Holm.' if correction else ''} "
+        f"For {listed(trials.kinds)}, {trials.definition}. {_scope(cuts)}",
     )
 
 
@@ -225,11 +234,11 @@ def _scope(cuts: "dict[str, Cut]") -> str:
     return f"This holds for {'this one recording' if len(cuts) == 1 else 'these recordings'}, not for other animals."
 
 
-def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame") -> Statement:
+def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame", measures: list[str]) -> Statement:
     """Report the tests against shifted events, which hold for these recordings only."""
     from nissl.designs.verdicts import write_up
     from nissl.photometry.figures import session_figure
-    from nissl.photometry.trials import stacked
+    from nissl.photometry.trials import EXTREMES, stacked
     from nissl.stats.correction import adjusted
 
     if tests.empty:
@@ -275,14 +284,18 @@ def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame") -> 
     best = tests.iloc[0]
     lags, curves = stacked({"": cuts[best["recording"]]}, best["trace"])
     mean = np.nanmean(curves, axis=0)
-    at = int(np.argmax(np.where(lags >= min(window.start, 0), mean * np.sign(best["response"]), -np.inf)))
+    is_asked = bool(set(EXTREMES) & set(measures))
+    side = -1 if "trough" in measures else 1 if "maximum" in measures else np.sign(best["response"])
+    is_inside = (lags >= window.start) & (lags < window.stop)
+    is_searched = is_inside if is_asked and is_inside.any() else lags >= min(window.start, 0)
+    at = int(np.argmax(np.where(is_searched, mean * side, -np.inf)))
     holds = best["held"] < ALPHA
     peak = ""
-    if holds:
+    if holds or is_asked:
         height, latency = nissl.record("peak", mean[at]).value, nissl.record("peak_latency", lags[at]).value
         area = nissl.record("area", best["response"] * (window.stop - window.start)).value
         peak = (
-            f" The mean of {best['trace']} peaks at {number(height)} after {latency:.2f} s, "
+            f" The mean of {best['trace']} {'peaks at' if side > 0 else 'dips to'} {number(height)} after {latency:.2f} s, "
             f"and its area in the window is {number(area)}."
         )
     subject = f"{best['trace']} around {events}, in one recording."
@@ -290,10 +303,13 @@ def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame") -> 
     nissl.save_figure(session_figure(lags, curves, every, "trial", window, first.unit, subject), "responses")
     direction = "rises" if best["response"] > 0 else "falls"
     corrected = ", corrected by Holm" if correction else ""
+    tested = (
+        f" The response to {events} is the mean of {window}, tested against shifted events{corrected}. "
+        f"In {first.unit}: {'; '.join(sentences[:6])}."
+    )
     return Statement(
         verdict=f"The signal {direction}." if holds else "No evidence of a response.",
-        text=f"The response to {events} is the mean of {window}, tested against shifted events{corrected}. "
-        f"In {first.unit}: {'; '.join(sentences[:6])}.{peak} {scope}",
+        text=f"{peak + tested if is_asked or 'area' in measures else tested + peak} {scope}".strip(),
     )
 
 

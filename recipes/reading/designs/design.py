@@ -68,7 +68,8 @@ def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
         for each in said.levels
         if draft.has("groups") and (draft.has("factors") or not each.column.is_of_units)
     ]
-    if draft.has("around"):
+    has_sides = any(each.sides[1:] for each in possible) and not draft.sentence.has("CROSS")
+    if draft.has("around") or (has_sides and draft.scope.acquired and not draft.is_table):
         # In "the response to reward" one kind of event is set against its baseline, and not against the others.
         kinds = {name for each in draft.scope.acquired for name in each.factors}
         if contrasts.compares(draft.sentence) and len(possible) == 1 and not said.causes:
@@ -97,6 +98,12 @@ def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
         needs_one |= "groups" in draft.marked(Names) or (
             draft.design == "compare" and draft.sentence.has("MORE")
         )
+        # So does "different in the KO".
+        differing = [own.items[-1] for own in draft.sentence.find("(?:COMPARE|AFFECT) in LEVEL", with_used=True)]
+        inside = {name for each in draft.scope.acquired for name in each.factors}
+        if draft.design == "compare" and draft.scope.acquired and not (has_cause or values.get("over_trials")):
+            found = [each for each in possible if each.items[0] in differing and each.column.name not in inside]
+            has_cause = found
     free = [each for each in possible if not each.is_only]
     is_counted = any(draft.sentence.find("(?:between|among|by) NUM"))
     if (

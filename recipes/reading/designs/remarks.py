@@ -7,6 +7,7 @@ from nissl.recipes.reading.grammar.draft import IGNORE, Draft, quoted
 from nissl.recipes.reading.grammar.negation import negation
 from nissl.recipes.reading.language.vocabulary import plain, stem
 from nissl.recipes.reading.language.words import keys
+from nissl.recipes.reading.linking.linker import is_count
 from nissl.recipes.reading.linking.sentence import KNOWN, Item, listing, use
 from nissl.recipes.reading.linking.things import TRANSFORMS
 
@@ -20,6 +21,7 @@ _IN_TURN = keys("one out in at time turn once each individually separately")
 
 
 def read_remarks(draft: Draft) -> None:
+    _read_counts(draft)
     _read_corrections(draft)
     _read_event_free(draft)
     _read_denied_roles(draft)
@@ -28,6 +30,18 @@ def read_remarks(draft: Draft) -> None:
     _read_omissions(draft)
     _ask_about_variants(draft)
     _refuse_transforms(draft)
+
+
+def _read_counts(draft: Draft) -> None:
+    """Read "3 cells per mouse" as a count, which names neither cell 3 nor a factor."""
+    sentence = draft.sentence
+    for match in sentence.find("NUM (?:COL|ROWS) (?:(?:per|from|in|for|of|EACH)+ NUM? (?:COL|ROWS))*"):
+        is_picked = sentence.beside(match.items[0], -1).symbol in ("FIRST", "LAST", "GE", "GT", "LE", "LT")
+        nouns = match.of("COL")
+        if is_count(match.items[0].words[-1], match.items[1].words[0]) and not is_picked:
+            for noun in (each for each in nouns if each.plain == "ROWS" and not each.column.range):
+                if noun.column.is_id or all(keys(each) >= set(noun.keys) for each in noun.column.levels):
+                    noun.symbol, noun.links = "ROWS", []
 
 
 def _read_corrections(draft: Draft) -> None:

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterator
 
 from nissl.recipes.reading.grammar.draft import Draft, quoted
+from nissl.recipes.reading.grammar.negation import negation
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases
+from nissl.recipes.reading.language.words import is_english
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.things import Thing
 
 _IS = r"\s*(?:[=:]|\b(?:is|was|as)\b(?:\s+(?:on|in)\b)?)\s*(?:(?:the|our|my|an?)\s+)?"
 _NOUN = r"(?:\s*nm)?(?:\s+(?:channel|led|light|control|signal))?"
+_MOTION = r"\b(?:(?:motion|movement)[\s-]+correct\w*|correct\w*\s+for\s+(?:motion|movement))"
+_CORRECT = rf"(?:{_MOTION}|\b(?:correct|subtract|regress|normali[sz])\w*)"
+_BY = r"(?:\s+(?:it|out|with|by|from|using|against|to|for|the|our|my))*\s+"
 _SIGN = re.compile(r"(?i)(?P<plus>\+|\s?plus\b)|-(?!\w)|\s?minus\b")
 
 
@@ -30,12 +35,41 @@ def read_channel_roles(draft: Draft, text: str) -> None:
                     stated.setdefault(parameter, []).extend(fitting)
                     for each in items:
                         each.symbol, each.plain, each.links, each.is_used = KNOWN, KNOWN, [], True
+    if "control_channel" not in stated:
+        stated["control_channel"] = _read_correction(draft, text, names)
     if controls := list(dict.fromkeys(stated.get("control_channel", []))):
         options = {each: each for each in controls}
         chosen = draft.ask("Which channel is the control?", options) if controls[1:] else controls[0]
         draft.values["control_channel"] = chosen or ""
     if "signals" in stated and not draft.sentence.free("TRACE"):
         draft.values["signals"] = list(dict.fromkeys(stated["signals"]))
+
+
+def _read_correction(draft: Draft, text: str, names: list[str]) -> list[str]:
+    """Read "correct with the 405", which the fit of the control does, and return the channels that it may mean."""
+    sentence, said = draft.sentence, phrases(VOCABULARY["channel_roles"]["control_channel"])
+    lights = "|".join(rf"{each}(?!\d)" if each.isdecimal() else rf"{each}[a-z]*" for each in said)
+    role = rf"(?<![\w.])(?P<role>{lights}){_NOUN}"
+    has_control = any("with a control" in own for each in draft.scope.acquired for own in each.contents)
+    for pattern in (rf"{_CORRECT}{_BY}{role}", rf"{role}[\s-]+(?:for\s+)?{_CORRECT}", _MOTION):
+        for match in re.finditer(pattern, text, re.IGNORECASE):
+            items = [each for each in _within(draft, *match.span()) if not each.is_used]
+            word = match.groupdict().get("role", "").casefold()
+            is_light = word.isdecimal() or not is_english(word)
+            if not items or negation(sentence, items[0]) or (word and not is_light and "LEVEL" in {each.symbol for each in items}):
+                continue
+            is_own = any(each.symbol in ("OPTION", "TRACE") for each in items)
+            fitting = [each for each in names if word and is_light and word in each.casefold()]
+            if is_own or not (fitting or has_control):
+                continue
+            for each in items:
+                each.symbol, each.plain, each.links, each.is_used = KNOWN, KNOWN, [], True
+            if fitting or not (word and is_light) or word.startswith("isos"):
+                return fitting[:1]
+            if any(re.search(lights, each, re.IGNORECASE) for each in names):
+                return names  # The files name another control than the question does.
+            draft.taken.append(f"“{match['role']}” as the channel that the files give as the control")
+    return []
 
 
 def _ways_to_call(names: list[str]) -> dict[str, list[str]]:

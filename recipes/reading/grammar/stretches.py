@@ -16,11 +16,11 @@ _OF_THE_CLOCK = re.compile(
 )
 _OF_HOURS = re.compile(
     r"\b((first|last|final) [\w.]* ?(h|hrs?|hours?)|hours [\d.]+ ?(-|to) ?[\d.]+"
-    r"|(whole|entire|full) (recording|night))\b( of (each|every|the) \w+)?",
+    r"|(whole|entire|full) (recording|night|nap))\b( of (each|every|the) \w+)?",
     re.IGNORECASE,
 )
 _HALVES = {"The first 12 hours of each recording": (0, 12), "The last 12 hours of each recording": (-12, 0)}
-_WHOLES = ("recording", "night", "session", "file", "day")
+_WHOLES = ("recording", "night", "nap", "session", "file", "day")
 
 
 def without_stretch(text: str) -> str:

@@ -68,6 +68,12 @@ def link(
     return sorted(mentions.values(), key=lambda own: own[0].span.start)
 
 
+def is_count(number: Word, noun: Word) -> bool:
+    """Return whether words count things, as "3 cells" does. "Cell 3" and "7 days" may name one."""
+    is_plural = noun.text.endswith("s") or noun.text in ("mice", "people", "children")
+    return number.number is not None and noun.cue == "ROWS" and (is_plural or number.number == 1)
+
+
 def _gives_way(link: Link, spelled: Sequence[Link], like: Sequence[Link]) -> bool:
     """Return whether several words are only like a name, and name other things as they stand."""
     if link.thing.kind == "level" and getattr(link.thing.column, "name", "") == "recording":
@@ -174,6 +180,7 @@ def _word_by_word(
                 is_unit = bool(matched) and matched[-1][0].key.isdecimal()
                 is_letter = own < 1 and len(parts[-place][0].text) == 1
                 is_counting = not matched and words[at].number is not None and words[at].text.isalpha()
+                is_counting |= bool(place) and at + 1 < len(words) and is_count(words[at], words[at + 1])
                 if (
                     is_counting
                     or (not matched and not words[at].is_content and place)

@@ -85,7 +85,8 @@ def names_in(scope: Scope, fields: Mapping[str, FieldInfo]) -> list[Name]:
         if is_method or not any(own < keys(term.text) for own in inside):
             found.append(term)
     for stage in (each for each in scope.columns if each.is_sleep_stage):
-        found += [Name(Thing("column", "stage", stage), text) for text in ("sleep stage", "vigilance state")]
+        whole = Thing("column", "stage", stage)
+        found += [Name(whole, "sleep stage", is_spelled=True), Name(whole, "vigilance state")]
         found += [Name(Thing("level", "wake", stage), text) for text in ("awake", "wakefulness")]
     if "models" in fields:
         found += [Name(Thing("model", name), name, is_spelled=True) for name in CARDS]

@@ -7,6 +7,7 @@ from pydantic import Field
 import nissl
 from nissl.errors import InputError
 from nissl.findings import Preview, Statement
+from nissl.parameters import Condition
 from nissl.phrases import counted, listed, number
 from nissl.roles import Options
 from nissl.sleep.parameters import SleepParameters
@@ -47,6 +48,7 @@ _MEASURES = Options(
         "rem_latency": ("rem latency", "rem sleep latency", "latency to rem", "rem onset latency"),
         "waso": ("waso", "wake after sleep onset"),
         "awakenings": ("awakenings", "wake up", "fragmentation", "fragmented"),
+        "agreement": ("kappa", "cohen's kappa", "agreement", "agree", "agrees"),
         "minutes": ("minutes",),
         "share": tuple(
             f"{each}{of}"
@@ -73,7 +75,19 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["SleepStudy", 
     from nissl.data.acquired.readers.sleep.stages import STAGES
     from nissl.sleep.study import SleepStudy
 
-    study, names = SleepStudy.of(data, parameters, needs_eeg=False), parameters.measures
+    names = [each for each in parameters.measures if each != "agreement"]
+    if "agreement" in parameters.measures:
+        nights = [each.content for each in data.acquired("sleep")]
+        if not any(each.scoring and each.recording for each in nights):
+            raise InputError(
+                "I measure the agreement of automatic with scored stages, which needs EEG with its hypnogram."
+            )
+        if parameters.staging != "automatic":
+            raise InputError(
+                "I measure no agreement between scorers or measures here. "
+                "For that of my stages with yours, ask for “agreement of automatic staging”."
+            )
+    study = SleepStudy.of(data, parameters, needs_eeg=False)
     if unknown := [each for each in names if each not in OF_NIGHT | OF_STAGE | _LOOSE]:
         raise InputError(
             f"{unknown[0]} is no measure of sleep. Name {listed(OF_NIGHT | OF_STAGE, 'or', 12)}."
@@ -87,6 +101,10 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["SleepStudy", 
     # Among several measures, a stage may belong to another one. A loose word then gets both its meanings.
     meant = slice(1) if not is_of_stages else slice(2) if names[1:] else slice(1, 2)
     names = [one for each in names for one in (_LOOSE[each][meant] if each in _LOOSE else [each])]
+    is_named = any(Condition.parse(each).operator == "=" for each in study.chosen.inside)
+    if is_named and names and not set(names) & set(OF_STAGE) and (names, [*parts]) != (["rem_latency"], ["REM"]):
+        # No stage narrows a measure of the whole night, so in "N3 and WASO" it is a measure itself.
+        names = ["minutes", *names]
     if not names:
         names = [*(() if is_of_stages else OF_NIGHT), "minutes", *(() if study.is_tested else ["share"])]
     if study.is_by_stage and study.is_tested and set(names) & set(OF_NIGHT):
@@ -131,10 +149,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         "sleep over all scored time. A stage's share was of total sleep time, and that of wake of all scored time.",
     )
     of_night = {*OF_NIGHT} - ({"rem_latency"} if list(parts) == ["REM"] else set())
-    if study.chosen.inside and all(each.name in of_night for each in outcomes):
-        nissl.caveat(
-            f"This is of the whole night, and not of {listed(parts)}. Of a stage I give the minutes, share and bouts."
-        )
+    if study.chosen.inside and (whole := [each.label for each in outcomes if each.name in of_night]):
+        nissl.caveat(f"For {listed(whole)} I use the whole night, and not only {listed(parts)}.")
     is_late = any(
         architecture.of_night(each)["sleep_latency"] > _LONG_WAKE_MINUTES for each in bouts.values()
     )
@@ -157,11 +173,17 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     }
     figures.plot_minutes(bars, minutes)
     nissl.figures.caption(figure, "Sleep architecture.")
-    statement = study.answer(rows, outcomes, figure, lambda: _describe(study, rows, outcomes), "architecture")
-    if not study.is_automatic:
-        return statement
-    nissl.save_table(pd.concat(bouts, names=["recording"]).reset_index(level=0), "automatic hypnograms")
-    return statement.model_copy(update={"text": statement.text + _agreement(study)})
+    agreement = _agreement(study) if study.is_automatic else ""
+    is_all = agreement and parameters.measures == ["agreement"] and not study.is_tested
+    statement = study.answer(
+        rows, outcomes, figure, lambda: agreement if is_all else _describe(study, rows, outcomes), "architecture"
+    )
+    if study.is_automatic:
+        nissl.save_table(pd.concat(bouts, names=["recording"]).reset_index(level=0), "automatic hypnograms")
+    if is_all:
+        return statement.model_copy(update={"text": agreement})
+    texts = [agreement, statement.text] if "agreement" in parameters.measures else [statement.text, agreement]
+    return statement.model_copy(update={"text": " ".join(texts).strip()})
 
 
 def _describe(study: "SleepStudy", rows: "Rows", outcomes: list[Variable]) -> str:
@@ -193,4 +215,4 @@ def _agreement(study: "SleepStudy") -> str:
     nissl.record("agreement", same, n=len(found))
     nissl.record("kappa", kappa, n=len(found))
     over = f", on average over {counted(len(found), 'recording')}" if found[1:] else ""
-    return f" The automatic and the scored stages agree in {same:.0%} of epochs (κ = {number(kappa)}){over}."
+    return f"The automatic and the scored stages agree in {same:.0%} of epochs (κ = {number(kappa)}){over}."

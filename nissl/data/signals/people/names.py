@@ -80,6 +80,7 @@ def plain_namings(files: Sequence[Path], listed: Callable[[list[str]], int]) -> 
             elif repeats[stem] > 1:
                 naming.leading = [folder]
     _tell_namesakes_apart(namings, listed)
+    _undo_chance_matches(stems, namings, listed)
     best = listed([each.subject for each in namings])
     if listed(stems) > best and listed(stems) >= listed(folders):
         # A row for each file does not make two people of "P1_on" and "P1_off", but a year is nobody.
@@ -188,6 +189,34 @@ def _tell_namesakes_apart(namings: list[Naming], listed: Callable[[list[str]], i
     if grouped or listed(longer) >= listed([each.subject for each in namings]):
         for naming, subject in zip(namings, longer, strict=True):
             naming.subject = subject
+
+
+def _undo_chance_matches(stems: list[str], namings: list[Naming], listed: Callable[[list[str]], int]) -> None:
+    """Part files that share only the beginning of a random id, or a date, as 240105_anna and 240105_ben do.
+
+    A word for a condition comes again with other people, so one that does not tells whose a file is. An id that a
+    table lists, or that is numbered after a usual prefix as P01 is, holds whatever follows it.
+    """
+    subjects = [each.subject for each in namings]
+    pieces = [
+        [text for text, word, _ in _tokens(Path(f"{stem}.file")) if not _is_kind(word) and text not in subject]
+        for stem, subject in zip(stems, subjects, strict=True)
+    ]
+    holders = Counter(text for text, _ in {(text, who) for own, who in zip(pieces, subjects, strict=True) for text in own})
+    marks = [frozenset(text for text in own if holders[text] == 1) for own in pieces]
+    people: dict[str, set[frozenset[str]]] = defaultdict(set)
+    for subject, mark in zip(subjects, marks, strict=True):
+        people[subject].add(mark)
+    prefixes = Counter(re.sub(r"\d", "", each) for each in people)
+    is_numbered = max((count for prefix, count in prefixes.items() if prefix), default=0) >= len(people) / 2
+    if is_numbered or 2 * sum(map(bool, marks)) <= len(marks) or 2 * listed(subjects) > len(people):
+        return
+    is_rare = 2 * sum(len(each) > 1 for each in people.values()) < len(people)
+    for naming, stem, mark in zip(namings, stems, marks, strict=True):
+        is_dated = re.fullmatch(r"\d\d[01]\d[0-3]\d", naming.subject) and any(map(str.isalpha, mark))
+        if len(own := people[naming.subject]) > 1 and all(own) and (is_rare or is_dated) and len(people) > 2:
+            is_alone = marks.count(mark) == 1
+            naming.subject = stem if is_alone else "_".join([naming.subject, *sorted(mark)])
 
 
 def _sort_words(namings: list[Naming]) -> None:

@@ -32,7 +32,7 @@ _TEXT = (*SUFFIXES, ".txt", ".csv", ".tsv")
 _STAGE_WORD = re.compile(rb"(?im)hypno|stage|wake|(?<![a-z])(n?rem|N2)(?![a-z\d])|(^|[\t,; ])W\r?$")
 _OF_SLEEP = re.compile(r"sleep|psg|night|(?<![a-z])nap", re.I)
 _SHORTEST, _LONG = 15 * 60, 45 * 60
-_FEWEST_BYTES, _MOST_BYTES = 100_000, 20_000_000
+_FEWEST_BYTES, _MOST_BYTES, _FEWEST_CODES = 100_000, 20_000_000, 100
 
 Sleep = Acquisition[Night]
 
@@ -47,7 +47,24 @@ def claim(files: list[Path], root: Path) -> Claimed:
             if scoring := _scoring_in(file, name):
                 found.acquisitions.append(Acquisition(KIND, name, Night(scoring, None, name), files=[file]))
                 found.files.add(file)
+            elif scoring := _bare_codes(file):
+                # These could be any states, so a table's reader gets the file too.
+                night, is_named = Night(scoring, None, name), bool(scorings.HINT.search(name))
+                found.acquisitions.append(Acquisition(KIND, name, night, files=[file], is_certain=is_named))
+                found.files |= {file} if file.suffix.lower() == ".json" else set()
     return found
+
+
+def _bare_codes(file: Path) -> Scoring | None:
+    """Return the stages of a file that is nothing but a long list of a few small numbers, which come in runs."""
+    if file.suffix.lower() not in (".txt", ".json") or not file.is_file():
+        return None
+    if not _FEWEST_CODES < file.stat().st_size < 200_000:
+        return None
+    content = file.read_bytes()
+    is_list = re.fullmatch(rb"\s*\[(\s*-?\d\s*,)+\s*-?\d\s*\]\s*|(-?\d\r?\n)+-?\d?\s*", content)
+    codes = re.findall(r"-?\d", content.decode()) if is_list else []
+    return scorings.in_list(codes, "hypnogram") if len(codes) > _FEWEST_CODES and len(set(codes)) > 2 else None
 
 
 def _scoring_in(file: Path, name: str) -> Scoring | None:
@@ -84,6 +101,8 @@ def recognise(data: Dataset) -> list[Sleep]:
     """Return each recording with its hypnogram, in the place of the hypnograms that were claimed."""
     hypnograms = [each for each in data.acquisitions if each.kind == KIND]
     data.acquisitions[:] = [each for each in data.acquisitions if each.kind != KIND]
+    if data.recordings or data.sessions or data.acquisitions or any(each.is_certain for each in hypnograms):
+        hypnograms = [each for each in hypnograms if each.is_certain]
     hypnograms += [each for table in data.tables for each in _of_table(table)]
     recordings = data.recordings if hypnograms or _could_be_sleep(data.recordings) else []
     names = [each.path.relative_to(data.root).as_posix() for each in recordings]
