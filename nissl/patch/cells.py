@@ -73,6 +73,10 @@ class Cells(Generic[Found]):
         if unknown := [each for each in parameters.measures if each not in known]:
             offered = listed((each.shown for each in every), "or", 20)
             raise InputError(f"This does not measure {listed(unknown)}. It gives {offered}.")
+        if parameters.target == RECORDING and any("|" not in each for each in parameters.groups):
+            raise InputError(
+                "One recording is too few to test against others. Ask for the values “of each cell”."
+            )
         roles = [each for each in parameters.design_columns if each in known]
         wanted = [each for each in parameters.measures or usual if each not in roles]
         asked = chosen.asked(parameters).model_copy(update={"measures": wanted})

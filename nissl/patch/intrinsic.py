@@ -33,7 +33,8 @@ MEASURES = [
         ("gain", "F-I slope", "Hz/nA"),
         ("threshold", "spike threshold", "mV"),
         ("amplitude", "spike amplitude", "mV"),
-        ("half_width", "spike half-width", "ms"),
+        ("half_width", "spike half-width from the trough", "ms"),
+        ("width_from_threshold", "spike half-width from threshold", "ms"),
         ("afterhyperpolarisation", "afterhyperpolarisation", "mV"),
     ]
 ]

@@ -53,7 +53,7 @@ class Cut:
 class Trials:
     recordings: Recordings
     parameters: ResponseParameters
-    dips: list[str] = field(default_factory=list)
+    dips: list[str] | None = None
     """The traces whose peak is their lowest value, once they are cut."""
 
     @classmethod
@@ -142,8 +142,11 @@ class Trials:
         cuts = self.recordings.chosen.each(self.cut)
         if "peak" not in self.parameters.measures:
             return cuts
+        self.dips = []
         is_single = all(len(each.names) == 1 for each in cuts.values())
-        for trace in [""] if is_single else dict.fromkeys(one for each in cuts.values() for one in each.names):
+        for trace in (
+            [""] if is_single else dict.fromkeys(one for each in cuts.values() for one in each.names)
+        ):
             own = {name: each for name, each in cuts.items() if not trace or trace in each.names}
             lags, curves = stacked(own, trace)
             mean = np.nanmean(curves[:, (lags >= self.window.start) & (lags < self.window.stop)], axis=0)
@@ -177,10 +180,15 @@ class Trials:
     @property
     def definition(self) -> str:
         """What is measured in each trial, such as "the trough is the lowest value of 0 to 1 s after the event"."""
-        whose = f" of {listed(self.dips)}" if any(self.dips) else ""
-        peak = f"the highest value (the lowest{whose}, which dips)" if whose else "the highest value"
+        peak = "the highest value"
+        if self.dips == [""]:
+            peak = "that of a dip: the lowest value"
+        elif self.dips:
+            peak += f" (for the dip of {listed(self.dips)}, the lowest)"
+        elif self.dips is None and self.window.baseline:
+            peak += " (the lowest, if the mean of all trials dips)"
         said = {
-            "peak": "the lowest value, since the signal dips," if self.dips == [""] else peak,
+            "peak": peak,
             "maximum": "the highest value",
             "trough": "the lowest value",
             "area": "the integral",

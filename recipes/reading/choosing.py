@@ -1,5 +1,6 @@
 """Cuts a question into steps, and chooses each one's recipe or finds that it patches the last."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from nissl.errors import InputError
@@ -74,12 +75,17 @@ def is_whole(question: str, profile: Profile, earlier: Sequence[Request] = ()) -
     )
 
 
-def steps_in(text: str, profile: Profile) -> list[str]:
+def steps_in(text: str, profile: Profile, is_follow_up: bool = False) -> list[str]:
     """Return the parts of a question that each ask for an analysis: after "then", or joined by "and"."""
     words = words_of(text)
     cuts = [(each.start, each.end) for each in words if each.cue == "THEN"]
     sentence = sentence_in(text, Scope(profile), {})
     clearest = 0.15
+    if is_follow_up and not cuts:
+        # Each of two questions changes what came before it.
+        cuts = [
+            each.span() for each in re.finditer(r"(?i)(?<=\?)\s+(?:and\s+)?(?=(?:what|how) about\b)", text)
+        ]
     for item in sentence.free("AND")[:4] if not cuts else ():
         before, after = sentence.beside(item, -1), sentence.beside(item, 1)
         if after.symbol != after.plain and (
@@ -144,6 +150,8 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
     if beyond > router.PLAIN and beyond - top > (_CLOSE if is_table else 0):
         return choose_nearest("None of my recipes does that.", ranked[:3], pinned)
     sentence = sentence_in(text, Scope(profile), {})
+    if possible := _of_what_could_be(text, profile, ranked):
+        return possible
     if relating := _for_an_amount(sentence, ranked):
         if len(named := [each for each in relating if router.asks_in(text, each)]) == 1:
             return named[0]
@@ -177,6 +185,20 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
         if len(best) == 1 and (best[0] is close[0] or top > _CLOSE):
             return best[0]
     return choose("Which analysis?", {each.aim: each for each in close}, pinned)
+
+
+def _of_what_could_be(text: str, profile: Profile, ranked: Sequence[Recipe]) -> Recipe | None:
+    """Return the recipe for what files only could be, if the words name its measure and the tables cannot take them."""
+    kinds = {each.kind for each in profile.acquired if not each.is_certain}
+    if not kinds or profile.kinds - kinds - {"tables"}:
+        return None
+    for recipe in (each for each in ranked[:2] if kinds & set(each.data)):
+        sentence = sentence_in(text, Scope(profile, recipe), fields_of(recipe))
+        options = [own for each in sentence.free("OPTION") for own in each.things("option")]
+        is_named = any(each.name == "measures" for each in options) and not _faults(text, profile, recipe)
+        if is_named and all(_faults(text, profile, each) for each in ranked if each.name == TABLE):
+            return recipe
+    return None
 
 
 def _kinds_meant(text: str, profile: Profile, fitting: Mapping[str, Recipe]) -> set[str]:

@@ -57,7 +57,7 @@ def read(
         raise InputError(f"No recipe takes the kind of data that {profile.name} holds.")
     drafts: list[Draft] = []
     requests: list[Request] = []
-    for part in steps_in(text, profile):
+    for part in steps_in(text, profile, bool(earlier)):
         recipe = recipe_for(part, profile, requests or earlier, pinned)
         starts = [
             each

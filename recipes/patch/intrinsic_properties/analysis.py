@@ -88,6 +88,11 @@ _MEASURES = Options(
             "narrower",
             "broader",
         ),
+        "width_from_threshold": tuple(
+            f"{width} {how} threshold"
+            for width in ("half width", "halfwidth", "width")
+            for how in ("from", "measured from", "relative to")
+        ),
         "afterhyperpolarisation": ("afterhyperpolarisation", "afterhyperpolarization", "ahp"),
         "shape": (
             "spike shape",
@@ -121,6 +126,10 @@ def _cells(data: "nissl.Dataset", parameters: Parameters) -> "Cells[Cell]":
     from nissl.patch import cells, intrinsic
 
     names = [one for each in parameters.measures for one in _SETS.get(each, (each,))]
+    if "half_width" in names and not parameters.asks_for_design:
+        # Labs differ in where the height begins, and two values cost no power where nothing is tested.
+        names.insert(names.index("half_width") + 1, "width_from_threshold")
+        names = list(dict.fromkeys(names))
     needs_steps = not names or not intrinsic.WITHOUT_STEPS.issuperset(names)
     return cells.Cells.of(
         cells.recordings(data, parameters.where, "current clamp"),
@@ -164,6 +173,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         )
         remarks |= dict.fromkeys(("spikes", "firing_rate"), over)
     _record_method(parameters)
+    if parameters.asks_for_design and "half_width" in parameters.measures:
+        nissl.caveat(
+            "From the trough, a deeper afterhyperpolarisation also widens the spike. "
+            "Say “half-width from threshold” for the other convention."
+        )
     for doubt in gathered({name: each.doubts for name, each in found.items()}, "recording"):
         nissl.caveat(doubt)
     statement = cells.answer(found, {name: each.replace("-", "−") for name, each in remarks.items()})
@@ -212,6 +226,7 @@ def _record_method(parameters: Parameters) -> None:
         "−20 mV with a prominence of 15 mV, and the rheobase was the weakest step with one. Firing was averaged over "
         f"the currents that all cells were given. The first spike of {active} gave the threshold (where the slope "
         "passed 10 mV/ms), the amplitude and afterhyperpolarisation from there, and the width halfway from its peak to "
-        "the following trough. Junction potential and bridge balance were not corrected.",
+        "the following trough, or to the threshold where that is said. Junction potential and bridge balance were not "
+        "corrected.",
         software=["scipy"],
     )

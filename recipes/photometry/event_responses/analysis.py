@@ -77,8 +77,6 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     window = trials.window
     details = ["The trials are used as stored" if trials.is_stored else trials.recordings.how()]
     details.append(f"{sizes(rows, trials.kinds)}; {trials.definition}")
-    if "peak" in trials.parameters.measures and window.baseline:
-        details.append("Where the mean of all trials dips, the peak is the lowest value")
     if window.unit != "s":
         details.append(
             "The trials have no clock, so no baseline is subtracted. "
@@ -234,7 +232,9 @@ def _scope(cuts: "dict[str, Cut]") -> str:
     return f"This holds for {'this one recording' if len(cuts) == 1 else 'these recordings'}, not for other animals."
 
 
-def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame", measures: list[str]) -> Statement:
+def _within(
+    trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame", measures: list[str]
+) -> Statement:
     """Report the tests against shifted events, which hold for these recordings only."""
     from nissl.designs.verdicts import write_up
     from nissl.photometry.figures import session_figure
@@ -287,7 +287,7 @@ def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame", mea
     is_asked = bool(set(EXTREMES) & set(measures))
     side = -1 if "trough" in measures else 1 if "maximum" in measures else np.sign(best["response"])
     is_inside = (lags >= window.start) & (lags < window.stop)
-    is_searched = is_inside if is_asked and is_inside.any() else lags >= min(window.start, 0)
+    is_searched = is_inside if is_asked and trials.parameters.stop else lags >= min(window.start, 0)
     at = int(np.argmax(np.where(is_searched, mean * side, -np.inf)))
     holds = best["held"] < ALPHA
     peak = ""
@@ -295,8 +295,8 @@ def _within(trials: "Trials", cuts: "dict[str, Cut]", tests: "pd.DataFrame", mea
         height, latency = nissl.record("peak", mean[at]).value, nissl.record("peak_latency", lags[at]).value
         area = nissl.record("area", best["response"] * (window.stop - window.start)).value
         peak = (
-            f" The mean of {best['trace']} {'peaks at' if side > 0 else 'dips to'} {number(height)} after {latency:.2f} s, "
-            f"and its area in the window is {number(area)}."
+            f" The mean of {best['trace']} {'peaks at' if side > 0 else 'dips to'} {number(height)} "
+            f"after {latency:.2f} s, and its area in the window is {number(area)}."
         )
     subject = f"{best['trace']} around {events}, in one recording."
     every = {f"{best['trace']}: {events}": np.ones(len(curves), bool)}

@@ -99,10 +99,18 @@ def _compared(draft: Draft, said: Said, is_against: bool) -> list[Contrast]:
             draft.design == "compare" and draft.sentence.has("MORE")
         )
         # So does "different in the KO".
-        differing = [own.items[-1] for own in draft.sentence.find("(?:COMPARE|AFFECT) in LEVEL", with_used=True)]
+        differing = [
+            own.items[-1] for own in draft.sentence.find("(?:COMPARE|AFFECT) in LEVEL", with_used=True)
+        ]
         inside = {name for each in draft.scope.acquired for name in each.factors}
-        if draft.design == "compare" and draft.scope.acquired and not (has_cause or values.get("over_trials")):
-            found = [each for each in possible if each.items[0] in differing and each.column.name not in inside]
+        if (
+            draft.design == "compare"
+            and draft.scope.acquired
+            and not (has_cause or values.get("over_trials"))
+        ):
+            found = [
+                each for each in possible if each.items[0] in differing and each.column.name not in inside
+            ]
             has_cause = found
     free = [each for each in possible if not each.is_only]
     is_counted = any(draft.sentence.find("(?:between|among|by) NUM"))

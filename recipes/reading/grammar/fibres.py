@@ -56,7 +56,11 @@ def _read_correction(draft: Draft, text: str, names: list[str]) -> list[str]:
             items = [each for each in _within(draft, *match.span()) if not each.is_used]
             word = match.groupdict().get("role", "").casefold()
             is_light = word.isdecimal() or not is_english(word)
-            if not items or negation(sentence, items[0]) or (word and not is_light and "LEVEL" in {each.symbol for each in items}):
+            if (
+                not items
+                or negation(sentence, items[0])
+                or (word and not is_light and "LEVEL" in {each.symbol for each in items})
+            ):
                 continue
             is_own = any(each.symbol in ("OPTION", "TRACE") for each in items)
             fitting = [each for each in names if word and is_light and word in each.casefold()]

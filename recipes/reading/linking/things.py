@@ -13,7 +13,7 @@ from nissl.parameters import BANDS, FIELD_BANDS, SLEEP_BANDS
 from nissl.profile import Event
 from nissl.recipes import catalog
 from nissl.recipes.reading.language.vocabulary import VOCABULARY, phrases, plain, stem
-from nissl.recipes.reading.language.words import cues, keys, name_words
+from nissl.recipes.reading.language.words import cues, is_english, keys, name_words
 from nissl.recipes.reading.request import TABLE
 from nissl.recipes.reading.scope import START, STOP, DataColumn, Scope
 from nissl.roles import Options
@@ -151,6 +151,12 @@ def _of_column(column: DataColumn) -> Iterator[Name]:
             Name(level, words),
             Name(level, re.sub(r"\W", "", value) if re.fullmatch(r"[A-Za-z](\W[A-Za-z])+", value) else ""),
         )
+        if column.name == "recording":
+            # A code in one file's name, as in 0055_fsi, calls that file.
+            codes = [each for each in re.split(r"[\W_]+", value) if len(each) > 2 and each.isalpha()]
+            for code in (each for each in codes if not is_english(each.casefold())):
+                if sum(keys(code) <= own for own in spelled.values()) == 1:
+                    yield Name(level, code, 0.9, is_spelled=True)
         if control and value != control and not flag_of(column)[0]:
             yield from (Name(level, case, 0.7, is_spelled=True) for case in _DATA["cases"].split())
     if control and not yes and not any("patient" in each for each in spelled.values()):

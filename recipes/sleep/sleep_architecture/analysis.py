@@ -102,7 +102,12 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["SleepStudy", 
     meant = slice(1) if not is_of_stages else slice(2) if names[1:] else slice(1, 2)
     names = [one for each in names for one in (_LOOSE[each][meant] if each in _LOOSE else [each])]
     is_named = any(Condition.parse(each).operator == "=" for each in study.chosen.inside)
-    if is_named and names and not set(names) & set(OF_STAGE) and (names, [*parts]) != (["rem_latency"], ["REM"]):
+    if (
+        is_named
+        and names
+        and not set(names) & set(OF_STAGE)
+        and (names, [*parts]) != (["rem_latency"], ["REM"])
+    ):
         # No stage narrows a measure of the whole night, so in "N3 and WASO" it is a measure itself.
         names = ["minutes", *names]
     if not names:
@@ -176,7 +181,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     agreement = _agreement(study) if study.is_automatic else ""
     is_all = agreement and parameters.measures == ["agreement"] and not study.is_tested
     statement = study.answer(
-        rows, outcomes, figure, lambda: agreement if is_all else _describe(study, rows, outcomes), "architecture"
+        rows,
+        outcomes,
+        figure,
+        lambda: agreement if is_all else _describe(study, rows, outcomes),
+        "architecture",
     )
     if study.is_automatic:
         nissl.save_table(pd.concat(bouts, names=["recording"]).reset_index(level=0), "automatic hypnograms")

@@ -34,6 +34,7 @@ def ask(run_recipe):
         (STEPS, "plot the f-I curve", ["0, 1, 1, 3, 4, 5, 6, 6, 7, 8, 8 and 9", "62 and 64"]),
         (STEPS, "what is the spike half width", ["1.37 ms"]),
         (STEPS, "input resistance at -50 pA", ["at −50 pA"]),
+        (STEPS, "half-width of the fsi cell", ["trough is 0.79 ms", "threshold is 0.63 ms"]),
         (STEPS, "spike half-width at 300 pA in 2019_07_24_0055_fsi", ["0.69 ms"]),
         (
             "nwb-odd/LantyerEtAl2018_180817_ME_9_CC.nwb",
@@ -190,3 +191,12 @@ def test_channels_that_go_opposite_ways_are_named(run_recipe, tmp_path, monkeypa
     result = run_recipe("haemoglobin_response", fnirs.tapping_people(tmp_path / "people"), where=TAP["where"])
     assert "positive at S1_D1 and negative at S1_D2" in " ".join(result.caveats)
     assert drawn[-1].axes[0].get_title().endswith("S1_D2")
+
+
+def test_one_named_condition_is_kept_while_groups_are_compared(tmp_path):
+    for at in range(4):
+        (folder := tmp_path / ("old" if at % 2 else "young")).mkdir(exist_ok=True)
+        fnirs.write_snirf(folder / f"p{at}.snirf", at)
+    question = "do the old participants have a weaker HbO response to tap than the young?"
+    (request,) = reading.read(question, nissl.describe(nissl.open(tmp_path))).requests
+    assert (request.parameters["where"], request.parameters["factors"]) == (["condition = tap"], [])

@@ -306,3 +306,30 @@ def test_the_code_of_a_signed_cue_is_asked_for(shared_data):
         (pins,) = (each.pins for each in unclear.value.clarification.choices if each.label == "cs = 0")
         (request,) = reading.read(question, profile, pinned=pins).requests
         assert {name: request.parameters[name] for name in expected} == expected
+
+
+@pytest.mark.slow
+def test_the_peak_of_a_dip_is_its_trough(ask, tmp_path):
+    random = np.random.default_rng(0)
+    for at in range(6):
+        times, folder = planted.event_times(random), tmp_path / ("KO" if at % 2 else "WT") / f"mouse{at + 1}"
+        folder.mkdir(parents=True)
+        fibre = planted.fibre(random, times, -0.03 if at % 2 else -0.06, jolt=0, spontaneous=0)
+        fibre.to_csv(folder / "fibre.csv", index=False)
+        pd.DataFrame({"time_s": times, "event": "shock"}).to_csv(folder / "events.csv", index=False)
+    data = nissl.open(tmp_path)
+    result, _ = ask(data, "is the peak response to shock different in the KO? correct with the 405")
+    assert result.findings[0].value == approx(3, abs=0.4) and "lowest value" in result.statement.text
+    assert ask(data, "trough after shock, KO vs WT")[0].findings[0].value == result.findings[0].value
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "remark",
+    ["correct with the 405", "405-corrected", "with motion correction", "3 mice per group", "6 mice in all"],
+)
+def test_a_remark_on_the_data_or_on_the_usual_correction_picks_nothing(mice, remark):
+    read = reading.read(f"response to reward, KO vs WT, {remark}", nissl.describe(mice))
+    asked = read.requests[0].parameters
+    assert (asked["where"], asked["factors"], asked["fit"]) == (["event = reward"], [], "robust")
+    assert not read.ignored

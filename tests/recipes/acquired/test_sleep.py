@@ -172,3 +172,37 @@ def test_a_stage_leaves_the_measures_of_the_whole_night_as_they_are(nights, run_
     assert "Of 3 outcomes" in text and text.count("The means are") == 3
     text = ask("sleep efficiency, insomnia vs control, controlling for sleep duration").statement.text
     assert "adjusted for total sleep time" in text and "outcomes" not in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["json", "txt"])
+def test_bare_lists_under_random_names_are_one_person_each(run_recipe, tmp_path, ending):
+    folder = tmp_path / "nights"
+    for at, start in enumerate(["02fb", "02ac", "d4e1", "7b30", "913f", "c8a5", "5e6d", "38fa"]):
+        codes = map(str, np.repeat([0, 2, 3, 0, 4], [10, 80, 40 + at, 10 + at * at, 30]))
+        file = folder / ("OSA" if at < 4 else "healthy") / f"{start}{at}c-a6{at}8-e{at}b.{ending}"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"[{', '.join(codes)}]" if ending == "json" else "\n".join(codes))
+    stated = "stage.0: wake\nstage.2: N2\nstage.3: N3\nstage.4: REM\nepoch.length: 30"
+    (folder / "nissl-study.yaml").write_text(stated)
+    data = nissl.open(folder)
+    ((request,), *_) = reading.read("compare N3 and WASO between OSA and healthy", nissl.describe(data))
+    findings = run_recipe(request.recipe, data, **request.parameters).findings
+    assert {(-2, 8), (-14, 8)} <= {(round(each.value, 6), each.n) for each in findings}
+
+
+@pytest.mark.slow
+def test_each_of_two_questions_in_a_follow_up_is_answered(nights):
+    profile = nissl.describe(nissl.open(nights))
+    earlier = reading.read("spindle density in insomnia vs control", profile).requests
+    question = "is that just in the first half hour of the nap? and what about slow wave amplitude"
+    one, other = (each.parameters for each in reading.read(question, profile, earlier).requests)
+    assert (one["wave"], one["to_hour"], other["wave"]) == ("spindles", 0.5, "slow waves")
+
+
+@pytest.mark.slow
+def test_the_agreement_is_the_whole_answer_to_a_question_about_it(shared_data, run_recipe):
+    data = nissl.open(shared_data / "eeg" / "prerau-c3")
+    question = "how well does automatic staging agree with my manual scoring? give me kappa"
+    ((request,), *_) = reading.read(question, nissl.describe(data))
+    assert list(values(run_recipe(request.recipe, data, **request.parameters))) == ["agreement", "kappa"]

@@ -199,10 +199,16 @@ def _undo_chance_matches(stems: list[str], namings: list[Naming], listed: Callab
     """
     subjects = [each.subject for each in namings]
     pieces = [
-        [text for text, word, _ in _tokens(Path(f"{stem}.file")) if not _is_kind(word) and text not in subject]
+        [
+            text
+            for text, word, _ in _tokens(Path(f"{stem}.file"))
+            if not _is_kind(word) and text not in subject
+        ]
         for stem, subject in zip(stems, subjects, strict=True)
     ]
-    holders = Counter(text for text, _ in {(text, who) for own, who in zip(pieces, subjects, strict=True) for text in own})
+    holders = Counter(
+        text for text, _ in {(text, who) for own, who in zip(pieces, subjects, strict=True) for text in own}
+    )
     marks = [frozenset(text for text in own if holders[text] == 1) for own in pieces]
     people: dict[str, set[frozenset[str]]] = defaultdict(set)
     for subject, mark in zip(subjects, marks, strict=True):

@@ -31,6 +31,7 @@ def test_a_planted_cell_is_recovered(resistance):
     }
     assert {name: values[name] for name in planted} == pytest.approx(planted, rel=0.03)
     assert values["half_width"] == pytest.approx(0.5 * 46 / 80 + 0.5, abs=0.02)
+    assert values["width_from_threshold"] < values["half_width"]
 
 
 def test_steps_are_found_in_a_noisy_command_among_other_protocols_in_any_order():

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 import nissl
+from nissl.data.signals.people.names import plain_namings
 from nissl.data.signals.recordings import by_task
 from nissl.errors import InputError
 from nissl.parameters import SubjectContrast
@@ -96,3 +99,17 @@ def test_a_table_tells_apart_people_whose_files_are_named_by_times(tmp_path):
     names = ["rec_2021-03-04_09-58-00.edf", "rec_2021-03-04_10-03-10.edf"]
     data = opened(tmp_path, names, files=f"file,subject\n{names[0]},A\n{names[1]},B\n")
     assert [each.subject for each in data.recordings] == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("names", "people"),
+    [
+        ("02fb158a-a658 02ac77e1-5b1c d4e19c0f-77aa 7b30e2d1-0c4f 913fa6b8-e2d9", 5),
+        ("240105_anna 240105_ben 240106_carl 240106_dora 240107_emil", 5),
+        ("P01_a3f9 P01_b7c2 P02_c4d1 P03_e8a5 P04_f6b0", 4),
+        ("01_faces 01_houses 02_faces 03_houses 04_faces", 4),
+    ],
+)
+def test_files_are_one_persons_only_on_strong_signs(names, people):
+    namings = plain_namings([Path(f"{each}.edf") for each in names.split()], lambda _: 0)
+    assert len({each.subject for each in namings}) == people

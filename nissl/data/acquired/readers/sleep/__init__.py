@@ -64,7 +64,9 @@ def _bare_codes(file: Path) -> Scoring | None:
     content = file.read_bytes()
     is_list = re.fullmatch(rb"\s*\[(\s*-?\d\s*,)+\s*-?\d\s*\]\s*|(-?\d\r?\n)+-?\d?\s*", content)
     codes = re.findall(r"-?\d", content.decode()) if is_list else []
-    return scorings.in_list(codes, "hypnogram") if len(codes) > _FEWEST_CODES and len(set(codes)) > 2 else None
+    return (
+        scorings.in_list(codes, "hypnogram") if len(codes) > _FEWEST_CODES and len(set(codes)) > 2 else None
+    )
 
 
 def _scoring_in(file: Path, name: str) -> Scoring | None:
@@ -103,6 +105,8 @@ def recognise(data: Dataset) -> list[Sleep]:
     data.acquisitions[:] = [each for each in data.acquisitions if each.kind != KIND]
     if data.recordings or data.sessions or data.acquisitions or any(each.is_certain for each in hypnograms):
         hypnograms = [each for each in hypnograms if each.is_certain]
+    lists = [each.name for each in data.tables if sum(not each.is_origin(name) for name in each.frame) == 1]
+    hypnograms = [each if each.is_certain else replace(each, tables=lists) for each in hypnograms]
     hypnograms += [each for table in data.tables for each in _of_table(table)]
     recordings = data.recordings if hypnograms or _could_be_sleep(data.recordings) else []
     names = [each.path.relative_to(data.root).as_posix() for each in recordings]
