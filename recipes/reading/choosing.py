@@ -147,11 +147,12 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
         ranked = (own if ranked[0].name == TABLE else others) or ranked
     top, beyond = scores[ranked[0].name], scores[router.CANNOT]
     is_table = ranked[0].name == TABLE
-    if beyond > router.PLAIN and beyond - top > (_CLOSE if is_table else 0):
+    is_beyond = beyond > router.PLAIN and beyond - top > (_CLOSE if is_table else 0)
+    if possible := _of_what_could_be(text, profile, ranked, is_beyond):
+        return possible
+    if is_beyond:
         return choose_nearest("None of my recipes does that.", ranked[:3], pinned)
     sentence = sentence_in(text, Scope(profile), {})
-    if possible := _of_what_could_be(text, profile, ranked):
-        return possible
     if relating := _for_an_amount(sentence, ranked):
         if len(named := [each for each in relating if router.asks_in(text, each)]) == 1:
             return named[0]
@@ -187,13 +188,17 @@ def recipe_for(text: str, profile: Profile, earlier: Sequence[Request], pinned: 
     return choose("Which analysis?", {each.aim: each for each in close}, pinned)
 
 
-def _of_what_could_be(text: str, profile: Profile, ranked: Sequence[Recipe]) -> Recipe | None:
+def _of_what_could_be(
+    text: str, profile: Profile, ranked: Sequence[Recipe], is_beyond: bool
+) -> Recipe | None:
     """Return the recipe for what files only could be, if the words name its measure and the tables cannot take them."""
     kinds = {each.kind for each in profile.acquired if not each.is_certain}
     if not kinds or profile.kinds - kinds - {"tables"}:
         return None
-    for recipe in (each for each in ranked[:2] if kinds & set(each.data)):
+    for recipe in (each for each in ranked[:3] if kinds & set(each.data)):
         sentence = sentence_in(text, Scope(profile, recipe), fields_of(recipe))
+        if is_beyond and sentence.has(UNKNOWN):
+            continue
         options = [own for each in sentence.free("OPTION") for own in each.things("option")]
         is_named = any(each.name == "measures" for each in options) and not _faults(text, profile, recipe)
         if is_named and all(_faults(text, profile, each) for each in ranked if each.name == TABLE):

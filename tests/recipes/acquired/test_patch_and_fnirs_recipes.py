@@ -34,7 +34,7 @@ def ask(run_recipe):
         (STEPS, "plot the f-I curve", ["0, 1, 1, 3, 4, 5, 6, 6, 7, 8, 8 and 9", "62 and 64"]),
         (STEPS, "what is the spike half width", ["1.37 ms"]),
         (STEPS, "input resistance at -50 pA", ["at −50 pA"]),
-        (STEPS, "half-width of the fsi cell", ["trough is 0.79 ms", "threshold is 0.63 ms"]),
+        (STEPS, "half-width of the fsi cell", ["from the trough", "0.79 ms", "threshold is 0.63 ms"]),
         (STEPS, "spike half-width at 300 pA in 2019_07_24_0055_fsi", ["0.69 ms"]),
         (
             "nwb-odd/LantyerEtAl2018_180817_ME_9_CC.nwb",
