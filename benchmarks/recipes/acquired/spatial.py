@@ -1,6 +1,5 @@
 """Animals that forage unevenly, with place, grid and direction cells, or with cells that only burst and drift."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -116,8 +115,8 @@ def irregular_fields(seed: int, cells: int = 3) -> Sampled:
 
 def _population_p(sampled: Sampled, kind: tuning.Kind) -> float:
     # Grid scores are slow, and 60 shifts can just give a p of 0.049.
-    kind = replace(kind, most_shifts=60) if kind is tuning.GRID else kind
-    found = tuning.tuning_of(sampled, kind, SpatialParameters(permutations=200))
+    asked = SpatialParameters().model_copy(update={"permutations": 60 if kind is tuning.GRID else 200})
+    found = tuning.tuning_of(sampled, kind, asked)
     return tuning.population_test([found], kind.least)[1]
 
 
