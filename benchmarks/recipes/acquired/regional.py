@@ -1,4 +1,4 @@
-"""Simulated regional BOLD series, FreeSurfer tables and PET curves."""
+"""Simulated regional BOLD series, FreeSurfer tables, PET curves and tract profiles."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -262,6 +262,11 @@ def _noisy_curves(seed: int) -> float | None:
     return least_p(as_measured(pd.DataFrame(rows, columns=[*BINDING]), (6, 6)))
 
 
+def _alike_nodes(seed: int) -> float | None:
+    fa = 0.45 + 0.02 * slow_noise(default_rng(seed), 30, 24).T
+    return least_p(as_measured(pd.DataFrame(fa).add_prefix("node "), (14, 10)))
+
+
 PLANTED = {
     "resting_series": resting_series,
     "freesurfer_tables": freesurfer_tables,
@@ -288,4 +293,5 @@ NULLS = {
     "resting_connectivity: one group moves more, adjusted for motion": _restless_group,
     "regional_measures: one group has larger heads, adjusted for eTIV": _larger_heads,
     "pet_binding: noisy curves": _noisy_curves,
+    "tract_profile: 30 autocorrelated nodes, 14 against 10 people": _alike_nodes,
 }
