@@ -191,7 +191,7 @@ def links_null(seed: int, paired: bool) -> float | None:
     from nissl.eeg.rhythms.connectivity import coupling
 
     def links(samples: Floats) -> Floats:
-        epochs = np.stack(np.split(samples, samples.shape[1] // round(4 * RATE), axis=1))
+        epochs = np.split(samples, samples.shape[1] // round(4 * RATE), axis=1)
         first, second = np.triu_indices(len(samples), 1)
         return coupling(epochs, RATE, list(BANDS.values()), "wpli")[:, first, second]
 

@@ -88,21 +88,21 @@ def cells_in_atlas(folder: Path) -> Path:
     return folder
 
 
-def _wired(random: Generator, nodes: int, coupling: float) -> tuple[Floats, Floats, Floats]:
+def wired(random: Generator, nodes: int, coupling: float, frames: int = 400) -> tuple[Floats, Floats, Floats]:
     """Simulate positions, wiring and drifting traces. Both fall off with distance and have smooth hubs."""
     places = random.random((nodes, 3))
     pull, gain = smooth_maps(random, places, 2).T
     strength = np.exp(-pdist(places) / 0.25 + random.normal(0, 0.7, nodes * (nodes - 1) // 2))
     wiring = squareform(strength) * np.exp(np.add.outer(pull, pull) / 2)
-    drift = np.outer(np.exp(gain / 2), zscore(random.standard_normal(400).cumsum()))
-    drive = smooth_maps(random, places, 400) + drift / 2 + random.standard_normal((nodes, 400))
+    drift = np.outer(np.exp(gain / 2), zscore(random.standard_normal(frames).cumsum()))
+    drive = smooth_maps(random, places, frames) + drift / 2 + random.standard_normal((nodes, frames))
     root = np.sqrt(wiring.sum(axis=1))
     return places, wiring, np.linalg.solve(np.eye(nodes) - coupling * wiring / np.outer(root, root), drive).T
 
 
 def wired_traces(folder: Path) -> Path:
     """Simulate 30 areas whose activity spreads along their wiring."""
-    places, wiring, traces = _wired(default_rng(0), 30, 0.6)
+    places, wiring, traces = wired(default_rng(0), 30, 0.6)
     names = pd.Index([f"area{node}" for node in range(30)], name="area")
     pd.DataFrame(wiring, names, names).to_csv(folder / "tracts.csv")
     pd.DataFrame(places, names, ["x_mm", "y_mm", "z_mm"]).to_csv(folder / "areas.csv")
@@ -150,7 +150,7 @@ def _patchy_animals(seed: int) -> float:
 
 
 def _distance_alone(seed: int) -> float:
-    places, wiring, traces = _wired(default_rng(seed), 50, 0)
+    places, wiring, traces = wired(default_rng(seed), 50, 0)
     return couple(wiring[np.triu_indices(50, 1)], 1 - pdist(traces.T, "correlation"), 200, places).p
 
 

@@ -32,7 +32,22 @@ class Reading(NamedTuple):
     recordings: Sequence[Recording] = ()
 
 
-Measure = Callable[[Recording, mne.io.BaseRaw], Reading]
+class Signals(NamedTuple):
+    """What is read of each recording, and how it is cleaned. It says nothing of who is compared with whom."""
+
+    channels: list[str]
+    picks: list[str]
+    highest: float
+    average: bool
+    clean: bool
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Signals":
+        return cls(cohort.channels, cohort.picks, cohort.highest, cohort.average, cohort.clean)
+
+
+Measure = Callable[[Signals, mne.io.BaseRaw], Reading]
+"""A function of the library, or a partial of one, so that what it gives can be remembered."""
 Reader = Callable[[Recording], tuple[Reading, list[str]]]
 """Gives a recording's reading, and what was mended in reading it."""
 
@@ -120,19 +135,10 @@ def spectra_of(cohort: Cohort, rows: Sequence[Reading]) -> CohortSpectra:
     return CohortSpectra(cohort, spectra.frequencies(cohort.highest), power, treated)
 
 
-def loading(measure: Measure) -> Reader:
-    def read(recording: Recording) -> tuple[Reading, list[str]]:
-        raw, notes = recording.load_with_notes()
-        return measure(recording, raw), notes
-
-    return read
-
-
-def spectrum(cohort: Cohort) -> Measure:
+def spectrum(wanted: Signals, raw: mne.io.BaseRaw) -> Reading:
     """The spectra of the chosen channels."""
-    return lambda _, raw: _picked(
-        cohort, spectra.resting_spectrum(raw, cohort.channels, cohort.highest, cohort.average, cohort.clean)
-    )
+    found = spectra.resting_spectrum(raw, wanted.channels, wanted.highest, wanted.average, wanted.clean)
+    return _picked(wanted, found)
 
 
 def cached_spectrum(cohort: Cohort) -> Reader:
@@ -147,11 +153,11 @@ def cached_spectrum(cohort: Cohort) -> Reader:
     return read
 
 
-def _picked(cohort: Cohort, found: spectra.Spectrum) -> Reading:
+def _picked(cohort: Cohort | Signals, found: spectra.Spectrum) -> Reading:
     return Reading(found.power[_picked_rows(cohort)], found.removed, found.digest, found.treated)
 
 
-def _picked_rows(cohort: Cohort) -> list[int]:
+def _picked_rows(cohort: Cohort | Signals) -> list[int]:
     return [cohort.channels.index(name) for name in cohort.picks]
 
 
@@ -246,6 +252,7 @@ def _record_methods(cohort: Cohort, rows: Sequence[Reading]) -> None:
         )
     used = list({each.path: each for row in rows for each in row.recordings}.values())
     methods.record_recordings(used, who, cohort.channels, cohort.sensors)
+    methods.record_decimation(used, cohort.highest)
     methods.record_cleaning(cohort.removed, cohort.preprocessing)
     spectra.record_epochs([each.removed for each in rows])
     if any(len(each.recordings) > 1 for each in rows):

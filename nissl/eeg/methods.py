@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nissl import output
-from nissl.data.signals import cleaning
+from nissl.data.signals import cleaning, decimation
 from nissl.data.signals.artefacts import eyes, noisy, removal
 from nissl.data.signals.recordings import Recording
 from nissl.eeg.removed import Removed, bad_channels
@@ -87,6 +87,14 @@ def record_recordings(
         cites=["gramfort2013"],
         software=["mne"],
     )
+
+
+def record_decimation(recordings: Sequence[Recording], highest: float) -> None:
+    """Record the rate that the recordings were read at, if it was not their own."""
+    steps = [each.header.decimation_for(highest) for each in recordings]
+    if max(steps) > 1:
+        rates = ranged(each.header.rate / step for each, step in zip(recordings, steps, strict=True))
+        _record(decimation.rule(rates))
 
 
 def record_cleaning(people: Mapping[str, Removed], asked: Preprocessing) -> None:

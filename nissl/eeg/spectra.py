@@ -2,15 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mne
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import signal
+from scipy import fft, signal
 
 from nissl import cache, output
 from nissl.arrays import Floats
@@ -27,7 +28,7 @@ EPOCH_SECONDS = 4
 WINDOW_SECONDS = 2
 LOWEST_HZ = 1.0
 _FILTER_ORDER = 4
-_EPOCHS_AT_ONCE = 64
+_VALUES_AT_ONCE = 2**19
 HIGH_PASS = (
     f"The signals were high-pass filtered at {LOWEST_HZ / 2:g} Hz (Butterworth of order {_FILTER_ORDER}, run forwards "
     f"and backwards for zero phase, with {EPOCH_SECONDS} s mirrored at each end)"
@@ -85,11 +86,14 @@ def frequencies(highest: float) -> Floats:
 def samples_of(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Floats:
     """Channels of one type, in that sensor's unit."""
     kind = raw.get_channel_types(list(channels))[0]
-    return np.asarray(raw.get_data(picks=list(channels)) * SENSORS.get(kind, SENSORS["eeg"]).scale)
+    samples: Floats = raw.get_data(picks=list(channels))
+    samples *= SENSORS.get(kind, SENSORS["eeg"]).scale
+    return samples
 
 
 def digest_of(samples: Floats) -> str:
-    return hashlib.sha256(samples.astype(np.float32).tobytes()).hexdigest()
+    """Return what tells a copy from another recording. Part of a long one's samples is enough for that."""
+    return hashlib.sha256(samples[:, :: 1 + samples.size // 2**21].astype(np.float32).tobytes()).hexdigest()
 
 
 def in_average(raw: mne.io.BaseRaw, channels: Sequence[str]) -> NDArray[np.bool_]:
@@ -126,22 +130,40 @@ def _per_epoch(
 
     A reference is linear, so one Fourier transform serves both.
     """
-    length = round(WINDOW_SECONDS * rate)
+    hertz = window_frequencies(rate)
+    hertz = hertz[hertz <= highest + 1]
     found: dict[bool, list[tuple[Floats, Floats]]] = {False: [], True: []} if pool.any() else {False: []}
-    for first in range(0, len(epochs), _EPOCHS_AT_ONCE):
-        batch = np.stack(epochs[first : first + _EPOCHS_AT_ONCE])
-        hertz, _, waves = signal.spectrogram(batch, rate, "hann", length, length // 2, mode="complex")
-        hertz = hertz[hertz <= highest + 1]
-        waves = waves[:, :, : len(hertz)]
-        sides = np.where((hertz > 0) & ~np.isclose(hertz, rate / 2), 2, 1)
+    for batch in batches(epochs):
+        waves = welch_waves(batch, rate, len(hertz))
         for is_averaged, own in found.items():
             for each in (batch, waves) if is_averaged else ():
-                each[:, pool] -= each[:, pool].mean(axis=1, keepdims=True)
-            own.append((np.ptp(batch, axis=2), sides * (waves.real**2 + waves.imag**2).mean(axis=-1)))
+                cleaning.subtract_average(each.swapaxes(0, 1), pool)
+            own.append((np.ptp(batch, axis=2), (waves.real**2 + waves.imag**2).mean(axis=2)))
     return hertz, {
         key: (np.vstack([swing for swing, _ in own]), np.vstack([density for _, density in own]))
         for key, own in found.items()
     }
+
+
+def batches(epochs: Sequence[Floats]) -> Iterator[Floats]:
+    """Yield copies of the epochs, stacked so few at a time that they stay in the processor's cache."""
+    count = 1 + _VALUES_AT_ONCE // epochs[0].size
+    return (np.stack(epochs[first : first + count]) for first in range(0, len(epochs), count))
+
+
+def window_frequencies(rate: float) -> Floats:
+    return np.asarray(fft.rfftfreq(round(WINDOW_SECONDS * rate), 1 / rate))
+
+
+def welch_waves(epochs: Floats, rate: float, count: int) -> Any:
+    """Return windows by the first `count` frequencies in the place of samples. Their mean square is Welch's density."""
+    length, hertz = round(WINDOW_SECONDS * rate), window_frequencies(rate)[:count]
+    taper = signal.get_window("hann", length)
+    windows = sliding_window_view(epochs, length, axis=-1)[..., :: length - length // 2, :]
+    windows = windows - windows.mean(axis=-1, keepdims=True)
+    windows *= taper.astype(epochs.dtype)
+    sides = np.where((hertz > 0) & ~np.isclose(hertz, rate / 2), 2, 1)
+    return fft.rfft(windows)[..., :count] * np.sqrt(sides / rate / (taper @ taper), dtype=epochs.dtype)
 
 
 def record_epochs(removed: Sequence[Removed]) -> None:
@@ -153,8 +175,7 @@ def record_epochs(removed: Sequence[Removed]) -> None:
     )
     output.method(
         "preprocessing",
-        f"{HIGH_PASS}, not resampled, and cut "
-        f"from their start into consecutive epochs of {EPOCH_SECONDS} s.{short if total.is_bridged else ''} "
+        f"{HIGH_PASS}, and cut from their start into consecutive epochs of {EPOCH_SECONDS} s.{short if total.is_bridged else ''} "
         f"{cleaning.rejection_rule('any good channel')} Of {total.kept + total.rejected:,} epochs, "
         f"{total.rejected:,} were lost, which left {methods.ranged(each.kept for each in removed)} for each person.",
         software=["scipy"],
@@ -190,7 +211,7 @@ def remembered(
         parts = zip(kept["treatments"].tolist(), kept["power"], kept["epochs"].tolist(), strict=True)
         treated = {Treatment(*flags): Averaged(power, epochs) for flags, power, epochs in parts}
         return Spectrum(treated, removed, str(kept["digest"])), kept["notes"].tolist()
-    raw, notes = recording.load_with_notes()
+    raw, notes = recording.load_with_notes(highest)
     found = resting_spectrum(raw, channels, highest, average, clean)
     if key:
         cache.keep(
@@ -242,8 +263,9 @@ def _epochs(
     )
     seconds = shortest if cleaned.spoiled.any() else EPOCH_SECONDS
     length, epochs = round(seconds * rate), []
+    good = samples if cleaned.good.all() else samples[cleaned.good]
     for stretch in cleaned.stretches:
-        filtered = high_passed(samples[cleaned.good, stretch], rate)
+        high_pass(filtered := good[:, stretch], rate)
         epochs += [filtered[:, at : at + length] for at in epoch_starts(cleaned.spoiled[stretch], length)]
     if len(epochs) * seconds < cleaning.MIN_EPOCHS * EPOCH_SECONDS:
         raise InputError(f"less than {cleaning.MIN_EPOCHS * EPOCH_SECONDS} s free of blinks")
@@ -261,10 +283,9 @@ def epoch_starts(spoiled: NDArray[np.bool_], length: int) -> list[int]:
     return [at for first, last in edges.tolist() for at in range(first, last - length + 1, length)]
 
 
-def high_passed(piece: Floats, rate: float) -> Floats:
-    """An unbroken stretch of at least one epoch, without its drift."""
+def high_pass(piece: Floats, rate: float) -> None:
+    """Take the drift off an unbroken stretch of at least one epoch, in place."""
     # The corner lies below the lowest band, which a zero-phase filter would otherwise cut into.
     highpass = signal.butter(_FILTER_ORDER, LOWEST_HZ / 2, "highpass", fs=rate, output="sos")
     # SciPy pads by a few samples, which leaves a slow swing at each end that depends on the rate.
-    padding = round(EPOCH_SECONDS * rate) - 1
-    return np.asarray(signal.sosfiltfilt(highpass, piece, padtype="even", padlen=padding))
+    cleaning.filter_in_place(highpass, piece, round(EPOCH_SECONDS * rate) - 1)

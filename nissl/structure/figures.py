@@ -33,10 +33,12 @@ def network_figure(found: Topology, edges: Edges, nodes: pd.DataFrame, directed:
     )
     place = np.argsort(np.lexsort((nodes["gradient"], nodes["module"])))
     both = np.r_[edges, edges[:, ::-1]]
-    shades = [colour(first) if first == second else "0.7" for first, second in found.modules[both]]
-    size = max(0.5, (150 / len(nodes)) ** 2)
-    x, y = place[both].T
-    matrix.scatter(x, y, c=shades, s=size, marker="s", linewidths=0, rasterized=True)
+    first, second = found.modules[both].T
+    within, size = np.where(first == second, first, -1), max(0.7, 150 / len(nodes))
+    for module in np.unique(within):
+        x, y = place[both[within == module]].T
+        shade = "0.7" if module < 0 else colour(module)
+        matrix.plot(x, y, "s", color=shade, markersize=size, markeredgewidth=0, rasterized=True)
     matrix.set(
         xlabel="Node, by module\nand gradient", ylabel="Node", xlim=(-1, len(nodes)), ylim=(len(nodes), -1)
     )

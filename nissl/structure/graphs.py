@@ -5,13 +5,15 @@ from random import Random
 
 import igraph
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from nissl import output
+from nissl.data.remembering import remembered
+from nissl.data.signals.parallel import work_on_each
+from nissl.errors import InputError
 from nissl.stats.resampling.nulls import generator, p_above, seed_of
 from nissl.stats.ward import largest_first
 from nissl.structure.maps.space import Floats
@@ -20,6 +22,7 @@ Edges = NDArray[np.intp]
 MEASURES = ("modularity", "clustering", "rich_club")
 CLUB = 0.1
 _ROUNDS = 30
+_BYTES_AN_EDGE = 400
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,24 @@ class Topology:
     null_club: Floats
 
 
+@remembered
 def topology(edges: Edges, nodes: int, permutations: int, seed: int | None = None) -> Topology:
     """Test the undirected `edges` against rewired networks. Each p is one-sided, and corrected by the largest z."""
     random = generator(65, seed)
     # Ties in degree are broken at random: the order of a file often follows its modules.
     rank = np.argsort(np.lexsort((random.random(nodes), -np.bincount(edges.ravel(), minlength=nodes))))
-    rows, clubs, partitions = [], [], []
-    for draw in range(permutations + 1):
-        own = rewired(edges, nodes, random) if draw else edges
+    streams = random.spawn(permutations + 1)
+
+    def measure(draw: int) -> tuple[list[float], Floats, NDArray[np.intp]]:
+        own = rewired(edges, nodes, streams[draw]) if draw else edges
         graph = graph_of(own, nodes)
-        labels, quality = modules(graph, random)
-        inside = np.bincount(rank[own].max(axis=1), minlength=nodes).cumsum()[1:]
-        clubs.append(inside / np.arange(1, nodes).cumsum())
-        rows.append([quality, clustering(graph), clubs[-1][club_size(nodes) - 2]])
-        partitions.append(labels)
+        labels, quality = modules(graph, streams[draw])
+        inside = np.bincount(np.maximum(*rank[own].T), minlength=nodes).cumsum()[1:]
+        club = inside / np.arange(1, nodes).cumsum()
+        return [quality, clustering(graph), club[club_size(nodes) - 2]], club, labels
+
+    drawn = work_on_each(len(streams), measure, lambda _: nodes**2 + _BYTES_AN_EDGE * len(edges))
+    rows, clubs, partitions = zip(*(each for each in drawn if not isinstance(each, InputError)), strict=True)
     scores = np.array(rows)
     z = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-9)
     p = [p_above(each, z[1:].max(axis=1)) for each in z[0]]
@@ -75,17 +82,27 @@ def club_size(nodes: int) -> int:
 
 def rewired(edges: Edges, nodes: int, random: np.random.Generator) -> Edges:
     """Rewire by Maslov and Sneppen's swaps, all at once."""
-    half, (first, second) = len(edges) // 2, edges.T.astype(np.int32)
+    half, ends = len(edges) // 2, edges.astype(np.int32).ravel()
+    is_linked, offers = np.zeros(nodes**2, bool), np.zeros(nodes**2, np.int32)
+    places = np.arange(2 * half, dtype=np.int32)
     for _ in range(_ROUNDS):
-        order, is_turned = random.permutation(len(edges)), random.integers(2, size=len(edges), dtype=bool)
-        first, second = first[order], second[order]
-        first, second = np.where(is_turned, second, first), np.where(is_turned, first, second)
+        order = 2 * random.permutation(len(edges)) + random.integers(2, size=len(edges), dtype=np.int8)
+        first, second = ends.take(order), ends.take(order ^ 1)
         offered = np.roll(second[: 2 * half], half)
-        ends = np.r_[first[: 2 * half], first], np.r_[offered, second]
-        keys = np.minimum(*ends) * nodes + np.maximum(*ends)
-        free = ~pd.Index(keys).duplicated(keep=False)[: 2 * half] & (first[: 2 * half] != offered)
-        np.copyto(second[: 2 * half], offered, where=np.tile(free[:half] & free[half:], 2))
-    return np.column_stack([first, second]).astype(np.intp)
+        old, new = _keys(first, second, nodes), _keys(first[: 2 * half], offered, nodes)
+        # An edge that is there already, or that is offered twice, is taken by nobody.
+        offers[new] = places
+        taken = np.r_[old, new[offers.take(new) != places]]
+        is_linked[taken] = True
+        free = ~is_linked.take(new) & (first[: 2 * half] != offered)
+        is_linked[taken] = False
+        second[: 2 * half] += np.tile(free[:half] & free[half:], 2) * (offered - second[: 2 * half])
+        ends[::2], ends[1::2] = first, second
+    return ends.reshape(-1, 2).astype(np.intp)
+
+
+def _keys(first: NDArray[np.int32], second: NDArray[np.int32], nodes: int) -> NDArray[np.intp]:
+    return (np.minimum(first, second) * nodes + np.maximum(first, second)).astype(np.intp)
 
 
 def adjacency(edges: Edges, nodes: int) -> csr_array:
@@ -124,6 +141,7 @@ def gradient(edges: Edges, nodes: int) -> Floats:
     return values
 
 
+@remembered
 def stability(edges: Edges, labels: NDArray[np.intp], axis: Floats) -> tuple[float, float]:
     """Return the agreement of modules (adjusted Rand) and gradient (|r|) when a tenth of the edges is dropped."""
     from sklearn.metrics import adjusted_rand_score

@@ -191,7 +191,7 @@ def test_shared_axes_finds_the_axis_and_the_odd_region_under_any_names(run_recip
 def test_shuffling_within_parents_never_crosses_them():
     blocks = np.random.default_rng(0).integers(4, size=50)
     maps = np.c_[blocks + np.linspace(0, 0.9, 50)]
-    shuffled = scrambler(blocks=blocks)(maps)
+    shuffled = scrambler(blocks=blocks).shuffled(maps)
     assert (shuffled[:, 0].astype(int) == blocks).all() and (shuffled != maps).any()
 
 

@@ -13,8 +13,8 @@ def _cohort(folder: Path, per_group: int, seconds: int) -> None:
 COHORT = Inputs(
     _cohort,
     {
-        "small": ("66 people, 19 channels, 1 min", (33, 60)),
-        "lab": ("88 people, 19 channels, 13 min", (44, 780)),
+        "small": ("66 people, 12 channels at 128 Hz, 1 min", (33, 60)),
+        "lab": ("88 people, 12 channels at 128 Hz, 13 min", (44, 780)),
     },
 )
 CONTESTS = [

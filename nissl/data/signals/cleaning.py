@@ -8,6 +8,7 @@ from typing import Any
 import mne
 import numpy as np
 from numpy.typing import NDArray
+from scipy import signal
 
 from nissl.data.channels import site
 from nissl.data.stretches import complement
@@ -19,6 +20,7 @@ _FEWEST_TO_AVERAGE = 8
 # Artefacts are judged against the recording itself, so a wrong unit in the header cannot reject it all.
 ARTEFACT_RATIO = 5
 _FLAT_RATIO = 1e-3
+_VALUES_AT_ONCE = 2**19
 
 Samples = NDArray[np.floating[Any]]
 
@@ -63,8 +65,14 @@ def can_average(channels: Sequence[str]) -> bool:
 def subtract_average(samples: Samples, pool: NDArray[np.bool_]) -> None:
     """Take the mean of the rows in `pool` off those rows, in place."""
     if pool.any():
-        rows = pool[:, None]
+        rows = bool(pool.all()) or np.expand_dims(pool, tuple(range(1, samples.ndim)))
         np.subtract(samples, samples.mean(axis=0, where=rows), out=samples, where=rows)
+
+
+def median_row(rows: Samples) -> NDArray[np.float64]:
+    """Return the median of finite rows. For so few, sorting is several times quicker than NumPy's selection."""
+    ordered = np.sort(rows.T)
+    return np.asarray(ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2], dtype=float) / 2
 
 
 def describe_reference(channels: Sequence[str], average: bool) -> str:
@@ -85,8 +93,8 @@ def describe_reference(channels: Sequence[str], average: bool) -> str:
     )
 
 
-def unbroken(raw: mne.io.BaseRaw, samples: Samples, epoch: int) -> list[slice]:
-    """The stretches of `epoch` samples or more: no filter or epoch may reach across a cut or a missing sample."""
+def gaps_in(raw: mne.io.BaseRaw) -> Samples:
+    """Return the start and stop, in samples, of each cut and each stretch that is marked bad."""
     rate = raw.info["sfreq"]
     breaks = [
         (
@@ -96,11 +104,21 @@ def unbroken(raw: mne.io.BaseRaw, samples: Samples, epoch: int) -> list[slice]:
         for each in raw.annotations
         if each["description"].casefold().startswith(("bad", "edge", "boundary", "new segment"))
     ]
-    missing = np.flatnonzero(~np.isfinite(samples).all(axis=0))
-    cuts = [(onset, onset + max(length, 1)) for onset, length in breaks if onset + length > 0]
+    return np.reshape([(at, at + max(length, 1)) for at, length in breaks if at + length > 0], (-1, 2))
+
+
+def filter_in_place(sections: Samples, samples: Samples, padding: int, mirror: str = "even") -> None:
+    """Filter each row forwards and backwards, with `padding` samples mirrored. Only a few are copied at a time."""
+    for rows in np.array_split(samples, min(len(samples), 1 + samples.size // _VALUES_AT_ONCE)):
+        rows[:] = signal.sosfiltfilt(sections, rows, padtype=mirror, padlen=padding)
+
+
+def unbroken(raw: mne.io.BaseRaw, samples: Samples, epoch: int) -> list[slice]:
+    """The stretches of `epoch` samples or more: no filter or epoch may reach across a cut or a missing sample."""
+    rate, missing = raw.info["sfreq"], np.flatnonzero(~np.isfinite(samples).all(axis=0))
     between = [
         (int(np.ceil(max(first, 0))), int(min(max(last, 0), samples.shape[1])))
-        for first, last in complement(np.vstack([np.reshape(cuts, (-1, 2)), np.c_[missing, missing + 1]]))
+        for first, last in complement(np.vstack([gaps_in(raw), np.c_[missing, missing + 1]]))
     ]
     if sum(max(last - first, 0) // epoch for first, last in between) < MIN_EPOCHS:
         raise InputError(f"less than {MIN_EPOCHS * epoch / rate:.0f} s of unbroken signal")

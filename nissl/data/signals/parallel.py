@@ -31,7 +31,7 @@ def read_each(
     recordings: Sequence[Recording], work: Callable[[int], T]
 ) -> Generator[T | InputError, None, None]:
     """`work` for each recording's index, as `work_on_each` does it."""
-    return work_on_each(len(recordings), work, lambda at: _GROWTH * _stored_bytes(recordings[at]))
+    return work_on_each(len(recordings), work, lambda at: bytes_to_read(recordings[at]))
 
 
 def work_on_each(
@@ -62,9 +62,10 @@ def _readers(indices: range, needs_bytes: Callable[[int], int]) -> int:
     return min(most, int(os.environ["NISSL_MEMORY_MB"]) * 2**20 // 2 // max(1, largest))
 
 
-def _stored_bytes(recording: Recording) -> int:
+def bytes_to_read(recording: Recording) -> int:
+    """Return about how much memory it takes to read and clean a recording."""
     files = {recording.path, *recording.parts, *map(recording.path.with_suffix, SAMPLE_SUFFIXES)}
-    return sum(file.stat().st_size for file in files if file.is_file())
+    return _GROWTH * sum(file.stat().st_size for file in files if file.is_file())
 
 
 def _side_by_side(work: Callable[[int], T], indices: range, readers: int) -> Iterator[T | InputError]:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from nissl import privacy
 from nissl.data import channels
-from nissl.data.signals import amplitude, sensors
+from nissl.data.signals import amplitude, decimation, sensors
 from nissl.data.signals.events import all_events, listed_events
 from nissl.data.signals.formats import timestamped
 from nissl.data.signals.formats.brainvision import open_brainvision
@@ -68,6 +68,10 @@ class Header:
     span: tuple[float, float] | None = field(default=None, repr=False)
     averaged: dict[str, int] = field(default_factory=dict, repr=False)
 
+    def decimation_for(self, highest: float) -> int:
+        """Return how many samples become one, if nothing above `highest` Hz is measured. Stored epochs stay whole."""
+        return 1 if self.span else decimation.factor_for(self.rate, highest)
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -115,20 +119,24 @@ class Recording:
         """The signals in SI units, with plain channel names, true channel types and no personal details."""
         return self.load_with_notes()[0]
 
-    def load_with_notes(self) -> tuple[mne.io.BaseRaw, list[str]]:
-        """The signals, and what was mended or is in doubt."""
+    def load_with_notes(self, highest: float = np.inf) -> tuple[mne.io.BaseRaw, list[str]]:
+        """The signals, and what was mended or is in doubt. They are decimated as far as `highest` Hz allows."""
         with self.opening() as (opened, header):
-            raw = opened.raw.load_data()
-            brain = header.channels
+            raw, brain, step = opened.raw, header.channels, header.decimation_for(highest)
+            # In pieces, MNE would resample each piece by itself, or unzip the file anew.
+            if step == 1 or len(set(opened.rates.values())) > 1 or self.path.suffix.lower() == ".gz":
+                raw.load_data()
             spreads = list(amplitude.spreads(amplitude.excerpts(raw, brain))) if brain else []
             factors, notes = self.scaling(opened, dict(zip(brain, spreads, strict=True)))
-            for factor in set(factors.values()) - {1.0}:
-                picks = [raw.ch_names.index(name) for name, own in factors.items() if own == factor]
-                raw.apply_function(lambda values, by=factor: values * by, picks, channel_wise=False)
             for row in listed_events(self.sidecars):
                 if re.match(r"bad([\W_]|$)", row["label"], re.I) and np.isfinite(row["onset"]):
                     onset = float(opened.without_pauses(row["onset"])) + raw.first_time
                     raw.annotations.append(onset, row["duration"], row["label"])
+            if step > 1:
+                raw = decimation.decimated(raw, step)
+            for factor in set(factors.values()) - {1.0}:
+                picks = [raw.ch_names.index(name) for name, own in factors.items() if own == factor]
+                raw.apply_function(lambda values, by=factor: values * by, picks, channel_wise=False)
             return raw, [*header.notes, *notes]
 
     def events(self, *labels: object) -> pd.DataFrame:

@@ -1,10 +1,8 @@
 """Cutting recordings around their events, with a count of every trial that is lost."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +10,22 @@ from scipy import signal
 
 from nissl import output
 from nissl.arrays import Floats, Rows
+from nissl.data.remembering import remembered
 from nissl.data.signals import cleaning, parallel
 from nissl.data.signals.artefacts import removal
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
 from nissl.eeg import methods
-from nissl.eeg.evoked.design import EventDesign, RunEvents
+from nissl.eeg.evoked.design import EventDesign
 from nissl.eeg.removed import Removed, report_bad_channels, report_removed, warn_if_unequal
-from nissl.eeg.spectra import SENSORS
+from nissl.eeg.spectra import SENSORS, digest_of, samples_of
 from nissl.eeg.variants import MAIN, Treatment
 from nissl.errors import InputError
 from nissl.findings import Exclusion, added_up
 from nissl.phrases import counted, listed
 from nissl.stats.prediction.decoding import MIN_PER_CLASS
 
-MOST_VALUES = 150_000_000
+T = TypeVar("T")
+MOST_VALUES = 500_000_000
 # A file that was cut to the very window has its first sample on a gap's mark, and may lack the last.
 _SLACK = 2
 _FILTER_ORDER, _PADDING_CYCLES = 4, 3
@@ -84,80 +84,156 @@ class _Piece(NamedTuple):
     notes: list[str]
 
 
-def each_person(design: EventDesign, cut: Cut, with_others: bool = False) -> Iterator[Epochs]:
-    """Read one person at a time, and report what was done and left out. `with_others` fills `Epochs.others`."""
-    if not any(run.recording.downloaded for run in design.runs):
-        raise InputError(f"The recordings are not downloaded, so nothing can be measured. {HOW_TO_GET}")
+class _Run(NamedTuple):
+    recording: Recording
+    onsets: Floats
+    kinds: Rows
+
+
+class _Cutting(NamedTuple):
+    """How each recording is cleaned and cut. It says nothing of who is compared with whom."""
+
+    cut: Cut
+    times: Floats
+    pool: list[str]
+    picks: list[str]
+    sensor: str
+    kinds: int
+    preprocessing: methods.Preprocessing
+    ratio: float
+    with_others: bool
+
+
+class _Person(NamedTuple, Generic[T]):
+    """What was measured of a person, if they are usable. `digests` has the recordings that were read."""
+
+    values: list[T]
+    removed: list[Removed]
+    digests: dict[int, str]
+    lost: list[Exclusion]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class People(Generic[T]):
+    """What `each_person` measured. Nothing has been reported yet, so that it can be done again in another way."""
+
+    design: EventDesign
+    cutting: _Cutting
+    everyone: dict[str, _Person[T]]
+
+    @property
+    def values(self) -> list[T]:
+        return [value for person in self.everyone.values() for value in person.values]
+
+    def reported(self) -> list[T]:
+        """Report what was done and left out, and return the values."""
+        design, cutting = self.design, self.cutting
+        lost = [*design.exclusions, *(each for person in self.everyone.values() for each in person.lost)]
+        removed = {who: person.removed for who, person in self.everyone.items() if person.values}
+        if not removed:
+            reasons = listed(each.reason for each in added_up(lost))
+            raise InputError(f"Nobody has enough usable trials: {reasons}.")
+        if cutting.picks != design.picks:
+            output.note("Only the magnetometers were used, since gradiometers have another unit.")
+        for note in (each for person in self.everyone.values() for each in person.notes):
+            output.note(f"{note}.")
+        output.record_exclusions(added_up(lost))
+        by_event = {name: [own[kind] for own in removed.values()] for kind, name in enumerate(design.names)}
+        report_removed(by_event, design.modality == "eeg", design.clean)
+        report_bad_channels({who: own[0] for who, own in removed.items()})
+        warn_if_unequal(by_event)
+        for note in (*design.notes, f"The signals were filtered to {cutting.cut.band}."):
+            output.note(note)
+        for caveat in design.caveats:
+            output.caveat(caveat)
+        used = [design.people[who][at].recording for who in removed for at in self.everyone[who].digests]
+        _record_methods(design, cutting.cut, cutting.times, used, removed, cutting.picks)
+        return self.values
+
+
+def times_of(design: EventDesign, cut: Cut) -> Floats:
+    """Return the times of an epoch's samples. Refuses a window that is too short, or trials that are too many."""
     cut = cut.within(design.rate)
     design.require(cut.start, cut.stop)
-    rate = design.rate / max(1, design.rate // (4 * cut.high))
+    headers = [run.recording.header for run in design.runs if run.recording.header.rate]
+    rate = min((each.rate / each.decimation_for(cut.high) for each in headers), default=4 * cut.high)
+    rate /= max(1, rate // (4 * cut.high))
     times = np.arange(round(cut.start * rate), round(cut.stop * rate) + 1) / rate
     if len(times) < 4:
         raise InputError(f"The window from {cut.start:g} to {cut.stop:g} s holds too few samples.")
-    lost = list(design.exclusions)
-    seen: set[str] = set()
-    used: list[Recording] = []
-    removed: dict[str, list[Removed]] = {}
-    for runs in design.people.values():
-        require_room(sum(len(run.events) for run in runs) * len(design.picks) * len(times))
-    every = [run for runs in design.people.values() for run in runs]
-    pieces = parallel.read_each(
-        [run.recording for run in every], lambda at: _cut_run(every[at], design, cut, times, with_others)
+    require_room(design, len(times))
+    return times
+
+
+def each_person(
+    design: EventDesign, cut: Cut, measure: Callable[[Epochs], T], with_others: bool = False
+) -> People[T]:
+    """Cut and `measure` each person's trials, on several cores. `with_others` fills `Epochs.others`.
+
+    `measure` is a function of the library, or a partial of one, so that what it gives can be remembered.
+    """
+    if not any(run.recording.downloaded for run in design.runs):
+        raise InputError(f"The recordings are not downloaded, so nothing can be measured. {HOW_TO_GET}")
+    cutting = _Cutting(
+        *(cut.within(design.rate), times_of(design, cut), *design.of_one_sensor()),
+        *(len(design.names), design.preprocessing, design.ratio, with_others),
     )
-    for done, (subject, runs) in enumerate(design.people.items()):
-        output.progress(
-            0.9 * done / len(design.people), f"Analysing {done + 1} of {len(design.people)} people"
-        )
-        parts, read = [], []
-        for run, piece in zip(runs, islice(pieces, len(runs)), strict=True):
-            if isinstance(piece, InputError):
-                lost.append(Exclusion.of([run.recording.path.name], "recording", str(piece).rstrip(".")))
-            elif piece.digest in seen:
-                lost.append(
-                    Exclusion.of([run.recording.path.name], "recording", "a copy of another recording")
-                )
-            else:
-                seen.add(piece.digest)
-                parts.append(piece.epochs)
-                read.append(run.recording)
-                lost += [Exclusion(count=n, unit="trial", reason=why) for why, n in piece.lost.items()]
-                for note in piece.notes:
-                    output.note(f"{note}.")
-        labels = np.concatenate([np.zeros(0, int), *(part.labels for part in parts)])
-        if np.bincount(labels, minlength=len(design.names)).min() < MIN_PER_CLASS:
-            lost.append(
-                Exclusion.of([subject], "person", f"fewer than {MIN_PER_CLASS} usable trials of an event")
-            )
-            continue
-        person = _joined(parts)
-        if np.isnan(person.values[0]).all():
-            lost.append(
-                Exclusion.of([subject], "person", "the chosen channels are noisy, flat or marked bad")
-            )
-            continue
-        removed[subject], channels = person.removed, person.channels
-        used += read
-        yield person
-    pieces.close()
-    if not removed:
-        reasons = listed(each.reason for each in added_up(lost))
-        raise InputError(f"Nobody has enough usable trials: {reasons}.")
-    output.record_exclusions(added_up(lost))
-    by_event = {name: [own[kind] for own in removed.values()] for kind, name in enumerate(design.names)}
-    report_removed(by_event, design.modality == "eeg", design.clean)
-    report_bad_channels({who: own[0] for who, own in removed.items()})
-    warn_if_unequal(by_event)
-    for note in (*design.notes, f"The signals were filtered to {cut.band}."):
-        output.note(note)
-    for caveat in design.caveats:
-        output.caveat(caveat)
-    _record_methods(design, cut, times, used, removed, channels)
+    people = [
+        [_Run(run.recording, run.events["onset"].to_numpy(float), run.events["kind"].to_numpy(int)) for run in own]
+        for own in design.people.values()
+    ]
+    found = parallel.work_on_each(
+        len(people),
+        lambda at: _measure_person(people[at], cutting, measure, []),
+        lambda at: sum(parallel.bytes_to_read(run.recording) for run in people[at]),
+    )
+    everyone: dict[str, _Person[T]] = {}
+    seen: set[str] = set()
+    for subject, runs, person in zip(design.people, people, found, strict=True):
+        if isinstance(person, InputError):
+            raise person
+        if copies := seen.intersection(person.digests.values()):
+            person = _measure_person(runs, cutting, measure, sorted(copies))
+        everyone[subject] = person
+        seen.update(person.digests.values())
+        output.progress(0.9 * len(everyone) / len(people), f"Analysed {len(everyone)} of {len(people)} people")
+    return People(design, cutting, everyone)
+
+
+@remembered
+def _measure_person(
+    runs: Sequence[_Run], cutting: _Cutting, measure: Callable[[Epochs], T], copies: Sequence[str]
+) -> _Person[T]:
+    """`copies` are the digests of recordings that an earlier person has too."""
+    person: _Person[T] = _Person([], [], {}, [], [])
+    parts, subject = [], runs[0].recording.subject
+    pieces = parallel.read_each([run.recording for run in runs], lambda at: _cut_run(runs[at], cutting))
+    for at, piece in enumerate(pieces):
+        file = runs[at].recording.path.name
+        if isinstance(piece, InputError):
+            person.lost.append(Exclusion.of([file], "recording", str(piece).rstrip(".")))
+        elif piece.digest in (*copies, *person.digests.values()):
+            person.lost.append(Exclusion.of([file], "recording", "a copy of another recording"))
+        else:
+            parts.append(piece.epochs)
+            person.digests[at] = piece.digest
+            person.lost.extend(Exclusion(count=n, unit="trial", reason=why) for why, n in piece.lost.items())
+            person.notes.extend(piece.notes)
+    labels = np.concatenate([np.zeros(0, int), *(part.labels for part in parts)])
+    if np.bincount(labels, minlength=cutting.kinds).min() < MIN_PER_CLASS:
+        why = f"fewer than {MIN_PER_CLASS} usable trials of an event"
+    elif np.isnan((epochs := _joined(parts)).values[0]).all():
+        why = "the chosen channels are noisy, flat or marked bad"
+    else:
+        return person._replace(values=[measure(epochs)], removed=epochs.removed)
+    return person._replace(lost=[*person.lost, Exclusion.of([subject], "person", why)])
 
 
 def _joined(parts: Sequence[Epochs]) -> Epochs:
     """Return one person's recordings as one. A channel that is bad in any is NaN in all."""
-    values = np.concatenate([part.values for part in parts])
-    values[:, np.isnan(values).any(axis=(0, 2))] = np.nan
+    values = np.concatenate([part.values for part in parts]) if parts[1:] else parts[0].values
+    values[:, np.isnan(values[..., 0]).any(axis=0)] = np.nan
     others = {key: _joined([part.others[key] for part in parts]) for key in parts[0].others}
     joined = replace(
         parts[0],
@@ -189,13 +265,14 @@ def _record_methods(
         name if name in (label, f"event {label}") else f"{name} (marked {label.replace('|', ' or ')})"
         for name, label in zip(design.names, design.events, strict=True)
     ]
+    methods.record_decimation(used, cut.high)
     methods.record_cleaning({who: Removed.total(own) for who, own in removed.items()}, design.preprocessing)
     if Removed.total([own[0] for own in removed.values()]).is_subtracted:
         output.method(
             "preprocessing", "Each event's mean response was set aside while that pattern was fitted."
         )
     rate = 1 / float(np.diff(times).mean())
-    is_native = all(np.isclose(each.header.rate, rate) for each in used)
+    is_native = all(np.isclose(each.header.rate / each.header.decimation_for(cut.high), rate) for each in used)
     sampled = "" if is_native else f", at {rate:g} Hz by taking the nearest sample"
     where = "any channel" if list(channels) == design.channels else listed(channels, "or", len(channels))
     kept = []
@@ -216,22 +293,23 @@ def _record_methods(
     )
 
 
-def require_room(values: int) -> None:
-    if values > MOST_VALUES:
+def require_room(design: EventDesign, values_a_trial: int) -> None:
+    """Refuse if one person's trials, with so many values at each channel, would not fit into memory."""
+    trials = max(sum(len(run.events) for run in runs) for runs in design.people.values())
+    if (values := trials * len(design.picks) * values_a_trial) > MOST_VALUES:
         raise InputError(
             f"One person's trials come to {values:,} values, and the limit is {MOST_VALUES:,}. "
             "Name fewer channels or runs, or a shorter window."
         )
 
 
-def _cut_run(run: RunEvents, design: EventDesign, cut: Cut, times: Floats, with_others: bool) -> _Piece:
-    raw, notes = run.recording.load_with_notes()
-    rate, (pool, picks, kind) = float(raw.info["sfreq"]), design.of_one_sensor()
-    if picks != design.picks:
-        notes.append("Only the magnetometers were used, since gradiometers have another unit")
-    samples = raw.get_data(picks=pool) * SENSORS[kind].scale
-    digest = hashlib.sha256(samples.tobytes()).hexdigest()
-    onsets, kinds = run.events["onset"].to_numpy(float), run.events["kind"].to_numpy(int)
+def _cut_run(run: _Run, cutting: _Cutting) -> _Piece:
+    cut, times, pool, picks, kind, count, asked, ratio, with_others = cutting
+    raw, notes = run.recording.load_with_notes(cut.high)
+    rate, samples = float(raw.info["sfreq"]), samples_of(raw, pool)
+    digest, onsets, kinds = digest_of(samples), run.onsets, run.kinds
+    # Events are told apart by the file's own samples.
+    moments = np.rint(np.nan_to_num(onsets, nan=-1e6) * max(rate, run.recording.header.rate)).astype(int)
     centres = np.rint(np.nan_to_num(onsets, nan=-1e6) * rate).astype(int)
     at = centres[:, None] + np.rint(times * rate).astype(int)
     cleaned = removal.clean(
@@ -240,23 +318,24 @@ def _cut_run(run: RunEvents, design: EventDesign, cut: Cut, times: Floats, with_
         samples,
         int(np.ptp(at[0])) + 1 - 2 * _SLACK,
         average=False,
-        artefacts=design.clean,
+        artefacts=asked.clean,
         events=[centres[(kinds == each) & (centres >= 0)] for each in np.unique(kinds)],
     )
+    del raw
     rows = np.array([pool.index(name) for name in picks])
     usable = cleaned.good[rows]
     if not usable.any():
         raise InputError("the chosen channels are noisy, flat or marked bad")
-    averaged = cleaning.in_average(pool) & cleaned.good & design.preprocessing.can_average
+    averaged = cleaning.in_average(pool) & cleaned.good & asked.can_average
     # A reference is linear, so this one more row turns the filtered trials into those under the other.
     shift = samples.mean(axis=0, where=averaged[:, None]) if with_others and averaged.any() else None
-    if design.average:
+    if asked.average:
         cleaning.subtract_average(samples, averaged)
     # The chosen channels come first.
     held = [*rows[usable], *(np.setdiff1d(np.flatnonzero(cleaned.good), rows) if with_others else ())]
     samples = samples[held] if shift is None else np.vstack([samples[held], shift])
 
-    single = _unrepeated(centres, kinds) | np.isnan(onsets)
+    single = _unrepeated(moments, kinds) | np.isnan(onsets)
     whole = np.zeros(len(at), bool)
     edges, form = ([cut.low, cut.high], "bandpass") if cut.low else (cut.high, "lowpass")
     passband = signal.butter(_FILTER_ORDER, edges, form, fs=rate, output="sos")
@@ -265,17 +344,15 @@ def _cut_run(run: RunEvents, design: EventDesign, cut: Cut, times: Floats, with_
         if inside.any():
             at[inside] = at[inside].clip(stretch.start, stretch.stop - 1)
             padding = min(stretch.stop - stretch.start - 1, round(cut.padding * rate))
-            samples[:, stretch] = signal.sosfiltfilt(
-                passband, samples[:, stretch], padtype="even", padlen=padding
-            )
+            cleaning.filter_in_place(passband, samples[:, stretch], padding)
             whole |= inside
     if not whole.any():
         raise InputError("no event has unbroken signal around it")
     unspoiled = np.flatnonzero(whole)[~cleaned.spoiled[at[whole]].any(axis=1)]
     if not len(unspoiled):
         raise InputError("every trial holds a blink")
-    windows = samples[: usable.sum(), at[unspoiled]].swapaxes(0, 1)
-    clean = cleaning.free_of_artefacts(np.ptp(windows, axis=2), cut.stop - cut.start, design.ratio)
+    windows = np.array([samples[: usable.sum()].take(own, axis=1) for own in at[unspoiled]])
+    clean = cleaning.free_of_artefacts(np.ptp(windows, axis=2), cut.stop - cut.start, ratio)
     lost = {
         "at the same moment as another event": int(np.sum(~single)),
         "across a gap or outside the recording": int(np.sum(single & ~whole)),
@@ -284,30 +361,32 @@ def _cut_run(run: RunEvents, design: EventDesign, cut: Cut, times: Floats, with_
     }
 
     def trials(every: Floats, chosen: Rows) -> Epochs:
-        values, own = np.full((len(chosen), len(picks), len(times)), np.nan), unspoiled[chosen]
-        values[:, usable] = every[chosen]
+        values, own = every[chosen], unspoiled[chosen]
+        if not usable.all():
+            values = np.full((len(chosen), len(picks), len(times)), np.nan)
+            values[:, usable] = every[chosen]
         who, unit = run.recording.subject, SENSORS[kind].unit
         return Epochs(who, values, kinds[own], np.zeros_like(own), onsets[own], times, picks, unit)
 
     epochs = trials(windows, clean)
     removed = [
         _removed_in(cleaned, at[whole & (kinds == each)], int(np.sum(epochs.labels == each)), rate)
-        for each in range(len(design.names))
+        for each in range(count)
     ]
     others: dict[Treatment | str, Epochs] = {}
     if with_others:
         by_reference = {False: windows}
-        if design.preprocessing.can_average:
-            signs = averaged[rows[usable], None] * (1 if design.average else -1)
+        if asked.can_average:
+            signs = averaged[rows[usable], None] * (1 if asked.average else -1)
             by_reference[True] = windows + signs * samples[-1, at[unspoiled]][:, None]
         for is_other, own in by_reference.items():
             for treatment in {Treatment(is_other), Treatment(is_other, is_strict=True)} - {MAIN}:
                 others[treatment] = trials(own, treatment.kept(np.ptp(own, axis=2), cut.stop - cut.start))
         # Sums, which `_joined` makes into means.
-        sums = np.full((len(design.names), len(pool), len(times)), np.nan)
+        sums = np.full((count, len(pool), len(times)), np.nan)
         sums[:, held] = 0
         for trial in unspoiled[clean]:
-            sums[kinds[trial], held] += samples[: len(held), at[trial]]
+            sums[kinds[trial], held] += samples[: len(held)].take(at[trial], axis=1)
         others[EVERYWHERE] = replace(epochs, values=sums, labels=np.arange(len(sums)), channels=pool)
     return _Piece(replace(epochs, removed=removed, others=others), digest, lost, notes)
 

@@ -6,12 +6,14 @@ from typing import Self
 
 import numpy as np
 from mne.time_frequency import tfr_array_morlet, tfr_array_multitaper
+from numpy.typing import NDArray
+from scipy import signal
 
 from nissl import output
 from nissl.arrays import Floats
 from nissl.eeg.evoked import samples
 from nissl.eeg.evoked.design import EventDesign
-from nissl.eeg.evoked.epochs import Cut, Epochs, each_person, require_room
+from nissl.eeg.evoked.epochs import Cut, Epochs, require_room, times_of
 from nissl.eeg.evoked.samples import Sample, minus_baseline
 from nissl.eeg.methods import milliseconds
 from nissl.errors import InputError
@@ -19,7 +21,7 @@ from nissl.parameters import band_edges
 
 _MOST_FREQUENCIES = 19
 _STEP_SECONDS = 0.05
-_TRIALS_AT_ONCE = 32
+_ROWS_AT_ONCE = 256
 _TIME_BANDWIDTH = 3
 
 
@@ -56,9 +58,18 @@ class Transform:
         margin, (low, high) = 0.8 * self.seconds, self.frequencies[[0, -1]]
         return Cut(self.baseline[0] - margin, self.stop + margin, low / 4, 1.125 * high)
 
+    def require_room(self, design: EventDesign) -> None:
+        """Refuse trials whose power would not fit into memory."""
+        times = times_of(design, self.cut)
+        require_room(design, len(self.frequencies) * len(times[self._kept(times)]))
+
+    def _kept(self, times: Floats) -> slice:
+        first, last = np.searchsorted(times, [self.baseline[0], self.stop])
+        return slice(int(first), int(last) + 1, max(1, round(_STEP_SECONDS / np.diff(times).mean())))
+
     def responses(self, design: EventDesign, enough: int) -> list[Sample]:
         """Return the power of people if there are `enough`, or else of each one's trials, and record the method."""
-        found = samples.gather(each_person(design, self.cut), self.decibels, enough)
+        found = samples.gather(design, self.cut, self.decibels, enough)
         hertz, (first, last) = self.frequencies, self.baseline
         kernel = (
             "Morlet wavelets"
@@ -81,48 +92,46 @@ class Transform:
 
     def decibels(self, epochs: Epochs) -> Epochs:
         """Each trial's log power minus the baseline's. Logs come first: a ratio of powers is biased upwards."""
-        rate = 1 / float(np.diff(epochs.times).mean())
-        first, last = np.searchsorted(epochs.times, [self.baseline[0], self.stop])
-        kept = slice(int(first), int(last) + 1, max(1, round(_STEP_SECONDS * rate)))
-        require_room(
-            len(epochs.values) * len(epochs.channels) * len(self.frequencies) * len(epochs.times[kept])
-        )
-        logs = replace(
-            epochs, values=self._log_power(epochs, rate, kept), times=epochs.times[kept], unit="dB"
-        )
+        kept = self._kept(epochs.times)
+        logs = replace(epochs, values=self._log_power(epochs, kept), times=epochs.times[kept], unit="dB")
         if not epochs.labels.any():
             return minus_baseline(logs, *self.baseline)
         # Between events, each trial's own baseline would only add its noise to every time. A run shares one.
         levels = logs.values[..., logs.times <= self.baseline[1]].mean(axis=-1, keepdims=True)
         for run in np.unique(epochs.runs):
-            logs.values[epochs.runs == run] -= levels[epochs.runs == run].mean(axis=0)
+            levels[epochs.runs == run] = levels[epochs.runs == run].mean(axis=0)
+        logs.values[:] -= levels
         return logs
 
-    def _log_power(self, epochs: Epochs, rate: float, kept: slice) -> Floats:
-        """Return 10 log10 of MNE's power at the kept times.
+    def _log_power(self, epochs: Epochs, kept: slice) -> Floats:
+        """Return 10 log10 of MNE's power at the kept times, in single precision.
 
-        The transform is linear, so its response to an impulse at each sample is a matrix. Few times are kept, and
-        one product with that matrix is far quicker than a convolution.
+        Few times are kept, and a product with the kernels at each is far quicker than a convolution.
         """
-        transform, options = (
-            (tfr_array_morlet, {})
-            if self.method == "morlet"
-            else (tfr_array_multitaper, {"time_bandwidth": _TIME_BANDWIDTH, "return_weights": True})
-        )
-        impulses, cycles = np.eye(len(epochs.times))[:, None], self.frequencies * self.seconds
-        found = transform(
-            impulses, rate, self.frequencies, cycles, decim=kept, output="complex", verbose="error", **options
-        )
+        length, centres = len(epochs.times), range(len(epochs.times))[kept]
+        kernels = self._kernels(1 / float(np.diff(epochs.times).mean()), length)
+        reach, rows = len(kernels) // 2, epochs.values.reshape(-1, length)
+        power = np.empty((len(rows), len(self.frequencies), len(centres)), np.float32)
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            batch = np.pad(rows[first : first + _ROWS_AT_ONCE].astype(np.float32), ((0, 0), (reach, reach)))
+            parts = np.array([kernels.T @ batch[:, at : at + len(kernels)].T for at in centres])
+            squares = np.square(parts).reshape(len(centres), -1, len(self.frequencies), len(batch)).sum(axis=1)
+            power[first : first + _ROWS_AT_ONCE] = 10 * np.log10(squares).T
+        return power.reshape(*epochs.values.shape[:2], *power.shape[1:])  # type: ignore[return-value]
+
+    def _kernels(self, rate: float, length: int) -> NDArray[np.float32]:
+        """Return lags by the real and imaginary parts of each taper at each frequency: MNE's response to an impulse."""
+        impulse = signal.unit_impulse(length | 1, "mid")[None, None]
+        asked = (impulse, rate, self.frequencies, self.frequencies * self.seconds)
         if self.method == "morlet":
-            kernels = found
+            waves = tfr_array_morlet(*asked, output="complex", verbose="error")[0]
         else:
-            weights = found[1] * np.sqrt(2 / np.sum(found[1] ** 2, axis=0))
-            kernels = found[0][:, 0] * weights[..., None]
-        parts = np.concatenate([kernels.real, kernels.imag], axis=1).astype(np.float32)
-        power = np.empty((*epochs.values.shape[:2], *parts.shape[2:]))
-        for at in range(0, len(power), _TRIALS_AT_ONCE):
-            batch = epochs.values[at : at + _TRIALS_AT_ONCE].astype(np.float32)
-            power[at : at + _TRIALS_AT_ONCE] = 10 * np.log10(
-                np.square(np.tensordot(batch, parts, 1)).sum(axis=2)
+            tapered, weights = tfr_array_multitaper(
+                *asked, time_bandwidth=_TIME_BANDWIDTH, output="complex", return_weights=True, verbose="error"
             )
-        return power
+            waves = tapered[0, 0] * (weights * np.sqrt(2 / np.sum(weights**2, axis=0)))[..., None]
+        parts = np.concatenate([waves.real, waves.imag]).reshape(-1, length | 1).T[::-1]
+        heights = np.abs(parts).max(axis=1)
+        inside = np.flatnonzero(heights > 1e-9 * heights.max())
+        spare = min(inside[0], len(parts) - 1 - inside[-1])
+        return parts[spare : len(parts) - spare].astype(np.float32)

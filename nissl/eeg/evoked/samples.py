@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from nissl import output
 from nissl.arrays import Floats, Rows
-from nissl.eeg.evoked.epochs import EVERYWHERE, Epochs
+from nissl.eeg.evoked.design import EventDesign
+from nissl.eeg.evoked.epochs import EVERYWHERE, Cut, Epochs, each_person
 from nissl.eeg.removed import Removed
 from nissl.eeg.variants import MAIN, Treatment
 from nissl.phrases import counted
@@ -85,23 +87,30 @@ def minus_baseline(epochs: Epochs, start: float, stop: float) -> Epochs:
     return replace(epochs, values=epochs.values - before.mean(axis=-1, keepdims=True))
 
 
-def gather(people: Iterable[Epochs], measure: Callable[[Epochs], Epochs], enough: int) -> list[Sample]:
+def gather(
+    design: EventDesign, cut: Cut, measure: Callable[[Epochs], Epochs], enough: int, with_others: bool = False
+) -> list[Sample]:
     """One sample of people if there are `enough`, or else one of trials for each person."""
-    alone: list[Sample] = []
-    means, subjects, removed, blocked = [], [], [], 0
-    for each in people:
-        kinds, own = np.unique(each.labels), _of_trials(each, measure)
-        means.append(_by_kind(own, kinds, 1))
-        subjects.append(each.subject)
-        removed.append(each.removed)
-        blocked += len(kinds) > 1 and not len(sequence_null(each.labels, 1).orders)
-        alone = [*alone, own] if len(means) < enough else []
-    if blocked:
+    is_group = len(design.people) >= enough
+    people = each_person(design, cut, partial(_of_person, measure, is_group), with_others)
+    if is_group and 0 < len(people.values) < enough:
+        is_group, people = False, each_person(design, cut, partial(_of_person, measure, False), with_others)
+    samples = [sample for sample, _ in people.reported()]
+    if blocked := sum(is_blocked for _, is_blocked in people.values):
         output.caveat(
             f"In {counted(blocked, 'person')} the events come in a few long blocks, so their effect cannot be "
-            "told from drift over time" + ("." if alone else ", unless the order was balanced across people.")
+            "told from drift over time" + (", unless the order was balanced across people." if is_group else ".")
         )
-    return alone or [replace(_stacked(means), people=subjects, removed=removed)]
+    return [_stacked(samples)] if is_group else samples
+
+
+def _of_person(measure: Callable[[Epochs], Epochs], is_averaged: bool, epochs: Epochs) -> tuple[Sample, bool]:
+    """Return a person's trials or their means, and whether the events come in a few long blocks."""
+    kinds, own = np.unique(epochs.labels), _of_trials(epochs, measure)
+    is_blocked = len(kinds) > 1 and not len(sequence_null(epochs.labels, 1).orders)
+    if is_averaged:
+        return replace(_by_kind(own, kinds, 1), people=[epochs.subject], removed=[epochs.removed]), is_blocked
+    return replace(own, values=own.values.astype(float, copy=False)), is_blocked
 
 
 def _of_trials(epochs: Epochs, measure: Callable[[Epochs], Epochs]) -> Sample:
@@ -116,7 +125,8 @@ def _by_kind(trials: Sample, kinds: Rows, fewest: int) -> Sample:
     """Return each kind's mean, or NaN if any has under `fewest` trials."""
     means = np.full((len(kinds), *trials.values.shape[1:]), np.nan)
     if all(np.sum(trials.labels == kind) >= fewest for kind in kinds):
-        means[:] = [trials.values[trials.labels == kind].mean(axis=0) for kind in kinds]
+        shares = (trials.labels == kinds[:, None]) / np.bincount(trials.labels)[kinds, None]
+        means[:] = np.tensordot(shares.astype(trials.values.dtype), trials.values, 1)
     others = {
         key: _by_kind(each, kinds, 1 if key == EVERYWHERE else MIN_PER_CLASS)
         for key, each in trials.others.items()
@@ -129,6 +139,8 @@ def _stacked(people: Sequence[Sample]) -> Sample:
         people[0],
         values=np.concatenate([each.values for each in people]),
         labels=np.concatenate([each.labels for each in people]),
+        people=[who for each in people for who in each.people],
+        removed=[own for each in people for own in each.removed],
         others={key: _stacked([each.others[key] for each in people]) for key in people[0].others},
     )
 

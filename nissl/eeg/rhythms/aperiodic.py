@@ -8,6 +8,7 @@ from specparam import SpectralModel
 
 from nissl import output
 from nissl.arrays import Floats
+from nissl.data.remembering import remembered
 from nissl.errors import InputError
 from nissl.phrases import listed
 
@@ -57,6 +58,7 @@ def fit_spectrum(frequencies: Floats, power: Floats) -> Fit:
     )
 
 
+@remembered
 def fit_each(frequencies: Floats, spectra: Floats, low: float, high: float) -> list[Fit | None]:
     """Fit each row from `low` to `high` Hz. None stands for a row that no model fits."""
     inside = (frequencies >= low) & (frequencies <= high)

@@ -1,21 +1,21 @@
-"""Coupling between sensors, by MNE-Connectivity."""
+"""Coupling between sensors. The spectral measures are MNE-Connectivity's, taken over all windows at once."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 import mne
 import numpy as np
 import pandas as pd
-from mne_connectivity import envelope_correlation, spectral_connectivity_epochs
 from numpy.typing import NDArray
-from scipy import signal
+from scipy import fft, signal
+from scipy.spatial.distance import squareform
 
 from nissl import output
 from nissl.arrays import Floats
-from nissl.data.signals.recordings import Recording
 from nissl.eeg import spectra
 from nissl.eeg.cohort import Cohort
-from nissl.eeg.measuring import Measure, Reading
+from nissl.eeg.measuring import Reading, Signals
 from nissl.eeg.rhythms.study import RestingStudy
 from nissl.eeg.variants import MAIN, Treatment
 from nissl.errors import InputError
@@ -26,7 +26,7 @@ from nissl.stats.clusters import MIN_PAIRS, flipped_t
 MIN_EPOCHS = 5
 MOST_LINKS_TESTED = 25_000
 # These are higher in shorter recordings.
-_BIASED = {"coherence": "coh", "imaginary_coherence": "imcoh", "plv": "plv"}
+_BIASED = ("coherence", "imaginary_coherence", "plv")
 _SPECTRAL = {
     "wpli": ("The debiased squared weighted phase lag index", ["vinck2011"]),
     "coherence": ("The magnitude of coherency", []),
@@ -35,35 +35,49 @@ _SPECTRAL = {
 }
 
 
-def coupling(epochs: Floats, rate: float, bands: Sequence[tuple[float, float]], method: str) -> Floats:
+def coupling(epochs: Sequence[Floats], rate: float, bands: Sequence[tuple[float, float]], method: str) -> Floats:
     """Bands by channels by channels, from epochs by channels by samples. The diagonal is zero."""
     if method == "envelope":
         return np.stack([_envelopes(epochs, rate, band) for band in bands])
-    half = epochs.shape[2] // 2
-    # Windows that overlapped would not be independent, which the debiasing assumes.
-    windows = np.concatenate([epochs[..., :half], epochs[..., half : 2 * half]])
-    found = spectral_connectivity_epochs(
-        windows,
-        method=_BIASED.get(method, "wpli2_debiased"),
-        sfreq=rate,
-        mode="fourier",
-        fmin=min(low for low, _ in bands) - 0.1,
-        fmax=max(high for _, high in bands),
-        verbose="error",
-    )
-    lower, hertz = found.get_data("dense"), np.round(found.freqs, 1)
+    half = epochs[0].shape[1] // 2
+    hertz = fft.rfftfreq(half, 1 / rate).round(1)
+    inside = np.array([(hertz >= low) & (hertz < high) for low, high in bands])
+    used, waves = inside.any(axis=0), []
+    for batch in spectra.batches(epochs):
+        # Windows that overlapped would not be independent, which the debiasing assumes.
+        windows = np.concatenate([batch[..., :half], batch[..., half : 2 * half]])
+        windows -= windows.mean(axis=-1, keepdims=True)
+        waves.append(fft.rfft(windows * np.hanning(half))[..., used])
+    links = np.array([_at_frequency(each.copy(), method) for each in np.concatenate(waves).T])
+    return np.stack([links[own].mean(axis=0) for own in inside[:, used]])
+
+
+def _at_frequency(waves: NDArray[np.complex128], method: str) -> Floats:
+    """Return channels by channels, from their Fourier coefficients in each window."""
+    if method == "wpli":
+        real, imaginary, sums = waves.real.copy(), waves.imag.copy(), []
+        for at in range(len(waves) - 1):
+            lags = imaginary[at] * real[at + 1 :] - real[at] * imaginary[at + 1 :]
+            sums.append([lags.sum(axis=1), np.abs(lags).sum(axis=1), np.vecdot(lags, lags)])
+        signed, absolute, squares = np.hstack(sums)
+        below = absolute**2 - squares
+        return np.asarray(squareform((signed**2 - squares) / np.where(below, below, np.inf)))
+    phases = waves / np.abs(waves) if method == "plv" else waves
+    phases = phases / np.linalg.norm(phases, axis=1, keepdims=True)
+    coherency = phases @ phases.conj().T
+    np.fill_diagonal(coherency, 0)
     # The sign of imaginary coherence only says which of the two channels leads.
-    lower = np.abs(lower) if method == "imaginary_coherence" else lower
-    means = np.stack([lower[..., (hertz >= low) & (hertz < high)].mean(axis=-1) for low, high in bands])
-    return np.asarray(means + means.transpose(0, 2, 1))
+    return np.asarray(np.abs(coherency.imag if method == "imaginary_coherence" else coherency))
 
 
-def _envelopes(epochs: Floats, rate: float, band: tuple[float, float]) -> Floats:
+def _envelopes(epochs: Sequence[Floats], rate: float, band: tuple[float, float]) -> Floats:
+    from mne_connectivity import envelope_correlation
+
     bandpass = signal.butter(4, (band[0], min(band[1], 0.49 * rate)), "bandpass", fs=rate, output="sos")
     edge = round(rate / 4)  # Every channel shares the filter's swing at the ends.
     analytic = (signal.hilbert(signal.sosfiltfilt(bandpass, each))[:, edge:-edge] for each in epochs)
     found = envelope_correlation(analytic, orthogonalize="pairwise", absolute=False, verbose="error")
-    return np.asarray(found.get_data("dense")[..., 0].mean(axis=0) * (1 - np.eye(epochs.shape[1])))
+    return np.asarray(found.get_data("dense")[..., 0].mean(axis=0) * (1 - np.eye(len(epochs[0]))))
 
 
 def measure_links(
@@ -72,12 +86,12 @@ def measure_links(
     """Rows by bands by links, which are in the order of `np.triu_indices`. A bad channel's links are NaN."""
     most = None
     if method in _BIASED and (study.asked.between or study.paired):
-        most = study.fewest_epochs(lambda _, raw: _clean(study.cohort, raw, treatment)[2])
+        most = study.fewest_epochs(partial(_tally, treatment))
     if most:
         output.note(
             f"This measure grows as data shrink, so every recording gave {most} evenly spread epochs."
         )
-    found = study.measured(_links(study.cohort, method, most, treatment))
+    found = study.measured(partial(_links, list(study.cohort.bands.values()), method, most, treatment))
     if most:
         output.method(
             "measure", f"Each recording gave {most} evenly spread epochs, as many as the shortest had."
@@ -102,40 +116,45 @@ def _record(cohort: Cohort, method: str) -> None:
             f"Hann-tapered and Fourier-transformed. {name} was computed across the windows for each pair of channels, "
             f"and averaged over the frequencies of {bands}, from the lower edge up to but not including the upper."
         )
-    output.method("measure", text, cites=cites, software=["mne-connectivity"])
+    output.method("measure", text, cites=cites, software=["mne-connectivity" if method == "envelope" else "scipy"])
 
 
 def _clean(
-    cohort: Cohort, raw: mne.io.BaseRaw, treatment: Treatment
+    wanted: Signals, raw: mne.io.BaseRaw, treatment: Treatment
 ) -> tuple[NDArray[np.bool_], list[Floats], Reading]:
     """Which of the chosen channels are good, their clean epochs, and a reading that has no values yet."""
-    samples = spectra.samples_of(raw, cohort.channels)
+    samples = spectra.samples_of(raw, wanted.channels)
     digest = spectra.digest_of(samples)
     good, epochs, removed = spectra.cut(
-        raw, cohort.channels, samples, cohort.average, cohort.clean, treatment
+        raw, wanted.channels, samples, wanted.average, wanted.clean, treatment
     )
     if len(epochs) < MIN_EPOCHS:
         raise InputError(f"less than {MIN_EPOCHS * spectra.EPOCH_SECONDS} s free of artefacts")
-    picks = np.array([cohort.channels.index(name) for name in cohort.picks])
+    picks = np.array([wanted.channels.index(name) for name in wanted.picks])
     if good[picks].sum() < 2:
         raise InputError("fewer than two of the chosen channels are good")
     rows = (np.cumsum(good) - 1)[picks[good[picks]]]
     return good[picks], [each[rows] for each in epochs], Reading(np.empty(0), removed, digest)
 
 
-def _links(cohort: Cohort, method: str, most: int | None, treatment: Treatment) -> Measure:
-    def measure(_: Recording, raw: mne.io.BaseRaw) -> Reading:
-        good, epochs, tally = _clean(cohort, raw, treatment)
-        kept = np.stack(
-            [epochs[at] for at in np.linspace(0, len(epochs) - 1, most or len(epochs)).round().astype(int)]
-        )
-        bands = list(cohort.bands.values())
-        full = np.full((len(bands), len(good), len(good)), np.nan)
-        full[np.ix_(np.arange(len(bands)), good, good)] = coupling(kept, raw.info["sfreq"], bands, method)
-        first, second = np.triu_indices(len(good), 1)
-        return tally._replace(values=full[:, first, second])
+def _tally(treatment: Treatment, wanted: Signals, raw: mne.io.BaseRaw) -> Reading:
+    return _clean(wanted, raw, treatment)[2]
 
-    return measure
+
+def _links(
+    bands: Sequence[tuple[float, float]],
+    method: str,
+    most: int | None,
+    treatment: Treatment,
+    wanted: Signals,
+    raw: mne.io.BaseRaw,
+) -> Reading:
+    good, epochs, tally = _clean(wanted, raw, treatment)
+    kept = [epochs[at] for at in np.linspace(0, len(epochs) - 1, most or len(epochs)).round().astype(int)]
+    full = np.full((len(bands), len(good), len(good)), np.nan)
+    full[np.ix_(np.arange(len(bands)), good, good)] = coupling(kept, raw.info["sfreq"], bands, method)
+    first, second = np.triu_indices(len(good), 1)
+    return tally._replace(values=full[:, first, second])
 
 
 def by_channel(links: Floats, channels: int) -> Floats:

@@ -64,6 +64,7 @@ class Quality:
     steps: list[str]
     removed: Removed
     excerpt: Excerpt
+    digest: str
 
     def faults(self) -> list[str]:
         """Return what is amiss, by rules of thumb."""
@@ -80,9 +81,9 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
     """Clean these channels of a recording in memory, and say what was found."""
     rate, names = float(raw.info["sfreq"]), np.array(channels)
     length = round(spectra.EPOCH_SECONDS * rate)
-    recorded = spectra.samples_of(raw, channels)
-    samples = recorded.copy()
-    found = removal.clean(raw, channels, samples, length, average=False)
+    cleaned = spectra.samples_of(raw, channels)
+    digest, recorded = spectra.digest_of(cleaned), cleaned.astype(np.float32)
+    found = removal.clean(raw, channels, cleaned, length, average=False)
     good, bad, stretches = found.good, found.bad, found.stretches
     starts = np.array([at for each in stretches for at in range(each.start, each.stop - length + 1, length)])
     frequencies, before = _spectrum(recorded, good, starts, rate)
@@ -94,12 +95,19 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
         steps.append(f"a {mains} Hz notch")
     if found.subtracted_blinks:
         steps.append("regression of blinks")
-    cleaned = np.zeros_like(samples)
+    gaps = np.clip(
+        complement(np.array([(each.start, each.stop) for each in stretches], float)), 0, raw.n_times
+    ).astype(int)
+    for first, last in gaps:
+        cleaned[:, first:last] = 0
+    for row in np.flatnonzero(~good):
+        np.nan_to_num(cleaned[row], copy=False)
+    harmonics = np.arange(mains, rate / 2 - 1, mains)[:4] if line > LINE_DB else []
+    notches = np.array([np.concatenate(signal.iirnotch(hertz, hertz / 2, rate)) for hertz in harmonics])
     for each in stretches:
-        piece = spectra.high_passed(np.nan_to_num(samples[:, each]), rate)
-        for hertz in np.arange(mains, rate / 2 - 1, mains)[:4] if line > LINE_DB else ():
-            piece = signal.filtfilt(*signal.iirnotch(hertz, hertz / 2, rate), piece, padlen=length - 1)
-        cleaned[:, each] = piece
+        spectra.high_pass(cleaned[:, each], rate)
+        if len(notches):
+            cleaning.filter_in_place(notches, cleaned[:, each], length - 1, "odd")
     averaged = spectra.in_average(raw, channels)
     kind = raw.get_channel_types(list(channels))[0]
     largest = _LARGEST_EEG_SWING if kind == "eeg" else np.inf
@@ -122,13 +130,9 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
     _, after = _spectrum(cleaned, good, starts[kept], rate)
     broad = (frequencies >= 1) & (frequencies < 45)
 
-    raw.apply_function(
-        lambda _: cleaned / spectra.SENSORS[kind].scale, list(channels), channel_wise=False, verbose="error"
-    )
+    for name, row in zip(channels, cleaned, strict=True):
+        raw[raw.ch_names.index(name)] = row / spectra.SENSORS[kind].scale
     raw.info["bads"] = sorted({*raw.info["bads"], *bad})
-    gaps = np.clip(
-        complement(np.array([(each.start, each.stop) for each in stretches], float)), 0, raw.n_times
-    )
     for first, last in gaps[gaps[:, 1] > gaps[:, 0]]:
         raw.annotations.append(first / rate + raw.first_time, (last - first) / rate, "BAD_gap")
     for at in np.delete(starts, kept):
@@ -156,6 +160,7 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
         steps=steps,
         removed=Removed.of(found, rate, len(kept), len(starts) - len(kept)).model_copy(update={"bad": bad}),
         excerpt=_excerpt(channels, recorded, cleaned, good, starts, rate),
+        digest=digest,
     )
 
 
@@ -192,7 +197,7 @@ def _excerpt(
     rate: float,
 ) -> Excerpt:
     length = round(spectra.EPOCH_SECONDS * rate)
-    swing = np.array([np.ptp(before[good, at : at + length], axis=1) for at in starts])
+    swing = np.array([np.ptp(before[:, at : at + length], axis=1)[good] for at in starts])
     epoch, worst = np.unravel_index(swing.argmax(), swing.shape)
     spread_out = np.linspace(0, good.sum() - 1, _TRACES - 1).round().astype(int)
     rows = np.flatnonzero(good)[np.union1d(spread_out, worst)]
@@ -230,23 +235,28 @@ def _too_large(
     largest: float,
 ) -> NDArray[np.bool_]:
     """Mark the good channels whose usual epoch swings by more than `largest`."""
-    epochs = (samples[good, at : at + length] for at in starts)
-    pool = averaged[good]
-    centred = (
-        each - np.outer(pool, np.median(each[pool], axis=0)) if pool.any() else each for each in epochs
-    )
-    return np.asarray(np.median([np.ptp(each, axis=1) for each in centred], axis=0) > largest)
+    pool, swings = averaged[good], []
+    for at in starts:
+        epoch = samples[good, at : at + length]
+        lows, highs = epoch.min(axis=1), epoch.max(axis=1)
+        # The channels' median stays between these, so in most epochs it need not be taken.
+        room = np.median(highs[pool]) - np.median(lows[pool]) if pool.any() else 0
+        if room and (highs - lows).max() + room > largest:
+            swings.append(np.ptp(epoch - np.outer(pool, cleaning.median_row(epoch[pool])), axis=1))
+        else:
+            swings.append(highs - lows)
+    return np.asarray(np.median(swings, axis=0) > largest)
 
 
 def _spectrum(
     samples: Floats, good: NDArray[np.bool_], starts: NDArray[np.int64], rate: float
 ) -> tuple[Floats, Floats]:
-    length, window = round(spectra.EPOCH_SECONDS * rate), round(spectra.WINDOW_SECONDS * rate)
-    total = np.zeros(window // 2 + 1)
-    for batch in np.array_split(starts, 1 + len(starts) // 32):
-        epochs = np.stack([samples[good, at : at + length] for at in batch])
-        total += signal.welch(epochs, rate, nperseg=window)[1].mean(axis=1).sum(axis=0)
-    return np.asarray(np.fft.rfftfreq(window, 1 / rate), dtype=float), total / len(starts)
+    length, hertz = round(spectra.EPOCH_SECONDS * rate), spectra.window_frequencies(rate)
+    total = np.zeros(len(hertz))
+    for at in starts:
+        waves = spectra.welch_waves(samples[good, at : at + length].astype(np.float32), rate, len(hertz))
+        total += np.square(np.abs(waves)).mean(axis=(0, 1))
+    return hertz, total / len(starts)
 
 
 def _line(frequencies: Floats, power: Floats, mains: float) -> float:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import mne
 import numpy as np
 import pandas as pd
 
 from nissl import output
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.data.signals import parallel
 from nissl.data.signals.recordings import HOW_TO_GET, Recording
 from nissl.eeg import choosing, methods, spectra
@@ -43,7 +45,6 @@ class Checked:
     quality: Quality | None
     faults: list[str]
     notes: list[str] = field(default_factory=list)
-    digest: str = ""
 
 
 def select_screen(data: Dataset, where: Sequence[str], task: str, sensors: str) -> QualityScreen:
@@ -73,7 +74,8 @@ def check(screen: QualityScreen, save: bool) -> tuple[list[Checked], list[Checke
     every, asked = [*screen.recordings, *screen.peers], len(screen.recordings)
     names, found = _names(every), []
     results = parallel.read_each(
-        every, lambda at: _check(every[at], names[at], screen.sensors, save and at < asked)
+        every,
+        lambda at: (_saved if save and at < asked else _looked_at)(every[at], names[at], screen.sensors),
     )
     for done, (name, result) in enumerate(zip(names, results, strict=True), 1):
         output.progress(0.9 * done / len(every), f"Checking recordings ({done} of {len(every)})")
@@ -84,7 +86,7 @@ def check(screen: QualityScreen, save: bool) -> tuple[list[Checked], list[Checke
     for recording, each in zip(every, found, strict=True):
         if each.quality:
             by_task[recording.task].append((each, each.quality))
-            by_digest[each.digest].append(each)
+            by_digest[each.quality.digest].append(each)
     for alike in by_task.values():
         for (each, _), ways in zip(alike, quality.outliers([own for _, own in alike]), strict=True):
             each.faults.extend(ways)
@@ -136,20 +138,28 @@ def table_of(found: Sequence[Checked], unit: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _check(recording: Recording, name: str, sensors: str, save: bool) -> Checked:
+@remembered
+def _looked_at(recording: Recording, name: str, sensors: str) -> Checked:
+    return _cleaned(recording, name, sensors)[1]
+
+
+def _cleaned(recording: Recording, name: str, sensors: str) -> tuple[mne.io.BaseRaw, Checked]:
     raw, notes = recording.load_with_notes()
     if not (channels := choosing.channels_of(recording.header, sensors)):
         raise InputError(f"no channels of {spectra.SENSORS[sensors].name}")
-    digest = spectra.digest_of(spectra.samples_of(raw, channels))
     found = quality.clean(raw, channels)
-    if save:
-        # A note that someone typed may hold a name, and nothing scrubs a binary file.
-        labels = Counter(map(str, raw.annotations.description))
-        typed = [label for label, count in labels.items() if count == 1 and re.search(r"[^\W\d_]{3}", label)]
-        is_break = re.compile("bad|edge|boundary|new segment", re.I).match
-        raw.annotations.rename({label: "BAD" if is_break(label) else "note" for label in typed})
-        raw.save(output.path_for(f"{name}_cleaned_raw", ".fif"), verbose="error")
-    return Checked(name, found, found.faults(), notes, digest)
+    return raw, Checked(name, found, found.faults(), notes)
+
+
+def _saved(recording: Recording, name: str, sensors: str) -> Checked:
+    raw, checked = _cleaned(recording, name, sensors)
+    # A note that someone typed may hold a name, and nothing scrubs a binary file.
+    labels = Counter(map(str, raw.annotations.description))
+    typed = [label for label, count in labels.items() if count == 1 and re.search(r"[^\W\d_]{3}", label)]
+    is_break = re.compile("bad|edge|boundary|new segment", re.I).match
+    raw.annotations.rename({label: "BAD" if is_break(label) else "note" for label in typed})
+    raw.save(output.path_for(f"{name}_cleaned_raw", ".fif"), verbose="error")
+    return checked
 
 
 def _names(recordings: Sequence[Recording]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,9 @@ import pandas as pd
 from nissl import output
 from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.data.signals import parallel
+from nissl.data.signals.recordings import Recording
 from nissl.data.signals.cleaning import can_average, describe_reference
 from nissl.data.signals.people.group_cues import recording_facts
 from nissl.designs.amounts.comparing import FEWEST_UNITS
@@ -17,7 +20,7 @@ from nissl.eeg import choosing, measuring, per_person
 from nissl.eeg import cohort as cohorts
 from nissl.eeg.cohort import Cohort
 from nissl.eeg.figures import Panel
-from nissl.eeg.measuring import CohortSpectra, Measure, Reader, Reading
+from nissl.eeg.measuring import CohortSpectra, Measure, Reader, Reading, Signals
 from nissl.eeg.rhythms import conditions
 from nissl.eeg.rhythms.conditions import State
 from nissl.eeg.rhythms.parameters import Comparison
@@ -137,8 +140,11 @@ class RestingStudy:
 
     def measured(self, measure: Measure) -> tuple["RestingStudy", Floats]:
         """The study without those who cannot be measured in every condition, and its rows' values."""
-        study, rows = self._read(lambda state: _within(state, measure))
+        study, rows = self._read(lambda state: self._reader(state, measure))
         return study, np.stack([each.values for each in rows])
+
+    def _reader(self, state: State, measure: Measure) -> Reader:
+        return partial(_measured_within, replace(state, recordings=[]), measure, Signals.of(self.cohort))
 
     def _read(self, reader: Callable[[State], Reader]) -> tuple["RestingStudy", list[Reading]]:
         found: dict[str, dict[str, Reading]] = {}
@@ -184,13 +190,13 @@ class RestingStudy:
         pairs = [(each, state) for state in self.states for each in state.recordings if each.path in ours]
         found = parallel.read_each(
             [each for each, _ in pairs],
-            lambda at: _within(pairs[at][1], measure)(pairs[at][0])[0].removed.kept,
+            lambda at: self._reader(pairs[at][1], measure)(pairs[at][0])[0].removed.kept,
         )
         return min((each for each in found if not isinstance(each, InputError)), default=None)
 
     def spectra(self) -> tuple["RestingStudy", CohortSpectra]:
-        fresh, cached = measuring.spectrum(self.cohort), measuring.cached_spectrum(self.cohort)
-        study, rows = self._read(lambda state: _within(state, fresh) if state.marked else cached)
+        whole = measuring.cached_spectrum(self.cohort)
+        study, rows = self._read(lambda state: self._reader(state, measuring.spectrum) if state.marked else whole)
         return study, measuring.spectra_of(replace(study.cohort, people=study.rows), rows)
 
     def by_state(self, values: Floats) -> Floats:
@@ -314,5 +320,9 @@ def _keep_shared(conditions: Sequence[Reading]) -> bool:
     return not np.isnan(conditions[0].values).all()
 
 
-def _within(state: State, measure: Measure) -> Reader:
-    return measuring.loading(lambda recording, raw: measure(recording, state.confine(recording, raw)))
+@remembered
+def _measured_within(
+    state: State, measure: Measure, wanted: Signals, recording: Recording
+) -> tuple[Reading, list[str]]:
+    raw, notes = recording.load_with_notes(wanted.highest)
+    return measure(wanted, state.confine(recording, raw)), notes

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata, zscore
@@ -12,8 +14,14 @@ from nissl.findings import ALPHA
 from nissl.stats.resampling.nulls import generator, p_above
 from nissl.structure.maps.space import Floats, spatial_modes
 
-Scramble = Callable[[Floats], Floats]
 _RESAMPLES = 500
+
+
+class Scramble(NamedTuple):
+    """`shuffled` unlinks centred maps, once they are `rotated`. The rotation leaves their inner products alone."""
+
+    rotated: Callable[[Floats], Floats]
+    shuffled: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -55,18 +63,18 @@ class AxisFit:
 def scrambler(
     positions: Floats | None = None, blocks: Floats | None = None, seed: int | None = None
 ) -> Scramble:
-    """Return a function that unlinks centred maps from each other, keeping smoothness or their parents' means."""
+    """Return what unlinks centred maps from each other, keeping smoothness or their parents' means."""
     random = generator(61, seed)
     if positions is not None:
         modes = spatial_modes(positions)
-        return lambda maps: modes @ (modes.T @ maps * random.choice([-1, 1], (len(maps) - 1, maps.shape[1])))
+        return Scramble(lambda maps: modes.T @ maps, lambda weights: weights * random.choice([-1, 1], weights.shape))
 
     def shuffled(maps: Floats) -> Floats:
         own = np.zeros(len(maps)) if blocks is None else blocks
         orders = np.argsort(own[:, None] + random.random(maps.shape), axis=0)
         return np.take_along_axis(maps, orders[np.argsort(np.argsort(own))], axis=0)
 
-    return shuffled
+    return Scramble(lambda maps: maps, shuffled)
 
 
 def components(maps: Floats) -> tuple[Floats, Floats]:
@@ -79,7 +87,8 @@ def components(maps: Floats) -> tuple[Floats, Floats]:
 def shared_axes(maps: Floats, scramble: Scramble, permutations: int, resamples: int = _RESAMPLES) -> Axes:
     scaled = zscore(maps)
     shares, loadings = components(scaled)
-    null = np.array([components(scramble(scaled))[0] for _ in range(permutations)])
+    draws = map(scramble.shuffled, repeat(scramble.rotated(scaled), permutations))
+    null = np.array([np.linalg.eigvalsh(each.T @ each / scaled.size)[::-1] for each in draws])
     again = [
         components(scaled[rows]) for rows in generator(62).integers(len(maps), size=(resamples, len(maps)))
     ]
@@ -114,9 +123,8 @@ def explain(
     total = centred @ centred
     left = centred - basis @ (basis.T @ centred)
     r2 = float(1 - left @ left / total)
-    null = np.array(
-        [np.sum((basis.T @ scramble(centred[:, None])) ** 2) / total for _ in range(permutations)]
-    )
+    others, own = scramble.rotated(basis), scramble.rotated(centred[:, None])
+    null = np.array([np.sum((others.T @ scramble.shuffled(own)) ** 2) / total for _ in range(permutations)])
     draws = generator(63).integers(len(by), size=(resamples, len(by)))
     again = [_r2(target[rows], design[rows]) for rows in draws if np.ptp(target[rows])]
     free = np.maximum(1 - (basis**2).sum(axis=1), 1e-9)

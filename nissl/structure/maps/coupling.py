@@ -39,7 +39,7 @@ def couple(wiring: Floats, function: Floats, permutations: int, positions: Float
     nodes, cells, random = len(first), 2 * len(wiring), generator(64)
     r = float(np.vdot(first, second) / cells)
     orders = (random.permutation(nodes) for _ in range(permutations))
-    nulls = [np.array([np.vdot(first[order][:, order], second) for order in orders]) / cells]
+    nulls = [np.array([np.vdot(first.take(order, 0).take(order, 1), second) for order in orders]) / cells]
     if positions is not None:
         modes = np.c_[np.full(nodes, nodes**-0.5), spatial_modes(positions)]
         products = (modes.T @ first @ modes) * (modes.T @ second @ modes)

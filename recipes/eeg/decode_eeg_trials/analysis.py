@@ -1,5 +1,6 @@
 """Decode the kind of event from single trials."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -72,11 +73,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.eeg.evoked import decoding, epochs, figures, report
 
     design, signal, cut = _plan(data, parameters)
-    people: list[decoding.Decoded] = []
-    for own in epochs.each_person(design, cut):
-        group = sum(each.decoding.p is not None for each in people) >= nissl.stats.MIN_ANIMALS - 1
-        count = PERMUTATIONS_IN_A_GROUP if group else parameters.permutations
-        people.append(decoding.decode_epochs(own, signal, parameters.folds, count))
+    decode, enough = partial(decoding.decode_epochs, signal=signal, folds=parameters.folds), nissl.stats.MIN_ANIMALS
+    is_group = len(design.people) >= enough
+    count = PERMUTATIONS_IN_A_GROUP if is_group else parameters.permutations
+    found = epochs.each_person(design, cut, partial(decode, permutations=count))
+    if is_group and sum(each.decoding.p is not None for each in found.values) < enough:
+        found = epochs.each_person(design, cut, partial(decode, permutations=parameters.permutations))
+    people = found.reported()
 
     decoding.record_decoding(people, signal, parameters.folds)
     what = f"{'Power' if signal == 'power' else 'The evoked response'} ({cut.band}, {cut.start:g} to {cut.stop:g} s)"
@@ -97,7 +100,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["EventDesign", str, "Cut"]:
     """The features follow from the request and the timing of the events, never from a score."""
     from nissl.eeg.evoked.design import select_events
-    from nissl.eeg.evoked.epochs import Cut
+    from nissl.eeg.evoked.epochs import Cut, times_of
 
     design = select_events(data, parameters, most=MOST_CLASSES)
     timed = any(len(each.events) for each in design.runs)
@@ -105,5 +108,6 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["EventDesign",
     signal = parameters.signal or only("signal", likely, "the signal to decode")
     edges = [edge for band in parameters.bands for edge in band_edges(band)] or PASS_BANDS[signal]
     start, stop = parameters.window or design.clipped(*WINDOWS[signal])
-    design.require(start, stop)
-    return design, signal, Cut(start, stop, min(edges), max(edges)).within(design.rate)
+    cut = Cut(start, stop, min(edges), max(edges)).within(design.rate)
+    times_of(design, cut)  # It refuses what would not fit.
+    return design, signal, cut

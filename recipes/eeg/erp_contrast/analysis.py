@@ -120,7 +120,7 @@ class _Plan(NamedTuple):
 
 
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
-    from nissl.eeg.evoked import checking, measures
+    from nissl.eeg.evoked import checking, epochs, measures
 
     parameters = _with_baseline(parameters)
     design, window, is_fixed, fewest = plan = _plan(data, parameters)
@@ -129,6 +129,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         test = "Largest value"
     method = f"{test} {_in_words(window)}"
     if not design.is_averaged:
+        epochs.times_of(design, plan.cut)  # It refuses what would not fit.
         method += f"; {plan.cut.band}; {min(window[0], 0) - plan.cut.start:.2g} s baseline"
     title = f"Compare the {parameters.component or 'evoked responses'} of {design.contrast}"
     if plan.is_untestable:
@@ -207,16 +208,13 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
 
 def _responses(plan: _Plan) -> list["Sample"]:
-    from nissl.eeg.evoked import averages, epochs, samples
+    from nissl.eeg.evoked import averages, samples
 
     if plan.design.is_averaged:
         return [averages.read_averages(plan.design)]
     zero, cut = min(plan.window[0], 0), plan.cut
-    responses = samples.gather(
-        epochs.each_person(plan.design, cut, with_others=plan.holds_variants),
-        lambda own: samples.minus_baseline(own, cut.start, zero),
-        plan.fewest_people,
-    )
+    corrected = partial(samples.minus_baseline, start=cut.start, stop=zero)
+    responses = samples.gather(plan.design, cut, corrected, plan.fewest_people, plan.holds_variants)
     baseline = _in_words((cut.start, zero))
     output.method(
         "preprocessing", f"Each channel's mean {baseline} was subtracted from each trial as its baseline."

@@ -163,7 +163,7 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["EventDesign",
     transform = Transform.of(parameters.method, parameters.bands, window, design.rate)
     if not parameters.window:
         transform = replace(transform, stop=design.clipped(*window, transform.cut.stop - transform.stop)[1])
-    design.require(transform.cut.start, transform.cut.stop)
+    transform.require_room(design)
     return design, transform
 
 

@@ -11,6 +11,7 @@ from scipy import signal
 
 from nissl.arrays import Floats, Rows
 from nissl.data.channels import site
+from nissl.data.signals.cleaning import filter_in_place, median_row
 from nissl.phrases import listed
 
 # With fewer channels, the eyes' pattern cannot be taken out without much of the brain's.
@@ -93,9 +94,10 @@ def find_eyes(
     `events` holds the samples at which each kind of event occurs, so that its response is not taken for the eyes'.
     """
     step = max(1, int(rate // _WORKING_RATE))
-    slow, broad, positions = _working_copies(samples, rate, stretches, step)
-    traces, far = _traces(names, slow)
+    pieces, positions = _thinned(samples, stretches, step)
     rate = rate / step
+    slow, broad = _filtered(pieces, _BLINK_BAND, rate), None
+    traces, far = _traces(names, slow)
     onsets = [np.searchsorted(positions, each) for each in events]
     found, sources = [np.zeros(0, np.int64)], []
     for trace in traces:
@@ -104,6 +106,7 @@ def find_eyes(
         if len(names) < FEWEST_CHANNELS or not len(peaks):
             continue
         pattern = _pattern(slow, course, _around(peaks, _PEAK_SECONDS * rate, len(course)), onsets, rate)
+        broad = _filtered(pieces, _BROAD_BAND, rate) if broad is None else broad
         near = _around(peaks, _APART_SECONDS * rate, len(course))
         weights = _spatial_filter(broad[:, ~near] if np.sum(~near) > 10 * len(broad) else broad, pattern)
         sources.append(EyeSource(pattern, weights, positions[peaks]))
@@ -125,24 +128,23 @@ def detection_rule(traces: Sequence[str]) -> str:
     )
 
 
-def _working_copies(
-    samples: Floats, rate: float, stretches: Sequence[slice], step: int
-) -> tuple[Floats, Floats, Rows]:
-    """Return the stretches joined at a lower rate, in the blinks' band and a broad one, and each column's sample."""
-    rate, slow, broad, positions = rate / step, [], [], []
-    passbands = [
-        signal.butter(2, (low, min(high, 0.45 * rate)), "bandpass", fs=rate, output="sos")
-        for low, high in (_BLINK_BAND, _BROAD_BAND)
+def _thinned(samples: Floats, stretches: Sequence[slice], step: int) -> tuple[list[Floats], Rows]:
+    """Return the means of each `step` samples in each stretch, and the sample of each column once they are joined."""
+    starts = [range(each.start, each.stop - step + 1, step) for each in stretches]
+    pieces = [
+        np.einsum("ijk->ij", samples[:, own.start : own[-1] + step].reshape(len(samples), -1, step)) / step
+        for own in starts
     ]
-    for stretch in stretches:
-        count = (stretch.stop - stretch.start) // step
-        piece = samples[:, stretch.start : stretch.start + count * step]
-        piece = piece.reshape(len(samples), count, step).mean(axis=2)
-        padding = min(count - 1, round(rate))
-        slow.append(signal.sosfiltfilt(passbands[0], piece, padtype="even", padlen=padding))
-        broad.append(signal.sosfiltfilt(passbands[1], piece, padtype="even", padlen=padding))
-        positions.append(stretch.start + step // 2 + step * np.arange(count))
-    return np.hstack(slow), np.hstack(broad), np.concatenate(positions)
+    return pieces, np.concatenate([np.arange(own.start, own.stop, step) for own in starts]) + step // 2
+
+
+def _filtered(pieces: Sequence[Floats], band: tuple[float, float], rate: float) -> Floats:
+    """Return the pieces joined, each filtered by itself."""
+    passband = signal.butter(2, (band[0], min(band[1], 0.45 * rate)), "bandpass", fs=rate, output="sos")
+    joined = np.hstack(pieces)
+    for piece in np.split(joined, np.cumsum([each.shape[1] for each in pieces[:-1]], dtype=int), axis=1):
+        filter_in_place(passband, piece, min(piece.shape[1] - 1, round(rate)))
+    return joined
 
 
 def _traces(names: Sequence[str], slow: Floats) -> tuple[list[EyeTrace], list[int]]:
@@ -154,7 +156,7 @@ def _traces(names: Sequence[str], slow: Floats) -> tuple[list[EyeTrace], list[in
         if len(names) < FEWEST_CHANNELS:
             return traces, []
         # Where names do not place the channels, blinks do: nothing else is as large on two channels at once.
-        scalp = slow[: len(names)] - np.median(slow[: len(names)], axis=0)
+        scalp = slow[: len(names)] - median_row(slow[: len(names)])
         by_size = np.argsort(np.quantile(np.abs(scalp), 0.995, axis=1)).tolist()
         largest = EyeTrace(
             by_size[-2:], [1, 1], _LEAST_UNPLACED_MICROVOLTS, "the mean of the two largest channels"
@@ -174,7 +176,7 @@ def _traces(names: Sequence[str], slow: Floats) -> tuple[list[EyeTrace], list[in
 
 def _deflections(slow: Floats, trace: EyeTrace, far: list[int], rate: float) -> tuple[Floats, Rows]:
     """Return a trace's time course, and its peaks that are large, on all its rows, and small far from the eyes."""
-    level = np.median(slow[far], axis=0) if far else np.zeros(slow.shape[1])
+    level = median_row(slow[far]) if far else np.zeros(slow.shape[1])
     parts = slow[trace.rows] if trace.is_eog else np.c_[trace.signs] * (slow[trace.rows] - level)
     course = parts.mean(axis=0)
     # The quieter half-seconds show the background, however often someone blinks.

@@ -70,7 +70,8 @@ def clean(
     traces: list[str] = []
     spoiled = np.zeros(samples.shape[1], bool)
     if artefacts and kind == "eeg":
-        watched = np.vstack([samples[good], *_eog(raw, stretches)])
+        eog = _eog(raw, stretches)
+        watched = samples if good.all() and not eog else np.vstack([samples[good], *eog])
         eyes = find_eyes(watched, names[good].tolist(), rate, stretches, events)
         blinks, traces = eyes.peaks, eyes.traces
         for source in eyes.sources:
