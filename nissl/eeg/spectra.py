@@ -175,7 +175,8 @@ def record_epochs(removed: Sequence[Removed]) -> None:
     )
     output.method(
         "preprocessing",
-        f"{HIGH_PASS}, and cut from their start into consecutive epochs of {EPOCH_SECONDS} s.{short if total.is_bridged else ''} "
+        f"{HIGH_PASS}, and cut from their start into consecutive epochs of {EPOCH_SECONDS} s."
+        f"{short if total.is_bridged else ''} "
         f"{cleaning.rejection_rule('any good channel')} Of {total.kept + total.rejected:,} epochs, "
         f"{total.rejected:,} were lost, which left {methods.ranged(each.kept for each in removed)} for each person.",
         software=["scipy"],

@@ -28,7 +28,9 @@ def _study(folder: Path, task: str, people: int, minutes: int, rate: int) -> Non
     random, count = np.random.default_rng(0), 60 * minutes * rate
     names = mne.channels.make_standard_montage("biosemi64").ch_names
     channels = "\n".join(f"Ch{at}={name},,0.1,uV" for at, name in enumerate(names, 1))
-    parietal, posterior = (np.strings.startswith(names, "P") | np.strings.startswith(names, x) for x in ("CP", "O"))
+    parietal, posterior = (
+        np.strings.startswith(names, "P") | np.strings.startswith(names, x) for x in ("CP", "O")
+    )
     noise = random.standard_normal((64, count), "f4")
     background = signal.lfilter([2], [1, -0.97], noise).T.astype("f4", order="C")
     resonance = np.exp(2 * np.pi * (10j - 0.7) / rate)
@@ -45,14 +47,20 @@ def _study(folder: Path, task: str, people: int, minutes: int, rate: int) -> Non
         gains = posterior * np.exp(1j * np.linspace(0, 8, 64))
         mixing = np.eye(64) + random.normal(0, 0.1, (64, 64))
         tenths = np.roll(background, 7919 * person, axis=0) @ (10 * mixing).astype("f4")
-        tenths += np.c_[alpha.real, alpha.imag, wave].astype("f4") @ (10 * np.array([gains.real, gains.imag, parietal], "f4"))
+        tenths += np.c_[alpha.real, alpha.imag, wave].astype("f4") @ (
+            10 * np.array([gains.real, gains.imag, parietal], "f4")
+        )
         home, stem = folder / f"sub-{person + 1:02}" / "eeg", f"sub-{person + 1:02}_task-{task}"
         home.mkdir(parents=True, exist_ok=True)
         tenths.astype("<i2").tofile(home / f"{stem}_eeg.eeg")
         header = _HEADER.format(stem=f"{stem}_eeg", interval=10**6 // rate, channels=channels)
         (home / f"{stem}_eeg.vhdr").write_text(header, encoding="utf-8")
         if task == "oddball":
-            events = {"onset": onsets / rate, "duration": 0, "trial_type": np.where(is_target, "target", "standard")}
+            events = {
+                "onset": onsets / rate,
+                "duration": 0,
+                "trial_type": np.where(is_target, "target", "standard"),
+            }
             pd.DataFrame(events).to_csv(home / f"{stem}_events.tsv", sep="\t", index=False)
     table = {
         "participant_id": [f"sub-{person + 1:02}" for person in range(people)],
@@ -84,7 +92,9 @@ CONTESTS = [
     Contest("erp_contrast", ODDBALL, "compare the P300 of target vs standard", "MNE", "use a rank test"),
     Contest("time_frequency", FEWER, "time-frequency power of target vs standard", "MNE"),
     # The script's tangent space is not Nissl's log-Cholesky coordinates, and it permutes no labels.
-    Contest("decode_eeg_trials", FEWER, "decode target vs standard from single trials", "MNE, pyRiemann", "", 0.05),
+    Contest(
+        "decode_eeg_trials", FEWER, "decode target vs standard from single trials", "MNE, pyRiemann", "", 0.05
+    ),
     Contest("eeg_quality", ODDBALL, "check the quality of the EEG and save cleaned copies", "MNE"),
     Contest("band_power", REST, "compare alpha power in patients vs controls", "MNE", "control for age"),
     Contest(

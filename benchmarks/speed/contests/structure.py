@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import io, sparse
 
 from nissl.benchmarks.recipes.structure import smooth_maps, wired
 from nissl.benchmarks.speed.contests import Contest, Inputs
@@ -14,7 +14,10 @@ def _network(folder: Path, nodes: int) -> None:
     """Simulate eight modules, with a tenth of all pairs linked."""
     random, module = np.random.default_rng(0), np.arange(nodes) % 8
     linked = random.random((nodes, nodes)) < np.where(module[:, None] == module, 0.45, 0.05)
-    weights, names = np.triu(linked * random.lognormal(0, 1, linked.shape), 1), [f"R{at}" for at in range(nodes)]
+    weights, names = (
+        np.triu(linked * random.lognormal(0, 1, linked.shape), 1),
+        [f"R{at}" for at in range(nodes)],
+    )
     pd.DataFrame(weights + weights.T, names, names).to_csv(folder / "connectome.csv", float_format="%.3g")
 
 
@@ -42,12 +45,18 @@ def _atlas(folder: Path, voxel_um: int, cells: int) -> None:
     x, y, z = (8 * axis // len(axis.ravel()) for axis in np.indices(tuple(shape), np.int32, sparse=True))
     np.save(folder / "annotation.npy", 1 + 64 * x + 8 * y + z)
     ids = np.arange(1, 513)
-    regions = {"id": ids, "acronym": [f"R{each}" for each in ids], "parent": [f"P{each // 64}" for each in ids]}
+    regions = {
+        "id": ids,
+        "acronym": [f"R{each}" for each in ids],
+        "parent": [f"P{each // 64}" for each in ids],
+    }
     pd.DataFrame(regions).to_csv(folder / "ontology.csv", index=False)
     places = random.random((cells, 3))
     places[: cells // 50] = (3 + places[: cells // 50]) / 8
     table = pd.DataFrame((places * shape).astype(int), columns=["pos_x", "pos_y", "pos_z"])
-    table.assign(mouse=np.resize([f"m{at}" for at in range(8)], cells)).to_csv(folder / "cells.csv", index=False)
+    table.assign(mouse=np.resize([f"m{at}" for at in range(8)], cells)).to_csv(
+        folder / "cells.csv", index=False
+    )
 
 
 def _wired_areas(folder: Path, nodes: int, frames: int) -> None:
@@ -72,16 +81,18 @@ def _patched_cells(folder: Path, cells: int, genes: int) -> None:
     """Simulate Patch-seq in 20 mice, in which the first gene rises with the rheobase."""
     random = np.random.default_rng(0)
     rheobase, means = random.normal(0, 1, cells), random.lognormal(-3, 2, genes).clip(max=200)
-    counts = sparse.vstack([sparse.csr_array(random.poisson(means, (100, genes))) for _ in range(cells // 100)])
-    counts = sparse.csr_array(sparse.hstack([random.poisson(8 * np.exp(rheobase / 2))[:, None], counts[:, 1:]]))
+    counts = sparse.vstack(
+        [sparse.csr_array(random.poisson(means, (100, genes))) for _ in range(cells // 100)]
+    )
+    counts = sparse.csr_array(
+        sparse.hstack([random.poisson(8 * np.exp(rheobase / 2))[:, None], counts[:, 1:]])
+    )
     about = {"mouse": [f"m{at % 20}" for at in range(cells)], "rheobase": 150 + 30 * rheobase}
-
-    import anndata
-
-    anndata.settings.allow_write_nullable_strings = True
-    named = pd.DataFrame(index=[f"Gm{at}" for at in range(genes)])
-    table = pd.DataFrame(about, [f"c{at}" for at in range(cells)])
-    anndata.AnnData(counts.astype("f4"), table, named).write_h5ad(folder / "patchseq.h5ad")
+    table = pd.DataFrame(about, pd.Index([f"c{at}" for at in range(cells)], name="cell"))
+    table.to_csv(folder / "cells.csv")
+    io.mmwrite(folder / "matrix.mtx", counts.T)
+    (folder / "barcodes.tsv").write_text("\n".join(table.index), encoding="utf-8")
+    (folder / "genes.tsv").write_text("\n".join(f"G{at}\tGm{at}" for at in range(genes)), encoding="utf-8")
 
 
 CONTESTS = [
@@ -95,7 +106,10 @@ CONTESTS = [
         "morphometry",
         Inputs(
             _neurons,
-            {"small": ("24 neurons of 1,000 nodes", (24, 1000)), "lab": ("240 neurons of 10,000 nodes", (240, 10_000))},
+            {
+                "small": ("24 neurons of 1,000 nodes", (24, 1000)),
+                "lab": ("240 neurons of 10,000 nodes", (240, 10_000)),
+            },
         ),
         "compare the morphology of mutant vs control neurons",
         "NumPy, SciPy",
@@ -123,7 +137,9 @@ CONTESTS = [
     ),
     Contest(
         "shared_axes",
-        Inputs(_maps, {"small": ("100 regions, 6 maps", (100, 6)), "lab": ("1,000 regions, 20 maps", (1000, 20))}),
+        Inputs(
+            _maps, {"small": ("100 regions, 6 maps", (100, 6)), "lab": ("1,000 regions, 20 maps", (1000, 20))}
+        ),
         "do these maps share an axis?",
         "NumPy",
     ),

@@ -66,7 +66,9 @@ def between_groups(data: Path, values: Array) -> Array:
 def erp_contrast(data: Path) -> dict[str, float]:
     def difference(file: Path) -> Array:
         epochs = trials(file, (0.1, 30), (-0.2, 0.8), 125).apply_baseline((None, 0))
-        return np.subtract(*(1e6 * epochs[name].average(["Pz", "CPz"]).data for name in ("target", "standard")))  # type: ignore[no-any-return]
+        return np.subtract(
+            *(1e6 * epochs[name].average(["Pz", "CPz"]).data for name in ("target", "standard"))
+        )  # type: ignore[no-any-return]
 
     waves, times = each_person(data, difference).mean(axis=1), np.arange(-25, 101) / 125
     amplitudes = waves[:, (times >= 0.25) & (times <= 0.5)].mean(axis=1)
@@ -81,7 +83,9 @@ def time_frequency(data: Path) -> dict[str, float]:
 
     def difference(file: Path) -> Array:
         epochs = trials(file, (1, 45), (-0.9, 1.4), 250)
-        power = epochs.compute_tfr("morlet", hertz, n_cycles=hertz / 2, decim=slice(100, 476, 12), use_fft=True)
+        power = epochs.compute_tfr(
+            "morlet", hertz, n_cycles=hertz / 2, decim=slice(100, 476, 12), use_fft=True
+        )
         decibels, is_target = 10 * np.log10(power.data[..., power.times >= 0]), epochs.events[:, 2] == 1
         return np.asarray(decibels[is_target].mean(axis=0) - decibels[~is_target].mean(axis=0))
 
@@ -91,7 +95,9 @@ def time_frequency(data: Path) -> dict[str, float]:
     distances = np.linalg.norm(places[:, None] - places, axis=2)
     near = sparse.coo_array(distances < 1.6 * np.median(np.sort(distances)[:, 1]))
     adjacency = mne.stats.combine_adjacency(near, *changes.shape[2:])
-    t, clusters, _, _ = mne.stats.permutation_cluster_1samp_test(changes, adjacency=adjacency, n_permutations=1000, seed=0)
+    t, clusters, _, _ = mne.stats.permutation_cluster_1samp_test(
+        changes, adjacency=adjacency, n_permutations=1000, seed=0
+    )
     plt.imshow(changes.mean(axis=(0, 1)), origin="lower")
     plt.savefig("power.png")
     return {"cluster_mass": max((t[each].sum() for each in clusters), key=abs)}

@@ -54,7 +54,10 @@ def morphometry(data: Path) -> dict[str, float]:
         nodes = np.loadtxt(data / f"{name}.swc")
         points, parents = nodes[:, 2:5] - nodes[0, 2:5], nodes[1:, 6].astype(int) - 1
         children, radii = np.bincount(parents, minlength=len(nodes)), np.linalg.norm(points, axis=1)
-        cable, spheres = np.linalg.norm(points[1:] - points[parents], axis=1).sum(), np.linspace(0, radii.max(), 201)
+        cable, spheres = (
+            np.linalg.norm(points[1:] - points[parents], axis=1).sum(),
+            np.linspace(0, radii.max(), 201),
+        )
         near, far = (np.sort(pick(radii[1:], radii[parents])) for pick in (np.minimum, np.maximum))
         return {
             "cable_length": cable,
@@ -67,7 +70,9 @@ def morphometry(data: Path) -> dict[str, float]:
 
     def silhouette(points: Array) -> float:
         tree = linkage(points, "ward")
-        return float(max(silhouette_score(points, fcluster(tree, count, "maxclust")) for count in range(2, 9)))
+        return float(
+            max(silhouette_score(points, fcluster(tree, count, "maxclust")) for count in range(2, 9))
+        )
 
     about = pd.read_csv(data / "tracings.csv")
     table = pd.DataFrame(map(measures, about["tracing"]))
@@ -106,7 +111,9 @@ def structure_function(data: Path) -> dict[str, float]:
     beyond = both - spline @ np.linalg.lstsq(spline, both)[0]
     for name, values in {"coupling": both, "coupling_beyond_distance": beyond}.items():
         squares = np.zeros((2, *wiring.shape))
-        squares[:, *pairs] = ((values - values.mean(axis=0)) / values.std(axis=0) / np.sqrt(2 * len(values))).T
+        squares[:, *pairs] = (
+            (values - values.mean(axis=0)) / values.std(axis=0) / np.sqrt(2 * len(values))
+        ).T
         first, second = squares + squares.swapaxes(1, 2)
         found[name] = float(np.vdot(first, second))
         null = [np.vdot(first[np.ix_(*[random.permutation(len(first))] * 2)], second) for _ in range(1000)]
@@ -131,24 +138,24 @@ def shared_axes(data: Path) -> dict[str, float]:
 
 
 def expression_vs_measure(data: Path) -> dict[str, float]:
-    import anndata
-    from scipy import stats
+    from scipy import io, stats
     from sklearn.linear_model import RidgeCV
     from sklearn.model_selection import GroupKFold, cross_val_predict
 
-    cells = anndata.read_h5ad(data / "patchseq.h5ad")
-    depth, rheobase, mice = np.ravel(cells.X.sum(axis=1)), cells.obs["rheobase"].to_numpy(), cells.obs["mouse"]
-    cells = cells[:, np.ravel((cells.X > 0).sum(axis=0)) >= 0.05 * len(cells)]
-    logs = np.log2(1 + 1e4 * cells.X.toarray() / depth[:, None])
+    counts, cells = io.mmread(data / "matrix.mtx", spmatrix=False).T.tocsc(), pd.read_csv(data / "cells.csv")
+    depth, rheobase, mice = counts.sum(axis=1), cells["rheobase"].to_numpy(), cells["mouse"]
+    is_seen = np.diff(counts.indptr) >= 0.05 * len(cells)
+    genes = pd.read_csv(data / "genes.tsv", sep="\t", header=None)[1].to_numpy()[is_seen]
+    logs = np.log2(1 + 1e4 * counts[:, is_seen].toarray() / depth[:, None])
     design = np.c_[np.ones(len(depth)), stats.rankdata(depth)]
     ranks = stats.rankdata(np.c_[rheobase, logs], axis=0)
     ranks -= design @ (np.linalg.pinv(design) @ ranks)
     ranks /= np.linalg.norm(ranks, axis=0)
     sums = pd.get_dummies(mice).to_numpy(float).T @ (ranks[:, :1] * ranks[:, 1:])
     r, q = sums.sum(axis=0), stats.false_discovery_control(stats.ttest_1samp(sums, 0).pvalue)
-    pd.DataFrame({"r": r, "q": q}, cells.var_names).to_csv("genes.csv")
+    pd.DataFrame({"r": r, "q": q}, genes).to_csv("genes.csv")
     variable = logs[:, np.argsort(-logs.var(axis=0))[:1000]]
     model = RidgeCV(np.logspace(-2, 4, 13) * variable.var(axis=0).sum())
     plt.plot(rheobase, cross_val_predict(model, variable, rheobase, groups=mice, cv=GroupKFold(5)), ".")
     plt.savefig("held_out.png")
-    return {f"correlation {cells.var_names[r.argmax()]}": r.max()}
+    return {f"correlation {genes[r.argmax()]}": r.max()}

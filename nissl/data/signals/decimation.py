@@ -32,7 +32,7 @@ def rule(rates: str) -> str:
 
 
 def decimated(raw: mne.io.BaseRaw, factor: int) -> mne.io.RawArray:
-    """Return every `factor`th sample, after a low-pass. Of the annotations only gaps stay, wider by the filter's reach."""
+    """Return every `factor`th sample, after a low-pass. Of the annotations only gaps stay, and grow by its reach."""
     reach, length = _REACH * factor, int(raw.n_times)
     taps = signal.firwin(2 * reach + 1, 1 / factor, window=("kaiser", _BETA))
     samples = np.empty((len(raw.ch_names), -(-length // factor)))

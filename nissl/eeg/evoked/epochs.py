@@ -180,7 +180,10 @@ def each_person(
         *(len(design.names), design.preprocessing, design.ratio, with_others),
     )
     people = [
-        [_Run(run.recording, run.events["onset"].to_numpy(float), run.events["kind"].to_numpy(int)) for run in own]
+        [
+            _Run(run.recording, run.events["onset"].to_numpy(float), run.events["kind"].to_numpy(int))
+            for run in own
+        ]
         for own in design.people.values()
     ]
     found = parallel.work_on_each(
@@ -197,7 +200,9 @@ def each_person(
             person = _measure_person(runs, cutting, measure, sorted(copies))
         everyone[subject] = person
         seen.update(person.digests.values())
-        output.progress(0.9 * len(everyone) / len(people), f"Analysed {len(everyone)} of {len(people)} people")
+        output.progress(
+            0.9 * len(everyone) / len(people), f"Analysed {len(everyone)} of {len(people)} people"
+        )
     return People(design, cutting, everyone)
 
 
@@ -272,7 +277,9 @@ def _record_methods(
             "preprocessing", "Each event's mean response was set aside while that pattern was fitted."
         )
     rate = 1 / float(np.diff(times).mean())
-    is_native = all(np.isclose(each.header.rate / each.header.decimation_for(cut.high), rate) for each in used)
+    is_native = all(
+        np.isclose(each.header.rate / each.header.decimation_for(cut.high), rate) for each in used
+    )
     sampled = "" if is_native else f", at {rate:g} Hz by taking the nearest sample"
     where = "any channel" if list(channels) == design.channels else listed(channels, "or", len(channels))
     kept = []

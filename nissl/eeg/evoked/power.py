@@ -115,7 +115,9 @@ class Transform:
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             batch = np.pad(rows[first : first + _ROWS_AT_ONCE].astype(np.float32), ((0, 0), (reach, reach)))
             parts = np.array([kernels.T @ batch[:, at : at + len(kernels)].T for at in centres])
-            squares = np.square(parts).reshape(len(centres), -1, len(self.frequencies), len(batch)).sum(axis=1)
+            squares = (
+                np.square(parts).reshape(len(centres), -1, len(self.frequencies), len(batch)).sum(axis=1)
+            )
             power[first : first + _ROWS_AT_ONCE] = 10 * np.log10(squares).T
         return power.reshape(*epochs.values.shape[:2], *power.shape[1:])  # type: ignore[return-value]
 

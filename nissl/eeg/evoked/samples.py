@@ -99,7 +99,8 @@ def gather(
     if blocked := sum(is_blocked for _, is_blocked in people.values):
         output.caveat(
             f"In {counted(blocked, 'person')} the events come in a few long blocks, so their effect cannot be "
-            "told from drift over time" + (", unless the order was balanced across people." if is_group else ".")
+            "told from drift over time"
+            + (", unless the order was balanced across people." if is_group else ".")
         )
     return [_stacked(samples)] if is_group else samples
 

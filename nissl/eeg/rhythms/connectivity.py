@@ -35,7 +35,9 @@ _SPECTRAL = {
 }
 
 
-def coupling(epochs: Sequence[Floats], rate: float, bands: Sequence[tuple[float, float]], method: str) -> Floats:
+def coupling(
+    epochs: Sequence[Floats], rate: float, bands: Sequence[tuple[float, float]], method: str
+) -> Floats:
     """Bands by channels by channels, from epochs by channels by samples. The diagonal is zero."""
     if method == "envelope":
         return np.stack([_envelopes(epochs, rate, band) for band in bands])
@@ -116,7 +118,9 @@ def _record(cohort: Cohort, method: str) -> None:
             f"Hann-tapered and Fourier-transformed. {name} was computed across the windows for each pair of channels, "
             f"and averaged over the frequencies of {bands}, from the lower edge up to but not including the upper."
         )
-    output.method("measure", text, cites=cites, software=["mne-connectivity" if method == "envelope" else "scipy"])
+    output.method(
+        "measure", text, cites=cites, software=["mne-connectivity" if method == "envelope" else "scipy"]
+    )
 
 
 def _clean(

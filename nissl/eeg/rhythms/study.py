@@ -12,9 +12,9 @@ from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
 from nissl.data.remembering import remembered
 from nissl.data.signals import parallel
-from nissl.data.signals.recordings import Recording
 from nissl.data.signals.cleaning import can_average, describe_reference
 from nissl.data.signals.people.group_cues import recording_facts
+from nissl.data.signals.recordings import Recording
 from nissl.designs.amounts.comparing import FEWEST_UNITS
 from nissl.eeg import choosing, measuring, per_person
 from nissl.eeg import cohort as cohorts
@@ -196,7 +196,9 @@ class RestingStudy:
 
     def spectra(self) -> tuple["RestingStudy", CohortSpectra]:
         whole = measuring.cached_spectrum(self.cohort)
-        study, rows = self._read(lambda state: self._reader(state, measuring.spectrum) if state.marked else whole)
+        study, rows = self._read(
+            lambda state: self._reader(state, measuring.spectrum) if state.marked else whole
+        )
         return study, measuring.spectra_of(replace(study.cohort, people=study.rows), rows)
 
     def by_state(self, values: Floats) -> Floats:

@@ -67,7 +67,9 @@ def scrambler(
     random = generator(61, seed)
     if positions is not None:
         modes = spatial_modes(positions)
-        return Scramble(lambda maps: modes.T @ maps, lambda weights: weights * random.choice([-1, 1], weights.shape))
+        return Scramble(
+            lambda maps: modes.T @ maps, lambda weights: weights * random.choice([-1, 1], weights.shape)
+        )
 
     def shuffled(maps: Floats) -> Floats:
         own = np.zeros(len(maps)) if blocks is None else blocks

@@ -73,7 +73,10 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.eeg.evoked import decoding, epochs, figures, report
 
     design, signal, cut = _plan(data, parameters)
-    decode, enough = partial(decoding.decode_epochs, signal=signal, folds=parameters.folds), nissl.stats.MIN_ANIMALS
+    decode, enough = (
+        partial(decoding.decode_epochs, signal=signal, folds=parameters.folds),
+        nissl.stats.MIN_ANIMALS,
+    )
     is_group = len(design.people) >= enough
     count = PERMUTATIONS_IN_A_GROUP if is_group else parameters.permutations
     found = epochs.each_person(design, cut, partial(decode, permutations=count))

@@ -15,5 +15,5 @@ def test_power_by_one_product_is_mnes(method):
         (tfr_array_morlet, {}) if method == "morlet" else (tfr_array_multitaper, {"time_bandwidth": 3})
     )
     expected = own(values, 100, hertz, hertz / 2, decim=kept, output="power", verbose="error", **options)
-    found = Transform(method, hertz, 0, 1)._log_power(epochs, 100, kept)
+    found = Transform(method, hertz, 0, 1)._log_power(epochs, kept)
     assert np.allclose(found, 10 * np.log10(expected), atol=0.01)
