@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from nissl import output
 from nissl.data.plain.morphologies import Morphology
@@ -31,31 +32,37 @@ def scales(neurons: Sequence[Morphology], coordinates: str, voxel_nm: float) -> 
     return [1.0] * len(neurons), "file units"
 
 
-def nodes_in(neuron: Morphology, compartment: str) -> pd.Series:
+def nodes_in(neuron: Morphology, compartment: str) -> NDArray[np.bool_]:
     """Return which nodes belong to one of the `COMPARTMENTS`. All belong to "all"."""
-    types = neuron.nodes["type"]
-    return types.isin(COMPARTMENTS[compartment]) if compartment in COMPARTMENTS else types.notna()
+    if compartment not in COMPARTMENTS:
+        return np.ones(len(neuron.points), bool)
+    return np.isin(neuron.nodes["type"], COMPARTMENTS[compartment])
 
 
 def segments(neuron: Morphology, scale: float, compartment: str = "all") -> Floats:
     """Return segments by two ends by (x, y, z), relative to the soma, or to the first root if none is marked."""
-    nodes = neuron.nodes
-    points = nodes[["x", "y", "z"]].to_numpy()
-    centre = nodes["type"].eq(1) if neuron.has_soma else nodes.index == neuron.roots[0]
-    points = (points - points[np.asarray(centre)].mean(axis=0)) * scale
-    parents = nodes.index.get_indexer(nodes["parent"])
-    cable = (parents >= 0) & ~neuron.within_soma & nodes_in(neuron, compartment).to_numpy()
-    return np.stack([points[cable], points[parents[cable]]], axis=1)
+    parents = neuron.parent_rows
+    centre = (
+        np.flatnonzero(neuron.nodes["type"].to_numpy() == 1) if neuron.has_soma else [np.argmax(parents < 0)]
+    )
+    points = (neuron.points - neuron.points[centre].mean(axis=0)) * scale
+    cable = np.flatnonzero((parents >= 0) & ~neuron.within_soma & nodes_in(neuron, compartment))
+    return np.asarray(points.take(np.c_[cable, parents[cable]], axis=0))
 
 
 def sholl(ends: Floats, radii: Floats) -> Floats:
     """Return how many segments have one end inside each sphere and the other outside."""
-    near, far = np.sort(np.sort(np.linalg.norm(ends, axis=2), axis=1), axis=0).T
+    both = _distances(ends).T
+    near, far = np.sort(np.minimum(*both)), np.sort(np.maximum(*both))
     return np.asarray(np.searchsorted(near, radii) - np.searchsorted(far, radii), dtype=float)
 
 
 def reach(ends: Floats) -> float:
-    return float(np.linalg.norm(ends, axis=2).max())
+    return float(_distances(ends).max())
+
+
+def _distances(ends: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", ends, ends)))
 
 
 def measure(neuron: Morphology, scale: float, compartment: str = "all") -> pd.Series:
@@ -67,10 +74,12 @@ def measure(neuron: Morphology, scale: float, compartment: str = "all") -> pd.Se
             "centre if that was more.",
         )
         return pd.Series({"soma_radius": soma_radius(neuron) * scale})
-    ends, own = segments(neuron, scale, compartment), neuron.nodes.index[nodes_in(neuron, compartment)]
-    points, cable = ends.reshape(-1, 3), np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).sum()
+    ends, own = segments(neuron, scale, compartment), nodes_in(neuron, compartment)
+    points, cable = ends.reshape(-1, 3), scale * neuron.lengths[own].sum()
     longest = np.linalg.eigh(np.cov(points.T))[1][:, -1]
-    forks, tips = neuron.branch_points.intersection(own), neuron.tips.intersection(own)
+    forks, tips = (
+        each[own[neuron.nodes.index.get_indexer(each)]] for each in (neuron.branch_points, neuron.tips)
+    )
     output.method(
         "measure",
         "Cable length was the summed distance of each node from its parent, with the soma as one node. "
@@ -108,6 +117,6 @@ def is_traced(neuron: Morphology, compartment: str = "all") -> bool:
     try:
         if compartment == "soma":
             return neuron.has_soma and not neuron.nodes["type"].eq(1).all()
-        return bool(np.ptp(segments(neuron, 1, compartment), axis=1).any())
+        return bool((nodes_in(neuron, compartment) & (neuron.lengths > 0)).any())
     except InputError:
         return False

@@ -15,7 +15,7 @@ from nissl.phrases import left_out
 from nissl.selection.rows import select
 from nissl.tables.table import Table
 
-FEWEST_NODES, MOST_NODES = 10, 5000
+FEWEST_NODES, MOST_NODES = 10, 10_000
 # Rewiring has little freedom once most pairs are connected.
 _DENSE, _THINNED = 0.5, 0.15
 

@@ -28,7 +28,7 @@ class Morphology:
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
-        text = re.sub(r"[,;]", " ", self._without_comments()).strip()
+        text = self._without_comments().replace(",", " ").replace(";", " ").strip()
         try:
             nodes = pd.read_csv(io.StringIO(text), sep=r"\s+", header=None, usecols=range(7), dtype=float)
         except ValueError:
@@ -52,7 +52,8 @@ class Morphology:
     def _without_comments(self) -> str:
         text = re.sub(r"#[^\r\n]*", "", read_text(self.file))
         # Where spaces set the numbers apart, a comma between digits is a decimal comma.
-        return re.sub(r"(?<=\d),(?=\d)", ".", text) if re.search(r"\d[ \t;]+\d", text) else text
+        is_decimal = "," in text and re.search(r"\d[ \t;]+\d", text)
+        return re.sub(r"(?<=\d),(?=\d)", ".", text) if is_decimal else text
 
     @cached_property
     def units(self) -> str:
@@ -63,10 +64,25 @@ class Morphology:
             (unit for unit, names in _UNITS.items() if re.search(rf"{stated}({names})\b", header, re.I)), ""
         )
 
+    @cached_property
+    def points(self) -> NDArray[np.float64]:
+        return np.ascontiguousarray(self.nodes[["x", "y", "z"]])
+
+    @cached_property
+    def parent_rows(self) -> NDArray[np.intp]:
+        """Return the row of each node's parent, or -1."""
+        return np.asarray(self.nodes.index.get_indexer(self.nodes["parent"]))
+
+    @cached_property
+    def lengths(self) -> NDArray[np.float64]:
+        """Return each node's distance from its parent: 0 for a root, and within the soma."""
+        steps = np.linalg.norm(self.points - self.points[self.parent_rows], axis=1)
+        return np.where((self.parent_rows < 0) | self.within_soma, 0, steps)
+
     @property
     def roots(self) -> pd.Index:
         """Return the nodes with no parent in the file."""
-        return self.nodes.index[~self.nodes["parent"].isin(self.nodes.index)]
+        return self.nodes.index[self.parent_rows < 0]
 
     @cached_property
     def within_soma(self) -> NDArray[np.bool_]:
@@ -78,31 +94,29 @@ class Morphology:
     @cached_property
     def _children(self) -> pd.Series:
         """Count each node's children, with a soma of several points as one node."""
-        inner, parents = self.within_soma, self.nodes.index.get_indexer(self.nodes["parent"])
+        inner, parents = self.within_soma, self.parent_rows
         owners = np.where(inner, parents, np.arange(len(parents)))
         while inner[owners].any():
             owners = owners[owners]
         counts = np.bincount(owners[parents[~inner & (parents >= 0)]], minlength=len(parents))
         return pd.Series(counts, self.nodes.index)[~inner]
 
-    @property
+    @cached_property
     def branch_points(self) -> pd.Index:
         """Return the nodes with two or more children. A soma is one node, however many points draw it."""
         return self._children.index[self._children > 1]
 
-    @property
+    @cached_property
     def tips(self) -> pd.Index:
         """Return the nodes with no children, except points of the soma that are joined to no neurite."""
         loose = self.roots.intersection(self.nodes.index[self.nodes["type"].eq(1)])
         return self._children.index[self._children == 0].difference(loose, sort=False)
 
-    @property
+    @cached_property
     def has_soma(self) -> bool:
         return bool(self.nodes["type"].eq(1).any())
 
     @property
     def cable(self) -> float:
         """Return the sum of the distances from each node to its parent, outside the soma."""
-        points = self.nodes[["x", "y", "z"]]
-        steps = points.to_numpy() - points.reindex(self.nodes["parent"]).to_numpy()
-        return float(np.nansum(np.linalg.norm(steps[~self.within_soma], axis=1)))
+        return float(self.lengths.sum())

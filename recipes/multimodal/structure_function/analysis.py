@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
     from nissl.traces.sources import TraceSource
 
-_FEWEST, _MOST = 10, 1000
+_FEWEST, _MOST, _MOST_LISTED = 10, 5000, 1000
+_SECONDS_A_CELL = 2.5e-8
 _TYPES = Options(
     {
         "chemical": ("chemical",),
@@ -71,7 +72,10 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     held = [each.name for each in data.tables] + [each.name for each in data.arrays]
     places = filter(origin.startswith, held)
     files = [*card.files, *(name.partition(":")[0] for name in (network.name, *places))]
-    return card.model_copy(update={"unit": "node, within one recording", "files": list(dict.fromkeys(files))})
+    seconds = _SECONDS_A_CELL * parameters.permutations * len(nodes) ** 2
+    return card.model_copy(
+        update={"unit": "node, within one recording", "files": list(dict.fromkeys(files)), "seconds": seconds}
+    )
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
@@ -152,8 +156,9 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     label = "Coupling (r)" if positions is None else "Coupling beyond distance (r)"
     nissl.save_figure(coupling_figure(wiring, function, found, names, label), "structure_function")
     nissl.save_table(table, "nodes")
-    ends = {"first": np.array(names)[pairs[0]], "second": np.array(names)[pairs[1]]}
-    nissl.save_table({**ends, "wiring": wiring, "functional_connectivity": function}, "pairs")
+    if n <= _MOST_LISTED:
+        ends = {"first": np.array(names)[pairs[0]], "second": np.array(names)[pairs[1]]}
+        nissl.save_table({**ends, "wiring": wiring, "functional_connectivity": function}, "pairs")
     scope = " beyond distance" if positions is not None else ""
     verdict = f"Function follows wiring{scope}." if found.p < ALPHA else f"No evidence of coupling{scope}."
     return Statement(verdict=verdict, text=text)

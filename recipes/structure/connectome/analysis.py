@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from nissl.structure.wiring import Wiring
 
 _MOST_REWIRED_EDGES = 500_000_000
+_SECONDS_AN_EDGE = 6e-6
 _TYPES = Options(
     {
         "chemical": ("chemical", "chem"),
@@ -80,6 +81,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         unit="one network",
         details=list(filter(None, details)),
         settled={"density": wiring.density} if wiring.density else {},
+        seconds=_SECONDS_AN_EDGE * len(wiring.edges) * parameters.permutations,
     )
 
 
