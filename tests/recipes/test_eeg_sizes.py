@@ -23,7 +23,8 @@ pytestmark = pytest.mark.slow
     ("recipe", "asked"),
     [
         ("erp_contrast", {"component": "P300"}),
-        ("time_frequency", {"bands": ["alpha"], "channels": ["C3"], "permutations": 100}),
+        # With this upper edge, both ways keep the same times.
+        ("time_frequency", {"bands": ["8-13.75"], "channels": ["C3"], "permutations": 100}),
         ("band_power", {"bands": ["alpha"], "analysis": "describe"}),
     ],
 )
@@ -34,11 +35,7 @@ def test_decimating_first_leaves_the_answer_and_is_in_the_methods(
     quick = run_recipe(recipe, folder, **asked)
     monkeypatch.setattr(decimation, "_LOWEST_RATE", np.inf)
     whole = run_recipe(recipe, folder, **asked)
-    # A cluster's mass depends on how many times are kept, so its peak is compared.
-    ours, theirs = (
-        next(one for one in each.findings if one.name != "cluster_mass") for each in (quick, whole)
-    )
-    assert ours.value == pytest.approx(theirs.value, rel=0.02)
+    assert quick.findings[0].value == pytest.approx(whole.findings[0].value, rel=0.01)
     said = ["decimated to 250 Hz" in " ".join(step.text for step in each.methods) for each in (quick, whole)]
     assert said == [True, False]
 
