@@ -102,7 +102,7 @@ def rewired(edges: Edges, nodes: int, random: np.random.Generator) -> Edges:
 
 
 def _keys(first: NDArray[np.int32], second: NDArray[np.int32], nodes: int) -> NDArray[np.intp]:
-    return (np.minimum(first, second) * nodes + np.maximum(first, second)).astype(np.intp)
+    return np.asarray(np.minimum(first, second) * nodes + np.maximum(first, second), np.intp)
 
 
 def adjacency(edges: Edges, nodes: int) -> csr_array:

@@ -66,9 +66,8 @@ def between_groups(data: Path, values: Array) -> Array:
 def erp_contrast(data: Path) -> dict[str, float]:
     def difference(file: Path) -> Array:
         epochs = trials(file, (0.1, 30), (-0.2, 0.8), 125).apply_baseline((None, 0))
-        return np.subtract(
-            *(1e6 * epochs[name].average(["Pz", "CPz"]).data for name in ("target", "standard"))
-        )  # type: ignore[no-any-return]
+        target, standard = (epochs[name].average(["Pz", "CPz"]).data for name in ("target", "standard"))
+        return np.asarray(1e6 * (target - standard))
 
     waves, times = each_person(data, difference).mean(axis=1), np.arange(-25, 101) / 125
     amplitudes = waves[:, (times >= 0.25) & (times <= 0.5)].mean(axis=1)

@@ -72,7 +72,7 @@ def subtract_average(samples: Samples, pool: NDArray[np.bool_]) -> None:
 def median_row(rows: Samples) -> NDArray[np.float64]:
     """Return the median of finite rows. For so few, sorting is several times quicker than NumPy's selection."""
     ordered = np.sort(rows.T)
-    return np.asarray(ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2], dtype=float) / 2
+    return np.asarray((ordered[:, (len(rows) - 1) // 2] + ordered[:, len(rows) // 2]) / 2)
 
 
 def describe_reference(channels: Sequence[str], average: bool) -> str:

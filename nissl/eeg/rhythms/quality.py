@@ -102,7 +102,7 @@ def clean(raw: mne.io.BaseRaw, channels: Sequence[str]) -> Quality:
         cleaned[:, first:last] = 0
     for row in np.flatnonzero(~good):
         np.nan_to_num(cleaned[row], copy=False)
-    harmonics = np.arange(mains, rate / 2 - 1, mains)[:4] if line > LINE_DB else []
+    harmonics = np.arange(mains, rate / 2 - 1, mains)[:4] if line > LINE_DB else np.zeros(0)
     notches = np.array([np.concatenate(signal.iirnotch(hertz, hertz / 2, rate)) for hertz in harmonics])
     for each in stretches:
         spectra.high_pass(cleaned[:, each], rate)
@@ -190,7 +190,7 @@ def record_checks(found: Sequence[Quality], is_eeg: bool) -> None:
 
 def _excerpt(
     channels: Sequence[str],
-    before: Floats,
+    before: cleaning.Samples,
     after: Floats,
     good: NDArray[np.bool_],
     starts: NDArray[np.int64],
@@ -249,7 +249,7 @@ def _too_large(
 
 
 def _spectrum(
-    samples: Floats, good: NDArray[np.bool_], starts: NDArray[np.int64], rate: float
+    samples: cleaning.Samples, good: NDArray[np.bool_], starts: NDArray[np.int64], rate: float
 ) -> tuple[Floats, Floats]:
     length, hertz = round(spectra.EPOCH_SECONDS * rate), spectra.window_frequencies(rate)
     total = np.zeros(len(hertz))
