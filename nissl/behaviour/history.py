@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from nissl import output
 from nissl.behaviour.choices import Choices
@@ -25,7 +24,7 @@ def _logistic(design: np.ndarray, high: np.ndarray, share: np.ndarray) -> Likeli
 
     def likelihood(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         drive = design @ weights
-        p = special.expit(drive)
+        p = (1 + np.tanh(drive / 2)) / 2
         return (
             float(share @ log_likelihood(drive, high) - weights @ prior @ weights / 2),
             design.T @ (share * (high - p)) - prior @ weights,
@@ -48,21 +47,22 @@ def step_logistic(design: np.ndarray, high: np.ndarray, share: np.ndarray, start
 
 
 def log_likelihood(drive: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return np.asarray(-np.logaddexp(0, np.where(high, -drive, drive)))
+    # Several times as fast as `logaddexp`.
+    return np.asarray(np.minimum(drive * (2.0 * high - 1), 0) - np.log1p(np.exp(-np.abs(drive))))
 
 
 def evidence_of(trials: pd.DataFrame) -> np.ndarray:
     """Return the stimulus from -1 to 1, saturating as fits best: a line would leave some of it to the history."""
     stimulus, high = trials.stimulus.to_numpy(), trials.choice.to_numpy() > 0
     stimulus = stimulus if stimulus.min() < 0 < stimulus.max() else stimulus - np.median(np.unique(stimulus))
-    ones = np.ones(len(high))
+    levels, at = np.unique(stimulus / np.abs(stimulus).max(), return_inverse=True)
+    sides, counts = np.repeat([False, True], len(levels)), np.bincount(at + len(levels) * high, None, 2 * len(levels))
 
     def fit(shaped: np.ndarray) -> float:
-        design = np.c_[ones, shaped]
-        return float(log_likelihood(design @ fit_logistic(design, high, ones, np.zeros(2)), high).sum())
+        design = np.c_[np.ones(len(sides)), np.tile(shaped, 2)]
+        return float(counts @ log_likelihood(design @ fit_logistic(design, sides, counts, np.zeros(2)), sides))
 
-    scaled = stimulus / np.abs(stimulus).max()
-    shapes: dict[float, np.ndarray] = {gain: np.tanh(gain * scaled) / np.tanh(gain) for gain in _GAINS}
+    shapes: dict[float, np.ndarray] = {gain: np.tanh(gain * levels) / np.tanh(gain) for gain in _GAINS}
     best = max(shapes, key=lambda gain: fit(shapes[gain]))
     centred = "" if trials.stimulus.min() < 0 < trials.stimulus.max() else "less its median level and "
     output.method(
@@ -70,7 +70,7 @@ def evidence_of(trials: pd.DataFrame) -> np.ndarray:
         f"The stimulus x, {centred}divided by its largest absolute value, entered as tanh(gx)/tanh(g). Of g = "
         f"{listed(_GAINS)}, {best} fitted the choices best.",
     )
-    return shapes[best]
+    return shapes[best][at]
 
 
 def earlier(choices: Choices, values: pd.Series, lag: int, span: int = 1) -> np.ndarray:
@@ -107,7 +107,7 @@ def fit_history(choices: Choices, lags: int) -> HistoryFit:
     columns |= {
         f"{name} {lag} back": earlier(choices, past[name], lag) for name in past for lag in range(1, lags + 1)
     }
-    design, count = np.column_stack(list(columns.values())), parts.max() + 1
+    design, count = np.array(list(columns.values())).T, parts.max() + 1
     bits = np.zeros((count, len(MODELS)))
     for model, width in enumerate(widths):
         own = design[:, :width]

@@ -9,9 +9,10 @@ from scipy.linalg import eigh
 from scipy.sparse.csgraph import shortest_path
 
 from nissl import output
-from nissl.arrays import Floats
+from nissl.arrays import Floats, Rows
 from nissl.behaviour.bouts import Movement, find_bouts, posture
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.designs.files import table_about
 from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
@@ -23,7 +24,10 @@ from nissl.study.measured import Choice, Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
-FEWEST_BOUTS, MOST_BOUTS = 30, 4000
+FEWEST_BOUTS = 30
+# Comparing all pairs costs the square of their number. Of more bouts than this, a sample is clustered.
+_MOST_COMPARED, _SAMPLE = 4000, 2000
+_CANDIDATES, _ROWS_AT_ONCE = 8, 100
 _COMPONENTS, _DIMENSIONS, _MOST_MOTIFS = 4, 3, 8
 _TYPICAL_SAMPLES, _MOST_SAMPLES, _WINDOW_FRAMES, _REPEATS = 20, 100, 20, 20
 
@@ -34,6 +38,7 @@ class Motifs:
 
     `shapes` are the bouts' leading components of posture, and `windowed` says that there were no pauses to cut at.
     `distinct` counts the groups that valleys of density set apart, and `p` is for there being more than one.
+    `embedding` and `partition` hold the `mapped` bouts, which are all unless there are very many.
     """
 
     bouts: pd.DataFrame
@@ -45,6 +50,7 @@ class Motifs:
     mirrored: bool
     distinct: int
     p: float
+    mapped: Rows
 
 
 def find_motifs(
@@ -76,10 +82,10 @@ def find_motifs(
             rows.append((movement.name, clock[start], (stop - start) / rate))
             pieces.append(values[start:stop])
     output.exclude(untracked, "bout", "over a fifth of it was not tracked")
-    if not max(FEWEST_BOUTS, 2 * count) <= len(rows) <= MOST_BOUTS:
+    if len(rows) < (fewest := max(FEWEST_BOUTS, 2 * count)):
         raise InputError(
-            f"There are {counted(len(rows), 'window' if windowed else 'bout')}, and this takes "
-            f"{max(FEWEST_BOUTS, 2 * count)} to {MOST_BOUTS:,}. Choose other recordings, or another length of window."
+            f"There are {counted(len(rows), 'window' if windowed else 'bout')}, and this takes at least "
+            f"{fewest}. Choose other recordings, or another length of window."
         )
     bouts = pd.DataFrame(rows, columns=["recording", "start", "duration"])
     stacked = np.vstack(pieces)
@@ -89,12 +95,12 @@ def find_motifs(
     shapes = [piece @ (axes * np.where(axes.sum(axis=0) < 0, -1, 1)) for piece in pieces]
 
     mirrored = mirror and movements[0].kind == "angles"
-    embedding = _isomap(_warped_distances(shapes, bouts["duration"].to_numpy(), mirrored))
+    embedding, mapped, nearest = _mapped(shapes, bouts["duration"].to_numpy(), mirrored)
     partition = ward(embedding, [count] if count else range(2, _MOST_MOTIFS + 1))
     apart = separate(embedding, partition.labels)
     if apart.clusters > 1 and not count:
         partition = partition._replace(labels=apart.labels)
-    bouts = bouts.assign(motif=partition.labels + 1)
+    bouts = bouts.assign(motif=partition.labels[nearest] + 1)
     output.method(
         "data",
         f"Movement was read from {listed(movements[0].columns, most=20)} in {counted(len(movements), 'recording')}.",
@@ -121,6 +127,13 @@ def find_motifs(
         cites=["mearns2020", "tenenbaum2000"],
         software=["dtaidistance"],
     )
+    if len(mapped) < len(bouts):
+        output.method(
+            "measure",
+            f"Only a random {len(mapped):,} of them (seed {seed_of()}) were embedded, clustered and scored. Each "
+            f"other one took the motif of its nearest by that warping, among the {_CANDIDATES} that were "
+            "nearest when all were stretched to one length.",
+        )
     how_many = f"cut into {count}" if count else f"with the best silhouette among 2 to {_MOST_MOTIFS}"
     output.method(
         "measure",
@@ -130,7 +143,9 @@ def find_motifs(
     write_up.record_valleys("motifs")
     if apart.clusters > 1 and not count:
         output.method("statistics", f"The {apart.clusters} that remained were the final motifs.")
-    return Motifs(bouts, shapes, embedding, partition, timed, windowed, mirrored, apart.clusters, apart.p)
+    return Motifs(
+        bouts, shapes, embedding, partition, timed, windowed, mirrored, apart.clusters, apart.p, mapped
+    )
 
 
 def measured_shares(data: Dataset, names: Sequence[str], bouts: pd.DataFrame) -> Measured:
@@ -160,13 +175,14 @@ def measured_shares(data: Dataset, names: Sequence[str], bouts: pd.DataFrame) ->
     return replace(remeasure({}), choices=[choice], remeasure=remeasure)
 
 
-def stability(motifs: Motifs) -> float:
+@remembered
+def stability(embedding: Floats, found: Partition) -> float:
     """Return the mean adjusted Rand index with the clusters of random four fifths of the embedded bouts."""
     from sklearn.metrics import adjusted_rand_score
 
-    random, found = generator(66), motifs.partition
+    random = generator(66)
     parts = (random.permutation(len(found.labels))[: int(0.8 * len(found.labels))] for _ in range(_REPEATS))
-    again = ((found.labels[part], ward(motifs.embedding[part], found.tried).labels) for part in parts)
+    again = ((found.labels[part], ward(embedding[part], found.tried).labels) for part in parts)
     output.method(
         "statistics",
         f"Stability was the mean adjusted Rand index with the clusters of {_REPEATS} random subsamples of 80%.",
@@ -175,36 +191,65 @@ def stability(motifs: Motifs) -> float:
     return float(np.mean([adjusted_rand_score(*pair) for pair in again]))
 
 
-def continuum_silhouettes(motifs: Motifs) -> Floats:
+@remembered
+def continuum_silhouettes(embedding: Floats, found: Partition) -> Floats:
     """Return what the same clustering finds in one even cloud with the embedding's spread along each axis."""
-    random, (count, width) = generator(67), motifs.embedding.shape
-    clouds = random.random((_REPEATS, min(count, 1000), width)) * motifs.embedding.std(axis=0)
+    random, (count, width) = generator(67), embedding.shape
+    clouds = random.random((_REPEATS, min(count, 1000), width)) * embedding.std(axis=0)
     output.method(
         "statistics",
         f"The silhouette's chance level was that of {_REPEATS} uniform clouds with the embedding's "
         f"proportions, clustered in the same way (seed {seed_of()}).",
     )
-    return np.array([ward(cloud, motifs.partition.tried).silhouette for cloud in clouds])
+    return np.array([ward(cloud, found.tried).silhouette for cloud in clouds])
 
 
-def _warped_distances(shapes: list[Floats], durations: Floats, mirrored: bool) -> Floats:
-    from dtaidistance import dtw_ndim
-
+@remembered
+def _mapped(shapes: list[Floats], durations: Floats, mirrored: bool) -> tuple[Floats, Rows, Rows]:
+    """Return an embedding, the bouts in it, and for every bout its own place there or that of its nearest."""
     # One time step for all recordings, coarse enough that a typical bout is short: the cost is quadratic in it.
     lengths = np.clip(np.round(_TYPICAL_SAMPLES * durations / np.median(durations)), 4, _MOST_SAMPLES)
-    series = [
-        np.column_stack(
-            [np.interp(np.linspace(0, len(each) - 1, int(n)), range(len(each)), c) for c in each.T]
-        )
-        for each, n in zip(shapes, lengths, strict=True)
-    ]
+    series = list(map(_resampled, shapes, lengths.astype(int)))
+    if len(series) <= _MOST_COMPARED:
+        return _isomap(_warped_distances(series, mirrored)), np.arange(len(series)), np.arange(len(series))
+    mapped = np.sort(generator(68).permutation(len(series))[:_SAMPLE])
+    known = [series[at] for at in mapped]
+    nearest = _nearest(series, [*known, *(-each for each in known)] if mirrored else known) % len(known)
+    nearest[mapped] = np.arange(len(mapped))
+    return _isomap(_warped_distances(known, mirrored)), mapped, nearest
+
+
+def _resampled(shape: Floats, length: int) -> Floats:
+    places = np.linspace(0, len(shape) - 1, length)
+    return np.column_stack([np.interp(places, np.arange(len(shape)), each) for each in shape.T])
+
+
+def _nearest(series: list[Floats], known: list[Floats]) -> Rows:
+    from dtaidistance import dtw_ndim
+    from sklearn.neighbors import NearestNeighbors
+
+    asked, among = ([_resampled(each, _TYPICAL_SAMPLES).ravel() for each in own] for own in (series, known))
+    near = NearestNeighbors(n_neighbors=_CANDIDATES).fit(among).kneighbors(asked, return_distance=False)
+    return np.array(
+        [
+            min(own, key=lambda at: dtw_ndim.distance_fast(each, known[at]))
+            for each, own in zip(series, near, strict=True)
+        ]
+    )
+
+
+def _warped_distances(series: list[Floats], mirrored: bool) -> Floats:
+    from dtaidistance import dtw_ndim
+
     distances = np.asarray(dtw_ndim.distance_matrix_fast(series, parallel=False))
-    if mirrored:
-        count = len(series)
-        both, block = [*series, *(-each for each in series)], ((0, count), (count, 2 * count))
+    # One is as far from the mirror image of another as the reverse, so each is compared with the later ones only.
+    for first in range(0, len(series), _ROWS_AT_ONCE) if mirrored else ():
+        own = series[first : first + _ROWS_AT_ONCE]
+        both = [*own, *(-each for each in series[first:])]
+        block, part = ((0, len(own)), (len(own), len(both))), distances[first : first + len(own), first:]
         across = dtw_ndim.distance_matrix_fast(both, block=block, compact=True, parallel=False)
-        distances = np.minimum(distances, np.reshape(across, (count, count)))
-    return distances
+        np.minimum(part, np.reshape(across, part.shape), out=part)
+    return np.minimum(distances, distances.T)
 
 
 def turned(shape: Floats) -> float:

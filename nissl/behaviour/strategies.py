@@ -13,9 +13,8 @@ from nissl.behaviour.history import earlier, evidence_of, fit_logistic, log_like
 from nissl.stats.resampling.nulls import generator, seed_of
 
 INPUTS = ("stimulus", "bias", "previous choice")
-MOST_TRIALS = 100_000
 # While fitting, sessions are cut into pieces of this many trials, which the recursions step through together.
-_PIECE = 100
+_PIECE, _LONGEST = 100, 100_000
 _STARTS, _MOST_STEPS, _TOLERANCE = 2, 100, 1e-5
 
 
@@ -37,55 +36,85 @@ class Sequences:
     def take(self, kept: np.ndarray) -> "Sequences":
         return Sequences(self.design[kept], self.high[kept], self.sequence[kept])
 
-    def places(self, longest: int = MOST_TRIALS) -> tuple[np.ndarray, np.ndarray]:
-        """Return each trial's step, and its piece."""
+    def pieces(self, longest: int = _LONGEST) -> "Pieces":
         step = pd.Series(self.sequence).groupby(self.sequence).cumcount().to_numpy() % longest
-        return step, np.cumsum(step == 0) - 1
+        piece = np.cumsum(step == 0) - 1
+        kind = pd.Series(self.high).groupby([self.high, *self.design.T], sort=False).ngroup().to_numpy()
+        first = np.unique(kind, return_index=True)[1]
+        kinds = np.full((step.max() + 1, piece.max() + 1), len(first))
+        kinds[step, piece] = kind
+        return Pieces(self.design[first], self.high[first], kinds, (step, piece))
 
 
-def infer(model: Model, data: Sequences, places: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, ...]:
+@dataclass(frozen=True)
+class Pieces:
+    """Sequences side by side. Trials that are alike share a row of `design` and `high`, so there are few.
+
+    `kinds` has those rows as steps by pieces, and one further number beyond a piece's end. `places` finds the trials.
+    """
+
+    design: np.ndarray
+    high: np.ndarray
+    kinds: np.ndarray
+    places: tuple[np.ndarray, np.ndarray]
+
+    def totals(self, shares: np.ndarray) -> np.ndarray:
+        """Return the sum over each kind of trial."""
+        return np.bincount(self.kinds.ravel(), shares.ravel())[: len(self.high)]
+
+
+def infer(model: Model, data: Sequences) -> tuple[np.ndarray, ...]:
     """Return each trial's state probabilities and log-likelihood given the past, and the expected transitions."""
-    shape = (places[0].max() + 1, places[1].max() + 1, len(model.initial))
-    emitted, real = np.ones(shape), np.zeros((*shape[:2], 1))
-    emitted[places] = np.exp(log_likelihood(data.design @ model.weights.T, data.high[:, None]))
-    real[places] = 1
-    forward, backward, scale = np.empty(shape), np.ones(shape), np.empty_like(real)
-    expected = model.initial
-    for step in range(shape[0]):
-        joint = expected * emitted[step]
-        scale[step] = joint.sum(axis=1, keepdims=True)
-        forward[step] = joint / scale[step]
-        expected = forward[step] @ model.transitions
+    pieces = data.pieces()
+    posterior, scores, moves = _forward_backward(model, pieces)
+    return posterior[:, *pieces.places].T, scores[pieces.places], moves
+
+
+def _forward_backward(model: Model, pieces: Pieces) -> tuple[np.ndarray, ...]:
+    """Do what `infer` does, with trials as steps by pieces, and states first."""
+    chances = np.exp(log_likelihood(model.weights @ pieces.design.T, pieces.high))
+    emitted = np.pad(chances, ((0, 0), (0, 1)), constant_values=1).take(pieces.kinds, axis=1)
+    forward, backward, scale = np.empty_like(emitted), np.ones_like(emitted), np.empty(pieces.kinds.shape)
+    expected = model.initial[:, None]
+    for step in range(len(scale)):
+        joint = expected * emitted[:, step]
+        np.divide(joint, joint.sum(axis=0, out=scale[step]), out=forward[:, step])
+        expected = model.transitions.T @ forward[:, step]
     emitted /= scale
-    for step in range(shape[0] - 1, 0, -1):
-        backward[step - 1] = (emitted[step] * backward[step]) @ model.transitions.T
-    arriving = (emitted * backward * real)[1:].reshape(-1, shape[2])
-    moves = forward[:-1].reshape(-1, shape[2]).T @ arriving * model.transitions
-    return (forward * backward)[places], np.log(scale[places][:, 0]), moves
+    for step in range(len(scale) - 1, 0, -1):
+        emitted[:, step] *= backward[:, step]
+        np.matmul(model.transitions, emitted[:, step], out=backward[:, step - 1])
+    emitted[:, pieces.kinds == len(pieces.high)] = 0
+    leaving, arriving = forward[:, :-1].reshape(len(forward), -1), emitted[:, 1:].reshape(len(forward), -1)
+    return forward * backward, np.log(scale), leaving @ arriving.T * model.transitions
 
 
 def fit_states(data: Sequences, states: int, random: np.random.Generator, starts: int = _STARTS) -> Model:
     """Fit by EM from several starts, and return the best model, its states in falling order of stimulus weight."""
-    plain = fit_logistic(data.design, data.high, np.ones(len(data.high)), np.zeros(data.design.shape[1]))
+    pieces, trials = data.pieces(_PIECE), len(data.high)
+    design, high = pieces.design, pieces.high
+    plain = fit_logistic(design, high, pieces.totals(np.ones(pieces.kinds.shape)), np.zeros(design.shape[1]))
     if states == 1:
         return Model(plain[None], np.ones((1, 1)), np.ones(1))
-    places, sticky, fits = data.places(_PIECE), 0.95 * np.eye(states) + 0.05 / states, []
+    sticky, fits = 0.95 * np.eye(states) + 0.05 / states, []
     for _ in range(starts):
         model = Model(
             plain + random.normal(0, 0.7, (states, len(plain))), sticky, np.full(states, 1 / states)
         )
         before = -np.inf
         for _ in range(_MOST_STEPS):
-            posterior, scores, moves = infer(model, data, places)
-            if scores.mean() - before < _TOLERANCE:
+            posterior, scores, moves = _forward_backward(model, pieces)
+            if (score := scores.sum() / trials) - before < _TOLERANCE:
                 break
-            before, moves = scores.mean(), moves + 0.5
+            before, moves, shares = score, moves + 0.5, np.array([pieces.totals(each) for each in posterior])
             weights = [
-                step_logistic(data.design, data.high, share, own)
-                for share, own in zip(posterior.T, model.weights, strict=True)
+                step_logistic(design, high, share, own)
+                for share, own in zip(shares, model.weights, strict=True)
             ]
-            model = Model(np.array(weights), moves / moves.sum(axis=1, keepdims=True), posterior.mean(axis=0))
-        fits.append((scores.mean(), model))
+            model = Model(
+                np.array(weights), moves / moves.sum(axis=1, keepdims=True), shares.sum(axis=1) / trials
+            )
+        fits.append((score, model))
     model = max(fits, key=lambda each: each[0])[1]
     order = np.argsort(-model.weights[:, 0])
     return Model(model.weights[order], model.transitions[np.ix_(order, order)], model.initial[order])
@@ -120,16 +149,15 @@ def find_strategies(choices: Choices, states: int, most: int, folds: int) -> Str
         models[count] = [fit_states(split.take(fold != each), count, random) for each in np.unique(fold)]
         scores = np.empty(len(trials))
         for each, model in enumerate(models[count]):
-            test = split.take(fold == each)
-            scores[fold == each] = infer(model, test, test.places())[1]
+            scores[fold == each] = infer(model, split.take(fold == each))[1]
         bits[count] = np.bincount(parts, scores) / np.bincount(parts) / np.log(2)
     chosen = states or 1
     for count in () if states else list(bits)[1:]:
         step = mean_effect(bits[count] - bits[chosen])
         chosen = count if step.holds and step.value > 0 else chosen
     model = fit_states(data, chosen, random, 2 * _STARTS)
-    posterior = infer(model, data, data.places())[0]
-    agreement = [_agreement(posterior, infer(each, data, data.places())[0]) for each in models[chosen]]
+    posterior = infer(model, data)[0]
+    agreement = [_agreement(posterior, infer(each, data)[0]) for each in models[chosen]]
     gains = {count: replace(mean_effect(own - bits[1]), p=None, n=choices.n) for count, own in bits.items()}
     output.method(
         "measure",

@@ -247,7 +247,10 @@ def tensor_figure(binned: Binned, result: Decomposition) -> Figure:
     caption(axes[1], "In the middle, the line is the component's time course.")
     for each in range(rank):
         units, time, across = axes[3 * each : 3 * each + 3]
-        units.bar(np.arange(1, len(order) + 1), factors.units[order, each], width=1, color="0.35")
+        # One outline, since a bar for each unit takes seconds to draw.
+        places = (np.arange(1, len(order) + 1)[:, None] + [-0.5, 0, 0.5]).ravel()
+        units.fill_between(places, np.repeat(factors.units[order, each], 3), color="0.35", linewidth=0)
+        units.set_ylim(bottom=0)
         units.set_ylabel(f"Weight in {each + 1}\nstability {result.stability[each]:.2f}", fontsize=9)
         name_rows(units.xaxis, binned.aligned.spikes.units.frame.index[order], ticks=0)
         time.plot(binned.times, factors.time[:, each], color="black")

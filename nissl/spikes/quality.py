@@ -13,10 +13,11 @@ from nissl.spikes.aligned import record_faults
 RATE, VIOLATIONS, CONTAMINATION = "rate (spikes/s)", "violating share", "violation ratio"
 PRESENCE, DRIFT = "presence", "drift"
 MEASURES = ["spikes", RATE, VIOLATIONS, CONTAMINATION, PRESENCE, DRIFT]
+REFRACTORY = 0.0015
 _PRESENCE_SECONDS, _LEAST_BINS = 60, 10
 
 
-def measure(spikes: Spikes, refractory: float = 0.0015) -> pd.DataFrame:
+def measure(spikes: Spikes, refractory: float = REFRACTORY) -> pd.DataFrame:
     """Return one row per unit. Only time in which the unit was observed, and the clock sound, is counted."""
     fired = [times for times in spikes.times if len(times)]
     if not fired:
@@ -51,17 +52,19 @@ def record_method(refractory: float) -> None:
 
 
 def _unit(times: Floats, seen: Floats, refractory: float) -> list[float]:
-    place = np.searchsorted(seen.ravel(), times, side="right")
-    times, stretch = times[place % 2 == 1], place[place % 2 == 1] // 2
-    elapsed = np.r_[0, np.cumsum(np.diff(seen))]
+    bounds, elapsed = np.searchsorted(times, seen), np.r_[0, np.cumsum(np.diff(seen))]
+    times = np.concatenate([times[:0], *(times[first:last] for first, last in bounds.tolist())])
     count, seconds = len(times), float(elapsed[-1])
     if not count:
         return [0, seconds, 0 if seconds else np.nan, np.nan, np.nan, 0, np.nan]
     # On a clock that stops while the unit is not observed, a gap is neither absence nor drift.
-    clock = elapsed[stretch] + times - seen[stretch, 0]
-    held = np.histogram(clock, max(_LEAST_BINS, int(seconds / _PRESENCE_SECONDS)), (0, seconds))[0] > 0
-    early, _, late = np.histogram(clock, 3, (0, seconds))[0]
-    violations = int((np.diff(times) < refractory - 1e-9).sum())
+    clock = times + np.repeat(elapsed[:-1] - seen[:, 0], np.diff(bounds)[:, 0])
+
+    def counts(bins: int) -> Floats:
+        return np.diff(np.r_[0, np.searchsorted(clock, np.linspace(0, seconds, bins + 1)[1:-1]), count])
+
+    held, (early, _, late) = counts(max(_LEAST_BINS, int(seconds / _PRESENCE_SECONDS))) > 0, counts(3)
+    violations = np.count_nonzero(np.diff(times) < refractory - 1e-9)
     ratio = violations * seconds / (2 * refractory * count**2)
     drift = (late - early) / max(late + early, 1)
     return [count, seconds, count / seconds, violations / max(count - 1, 1), ratio, held.mean(), drift]

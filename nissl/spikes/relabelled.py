@@ -16,16 +16,28 @@ _AT_ONCE, _MORE_AT_ONCE = 250, 5000
 
 
 def memberships(labels: Labels, null: Null) -> Iterator[Floats]:
-    """Yield labellings by conditions by trials, a few at a time: 1 where the trial is in the condition."""
+    """Yield conditions by labellings by trials, a few labellings at a time: 1 where the trial is in the condition.
+
+    The last condition is left out, since it holds the trials that remain.
+    """
     every = np.vstack([labels, labels.astype(np.int16)[null.orders]], dtype=np.int16)
     for first in range(0, len(every), _AT_ONCE):
-        yield (every[first : first + _AT_ONCE, None] == np.arange(labels.max() + 1)[:, None]).astype(float)
+        yield (every[first : first + _AT_ONCE] == np.arange(labels.max())[:, None, None]).astype(float)
+
+
+def condition_sums(members: Floats, values: Floats) -> list[Floats]:
+    """Return for every condition the sums of `values` over its trials, with a row for each labelling."""
+    sums = [each @ values for each in members]
+    return [*sums, values.sum(axis=0) - sum(sums, np.zeros((members.shape[1], *values.shape[1:])))]
 
 
 def explained(values: Floats, labels: Labels, null: Null) -> Floats:
     """Return the share of each column's variance over trials that lies between conditions (η²)."""
-    centred, sizes = values - values.mean(axis=0), np.bincount(labels)[:, None]
-    between = [((members @ centred) ** 2 / sizes).sum(axis=1) for members in memberships(labels, null)]
+    centred, sizes = values - values.mean(axis=0), np.bincount(labels)
+    between = [
+        sum(own**2 / size for own, size in zip(condition_sums(members, centred), sizes, strict=True))
+        for members in memberships(labels, null)
+    ]
     return np.asarray(np.vstack(between) / np.maximum((centred**2).sum(axis=0), 1e-12))
 
 
@@ -40,7 +52,8 @@ def refined_p_values(scores: Floats, values: Floats, labels: Labels, more: int) 
     matched, rounded = p_values(scores) * total, scores.T.round(10)
     for done in range(0, more, _MORE_AT_ONCE):
         null = sequence_null(labels, min(_MORE_AT_ONCE, more - done), int(random.integers(2**31)))
-        further = np.sort(explained(values, labels, null)[1:].T.round(10), axis=1)
+        further = np.ascontiguousarray(explained(values, labels, null)[1:].T).round(10)
+        further.sort(axis=1)
         for column, (own, others) in enumerate(zip(rounded, further, strict=True)):
             matched[:, column] += len(others) - np.searchsorted(others, own)
         total += len(null.orders)

@@ -112,7 +112,7 @@ def test_the_recursions_match_a_sum_over_all_paths():
     paths = np.array(list(product((0, 1), repeat=3)))
     joint = model.initial[paths[:, 0]] * model.transitions[paths[:, :-1], paths[:, 1:]].prod(axis=1)
     joint *= emitted[np.arange(3), paths].prod(axis=1)
-    posterior, scores, moves = infer(model, data, data.places())
+    posterior, scores, moves = infer(model, data)
     assert scores[:3].sum() == pytest.approx(np.log(joint.sum()))
     assert posterior[:3, 1] == pytest.approx(joint @ paths / joint.sum())
     assert moves.sum() == pytest.approx(6)

@@ -11,7 +11,7 @@ from nissl.errors import InputError
 from nissl.phrases import listed
 from nissl.spikes import quality, tuning, windows
 from nissl.spikes.parameters import OpenCourse, Window
-from nissl.spikes.population import encoding, trajectories
+from nissl.spikes.population import encoding, poisson, predictors, trajectories
 from nissl.tables.table import Table
 from tests.samples import write_nwb
 
@@ -177,14 +177,36 @@ def test_the_glm_credits_each_cause_to_its_own_units(run_recipe, planted, tmp_pa
     assert found["unique_deviance lamp"].p > 0.05
 
 
-def test_the_joint_poisson_fit_agrees_with_scikit_learn():
+@pytest.mark.parametrize("strength", [0.1, 0.5, 1.5])
+def test_the_joint_poisson_fit_agrees_with_scikit_learn(strength):
     from sklearn.linear_model import PoissonRegressor
 
     random = np.random.default_rng(0)
-    columns = np.concatenate([np.ones((200, 5, 1)), random.normal(size=(200, 5, 3))], axis=2)
-    counts = random.poisson(np.exp(columns @ random.normal(0, 0.5, (4, 2)))).astype(float)
-    theirs = PoissonRegressor(alpha=1e-3).fit(columns[..., 1:].reshape(-1, 3), counts[..., 0].ravel())
-    np.testing.assert_allclose(encoding.fit(columns, counts)[1][1:, 0], theirs.coef_, atol=0.005)
+    columns = random.normal(size=(200, 5, 4)) * (random.random((5, 4)) < 0.7)
+    truth = random.normal(0, strength, (4, 6))
+    counts = random.poisson(np.exp(columns @ truth + np.linspace(-4, 1, 6)))
+    counts[..., 0] = 0
+    design, turned = poisson.Design.of(columns), counts.transpose(1, 2, 0).astype("f4")
+    cold = poisson.fit(design, turned)
+    warm = poisson.fit(design, turned, poisson.fit(design, turned[:, ::-1]))
+    for unit, mean in enumerate(np.exp(cold.offset)):
+        model = PoissonRegressor(alpha=1e-3 / mean, fit_intercept=False, solver="newton-cholesky", tol=1e-9)
+        theirs = model.fit(columns.reshape(-1, 4), counts[..., unit].ravel() / mean).coef_
+        np.testing.assert_allclose([cold.weights[unit], warm.weights[unit]], [theirs] * 2, atol=0.005)
+
+
+def test_the_glm_does_not_depend_on_how_units_are_batched(monkeypatch):
+    random = np.random.default_rng(0)
+    counts, drift = spiking.drifting_counts(random), encoding.drift_basis(np.arange(160.0), 5)
+    model = [predictors.variable("side", random.random((160, 1)), 5), predictors.time_course("cue", 160, 5)]
+
+    def results():
+        gains = encoding.deviance_gains(counts, drift, model, 3)[0]
+        return np.vstack([gains, encoding.score_test(counts, drift, model, model[0], 199).units])
+
+    together = results()
+    monkeypatch.setattr(encoding, "_CELLS_AT_ONCE", 2500)
+    np.testing.assert_allclose(results(), together, atol=0.004)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Putting spike times as stored on the trials' clock, and finding where that clock is unsound."""
 
+from itertools import compress
+
 import numpy as np
 
 from nissl.arrays import Floats
@@ -21,28 +23,34 @@ def build_spikes(
 
     `trials` has a (start, stop) row per trial; stops may be NaN.
     """
-    stored = [times[np.isfinite(times)] for times in stored]
+    stored = [times if np.isfinite(times).all() else times[np.isfinite(times)] for times in stored]
+    is_mixed = [bool((times[1:] < times[:-1]).any()) for times in stored]
+    mixed, pooled = list(compress(stored, is_mixed)), np.concatenate([np.empty(0), *stored])
+    pooled.sort()
     starts = np.unique(trials[np.isfinite(trials[:, 0]), 0])
     notes, faults = [], {"a stretch that the file marks invalid": merged(invalid)}
-    if _in_milliseconds(stored, starts):
-        stored = [times / 1000 for times in stored]
+    if _in_milliseconds(stored, mixed, pooled, starts):
+        stored, pooled = [times / 1000 for times in stored], pooled / 1000
+        mixed = list(compress(stored, is_mixed))
         if observed and max(each.max(initial=0) for each in observed) > 100 * starts[-1]:
             observed = [each / 1000 for each in observed]
         notes.append("Spike times were read as milliseconds: only then do they match the trials.")
-    if unsorted := sum(bool((np.diff(times) < 0).any()) for times in stored):
-        notes.append(f"Spike times of {unsorted} of {len(stored)} units were out of order, and were sorted.")
-    pooled = np.sort(np.concatenate([np.empty(0), *stored]))
+    if mixed:
+        notes.append(
+            f"Spike times of {len(mixed)} of {len(stored)} units were out of order, and were sorted."
+        )
     if len(pooled) > 1 and pooled[-1] > pooled[0]:
         silence = _SILENT_SPIKES * (pooled[-1] - pooled[0]) / len(pooled)
         if observed is None:
             faults |= _unrecorded(pooled, silence, len(stored), trials)
-        if len(doubled := _doubled(stored, pooled, starts)):
+        if len(doubled := _doubled(mixed, pooled, starts)):
             faults["a seam in the spike clock"] = merged(np.vstack([doubled, _silences(pooled, silence)]))
             notes.append(
                 "The spike clock is stitched from pieces; time where they overlap or part is not used."
             )
     unobserved = [complement(each) for each in observed] if observed else [np.empty((0, 2))] * len(stored)
-    return Spikes(units, [np.sort(times) for times in stored], unobserved, faults, notes)
+    ordered = [np.sort(times) if needs else times for times, needs in zip(stored, is_mixed, strict=True)]
+    return Spikes(units, ordered, unobserved, faults, notes)
 
 
 def _silences(pooled: Floats, longer_than: float) -> Floats:
@@ -65,13 +73,12 @@ def _unrecorded(pooled: Floats, silence: float, units: int, trials: Floats) -> d
     return faults
 
 
-def _in_milliseconds(stored: list[Floats], starts: Floats) -> bool:
+def _in_milliseconds(stored: list[Floats], mixed: list[Floats], pooled: Floats, starts: Floats) -> bool:
     """Compare the span of the spikes with that of the trials; refuse where no reading fits."""
-    pooled = np.concatenate([np.empty(0), *stored])
     if len(starts) < 2 or len(pooled) < 10:
         return False
     first, last, spacing = starts[0], starts[-1], np.median(np.diff(starts))
-    low, high = pooled.min(), pooled.max()
+    low, high = pooled[0], pooled[-1]
 
     def share_in_trials(scale: float) -> float:
         return float(
@@ -85,7 +92,7 @@ def _in_milliseconds(stored: list[Floats], starts: Floats) -> bool:
     # A short task in a long recording also holds few of the spikes, but there units fire at a usual rate.
     sparse = np.median([len(times) for times in stored if len(times)]) < 0.2 * (high - low)
     stretched = sparse and share_in_trials(1) < 0.01
-    if not any(_restarts(times, len(starts)) for times in stored):
+    if not any(_restarts(times, len(starts)) for times in mixed):
         if stretched and share_in_trials(1000) > 0.25 and spans_trials(1000):
             return True
         if not stretched and spans_trials(1):
@@ -104,11 +111,11 @@ def _restarts(times: Floats, trials: int) -> bool:
     return bool(np.sum(steps < -np.ptp(times) / 2) >= max(2, trials / 2))
 
 
-def _doubled(stored: list[Floats], pooled: Floats, starts: Floats) -> Floats:
+def _doubled(mixed: list[Floats], pooled: Floats, starts: Floats) -> Floats:
     """Return stretches that a clock stitched from pieces covers twice: there, spike times step back."""
-    if len(starts) < 2:
+    if len(starts) < 2 or not mixed:
         return np.empty((0, 2))
-    steps = [np.column_stack([times[1:], times[:-1]])[np.diff(times) < -1e-3] for times in stored]
+    steps = [np.column_stack([times[1:], times[:-1]])[np.diff(times) < -1e-3] for times in mixed]
     every = np.vstack(steps)
     # Spikes that are merely stored out of order step back far, or more often than there are trials.
     near = np.diff(every)[:, 0] < 2 * np.median(np.diff(starts))

@@ -12,7 +12,7 @@ from nissl.arrays import Floats
 from nissl.stats import mean_interval
 from nissl.stats.resampling.nulls import generator, seed_of
 
-MAX_RANK = 8
+MAX_RANK, _PULL = 8, 0.3
 _STARTS, _PATIENCE, _ROUNDS, _SWEEPS, _TOLERANCE = 3, 2, 200, 3, 2e-6
 
 
@@ -118,7 +118,7 @@ def decompose(tensor: Floats, rank: int = 0) -> Decomposition:
         "statistics",
         "For validation, the components were fitted to a random half of the trials. Each other trial's "
         "weights were fitted by non-negative least squares on three quarters of the units, with a pull of "
-        "0.3 to the mean weights, and predicted the fourth quarter, in turn. The share of variance about "
+        f"{_PULL} to the mean weights, and predicted the fourth quarter, in turn. The share of variance about "
         "each unit's mean that this explained had a t interval over trials.",
     )
     if len(errors) > 1:
@@ -137,17 +137,20 @@ def decompose(tensor: Floats, rank: int = 0) -> Decomposition:
 
 def _held_out_error(factors: Factors, trials: Floats) -> Floats:
     """Return each new trial's error, with its weights fitted on some units and judged on the others."""
-    patterns, errors = factors.patterns(), np.zeros(len(trials))
-    fold, rank = np.arange(trials.shape[2]) % 4, patterns.shape[2]
-    for each in np.unique(fold):
-        basis, triangle = np.linalg.qr(patterns[:, fold != each].reshape(-1, rank))
-        seen = trials[:, :, fold != each].reshape(len(trials), -1) @ basis
+    time, units, rank = factors.time, factors.units, factors.time.shape[1]
+    fold, flat = np.arange(len(units)) % 4, trials.reshape(-1, len(units))
+    quarters = [np.where(fold[:, None] == each, units, 0) for each in np.unique(fold)]
+    over_units = (flat @ np.hstack(quarters)).reshape(*trials.shape[:2], -1, rank)
+    products = np.einsum("ntqr,tr->qnr", over_units, time)
+    grams = np.array([(time.T @ time) * (own.T @ own) for own in quarters])
+    errors = np.vecdot(trials, trials).sum(axis=1)
+    for product, gram in zip(products, grams, strict=True):
         # A slight pull to the usual weights holds a component that lives in the hidden units alone.
-        pulled, usual = np.vstack([triangle, 0.3 * np.eye(rank)]), 0.3 * factors.trials.mean(axis=0)
-        weights = np.array([nnls(pulled, np.r_[trial, usual])[0] for trial in seen])
-        predicted = np.einsum("nr,tur->ntu", weights, patterns[:, fold == each])
-        errors += ((trials[:, :, fold == each] - predicted) ** 2).sum(axis=(1, 2))
-    return errors
+        lower = np.linalg.cholesky(grams.sum(axis=0) - gram + _PULL**2 * np.eye(rank))
+        seen = products.sum(axis=0) - product + _PULL**2 * factors.trials.mean(axis=0)
+        weights = np.array([nnls(lower.T, trial)[0] for trial in np.linalg.solve(lower, seen.T).T])
+        errors += np.vecdot(weights, weights @ gram - 2 * product)
+    return np.asarray(errors)
 
 
 def _likeness(first: Factors, second: Factors) -> Floats:

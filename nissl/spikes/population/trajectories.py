@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from nissl import output
 from nissl.arrays import Floats
-from nissl.spikes.relabelled import Labels, memberships
+from nissl.spikes.relabelled import Labels, condition_sums, memberships
 from nissl.spikes.tuning import condition_means
 from nissl.stats import Null
 from nissl.stats.resampling.nulls import generator, seed_of, sign_flips
@@ -92,13 +92,18 @@ def separation(activity: Floats, labels: Labels, null: Null) -> Floats:
         "estimated without bias, by leaving out each trial's product with itself. It was divided by the "
         "number of units, and averaged over pairs of conditions.",
     )
+    moments = np.ascontiguousarray(activity.swapaxes(0, 1))
     for members in memberships(labels, null):
         columns = []
-        for moment in activity.swapaxes(0, 1):
-            sums = (members.reshape(-1, len(labels)) @ moment).reshape(len(members), len(sizes), -1)
-            lengths = ((sums**2).sum(axis=2) - members @ (moment**2).sum(axis=1)) / (sizes * (sizes - 1))
-            means = sums / sizes[:, None]
-            across = (means.sum(axis=1) ** 2).sum(axis=1) - (means**2).sum(axis=(1, 2))
+        for moment in moments:
+            sums = np.array(condition_sums(members, moment))
+            squares, own = (
+                np.vecdot(sums, sums).T,
+                np.array(condition_sums(members, np.vecdot(moment, moment))).T,
+            )
+            lengths = (squares - own) / (sizes * (sizes - 1))
+            summed = np.tensordot(1 / sizes, sums, 1)
+            across = np.vecdot(summed, summed) - squares @ (1 / sizes**2)
             columns.append(2 * lengths.mean(axis=1) - 2 * across / (len(sizes) * (len(sizes) - 1)))
         chunks.append(np.column_stack(columns))
     return np.asarray(np.vstack(chunks) / activity.shape[2])

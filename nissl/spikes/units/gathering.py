@@ -3,23 +3,27 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from nissl import output
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.data.sessions.notes import gathered
 from nissl.data.sessions.nwb.session import Session
+from nissl.data.signals.parallel import work_on_each
 from nissl.designs import analysing
 from nissl.designs.files import table_about
 from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.files.listing import is_placeholder
-from nissl.findings import Exclusion, Preview, added_up, id_within
+from nissl.findings import Exclusion, Preview, Reported, added_up, id_within
 from nissl.parameters import TrialContrast
 from nissl.phrases import counted
 from nissl.selection.rows import keeping, meets
+from nissl.spikes import quality
 from nissl.spikes.across_sessions import select_sessions
 from nissl.spikes.aligned import NWB_PARTS, noise_of
 from nissl.spikes.parameters import UnitParameters
@@ -28,7 +32,16 @@ from nissl.study.variables import Variable
 from nissl.tables.cells.spellings import folded
 from nissl.tables.table import Meaning, Table, as_label
 
+T = TypeVar("T")
 NEURON = "neuron"
+_BYTES_FOR_A_SPIKE = 40
+
+
+class Reading(NamedTuple):
+    """A hash of a session's spikes, and notes on how they were read."""
+
+    digest: bytes
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,7 @@ class SessionRows:
     """What was measured in one session. `frame` is indexed by the unit's id, and may have many rows for each."""
 
     frame: pd.DataFrame
+    reading: Reading
     meanings: dict[str, Meaning] = field(default_factory=dict)
     exclusions: Sequence[Exclusion] = ()
     notes: Sequence[str] = ()
@@ -59,25 +73,47 @@ def with_units(sessions: list[Session], rate: float, unusable: dict[str, str]) -
             yield session
 
 
+@remembered
+def from_spikes(measure: Callable[..., T], session: Session, *arguments: object) -> tuple[T, Reading]:
+    """Apply a function of the library to a session, whose spikes are then let go."""
+    own, content = session.unread(), hashlib.sha256()
+    value = measure(own, *arguments)
+    for times in own.spikes.times:
+        content.update(times.tobytes())
+    return value, Reading(content.digest(), own.spikes.notes)
+
+
+def quality_of(session: Session, refractory: float = quality.REFRACTORY) -> pd.DataFrame:
+    return quality.measure(session.spikes, refractory)
+
+
 def measure_units(
     data: Dataset,
     parameters: UnitParameters,
     outcomes: list[Variable],
     measure: Callable[[Session], SessionRows],
 ) -> Measured:
-    """Return what `measure` gives in each session, with one session's spikes in memory at a time."""
+    """Return what `measure` gives in each session, by way of `from_spikes`. It may run in a forked process."""
     unusable, seen = dict[str, str](), dict[bytes, str]()
     found: dict[str, SessionRows] = {}
     sessions = sessions_named(data, parameters.session)
-    for session in with_units(sessions, parameters.sample_rate, unusable):
-        try:
-            rows, content = measure(session), hashlib.sha256()
-        except InputError as error:
-            unusable[session.name] = str(error)
+    usable = list(with_units(sessions, parameters.sample_rate, unusable))
+
+    def work(at: int) -> tuple[SessionRows, list[Reported]]:
+        with output.muted(), output.overheard() as reported:
+            return measure(usable[at]), reported
+
+    results = work_on_each(
+        len(usable), work, lambda at: _BYTES_FOR_A_SPIKE * (usable[at].contents.spike_count or 0)
+    )
+    for session, result in zip(usable, results, strict=True):
+        if isinstance(result, InputError):
+            unusable[session.name] = str(result)
             continue
-        for times in session.spikes.times:
-            content.update(times.tobytes())
-        if (first := seen.setdefault(content.digest(), session.name)) == session.name:
+        rows, reported = result
+        for part in reported:
+            output.report(part)
+        if (first := seen.setdefault(rows.reading.digest, session.name)) == session.name:
             found[session.name] = _with_own_columns(session, rows)
         else:
             unusable[session.name] = f"It is a duplicate of {first}."
@@ -167,9 +203,10 @@ def _with_own_columns(session: Session, rows: SessionRows) -> SessionRows:
     own = own.assign(**{NEURON: [id_within(session.name, each) for each in own.index]})
     return SessionRows(
         rows.frame.join(own.drop(columns=rows.frame.columns, errors="ignore")),
+        rows.reading,
         units.meanings | rows.meanings,
         [*noise_of(session), *rows.exclusions],
-        [*rows.notes, *session.spikes.notes],
+        [*rows.notes, *rows.reading.notes],
     )
 
 

@@ -1,7 +1,9 @@
 """Each unit's firing rate: over all observed time, or in a window of the trials of each condition."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,13 +14,22 @@ from nissl.data.sessions.nwb.session import Session
 from nissl.designs.verdicts import write_up
 from nissl.errors import InputError
 from nissl.findings import Exclusion
-from nissl.parameters import Condition
+from nissl.parameters import Condition, TrialContrast
 from nissl.phrases import counted, listed
+from nissl.selection.rows import Selection
 from nissl.spikes import quality, variants
 from nissl.spikes.aligned import align
 from nissl.spikes.conditions import Conditions
 from nissl.spikes.parameters import RateParameters, Window
-from nissl.spikes.units.gathering import NEURON, SessionRows, measure_units, sessions_named
+from nissl.spikes.units.gathering import (
+    NEURON,
+    SessionRows,
+    from_spikes,
+    measure_units,
+    quality_of,
+    sessions_named,
+    with_units,
+)
 from nissl.spikes.windows import default_window, without
 from nissl.study.measured import Choice, Measured
 from nissl.study.variables import Variable
@@ -64,6 +75,10 @@ def firing_rates(data: Dataset, parameters: RateParameters) -> Measured:
     measured = measure_units(
         data, parameters, [FIRING_RATE], lambda each: _in_windows(each, conditions, columns, by_trial)
     )
+    # What the conditions met in a forked process is not known here.
+    for each in with_units(sessions, parameters.sample_rate, {}) if where else ():
+        with suppress(InputError):
+            conditions.fitted(each)
     conditions.require_known()
     if window.intervals:
         output.method("data", f"The trials were the rows of the table {window.intervals}.")
@@ -114,28 +129,40 @@ def _trial_columns(session: Session, intervals: str) -> list[str]:
 
 
 def _over_all_time(session: Session) -> SessionRows:
-    rates = quality.measure(session.spikes)[quality.RATE]
-    return SessionRows(
-        rates.to_frame(FIRING_RATE.name), {FIRING_RATE.name: Meaning("Rates are over all observed time.")}
-    )
+    units, reading = from_spikes(quality_of, session)
+    meanings = {FIRING_RATE.name: Meaning("Rates are over all observed time.")}
+    return SessionRows(units[quality.RATE].to_frame(FIRING_RATE.name), reading, meanings)
+
+
+class _Counted(NamedTuple):
+    trials: Selection
+    rates: variants.Rates
+    window: str
+
+
+def _counted(session: Session, contrast: TrialContrast) -> _Counted:
+    aligned = align(session, contrast, whole_windows=False)
+    aligned = without(aligned, np.isnan(aligned.rates()).all(axis=1), "part of the window was not observed")
+    return _Counted(aligned.trials, variants.rates_by_window(aligned), aligned.window)
 
 
 def _in_windows(session: Session, conditions: Conditions, columns: list[str], by_trial: bool) -> SessionRows:
     """Return each unit's mean rate in the observed windows of each condition, or in each trial."""
-    aligned = align(session, conditions.fitted(session), whole_windows=False)
-    aligned = without(aligned, np.isnan(aligned.rates()).all(axis=1), "part of the window was not observed")
-    trials = aligned.trials
+    contrast = conditions.fitted(session.unread())
+    (trials, windows, words), reading = from_spikes(_counted, session, contrast)
     table = trials.table
     keys = table.frame.loc[trials.group.index, [table.column(name) for name in columns]]
     if by_trial:
         keys = keys.assign(**{_TRIAL: np.arange(1, len(keys) + 1)})
-    ids, windows = aligned.spikes.units.frame.index.rename(None), variants.rates_by_window(aligned)
+    ids = session.units.frame.index.rename(None)
     means = {option: _means(pd.DataFrame(own, keys.index, ids), keys) for option, own in windows.items()}
     others = {option: means[option][FIRING_RATE.name].to_numpy() for option in variants.WINDOW.others}
     frame = means[variants.WINDOW.main].assign(**others)
-    window = Meaning(f"The window runs {aligned.window.split(', typically')[0]}.")
+    window = Meaning(f"The window runs {words.split(', typically')[0]}.")
     meanings = {name: table.meaning(name) for name in keys} | {FIRING_RATE.name: window}
-    return SessionRows(frame, meanings, trials.exclusions, aligned.source.notes)
+    return SessionRows(
+        frame, reading, meanings, trials.exclusions, session.using(contrast.intervals).trials.notes
+    )
 
 
 def _means(rates: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:

@@ -20,10 +20,10 @@ from nissl.stats.design_matrix import as_codes, as_numbers, as_rows
 from nissl.stats.intervals import share_interval
 from nissl.stats.prediction.ridge import (
     class_scores,
-    components,
     effective_units,
     standardised,
     threads_for,
+    whitened,
 )
 from nissl.stats.resampling.folds import deal
 from nissl.stats.resampling.nulls import Null, generator, null_for, seed_of
@@ -107,7 +107,7 @@ def decode(
     batch = max(1, _CELLS_AT_ONCE // (len(codes) * len(sizes)))
     with threads_for(rows):
         for train, test in deal(len(codes), folds, repeats, null.serial, generator(2, seed)):
-            known, unknown = components(*standardised(rows, nuisance, train, test)).whitened()
+            known, unknown = whitened(*standardised(rows, nuisance, train, test))
             for first in range(0, len(labellings), batch):
                 chunk = labellings[first : first + batch]
                 by_class = class_scores(known, unknown, chunk[:, train], len(sizes))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 from threadpoolctl import ThreadpoolController
 
@@ -40,15 +41,19 @@ def threads_for(rows: Floats) -> AbstractContextManager[object]:
 
 def standardised(rows: Floats, nuisance: Floats, train: Rows, test: Rows) -> tuple[Floats, Floats]:
     """Return training and test rows, imputed, adjusted for covariates and scaled by the training rows alone."""
-    present = np.isfinite(rows[train])
-    counts, filled = present.sum(axis=0), np.where(present, rows[train], 0)
-    centred = np.nan_to_num(rows - filled.sum(axis=0) / np.where(counts, counts, np.nan), copy=False)
+    filled = rows[train]
+    if np.isfinite(rows).all():
+        centred = rows - filled.mean(axis=0)
+    else:
+        present = np.isfinite(filled)
+        counts, filled = present.sum(axis=0), np.where(present, filled, 0)
+        centred = np.nan_to_num(rows - filled.sum(axis=0) / np.where(counts, counts, np.nan), copy=False)
     if nuisance.size:
         around = nuisance - nuisance[train].mean(axis=0)
         centred = centred - around @ np.linalg.lstsq(around[train], centred[train])[0]
     spread = centred[train].std(axis=0)
     varies = spread > 1e-9 * np.abs(filled).max(axis=0)
-    scaled = centred[:, varies] / spread[varies]
+    scaled = centred.compress(varies, axis=1) / spread[varies]
     return scaled[train], scaled[test]
 
 
@@ -71,21 +76,36 @@ def components(train: Floats, test: Floats, radial: bool = False) -> Components:
     return Components(projected[: len(train)], projected[len(train) :])
 
 
+def whitened(train: Floats, test: Floats) -> tuple[Floats, Floats]:
+    """Do what `Components.whitened` does with its defaults, but for a rotation. That spares finding the axes."""
+    if not 0 < train.shape[1] <= 2 * len(train):
+        return components(train, test).whitened()
+    products = train.T @ train
+    products[np.diag_indices_from(products)] += products.trace() / len(train)
+    both = solve_triangular(
+        np.linalg.cholesky(products), np.vstack([train, test]).T, lower=True, check_finite=False
+    ).T
+    return both[: len(train)], both[len(train) :]
+
+
 def class_scores(known: Floats, unknown: Floats, labellings: NDArray[np.int16], classes: int) -> Floats:
     """Return the ridge scores, as labellings by test rows by classes.
 
     Each class has the ridge weights of its indicator and a threshold half-way to its mean. The squared
     length of a mean leaves out each row's product with itself, which would favour the larger class.
     """
-    members = (labellings[:, None, :] == np.arange(classes)[:, None]).reshape(-1, len(known)).astype(float)
-    counts = members.sum(axis=1)
-    sums = members @ known
-    lengths = ((sums**2).sum(axis=1) - members @ (known**2).sum(axis=1)) / np.maximum(
-        counts * (counts - 1), 1
-    )
-    scores = sums @ unknown.T / np.maximum(counts, 1)[:, None] - lengths[:, None] / 2
-    scores[counts == 0] = -np.inf
-    return np.asarray(len(known) * scores.reshape(len(labellings), classes, -1).transpose(0, 2, 1))
+    members = (labellings == np.arange(classes - 1)[:, None, None]).astype(float)
+    # A row's 1 and its squared length are summed with it. The last class has what the others leave of the totals.
+    rows = np.column_stack([known, np.ones(len(known)), np.vecdot(known, known)])
+    totals = np.empty((classes, len(labellings), rows.shape[1]))
+    np.matmul(members, rows, out=totals[:-1])
+    np.subtract(rows.sum(axis=0), totals[:-1].sum(axis=0), out=totals[-1])
+    sums, counts, own = totals[..., :-2], totals[..., -2], totals[..., -1]
+    lengths = (np.vecdot(sums, sums) - own) / np.maximum(counts * (counts - 1), 1)
+    scores = sums @ unknown.T
+    scores *= len(known) / np.maximum(counts, 1)[..., None]
+    scores -= len(known) / 2 * np.where(counts, lengths, np.inf)[..., None]
+    return np.asarray(scores.transpose(1, 2, 0))
 
 
 def effective_units(sizes: NDArray[np.intp], null_scores: Floats) -> float:

@@ -125,15 +125,20 @@ def _plan(data: "nissl.Dataset", names: list[str], parameters: Parameters) -> Pr
 
 
 def _report(found: "Motifs", recordings: int, parameters: Parameters) -> Statement:
+    import pandas as pd
+
     from nissl.behaviour import motifs
     from nissl.designs.verdicts import write_up
 
-    bouts, count, continuum = found.bouts, found.partition.clusters, motifs.continuum_silhouettes(found)
+    bouts, count = found.bouts, found.partition.clusters
+    continuum = motifs.continuum_silhouettes(found.embedding, found.partition)
     noun, unit = "window" if found.windowed else "bout", "s" if found.timed else "frames"
 
     nissl.record("motifs", count, n=len(bouts))
-    silhouette = nissl.record("silhouette", found.partition.silhouette, chance=continuum.mean(), n=len(bouts))
-    stability = nissl.record("stability", motifs.stability(found))
+    silhouette = nissl.record(
+        "silhouette", found.partition.silhouette, chance=continuum.mean(), n=len(found.mapped)
+    )
+    stability = nissl.record("stability", motifs.stability(found.embedding, found.partition))
     sizes = bouts["motif"].value_counts().sort_index()
     for motif, size in sizes.items():
         nissl.record(f"share motif {motif}", size / len(bouts), n=len(bouts))
@@ -141,11 +146,17 @@ def _report(found: "Motifs", recordings: int, parameters: Parameters) -> Stateme
         nissl.caveat(
             "Movement had no clear pauses, so it was cut into fixed windows, which can split a motif."
         )
+    if len(found.mapped) < len(bouts):
+        nissl.caveat(
+            f"The motifs were found in a random {counted(len(found.mapped), noun)}, so a rare one can be missed."
+        )
     if recordings > 1 and (bouts.groupby("motif")["recording"].nunique() == 1).any():
         nissl.caveat("A motif occurs in one recording only, so it may reflect that animal or its tracking.")
 
     nissl.save_figure(_figure(found, continuum.mean(), unit), "motifs")
-    placed = bouts.assign(**{f"isomap {at + 1}": axis for at, axis in enumerate(found.embedding.T)})
+    placed = bouts.join(
+        pd.DataFrame(found.embedding, found.mapped).rename(columns=lambda at: f"isomap {at + 1}")
+    )
     nissl.save_table(
         placed.rename(columns={key: f"{key} ({unit})" for key in ("start", "duration")}), "bouts"
     )
@@ -181,8 +192,11 @@ def _figure(found: "Motifs", continuum: float, unit: str) -> "Figure":
     from nissl.figures.style import marker
 
     figure, (space, shapes, choice) = nissl.figures.panels(3)
-    for motif, own in found.bouts.groupby("motif"):
-        colour, points = nissl.figures.colour(motif - 1), found.embedding[own.index]
+    for motif, own in found.bouts.loc[found.mapped].groupby("motif"):
+        colour, points = (
+            nissl.figures.colour(motif - 1),
+            found.embedding[np.searchsorted(found.mapped, own.index)],
+        )
         x, y = points[:, 0], points[:, 1]
         space.scatter(x, y, 9, colour, marker=marker(motif - 1), alpha=0.7, label=f"Motif {motif}")
         for at in own.index[np.argsort(np.linalg.norm(points - points.mean(axis=0), axis=1))[:4]]:
@@ -199,7 +213,7 @@ def _figure(found: "Motifs", continuum: float, unit: str) -> "Figure":
     nissl.figures.caption(figure, "Motifs of movement.")
     nissl.figures.caption(
         space,
-        f"Each dot is one of {counted(len(found.bouts), noun)}, on the first two axes of the embedding.",
+        f"Each dot is one of {counted(len(found.mapped), noun)}, on the first two axes of the embedding.",
     )
     nissl.figures.caption(
         shapes,

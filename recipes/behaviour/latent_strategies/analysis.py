@@ -126,11 +126,10 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
 def _select(data: "nissl.Dataset", parameters: Parameters) -> "Choices":
     from nissl.behaviour.choices import select_choices
-    from nissl.behaviour.strategies import MOST_TRIALS
 
     choices = select_choices(data, parameters)
-    if not FEWEST_TRIALS <= len(choices.trials) <= MOST_TRIALS:
+    if len(choices.trials) < FEWEST_TRIALS:
         raise InputError(
-            f"A GLM-HMM takes {FEWEST_TRIALS} to {MOST_TRIALS:,} trials here, and these are {choices.sample_sizes}."
+            f"A GLM-HMM takes at least {FEWEST_TRIALS} trials, and these are {choices.sample_sizes}."
         )
     return choices

@@ -89,15 +89,15 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
     """Return each unit's quality, and whether it passes, with what is known of the unit and its animal."""
     from nissl.spikes import quality
-    from nissl.spikes.units.gathering import NEURON, SessionRows, measure_units
+    from nissl.spikes.units.gathering import NEURON, SessionRows, from_spikes, measure_units, quality_of
     from nissl.study.measured import Choice
     from nissl.study.variables import Variable
 
     def of_session(session: "Session") -> SessionRows:
-        units = quality.measure(session.spikes, parameters.refractory)
+        units, reading = from_spikes(quality_of, session, parameters.refractory)
         fails = _fails(units, parameters)
         units["fails on"] = ["; ".join(name for name in fails if fails[name][row]) for row in units.index]
-        return SessionRows(units.assign(passes=units["fails on"] == ""))
+        return SessionRows(units.assign(passes=units["fails on"] == ""), reading)
 
     outcomes = [Variable(name=name, kind="amount") for name in quality.MEASURES]
     measured = measure_units(data, parameters, outcomes, of_session)
