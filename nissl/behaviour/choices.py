@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -46,7 +47,7 @@ class Choices:
     animal: PossibleUnit | None
     where: Sequence[str] = ()
 
-    @property
+    @cached_property
     def trials(self) -> pd.DataFrame:
         return self.every.loc[self.selection.group.index]
 

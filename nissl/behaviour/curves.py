@@ -10,6 +10,7 @@ from scipy import special
 from nissl import output
 from nissl.behaviour.choices import FEWEST_TRIALS, Choices
 from nissl.behaviour.effects import FEWEST_UNITS, Effect, guarded, mean_effect, t_effect
+from nissl.data.remembering import remembered
 from nissl.phrases import number
 from nissl.stats import sequence_null
 from nissl.stats.correction import corrected
@@ -23,6 +24,7 @@ OF_SESSIONS = "of the sessions' own curves"
 _LIMITS = ((-np.inf, np.inf), (0, np.inf), (0, 0.5), (0, 0.5))
 # How much later in time one condition may come than another, as a share of the whole, before it is an order effect.
 _LATER = 0.25
+_MOST_LAPSE = 0.49
 
 
 def curve(terms: np.ndarray, stimulus: np.ndarray) -> np.ndarray:
@@ -35,7 +37,7 @@ def curve(terms: np.ndarray, stimulus: np.ndarray) -> np.ndarray:
     return np.asarray(low + (1 - low - high) * (1 + special.erf((stimulus - bias) / threshold)) / 2)
 
 
-def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None, most_lapse: float = 0.49) -> np.ndarray:
+def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None, most_lapse: float = _MOST_LAPSE) -> np.ndarray:
     """Fit the four `TERMS` by maximum likelihood, from `start` or else the best of three starts."""
     if "is_accuracy" in trials and trials.is_accuracy.any():
         # With each trial on both sides, the curve passes through one half at zero and has one lapse rate.
@@ -60,6 +62,12 @@ def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None, most_lapse:
     bounds = [(x[0], x[-1]), (0.005, 10), (1e-4, most_lapse), (1e-4, most_lapse)]
     fits = [minimise(cost, each, "psychometric fit", jac=True, bounds=bounds) for each in starts]
     return np.asarray(min(fits, key=lambda each: each.fun).x * scale)
+
+
+@remembered
+def fit_each(trials: pd.DataFrame, curves: pd.Series, most_lapse: float = _MOST_LAPSE) -> list[np.ndarray]:
+    """Fit a curve for each of the numbers in `curves`."""
+    return [fit_curve(own, most_lapse=most_lapse) for _, own in trials.groupby(curves)]
 
 
 def record_model(choices: Choices) -> None:
@@ -107,15 +115,18 @@ class PsychometricFit:
 
 
 def fit_with_errors(choices: Choices, kept: np.ndarray) -> PsychometricFit:
-    trials, parts = choices.trials[kept], choices.parts
-    terms, own = fit_curve(trials), parts[kept]
-    alone = len(set(own)) == 1
-    without = [
-        terms if alone or each not in own else fit_curve(trials[own != each], terms)
-        for each in np.unique(parts)
-    ]
-    n = len(set(own)) if choices.unit == "stretch" else trials[choices.unit].nunique()
-    return PsychometricFit(terms, np.array(without), len(set(own)), n, choices.is_accuracy)
+    trials, own = choices.trials[kept], choices.parts[kept]
+    terms, without = _jackknife(trials[["stimulus", "choice", "is_accuracy"]], own, np.unique(choices.parts))
+    parts = len(np.unique(own))
+    n = parts if choices.unit == "stretch" else trials[choices.unit].nunique()
+    return PsychometricFit(terms, without, parts, n, choices.is_accuracy)
+
+
+@remembered
+def _jackknife(trials: pd.DataFrame, own: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    terms, alone = fit_curve(trials), not np.ptp(own)
+    without = [terms if alone or each not in own else fit_curve(trials[own != each], terms) for each in parts]
+    return terms, np.array(without)
 
 
 def shifts(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nissl import output
 from nissl.behaviour.choices import FEWEST_TRIALS, Choices
-from nissl.behaviour.curves import FEWEST_LEVELS, TERMS, fit_curve, record_model
+from nissl.behaviour.curves import FEWEST_LEVELS, TERMS, fit_each, record_model
 from nissl.errors import InputError
 from nissl.findings import Exclusion
 from nissl.phrases import listed
@@ -47,7 +47,7 @@ def measured_terms(
         each = listed(["session" if by_session else "animal", *columns])
         raise InputError(f"A curve for each {each} needs {need}, and most have fewer.")
     kept = curves[curves.isin(enough)]
-    terms = pd.DataFrame([fit_curve(own) for _, own in trials.groupby(kept)], enough, list(TERMS))
+    terms = pd.DataFrame(fit_each(trials, kept), enough, list(TERMS))
     if choices.is_accuracy:
         terms = terms.drop(columns=["bias", "lapse_low"])
     outcomes = [Variable(name=name, kind="amount", label=_LABELS.get(name, "")) for name in terms.columns]
@@ -78,7 +78,7 @@ def measured_terms(
 
     @cache
     def with_few_lapses() -> Measured:
-        fits = [fit_curve(own, most_lapse=_FEW_LAPSES) for _, own in trials.groupby(kept)]
+        fits = fit_each(trials, kept, _FEW_LAPSES)
         again = pd.DataFrame(fits, columns=list(TERMS)).filter(terms.columns)
         return replace(
             measured,

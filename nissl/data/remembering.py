@@ -57,7 +57,10 @@ class _Memory:
         digest, places = hashlib.sha256(self.circumstances.encode()), self.places
 
         class Hasher(pickle.Pickler):
-            def persistent_id(self, each: object) -> int | None:
+            def persistent_id(self, each: object) -> int | list[str] | None:
+                # Each process has its own order for a set of strings, such as every pydantic model holds.
+                if type(each) is set and all(type(member) is str for member in each):
+                    return sorted(each)
                 return places.get(id(each))
 
         hasher = Hasher(SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)

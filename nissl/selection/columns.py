@@ -20,10 +20,10 @@ def columns_like(table: Table, *usual: str, holds: Holding = "anything") -> list
 
     A pattern is matched against whole words, so "rt|reaction time" fits `RT_ms` and `reactionTime`.
     """
-    fitting = columns_of(table, holds)
     for text in (str, lambda name: table.meaning(name).description):
         for pattern in usual:
-            if found := [name for name in fitting if re.search(rf"\b(?:{pattern})\b", words(text(name)))]:
+            named = [name for name in table.frame if re.search(rf"\b(?:{pattern})\b", words(text(name)))]
+            if found := [name for name in named if _holds(table, name, holds)]:
                 return [name for name in found if re.fullmatch(pattern, words(name))] or found
     return []
 

@@ -176,7 +176,13 @@ class Table:
     def labels(self, name: str) -> pd.Series:
         """Return a column as category names: 1.0 reads as "1", and accidental spellings are one."""
         values = self.frame[self.column(name)]
-        text = values.dropna().map(as_label).astype(object)
+        given = values.dropna()
+        if given.dtype == object:
+            text = given.map(as_label).astype(object)
+        else:
+            # Values of one type that are equal read alike, so each is put into words once.
+            codes, distinct = given.factorize()
+            text = pd.Series(distinct).map(as_label).astype(object).take(codes).set_axis(given.index).rename(given.name)
         if usual := usual_spellings(text, self.meaning(self.column(name)).levels):
             text = text.map(lambda label: usual.get(label, label))
         return text.reindex(values.index).astype(object)

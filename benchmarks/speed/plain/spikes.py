@@ -164,7 +164,9 @@ def poisson(x: Array, y: Array) -> Callable[[Array], Array]:
 def encoding_glm(data: Path) -> dict[str, float]:
     rates, right, trials = binned(data, AROUND)
     (n, bins, units), times, cues = rates.shape, AROUND[1:] - WIDTH / 2, trials["go_cue_time"]
-    y, fold = (rates * WIDTH).round().reshape(-1, units), np.repeat(random.permutation(n) % 5, bins)
+    # Nissl's own folds, since a small share depends on them.
+    order = np.random.default_rng([0, 44]).permutation(n)
+    y, fold = (rates * WIDTH).round().reshape(-1, units), np.repeat(np.argsort(order) * 5 // n, bins)
     coded = [
         right - right.mean(),
         (trials["contrast"] - trials["contrast"].mean()) / trials["contrast"].std(),
@@ -226,7 +228,8 @@ def tensor_components(data: Path) -> dict[str, float]:
 
     rates = binned(data, AROUND)[0]
     tensor = (rates / (np.sqrt((rates**2).mean(axis=(0, 1))) + 1)).astype("f4")
-    known, unknown, errors = tensor[::2].copy(), tensor[1::2].copy(), list[Array]()
+    half = np.random.default_rng([0, 43]).permutation(len(tensor)) % 2 == 0  # Nissl's own halves
+    known, unknown, errors = tensor[half], tensor[~half], list[Array]()
     while len(errors) < 8 and (not errors or len(errors) - np.sum(errors, axis=1).argmin() <= 2):
         trials, time, units = parafac(known, rank := len(errors) + 1)[1]
         size = np.linalg.norm(time, axis=0) * np.linalg.norm(units, axis=0)

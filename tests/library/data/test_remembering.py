@@ -42,6 +42,14 @@ def test_a_second_job_gets_the_value_and_its_reports_without_measuring(job):
     assert [(part.notes, part.caveats) for part in heard] == [(["Weighted."], [])]
 
 
+def test_the_order_of_a_set_does_not_change_a_name(job):
+    memory, words = remembering._Memory(job[0]()), [f"word {at}" for at in range(200)]
+    shrunk = {*map(str, range(5000)), *words}
+    shrunk.difference_update(map(str, range(5000)))
+    assert list(shrunk) != list(set(words))
+    assert memory.name_for(shrunk) == memory.name_for(set(words)) != memory.name_for(sorted(words))
+
+
 def test_other_arguments_files_or_facts_are_measured_anew(job, monkeypatch):
     start, total, calls, file = job
     assert total(start(), np.ones(2)) == 3
