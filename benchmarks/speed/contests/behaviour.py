@@ -47,7 +47,7 @@ CONTESTS = [
     Contest(
         "behaviour_motifs",
         TAILS,
-        "cluster the bouts from the tail angles",
+        "how many swim types are there?",
         "dtaidistance, scikit-learn",
         "compare the genotypes",
     ),

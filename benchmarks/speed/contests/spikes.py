@@ -40,6 +40,9 @@ def _probes(folder: Path, mice: int, units: int, trials: int) -> None:
         nwb.units = pynwb.misc.Units(name="units", id=list(range(units)), columns=[spikes, ends])
         with pynwb.NWBHDF5IO(folder / f"probe_{mouse:02}.nwb", "w") as io:
             io.write(nwb)
+    if mice > 1:
+        rows = (f"m{mouse},{('WT', 'KO')[mouse % 2]}\n" for mouse in range(mice))
+        (folder / "mice.csv").write_text("subject,genotype\n" + "".join(rows), encoding="utf-8")
 
 
 SESSION = Inputs(
