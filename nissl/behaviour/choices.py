@@ -30,7 +30,7 @@ from nissl.tables.matching import words
 from nissl.tables.table import Table
 
 FEWEST_TRIALS = 50
-_STRETCHES, _MOST_PARTS = 10, 20
+_STRETCHES, _MOST_PARTS, _DRAWING_SECONDS = 10, 20, 2
 _MAY_BE_ANIMALS = (Hint.INDIVIDUAL, Hint.SOME_ID, Hint.NONE)
 
 
@@ -83,11 +83,14 @@ class Choices:
         counts = [counted(self.trials[level].nunique(), level) for level in ("animal", "session")]
         return ", ".join([*counts, counted(len(self.trials), "trial")])
 
-    def preview(self, title: str, details: Sequence[str]) -> Preview:
+    def preview(self, title: str, details: Sequence[str], pace: float) -> Preview:
         lines = [self.sample_sizes, *self.readings, left_out(self.selection.exclusions), *details]
-        return self.source.preview(
-            title, self.unit.replace("stretch", "stretch of trials"), lines, **self.settled
-        )
+        return self.card(title, self.unit.replace("stretch", "stretch of trials"), lines, pace)
+
+    def card(self, title: str, unit: str, lines: Sequence[str], pace: float) -> Preview:
+        """Return a plan card. `pace` is the analysis's seconds for 100,000 trials."""
+        card = self.source.preview(title, unit, lines, **self.settled)
+        return card.model_copy(update={"seconds": round(_DRAWING_SECONDS + pace * len(self.trials) / 1e5)})
 
     def record_reading(self) -> None:
         groups = (

@@ -37,7 +37,9 @@ def curve(terms: np.ndarray, stimulus: np.ndarray) -> np.ndarray:
     return np.asarray(low + (1 - low - high) * (1 + special.erf((stimulus - bias) / threshold)) / 2)
 
 
-def fit_curve(trials: pd.DataFrame, start: np.ndarray | None = None, most_lapse: float = _MOST_LAPSE) -> np.ndarray:
+def fit_curve(
+    trials: pd.DataFrame, start: np.ndarray | None = None, most_lapse: float = _MOST_LAPSE
+) -> np.ndarray:
     """Fit the four `TERMS` by maximum likelihood, from `start` or else the best of three starts."""
     if "is_accuracy" in trials and trials.is_accuracy.any():
         # With each trial on both sides, the curve passes through one half at zero and has one lapse rate.

@@ -56,11 +56,16 @@ def evidence_of(trials: pd.DataFrame) -> np.ndarray:
     stimulus, high = trials.stimulus.to_numpy(), trials.choice.to_numpy() > 0
     stimulus = stimulus if stimulus.min() < 0 < stimulus.max() else stimulus - np.median(np.unique(stimulus))
     levels, at = np.unique(stimulus / np.abs(stimulus).max(), return_inverse=True)
-    sides, counts = np.repeat([False, True], len(levels)), np.bincount(at + len(levels) * high, None, 2 * len(levels))
+    sides, counts = (
+        np.repeat([False, True], len(levels)),
+        np.bincount(at + len(levels) * high, None, 2 * len(levels)),
+    )
 
     def fit(shaped: np.ndarray) -> float:
         design = np.c_[np.ones(len(sides)), np.tile(shaped, 2)]
-        return float(counts @ log_likelihood(design @ fit_logistic(design, sides, counts, np.zeros(2)), sides))
+        return float(
+            counts @ log_likelihood(design @ fit_logistic(design, sides, counts, np.zeros(2)), sides)
+        )
 
     shapes: dict[float, np.ndarray] = {gain: np.tanh(gain * levels) / np.tanh(gain) for gain in _GAINS}
     best = max(shapes, key=lambda gain: fit(shapes[gain]))

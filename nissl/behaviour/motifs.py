@@ -249,7 +249,7 @@ def _warped_distances(series: list[Floats], mirrored: bool) -> Floats:
         block, part = ((0, len(own)), (len(own), len(both))), distances[first : first + len(own), first:]
         across = dtw_ndim.distance_matrix_fast(both, block=block, compact=True, parallel=False)
         np.minimum(part, np.reshape(across, part.shape), out=part)
-    return np.minimum(distances, distances.T)
+    return np.asarray(np.minimum(distances, distances.T))
 
 
 def turned(shape: Floats) -> float:

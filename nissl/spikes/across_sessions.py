@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from math import ceil
 
 from nissl import output
 from nissl.data.dataset import Dataset
@@ -62,10 +63,10 @@ class Several:
         windows = dict.fromkeys(each.window for each in self.usable)
         return self.usable[0].window if len(windows) == 1 else self.usable[0].window.split(", typically")[0]
 
-    def preview(self, title: str, method: str) -> Preview:
+    def preview(self, title: str, method: str, pace: float) -> Preview:
         pointers = [each for each in self.sessions if is_placeholder(each.path)]
-        for _ in self._each([each for each in self.sessions if not is_placeholder(each.path)], planning=True):
-            pass
+        present = [each for each in self.sessions if not is_placeholder(each.path)]
+        seconds = sum(aligned.seconds(pace) for _, aligned, _ in self._each(present, planning=True))
         animals = len({each.animal for each in self.usable})
         units = "–".join(dict.fromkeys(str(end(each.units for each in self.usable)) for end in (min, max)))
         details = [
@@ -85,7 +86,12 @@ class Several:
         ]
         files = [file for each in self.sessions if _may_have_spikes(each) for file in each.files]
         return Preview(
-            title=title, unit="animal", details=list(filter(None, details)), files=files, parts=NWB_PARTS
+            title=title,
+            unit="animal",
+            details=list(filter(None, details)),
+            files=files,
+            parts=NWB_PARTS,
+            seconds=ceil(seconds * len(self.sessions) / len(present)),
         )
 
     def score(self, decode: Callable[[str, Aligned, Null], Decoding]) -> list[SessionScore]:

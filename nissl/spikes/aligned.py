@@ -29,6 +29,7 @@ AFTER_DOWNLOAD = (
     "Spike times are not downloaded yet: exclusions that depend on them are counted after download."
 )
 _MAX_CELLS = 200_000_000
+_DRAWING_SECONDS, _SECONDS_FOR_A_SPIKE = 2, 6e-8
 _CORRECT = {"correct", "hit", "success", "correct rejection", "correct reject", "correct_rejection", "cr"}
 _PARTLY_SEEN = "not observed throughout"
 # The rules behind those faults of `spike_clock` whose names do not say them.
@@ -134,7 +135,8 @@ class Aligned:
         ]
         return [line for line in lines if line]
 
-    def preview(self, title: str, *method: str, **settled: object) -> Preview:
+    def preview(self, title: str, *method: str, pace: float = 0, **settled: object) -> Preview:
+        """Return the plan card. `pace` is the analysis's seconds for a million pairs of a trial and a unit."""
         details = [*self.details(), *filter(None, method)]
         return Preview(
             title=title,
@@ -143,7 +145,13 @@ class Aligned:
             files=self.files,
             parts=self.parts,
             settled=settled,
+            seconds=round(_DRAWING_SECONDS + self.seconds(pace)) if pace else 0,
         )
+
+    def seconds(self, pace: float) -> float:
+        """Return how long reading and analysing take. A file's size says little, since it may hold raw traces."""
+        spikes = sum(map(len, self.spikes.times))
+        return _SECONDS_FOR_A_SPIKE * spikes + pace * len(self.starts) * len(self.spikes.times) / 1e6
 
     def report(self) -> None:
         self.trials.report()
@@ -306,6 +314,13 @@ def align(
         raise InputError(f"No spike falls in the window ({window}) in any trial.")
     return Aligned(
         trials, spikes, source, event, starts, stops, window, lost, session.files, contrast, downloaded
+    )
+
+
+def reading_seconds(sessions: Iterable[Session]) -> int:
+    """Return how long it takes to measure every unit of these sessions, and to draw that."""
+    return round(
+        _DRAWING_SECONDS + _SECONDS_FOR_A_SPIKE * sum(each.contents.spike_count or 0 for each in sessions)
     )
 
 

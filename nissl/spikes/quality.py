@@ -61,7 +61,8 @@ def _unit(times: Floats, seen: Floats, refractory: float) -> list[float]:
     clock = times + np.repeat(elapsed[:-1] - seen[:, 0], np.diff(bounds)[:, 0])
 
     def counts(bins: int) -> Floats:
-        return np.diff(np.r_[0, np.searchsorted(clock, np.linspace(0, seconds, bins + 1)[1:-1]), count])
+        cuts = np.searchsorted(clock, np.linspace(0, seconds, bins + 1)[1:-1])
+        return np.asarray(np.diff(np.r_[0, cuts, count]))
 
     held, (early, _, late) = counts(max(_LEAST_BINS, int(seconds / _PRESENCE_SECONDS))) > 0, counts(3)
     violations = np.count_nonzero(np.diff(times) < refractory - 1e-9)

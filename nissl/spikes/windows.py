@@ -29,9 +29,9 @@ class Chosen:
     aligned: Aligned
     settled: dict[str, Any]
 
-    def preview(self, title: str, *method: str) -> Preview:
+    def preview(self, title: str, *method: str, pace: float = 0) -> Preview:
         default = ["No window was named, so this one is a default."] if "stop" in self.settled else []
-        return self.aligned.preview(title, *default, *method, **self.settled)
+        return self.aligned.preview(title, *default, *method, pace=pace, **self.settled)
 
 
 @dataclass(frozen=True)

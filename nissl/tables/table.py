@@ -182,7 +182,14 @@ class Table:
         else:
             # Values of one type that are equal read alike, so each is put into words once.
             codes, distinct = given.factorize()
-            text = pd.Series(distinct).map(as_label).astype(object).take(codes).set_axis(given.index).rename(given.name)
+            text = (
+                pd.Series(distinct)
+                .map(as_label)
+                .astype(object)
+                .take(codes)
+                .set_axis(given.index)
+                .rename(given.name)
+            )
         if usual := usual_spellings(text, self.meaning(self.column(name)).levels):
             text = text.map(lambda label: usual.get(label, label))
         return text.reindex(values.index).astype(object)

@@ -196,7 +196,10 @@ def test_a_continuum_of_speed_bouts_gives_no_motifs(run_recipe, mouse):
     assert run_recipe("behaviour_motifs", mouse).statement.verdict == "No clearly separate motifs."
 
 
-def test_motifs_of_pose_ignore_place_and_heading(tmp_path):
+@pytest.mark.parametrize("most", [40, 30])
+def test_motifs_of_pose_ignore_place_and_heading_even_from_a_sample(tmp_path, monkeypatch, most):
+    for name in ("_MOST_COMPARED", "_SAMPLE"):
+        monkeypatch.setattr(f"nissl.behaviour.motifs.{name}", most)
     random, bends = np.random.default_rng(0), np.zeros(4000)
     kinds = random.integers(2, size=40)
     for at, kind in enumerate(kinds):

@@ -16,9 +16,9 @@ def _probes(folder: Path, mice: int, units: int, trials: int) -> None:
     for mouse in range(mice):
         random, starts = np.random.default_rng(mouse), 6.0 * np.arange(trials) + 0.5
         choice, contrast = random.choice(["left", "right"], trials), random.choice([0.06, 0.25, 1], trials)
-        cues, level = starts + 2 + random.uniform(0, 0.3, trials), random.normal(1.1 + mouse % 2 / 4, 0.1)
+        cues, level = starts + 2 + random.uniform(0, 0.3, trials), random.normal(1.1, 0.1)
         nwb = pynwb.NWBFile("simulated", f"probe{mouse}", datetime(2024, 1, 1, tzinfo=UTC))
-        nwb.subject = pynwb.file.Subject(subject_id=f"m{mouse}", genotype=("WT", "KO")[mouse % 2])
+        nwb.subject = pynwb.file.Subject(subject_id=f"m{mouse}")
         for start in starts:
             nwb.add_trial(start_time=start, stop_time=start + 4.5)
         columns = {"choice": choice, "contrast": contrast, "stim_on_time": starts + 1, "go_cue_time": cues}
@@ -37,12 +37,11 @@ def _probes(folder: Path, mice: int, units: int, trials: int) -> None:
             trains.append(times[np.diff(times, prepend=-1) > 0.002] if unit % 5 else times)
         spikes = VectorData(name="spike_times", description="spike times", data=np.concatenate(trains))
         ends = VectorIndex(name="spike_times_index", data=np.cumsum(list(map(len, trains))), target=spikes)
-        nwb.units = pynwb.misc.Units(name="units", id=list(range(units)), columns=[spikes, ends])
+        kinds = ["pyramidal" if unit % 3 else "interneuron" for unit in range(units)]
+        kind = VectorData(name="cell_type", description="cell type", data=kinds)
+        nwb.units = pynwb.misc.Units(name="units", id=list(range(units)), columns=[spikes, ends, kind])
         with pynwb.NWBHDF5IO(folder / f"probe_{mouse:02}.nwb", "w") as io:
             io.write(nwb)
-    if mice > 1:
-        rows = (f"m{mouse},{('WT', 'KO')[mouse % 2]}\n" for mouse in range(mice))
-        (folder / "mice.csv").write_text("subject,genotype\n" + "".join(rows), encoding="utf-8")
 
 
 SESSION = Inputs(
@@ -66,6 +65,6 @@ CONTESTS = [
     Contest("decode_over_time", SESSION, f"decode choice over time, {_AROUND}", _NUMPY),
     Contest("encoding_glm", SESSION, f"poisson glm for each unit, {_AROUND}", _NUMPY),
     Contest("tensor_components", SESSION, f"run tca {_AROUND}", _NUMPY),
-    Contest("firing_rate", MICE, "compare firing rates between genotypes", _NUMPY, "use a rank test"),
-    Contest("unit_quality", MICE, "how many units are well isolated?", _NUMPY, "compare the genotypes"),
+    Contest("firing_rate", MICE, "firing rate by cell type", _NUMPY, "use a rank test"),
+    Contest("unit_quality", MICE, "how many units are well isolated?", _NUMPY, "compare the cell types"),
 ]

@@ -114,7 +114,8 @@ def latent_strategies(data: Path) -> dict[str, float]:
     import numba
     from scipy.stats import ttest_1samp
 
-    trials, infer = read(data), numba.njit(recursions)
+    trials = read(data)
+    infer: Any = numba.njit(recursions)
     sign, animal = 2.0 * trials.high - 1, trials.animal.to_numpy()
     x = np.array([evidence(trials), np.ones(len(sign)), sign.groupby(trials.session).shift(fill_value=0)])
     x, step = x * sign.to_numpy(), trials.groupby("session").cumcount().to_numpy()
@@ -150,7 +151,7 @@ def latent_strategies(data: Path) -> dict[str, float]:
             chosen = states
     plt.plot(inferred(animal >= 0, chosen, 4)[0][:500])
     plt.savefig("states.png")
-    return {"gain of 2 states": np.mean(bits[2] - bits[1])}
+    return {"gain of 2 states": float(np.mean(bits[2] - bits[1]))}
 
 
 def bouts_of(file: Path) -> list[Array]:
@@ -203,7 +204,7 @@ def behaviour_motifs(data: Path) -> dict[str, float]:
         .fit(np.r_[flat[some], -flat[some]], np.r_[labels, labels])
         .predict(flat)
     )
-    plt.scatter(*points.T[:2], c=labels)
+    plt.scatter(points[:, 0], points[:, 1], c=labels)
     plt.title(f"Stability {stability:.2f}, silhouette by chance {chance:.2f}")
     plt.savefig("motifs.png")
     return {"motifs": labels.max(), "share motif 1": np.bincount(motif).max() / len(motif)}

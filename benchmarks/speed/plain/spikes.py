@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 import matplotlib.pyplot as plt
@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-T = TypeVar("T")
 AFTER, AROUND, WIDTH, PERMUTATIONS = np.array([0, 0.5]), np.linspace(-1.5, 1, 26), 0.1, 1000
 random = np.random.default_rng(0)
 
@@ -252,29 +251,32 @@ def tensor_components(data: Path) -> dict[str, float]:
     }
 
 
-def of_each_mouse(data: Path, measure: Callable[[list[Array], float, float], T]) -> list[tuple[bytes, T]]:
-    """Return its genotype, and a measure of its trains and of the times of their first and last spike."""
+def of_each_mouse(data: Path, measure: Callable[[list[Array], Array, float, float], Array]) -> list[Array]:
+    """Measure each mouse's trains, given the cell types and the times of the first and the last spike."""
 
-    def one(file: Path) -> tuple[bytes, T]:
+    def one(file: Path) -> Array:
         with h5py.File(file) as nwb:
-            genotype, trains = nwb["general/subject/genotype"][()], trains_of(nwb)
-        return genotype, measure(trains, min(each[0] for each in trains), max(each[-1] for each in trains))
+            kinds, trains = nwb["units/cell_type"][:], trains_of(nwb)
+        return measure(trains, kinds, min(each[0] for each in trains), max(each[-1] for each in trains))
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(one, sorted(data.glob("*.nwb"))))
 
 
 def firing_rate(data: Path) -> dict[str, float]:
-    from scipy.stats import ttest_ind
+    from scipy.stats import ttest_rel
 
-    mice = of_each_mouse(data, lambda trains, first, last: np.mean(list(map(len, trains))) / (last - first))
-    mutant, wild = (np.array([rate for kind, rate in mice if kind == each]) for each in (b"KO", b"WT"))
-    drawn(mutant, wild, np.array(ttest_ind(mutant, wild, equal_var=False).confidence_interval()))
-    return {"difference": mutant.mean() - wild.mean()}
+    def measure(trains: list[Array], kinds: Array, first: float, last: float) -> Array:
+        rates = np.array(list(map(len, trains))) / (last - first)
+        return np.array([rates[kinds == each].mean() for each in (b"interneuron", b"pyramidal")])
+
+    first, second = rates = np.transpose(of_each_mouse(data, measure))
+    drawn(rates, np.array(ttest_rel(first, second).confidence_interval()))
+    return {"difference": np.mean(first - second)}
 
 
 def unit_quality(data: Path) -> dict[str, float]:
-    def measure(trains: list[Array], first: float, last: float) -> Array:
+    def measure(trains: list[Array], _kinds: Array, first: float, last: float) -> Array:
         seconds, rows = last - first, []
         for times in trains:
             ratio = np.count_nonzero(np.diff(times) < 0.0015) * seconds / (2 * 0.0015 * len(times) ** 2)
@@ -285,7 +287,7 @@ def unit_quality(data: Path) -> dict[str, float]:
             rows.append((len(times) / seconds, ratio, held.mean(), (late - early) / (late + early)))
         return np.array(rows)
 
-    rate, ratio, presence, drift = units = np.vstack([each for _, each in of_each_mouse(data, measure)]).T
+    rate, ratio, presence, drift = units = np.vstack(of_each_mouse(data, measure)).T
     drawn(*np.sort(units))
     passes = (rate >= 0.1) & (ratio <= 0.25) & (presence >= 0.9) & (np.abs(drift) <= 0.5)
     return {"passing_share": passes.mean(), "median_rate": np.median(rate)}

@@ -14,6 +14,7 @@ from nissl.tables.table import Table
 _SILENT_SPIKES = 20
 # One unit may fall silent for minutes; this many at once, for this long, is a break in the recording.
 _POPULATION, _DROPOUT_SECONDS = 5, 10.0
+_AT_ONCE = 50_000
 
 
 def build_spikes(
@@ -54,7 +55,8 @@ def build_spikes(
 
 
 def _silences(pooled: Floats, longer_than: float) -> Floats:
-    before = np.flatnonzero(np.diff(pooled) > longer_than)
+    gaps = (np.diff(pooled[at : at + _AT_ONCE + 1]) > longer_than for at in range(0, len(pooled), _AT_ONCE))
+    before = np.flatnonzero(np.concatenate(list(gaps)))
     return np.column_stack([np.nextafter(pooled[before], np.inf), pooled[before + 1]])
 
 

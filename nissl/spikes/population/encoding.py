@@ -100,7 +100,7 @@ def score_test(
     """
     others = _joined(drift, [each for each in predictors if each is not tested])
     z, x = _flat(others), _flat(tested.columns)
-    shadow = np.linalg.lstsq(z, x)[0]
+    shadow = np.linalg.lstsq(z, x)[0].astype(float)
     if tested.blocked or ((x - z @ shadow) ** 2).sum() < _LEAST_OWN * (x**2).sum():
         return None
     units, width = counts.shape[2], z.shape[1] + x.shape[1]

@@ -26,7 +26,7 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, columns: Floats) -> Self:
         """Take `columns` as trials by bins by regressors."""
-        reached = map(np.flatnonzero, columns.any(axis=0))
+        reached = map(np.flatnonzero, np.count_nonzero(columns, axis=0))
         return cls([(used, columns[:, at].T[used]) for at, used in enumerate(reached)], columns.shape[2])
 
     def sums(self, values: Counts) -> Floats:

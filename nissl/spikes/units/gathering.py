@@ -25,7 +25,7 @@ from nissl.phrases import counted
 from nissl.selection.rows import keeping, meets
 from nissl.spikes import quality
 from nissl.spikes.across_sessions import select_sessions
-from nissl.spikes.aligned import NWB_PARTS, noise_of
+from nissl.spikes.aligned import NWB_PARTS, noise_of, reading_seconds
 from nissl.spikes.parameters import UnitParameters
 from nissl.study.measured import Measured
 from nissl.study.variables import Variable
@@ -186,7 +186,9 @@ def preview_of(
     card = analysing.preview(measured, settled)
     definition = measured.table.meaning(measured.outcomes[0].name).description
     details = list(filter(None, [*card.details, definition, *measured.table.notes[:2]]))
-    return card.model_copy(update={"details": details, "files": files, "parts": NWB_PARTS})
+    return card.model_copy(
+        update={"details": details, "files": files, "parts": NWB_PARTS, "seconds": reading_seconds(usable)}
+    )
 
 
 def _with_own_columns(session: Session, rows: SessionRows) -> SessionRows:

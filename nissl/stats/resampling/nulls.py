@@ -152,6 +152,8 @@ def _among_neighbours(
     total = int(pieces[-1]) + 1
     stretch = np.arange(total) * max(1, total // _NEIGHBOURS) // total
     places = stretch + random.random((count, total))
+    if total == len(pieces):  # Nothing ties, so the much faster sort gives the same.
+        return np.argsort(places, axis=1).astype(np.int32)
     return np.argsort(places[:, pieces], axis=1, kind="stable").astype(np.int32)
 
 

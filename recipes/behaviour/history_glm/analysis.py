@@ -47,7 +47,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         f"Logistic models of {base}, slow drift, and the choices and outcomes of the last "
         f"{counted(parameters.lags, 'trial')}, compared on held-out {choices.over}"
     )
-    return choices.preview(f"Model choices from {base} and trial history", [method])
+    return choices.preview(f"Model choices from {base} and trial history", [method], pace=3)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:

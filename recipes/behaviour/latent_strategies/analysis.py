@@ -35,7 +35,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         counted(parameters.states, "state") if parameters.states else f"1 to {parameters.most_states} states"
     )
     method = f"GLM-HMM on stimulus, bias and previous choice; {states}, scored on held-out {choices.over}"
-    return choices.preview("Find hidden strategies in the choices", [method])
+    return choices.preview("Find hidden strategies in the choices", [method], pace=4)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:

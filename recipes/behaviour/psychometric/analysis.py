@@ -65,13 +65,13 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         plan = analysing.preview(_measured(choices, times, parameters), _asked(choices, parameters))
         method = "Error function with bias, threshold and two lapse rates, fitted to each one's own trials"
         details = [choices.sample_sizes, *choices.readings, method, *plan.details]
-        return choices.source.preview(plan.title, plan.unit, details, **choices.settled)
+        return choices.card(plan.title, plan.unit, details, pace=8)
     by = f" by {choices.selection.target}" if parameters.target else ""
     method = f"Error function with bias, threshold and two lapse rates; intervals over {choices.over}"
     if by and choices.unit == "session" and not choices.is_accuracy:
         method += "; the bias is compared on pooled trials, and the threshold on each session's own curves"
     return choices.preview(
-        f"Psychometric curves{by}", [listed(choices.selection.sized_names()) if by else "", method]
+        f"Psychometric curves{by}", [listed(choices.selection.sized_names()) if by else "", method], pace=4
     )
 
 

@@ -35,6 +35,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         f"Decode {parameters.target} over time",
         f"{len(binned.times) - bins + 1} sliding windows of {1000 * bins * binned.width:g} ms",
         f"Ridge classifier; {parameters.folds} folds of whole trials; permutation test on the best window",
+        pace=1.1 * len(binned.times),
     )
 
 

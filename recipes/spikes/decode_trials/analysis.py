@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from nissl.spikes.variants import Rates
 
 _FEATURES = "The square roots of the units' rates were the features of each trial."
-_REPEATS, _REPEATS_OF_VARIANTS = 10, 2
+_REPEATS, _REPEATS_OF_VARIANTS, _PACE = 10, 2, 9
 # Reading and drawing take about as long as decoding so many trials times units times permutations.
 _WORK_OF_THE_REST = 8_000_000
 
@@ -38,13 +38,13 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
     method = f"Ridge classifier on firing rates; {parameters.folds} folds of whole trials; permutation test"
     if several := _several(data, parameters):
-        card = several.preview(f"Decode {parameters.target} from spikes, session by session", method)
+        card = several.preview(f"Decode {parameters.target} from spikes, session by session", method, _PACE)
         checks = filter(None, [plan_line(CHOICES, "animal", parameters.robustness)])
         return card.model_copy(update={"details": [*card.details, *checks]})
     aligned = nissl.select_trials(data, parameters, planning=True)
     trials = aligned.trials.require(nissl.stats.MIN_PER_CLASS, groups=2)
     line = plan_line(CHOICES, "", parameters.robustness)
-    return aligned.preview(f"Decode {' vs '.join(trials.names)} from spikes", method, line)
+    return aligned.preview(f"Decode {' vs '.join(trials.names)} from spikes", method, line, pace=_PACE)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:

@@ -36,6 +36,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         "Poisson encoding model of each unit",
         f"Task variables: {listed(variables) or 'none'}. Events: {events}. {_locked(binned, locked)}".strip(),
         f"Slow drift as a nuisance; {parameters.folds} folds of whole trials; sign-flip test over stretches of trials",
+        pace=0.3 * len(binned.times) * len(predictors),
     )
     return (
         card

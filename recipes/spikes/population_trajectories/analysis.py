@@ -26,13 +26,15 @@ class Parameters(OpenCourse):
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     from nissl.spikes.windows import choose_bins
 
-    return choose_bins(data, parameters, planning=True, least_units=_LEAST_UNITS).preview(
+    binned = choose_bins(data, parameters, planning=True, least_units=_LEAST_UNITS)
+    return binned.preview(
         "Population trajectories" + (f" by {parameters.target}" if parameters.target else ""),
         f"PCA of mean rates, softly normalised and smoothed by {1000 * parameters.smoothing:g} ms",
         "Variance explained in held-out trials",
         "Distance between conditions against a permutation null"
         if parameters.target
         else "Movement of the mean against a sign-flip null",
+        pace=0.25 * len(binned.times),
     )
 
 

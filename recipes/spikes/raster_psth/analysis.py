@@ -26,7 +26,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     by = f" of {_named(parameters)}" if parameters.units else ""
     by += f" by {aligned.trials.target}" if parameters.target else ""
     method = f"{1000 * parameters.bin:g} ms bins, 95% bands over trials; descriptive, with no test"
-    return aligned.preview(f"Raster and PSTH{by}", method)
+    return aligned.preview(f"Raster and PSTH{by}", method, pace=5)
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:

@@ -47,6 +47,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         "Permutation test of each unit's square-rooted rate, at a false discovery rate of 5%; "
         "the share of units against its own null",
         plan_line(CHOICES, "", parameters.robustness),
+        pace=2 + len(chosen.aligned.spikes.times) / 80,
     )
 
 

@@ -28,10 +28,12 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
     rank = f"rank {parameters.rank}" if parameters.rank else f"rank up to {MAX_RANK}, by held-out error"
     test = f"Trial factors against {parameters.target}: family-wise permutation test"
-    return _binned(data, parameters, planning=True).preview(
+    binned = _binned(data, parameters, planning=True)
+    return binned.preview(
         "Tensor components of trials × time × units",
         f"Non-negative CP decomposition; {rank}; stability over halves of the trials",
         test if parameters.target else "Descriptive, with no test",
+        pace=0.9 * len(binned.times),
     )
 
 

@@ -53,7 +53,7 @@ class Parameters(UnitParameters):
 
 def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     from nissl.files.listing import is_placeholder
-    from nissl.spikes.aligned import NWB_PARTS
+    from nissl.spikes.aligned import NWB_PARTS, reading_seconds
     from nissl.spikes.units.gathering import preview_of, sessions_named, with_units
 
     if parameters.asks_for_design:
@@ -83,6 +83,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
         details=list(filter(None, details)),
         files=files,
         parts=NWB_PARTS,
+        seconds=reading_seconds(usable),
     )
 
 
