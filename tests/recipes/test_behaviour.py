@@ -93,7 +93,7 @@ def test_unclear_trials_get_their_message(run):
         run("psychometric", frame.assign(tilt=np.sign(frame.tilt)))
     with pytest.raises(InputError, match="two alternatives"):
         run("history_glm", frame.assign(resp=list("ABCD") * 100))
-    with pytest.raises(InputError, match="300 to"):
+    with pytest.raises(InputError, match="at least 300"):
         run("latent_strategies", frame[:100])
 
 
