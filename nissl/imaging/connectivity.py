@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, special, stats
+from scipy import fft, special
 from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.extmath import randomized_svd
@@ -17,14 +17,14 @@ from sklearn.utils.extmath import randomized_svd
 from nissl import output
 from nissl.arrays import Floats
 from nissl.designs.verdicts import write_up
-from nissl.imaging.shifts import standardised
+from nissl.imaging.shifts import BATCH, standardised
 from nissl.stats.correction import correct
 from nissl.stats.resampling.nulls import generator, p_above, seed_of
 from nissl.stats.valleys import separate
 from nissl.stats.ward import ward, ward_by_distances
 
 MOST_TRACES, MOST_TESTED = 10_000, 200
-_MOST_CLUSTERS, _COMPONENTS, _FRAMES, _BATCH = 8, 5, 300, 64
+_MOST_CLUSTERS, _COMPONENTS, _FRAMES = 8, 5, 300
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,16 @@ class CorrelationClusters:
     stability: float
 
 
+def pearson(traces: Floats) -> Floats:
+    """Return the correlation of every two traces."""
+    unit = standardised(traces)
+    return np.asarray(unit.T @ unit / len(traces), float)
+
+
 def coupling(traces: Floats, surrogates: int, seed: int | None = None) -> NullTest:
     """Return the mean absolute correlation of pairs."""
     random = generator(61, seed)
-    spectra = _spectra(traces[:, _sample(traces.shape[1], random)])
+    spectra = np.ascontiguousarray(_spectra(traces[:, _sample(traces.shape[1], random)]))
     pairs = np.triu_indices(spectra.shape[1], 1)
     null = [np.abs(_flipped_correlations(spectra, random)[pairs]).mean() for _ in range(surrogates)]
     some = f", among {MOST_TESTED} traces drawn at random" if traces.shape[1] > MOST_TESTED else ""
@@ -66,7 +72,7 @@ def coupling(traces: Floats, surrogates: int, seed: int | None = None) -> NullTe
         "each trace's discrete cosine coefficients had their signs flipped at random, which keeps its "
         "autocorrelation.",
     )
-    return NullTest(float(np.abs(spectra.T @ spectra)[pairs].mean()), np.array(null))
+    return NullTest(float(np.abs(spectra.T @ spectra)[pairs].mean()), np.array(null, float))
 
 
 def pair_p(traces: Floats) -> Floats:
@@ -85,17 +91,22 @@ def pair_p(traces: Floats) -> Floats:
         cites=["benjamini1995"],
     )
     with output.muted():
-        return correct(2 * stats.norm.sf(np.abs(z)), "fdr").p
+        return correct(2 * special.ndtr(-np.abs(z, dtype=float)), "fdr").p
 
 
-def modules(traces: Floats, count: int, surrogates: int, seed: int | None = None) -> CorrelationClusters:
-    """Cluster the traces. The test takes modules from the first half, and within minus between r from the second."""
+def modules(
+    traces: Floats, count: int, surrogates: int, seed: int | None = None, r: Floats | None = None
+) -> CorrelationClusters:
+    """Cluster the traces, whose `r` may be known already.
+
+    The test takes modules from the first half, and within minus between r from the second.
+    """
     random, counts = generator(62, seed), _counts(count, traces.shape[1])
-    found = ward_by_distances(_distances(traces), counts)
+    found = ward_by_distances(_distances(pearson(traces) if r is None else r), counts)
     halves = np.array_split(traces, 2)
-    first, second = (ward_by_distances(_distances(half), counts).labels for half in halves)
+    first, second = (ward_by_distances(_distances(pearson(half)), counts).labels for half in halves)
     some = _sample(traces.shape[1], random)
-    spectra, pairs = _spectra(halves[1][:, some]), np.triu_indices(len(some), 1)
+    spectra, pairs = np.ascontiguousarray(_spectra(halves[1][:, some])), np.triu_indices(len(some), 1)
     within = (first[some, None] == first[some])[pairs]
     weights = np.where(within, 1 / max(within.sum(), 1), -1 / max((~within).sum(), 1))
     null = [_flipped_correlations(spectra, random)[pairs] @ weights for _ in range(surrogates)]
@@ -117,9 +128,10 @@ def states(traces: Floats, count: int, surrogates: int, seed: int | None = None)
     """Cluster the frames. The surrogates flip all traces alike, so they keep the correlations too."""
     random, counts = generator(63, seed), _counts(count, len(traces) // 2)
     # Normal scores keep one trace's skew from passing for a state of the population.
-    normal = _by_ranks(traces, lambda ranks: standardised(special.ndtri(ranks / (len(traces) + 1))))
+    of_halves = special.ndtri(np.arange(2 * len(traces) + 1) / (2 * len(traces) + 2)).astype(traces.dtype)
+    normal = _by_ranks(traces, lambda ranks: standardised(of_halves[(2 * ranks).astype(np.int32)]))
     left, lengths, _ = randomized_svd(normal, min(_COMPONENTS, traces.shape[1]), random_state=0)
-    scores = left * lengths
+    scores = (left * lengths).astype(float)
     spectra = fft.dct(scores, axis=0, norm="ortho")
     flips = (random.choice([-1, 1], (len(scores), 1)) for _ in range(surrogates))
     null = [
@@ -165,20 +177,23 @@ def _how_many(counts: list[int]) -> str:
     )
 
 
-def _distances(traces: Floats) -> Floats:
+def _distances(r: Floats) -> Floats:
     """Return the distance of each pair of traces, whose square is 2(1 - r)."""
-    unit = standardised(traces)
-    r = unit.T @ unit / len(traces)
     squares = np.diag(r)[:, None] + np.diag(r) - 2 * r
     return np.asarray(np.sqrt(np.maximum(squareform(squares, checks=False), 0)))
 
 
 def _by_ranks(traces: Floats, transform: Callable[[Floats], Floats]) -> Floats:
     """Return a transform of each trace's ranks. Ranking all at once would take several times their memory."""
-    found = np.empty(traces.shape, order="F")
-    for at in range(0, traces.shape[1], _BATCH):
-        own = slice(at, at + _BATCH)
-        found[:, own] = transform(stats.rankdata(np.ascontiguousarray(traces[:, own].T), axis=1).T)
+    found = np.empty(traces.shape, traces.dtype, "F")
+    for first in range(0, traces.shape[1], BATCH):
+        own = found[:, first : first + BATCH]
+        for at, ranks in enumerate(own.T, first):
+            # SciPy's ranks take a stable sort, which is several times slower, and which mean ranks do not need.
+            order = traces[:, at].argsort()
+            edges = np.flatnonzero(np.r_[True, np.diff(traces[:, at][order]) != 0, True])
+            ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
+        own[:] = transform(own)
     return found
 
 
@@ -191,7 +206,7 @@ def _sample(count: int, random: np.random.Generator) -> NDArray[np.intp]:
 
 
 def _spectra(traces: Floats) -> Floats:
-    return np.asarray(fft.dct(standardised(traces), axis=0, norm="ortho") / np.sqrt(len(traces)))
+    return np.asarray(fft.dct(standardised(traces), axis=0, norm="ortho") / len(traces) ** 0.5)
 
 
 def _flipped_correlations(spectra: Floats, random: np.random.Generator) -> Floats:

@@ -1,6 +1,8 @@
 """Ridge regression from traces to one series, on blocks of time that were held out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -64,6 +66,15 @@ def decode_series(traces: Floats, target: Floats, folds: int = 5) -> DecodedSeri
     return DecodedSeries(r2, interval, lone_shift_p(null) if r2 > 0 else 1.0, predictions, null, gap)
 
 
+def detrended(values: Floats) -> Floats:
+    """Return each column less its least-squares line, in far less time and memory than SciPy takes."""
+    ramp = np.linspace(-1, 1, len(values), dtype=values.dtype)
+    rest = np.multiply.outer(ramp @ values / -(ramp @ ramp), ramp).T
+    rest += values
+    rest -= values.mean(axis=0)
+    return np.asarray(rest)
+
+
 def explained(target: Floats, predictions: Floats) -> tuple[float, tuple[float, float]]:
     """Return pooled R², and its jackknife interval over equal stretches of time."""
     stretches = np.arange(len(target)) * STRETCHES // len(target)
@@ -85,8 +96,9 @@ def verdict_on(score: Finding) -> str:
 def _held_out(traces: Floats, targets: Floats, folds: int, gap: int) -> Floats:
     """Return held-out predictions. Scaling, reduction and penalties all come from the training frames."""
     predictions = np.empty_like(targets)
+    scores = _scorer(traces)
     for train, test in splits(fold_numbers(np.arange(len(targets)), folds), gap):
-        scaled = _scores(traces, train)
+        scaled = scores(train)
         x, y = scaled[train], targets[train]
         errors = sum(
             np.sum((_ridge(x[fit], y[fit], x[check]) - y[check]) ** 2, axis=1)
@@ -97,23 +109,52 @@ def _held_out(traces: Floats, targets: Floats, folds: int, gap: int) -> Floats:
     return predictions
 
 
-def _scores(traces: Floats, train: Rows) -> Floats:
-    """Return the traces as z-scores of the training frames or, if there are many, as principal components."""
-    if min(traces.shape[1], len(train)) <= MOST_COMPONENTS:
-        spread = traces[train].std(axis=0)
-        return np.asarray((traces - traces[train].mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf))
+def _scorer(traces: Floats) -> Callable[[Rows], Floats]:
+    """Return what gives the traces as z-scores of some training frames or, if there are many, as their components."""
+
+    @cache
+    def every() -> Floats:
+        # Single precision halves the time and the memory. The mean is taken out before, to keep the digits.
+        single = np.empty_like(traces, np.float32)
+        return np.asarray(np.subtract(traces, traces.mean(axis=0), out=single, casting="same_kind"))
+
+    @cache
+    def products() -> Floats:
+        return every().T @ every()
+
+    def scores(train: Rows) -> Floats:
+        if min(traces.shape[1], len(train)) <= MOST_COMPONENTS:
+            known = traces[train].astype(float)
+            spread = known.std(axis=0)
+            return np.asarray((traces - known.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf))
+        weights = np.zeros(len(traces), np.float32)
+        weights[train] = 1 / len(train)
+        mean = weights @ every()
+        if traces.shape[1] > len(train):
+            known = every()[train] - mean
+            spread = _spread(np.einsum("ij,ij->j", known, known) / len(train), mean**2)
+            axes = _leading(known / spread, 2)
+        else:
+            # The training frames' sums of products are those of all frames, less those of the few others.
+            others = every().T[:, weights == 0]
+            covariance = (products() - others @ others.T) / len(train) - np.outer(mean, mean)
+            spread = _spread(np.diag(covariance), np.diag(products()) / len(train))
+            axes = _leading(covariance / np.outer(spread, spread), 1)
+        axes = (axes / spread).T
+        return np.asarray(every() @ axes - mean @ axes, float)
+
+    return scores
+
+
+def _spread(variance: Floats, size: Floats) -> Floats:
+    """Return standard deviations. One that is lost in the rounding of `size` is infinite, which drops its trace."""
+    return np.sqrt(np.where(variance > 1e-5 * size, variance, np.inf))
+
+
+def _leading(matrix: Floats, passes: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
-    # Single precision halves the time and the memory. The first frame is taken out before, to keep the digits.
-    every = np.subtract(traces, traces[train[0]], out=np.empty(traces.shape, np.float32), casting="same_kind")
-    known = every[train]
-    mean = known.mean(axis=0, dtype=float).astype(np.float32)
-    known -= mean
-    spread = np.sqrt(np.einsum("ij,ij->j", known, known) / len(known))
-    spread[spread <= 1e-12] = np.inf
-    known /= spread
-    axes = (randomized_svd(known, MOST_COMPONENTS, n_iter=2, random_state=0)[2] / spread).T
-    return np.asarray(every @ axes - mean @ axes, float)
+    return np.asarray(randomized_svd(matrix, MOST_COMPONENTS, n_iter=passes, random_state=0)[2])
 
 
 def _ridge(x: Floats, y: Floats, new: Floats) -> Floats:

@@ -9,12 +9,13 @@ from scipy.signal import lfilter
 from nissl import output
 from nissl.arrays import Floats
 from nissl.imaging.shifts import (
+    BATCH,
+    correlations,
     lone_shift_p,
     middle,
     record_shift_test,
     shift_p,
     shifted_correlations,
-    standardised,
 )
 from nissl.stats.correction import correct
 
@@ -46,25 +47,34 @@ def encode(traces: Floats, target: Floats, longest: int) -> Encoding:
 
     part = middle(len(target))
     outer = sum(
-        _correlations(bank[each], traces[each]) for each in (slice(part.start), slice(part.stop, None))
+        correlations(bank[each], traces[each]) for each in (slice(part.start), slice(part.stop, None))
     )
     chosen, columns = np.abs(outer).argmax(axis=0), np.arange(traces.shape[1])
-    shifted = shifted_correlations(traces, bank[:, chosen]) * np.sign(np.asarray(outer)[chosen, columns])
+    signs = np.sign(np.asarray(outer)[chosen, columns])
+    p, held_out, is_unbeaten = np.empty(len(columns)), np.empty(len(columns)), np.empty(len(columns), bool)
+    cubes = np.zeros(2 * part.start + 1)
+    for each in np.unique(chosen):
+        alike = np.flatnonzero(chosen == each)
+        for own in np.split(alike, range(BATCH, len(alike), BATCH)):
+            shifted = shifted_correlations(traces[:, own], bank[:, [each]]) * signs[own]
+            p[own], held_out[own] = shift_p(shifted), shifted[part.start]
+            is_unbeaten[own] = shifted.argmax(axis=0) == part.start
+            # Cubes keep the sign, and let a few strongly tuned traces count among many untuned ones.
+            cubes += np.sum(shifted**2 * shifted, axis=1)
     with output.muted():
-        corrected = correct(shift_p(shifted), "fdr")
+        corrected = correct(p, "fdr")
 
-    whole = _correlations(bank, traces)
+    whole = correlations(bank, traces)
     best = np.abs(whole).argmax(axis=0)
     table = {
         "r": whole[best, columns],
         "lag": filters[best, 0],
         "timescale": filters[best, 1],
-        "held_out_r": shifted[part.start],
+        "held_out_r": held_out,
         "p": corrected.p,
         "significant": corrected.significant,
     }
-    # Cubes keep the sign, and let a few strongly tuned traces count among many untuned ones.
-    together = lone_shift_p(np.mean(shifted**3, axis=1))
+    together = lone_shift_p(cubes / len(columns))
     output.method(
         "measure",
         "Each trace was correlated with copies of the target that were smoothed by a causal exponential (not "
@@ -84,7 +94,6 @@ def encode(traces: Floats, target: Floats, longest: int) -> Encoding:
         "way, by the mean cube of r.",
         cites=["benjamini1995"],
     )
-    is_unbeaten = shifted.argmax(axis=0) == part.start
     unresolved = int(np.sum(is_unbeaten & ~corrected.significant))
     return Encoding(pd.DataFrame(table), together, longest, unresolved)
 
@@ -94,7 +103,3 @@ def filtered(target: Floats, lag: int, timescale: float) -> Floats:
     decay = np.exp(-1 / timescale) if timescale else 0
     smooth = lfilter([1 - decay], [1, -decay], target - target[0])
     return np.asarray(smooth[np.clip(np.arange(len(target)) - lag, 0, len(target) - 1)])
-
-
-def _correlations(first: Floats, second: Floats) -> Floats:
-    return standardised(first).T @ standardised(second) / len(first)

@@ -14,7 +14,6 @@ from nissl.study.measured import Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 from nissl.traces.activity import Activity, find_source, find_sources
-from nissl.traces.fluorescence import noise_of
 from nissl.traces.parameters import TraceChoice
 from nissl.traces.sources import TraceSource
 
@@ -41,9 +40,8 @@ def rates_of(activity: Activity, events: pd.DataFrame) -> Floats:
     return np.bincount(events["trace"], minlength=len(activity.names)) * frames / len(activity.times)
 
 
-def cells_of(activity: Activity, found: Sequence[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+def cells_of(activity: Activity, found: Sequence[pd.DataFrame], noise: Floats) -> Iterator[pd.DataFrame]:
     """Yield for each table of events a row for each trace, with its measures and what is known of its place."""
-    noise = noise_of(activity.values)
     for events in found:
         heights = events.groupby("trace")["amplitude"].median().reindex(range(len(activity.names)))
         yield activity.cells.assign(

@@ -21,6 +21,7 @@ from nissl.traces.activity import Activity
 from nissl.traces.rois import Rois
 
 _GREY = "0.75"
+_MOST_ROWS, _MOST_COLUMNS = 600, 2000
 
 
 def events_figure(
@@ -111,7 +112,8 @@ def states_figure(
     p: float | None,
 ) -> Figure:
     figure, (pairs, frames, null, sequence) = panels(2, 2, height=3.1, width=9)
-    order, last = np.argsort(modules.labels, kind="stable"), len(matrix) + 0.5
+    order = _thinned(np.argsort(modules.labels, kind="stable"))
+    last = len(order) + 0.5
     image = pairs.imshow(
         matrix[np.ix_(order, order)],
         cmap="RdBu_r",
@@ -123,7 +125,7 @@ def states_figure(
     figure.colorbar(image, ax=pairs, label="Correlation (r)")
     pairs.set(xlabel="Trace, by module", ylabel="Trace, by module")
     _heat(frames, activity, order, "Trace, by module")
-    for edge in np.cumsum(np.bincount(modules.labels))[:-1] + 0.5:
+    for edge in np.cumsum(np.bincount(modules.labels[order]))[:-1] + 0.5:
         pairs.plot([0.5, last, np.nan, edge, edge], [edge, edge, np.nan, 0.5, last], "k", lw=0.7)
     for state in np.unique(states.labels):
         during = states.labels == state
@@ -139,9 +141,7 @@ def states_figure(
     name_rows(pairs.yaxis, np.take(activity.names, order))
     source_data(sequence, {_time(activity): activity.times, "State": states.labels + 1})
     caption(figure, "Functional connectivity, modules and states of one recording.")
-    caption(
-        pairs, f"Pearson correlations of {counted(len(matrix), 'trace')}; black lines divide the modules."
-    )
+    caption(pairs, f"Pearson correlations of {counted(len(order), 'trace')}; black lines divide the modules.")
     caption(sequence, "Bars mark the frames that were assigned to each state.")
     return figure
 
@@ -228,7 +228,7 @@ def tuning_figure(activity: Activity, units: pd.DataFrame, tuned: pd.DataFrame) 
     mapped, regional = "x" in units, "region" in units and not tuned.columns.empty
     figure, axes = panels(1 + mapped + regional)
     order = np.lexsort([np.arange(len(units)), *(~tuned.to_numpy(bool).T[::-1])])
-    _heat(axes[0], activity, order, "Supervoxel" if mapped else "Trace")
+    _heat(axes[0], activity, _thinned(order), "Supervoxel" if mapped else "Trace")
     if mapped:
         axes[1].scatter(units["x"], units["y"], 14, _GREY)
         axes[1].set(xlabel="x (as stored)", ylabel="y (as stored)", aspect="equal", adjustable="datalim")
@@ -315,15 +315,31 @@ def embedding_figure(
 
 def _heat(axes: Axes, activity: Activity, order: np.ndarray, label: str) -> None:
     extent = (activity.times[0], activity.times[-1], len(order) + 0.5, 0.5)
-    image = axes.imshow(
-        standardised(activity.values[:, order]).T, "magma", aspect="auto", vmin=-1, vmax=3, extent=extent
-    )
+    rows = _binned(standardised(activity.values[:, order])).T
+    image = axes.imshow(rows, "magma", aspect="auto", vmin=-1, vmax=3, extent=extent)
     # Smoothing would blur a few rows into each other.
     image.set_interpolation("nearest" if len(order) <= 50 else "auto")
     axes.figure.colorbar(image, ax=axes, label="Activity (z)", extend="both")
     axes.set(xlabel=_time(activity), ylabel=label)
     name_rows(axes.yaxis, np.take(activity.names, order))
     caption(axes, f"Each row is one of {len(order):,} z-scored traces.")
+    if len(order) < len(activity.names):
+        caption(axes, f"They are evenly spaced among all {len(activity.names):,}.")
+    if len(activity.times) > _MOST_COLUMNS:
+        caption(axes, f"Frames are averaged in {_MOST_COLUMNS:,} bins.")
+
+
+def _thinned(order: np.ndarray) -> np.ndarray:
+    """Return no more traces than a panel has pixels."""
+    return order[:: -(-len(order) // _MOST_ROWS)]
+
+
+def _binned(values: Floats) -> Floats:
+    """Average neighbouring frames, where there are far more than a panel has pixels."""
+    if len(values) <= _MOST_COLUMNS:
+        return values
+    edges = np.linspace(0, len(values), _MOST_COLUMNS + 1).round().astype(int)
+    return np.asarray(np.add.reduceat(values, edges[:-1]) / np.diff(edges)[:, None])
 
 
 def _against(axes: Axes, null: Floats, observed: float, label: str, draws: str) -> None:

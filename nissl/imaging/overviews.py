@@ -11,6 +11,7 @@ from nissl import output
 from nissl.arrays import Floats
 from nissl.figures import caption, colour, legend_below, panels, scale_bar, source_data
 from nissl.figures.style import clipped
+from nissl.imaging.shifts import BATCH, standardised
 from nissl.traces.activity import Activity
 
 _MOST_SHARES, _MOST_POINTS = 20, 5000
@@ -28,20 +29,24 @@ class Components:
 
 def principal_components(values: Floats, count: int, z_scored: bool = False) -> Components:
     """Return the components of samples by traces, with weights and scores for the first `count`."""
-    centred = (values - values.mean(axis=0)) / (values.std(axis=0) if z_scored else 1)
+    centred = standardised(values) if z_scored else values - values.mean(axis=0)
     is_wide = centred.shape[1] > len(centred)
 
     def products(matrix: Floats) -> Floats:
         return np.asarray(matrix @ matrix.T if is_wide else matrix.T @ matrix)
 
-    variances, vectors = linalg.eigh(products(centred))
-    weights = centred.T @ vectors[:, : -count - 1 : -1] if is_wide else vectors[:, : -count - 1 : -1]
+    recorded = products(centred)
+    last = len(recorded) - 1
+    vectors = linalg.eigh(recorded, subset_by_index=(last - count + 1, last))[1][:, ::-1]
+    weights = centred.T @ vectors if is_wide else vectors
     weights = weights / np.linalg.norm(weights, axis=0)
     weights *= np.sign(weights[np.abs(weights).argmax(axis=0), range(count)])
-    flipped = fft.dct(centred, norm="ortho", axis=0) * np.random.default_rng(0).choice([-1, 1], centred.shape)
-    shares, alone = (
-        np.maximum(each[::-1], 0) / each.sum() for each in (variances, linalg.eigvalsh(products(flipped)))
-    )
+    scores, random = centred @ weights, np.random.default_rng(0)
+    for at in range(0, centred.shape[1], BATCH):
+        own = centred.T[at : at + BATCH]
+        own[:] = fft.dct(own, norm="ortho") * (2 * random.integers(2, size=own.shape, dtype=np.int8) - 1)
+    variances = (linalg.eigvalsh(each).astype(float) for each in (recorded, products(centred)))
+    shares, alone = (np.maximum(each[::-1], 0) / each.sum() for each in variances)
     output.method(
         "measure",
         f"Principal components were those of the {'z-scored' if z_scored else 'centred'} traces, with frames as "
@@ -49,7 +54,7 @@ def principal_components(values: Floats, count: int, z_scored: bool = False) -> 
         "coefficients at random, which keeps its autocorrelation.",
         software=["scipy"],
     )
-    return Components(shares, alone, weights, centred @ weights)
+    return Components(shares, alone, weights, scores)
 
 
 def components_figure(activity: Activity, found: Components) -> Figure:

@@ -2,12 +2,15 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import fftconvolve
+from scipy import fft
 
 from nissl import output
 from nissl.arrays import Floats
 from nissl.findings import Bound
 from nissl.phrases import counted
+
+# So many traces fit the processor's cache.
+BATCH = 64
 
 
 def middle(length: int) -> slice:
@@ -15,17 +18,30 @@ def middle(length: int) -> slice:
 
 
 def standardised(values: Floats) -> Floats:
-    spread = values.std(axis=0)
-    return np.asarray((values - values.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf))
+    centred = values - values.mean(axis=0)
+    spread = np.sqrt(np.einsum("i...,i...->...", centred, centred) / len(values))
+    centred /= np.where(spread > 1e-12, spread, np.inf)
+    return np.asarray(centred)
+
+
+def correlations(first: Floats, second: Floats) -> Floats:
+    """Return r of each column of `first` with each of `second`, of which only a few are copied at a time."""
+    unit = standardised(first).T.astype(second.dtype) / len(first)
+    parts = [unit @ standardised(second[:, at : at + BATCH]) for at in range(0, second.shape[1], BATCH)]
+    return np.concatenate(parts, axis=-1, dtype=float)
 
 
 def shifted_correlations(fixed: Floats, moved: Floats) -> Floats:
-    """Return r of the middle half of `fixed` with every equally long stretch of `moved`, shifts by columns."""
-    part, moved = standardised(fixed[middle(len(fixed))]), standardised(moved)
+    """Return r of the middle half of `fixed` with every equally long stretch of `moved`, shifts by columns.
+
+    One column of `moved` may serve all of `fixed`.
+    """
+    part, moved = standardised(fixed[middle(len(fixed))].astype(float)), standardised(moved)
     sums = [np.cumsum(np.pad(each, ((1, 0), (0, 0))), axis=0) for each in (moved, moved**2)]
     mean, square = ((each[len(part) :] - each[: -len(part)]) / len(part) for each in sums)
-    products = fftconvolve(moved, part[::-1], mode="valid", axes=0) / len(part)
-    return np.asarray(products / np.sqrt(np.maximum(square - mean**2, 1e-9)))
+    size = fft.next_fast_len(len(moved), real=True)
+    products = fft.irfft(fft.rfft(moved.T, size) * fft.rfft(part.T, size).conj(), size)[:, : len(mean)].T
+    return np.asarray(products / (len(part) * np.sqrt(np.maximum(square - mean**2, 1e-9))))
 
 
 def shift_p(scores: Floats) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """The rows of an expression matrix that an analysis uses, and what is known about them."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from scipy import sparse
 
 from nissl import output
 from nissl.data.dataset import Dataset
+from nissl.data.plain.traces import precision_for
 from nissl.data.plain.transcripts.expression import Expression
 from nissl.data.plain.transcripts.genes import place_of
 from nissl.designs.verdicts import write_up
@@ -33,7 +35,7 @@ _TYPES = (
     rf"(\w+ )?(clusters?|leiden|louvain){_ID}",
 )
 _NO_TYPE = r"low ?quality|lowq|unassigned|unknown|unclassified|unlabell?ed|doublets?|outliers?"
-_MOST_BULK_SAMPLES = 300
+_MOST_BULK_SAMPLES, _VALUES_AT_ONCE = 300, 100_000
 # No logarithm of a count comes near this.
 _LARGEST_LOG = 30
 
@@ -59,11 +61,12 @@ class Cells:
 
     @cached_property
     def values(self) -> Any:
-        return self.matrix[self.rows]
+        return self.matrix if np.array_equal(self.rows, range(self.matrix.shape[0])) else self.matrix[self.rows]
 
     @cached_property
     def are_counts(self) -> bool:
-        return bool(self.matrix.data.min() >= 0 and not (self.matrix.data % 1).any())
+        parts = np.array_split(self.matrix.data, 1 + self.matrix.nnz // _VALUES_AT_ONCE)
+        return all(np.array_equal(each, np.abs(np.rint(each))) for each in parts)
 
     @cached_property
     def depth(self) -> np.ndarray:
@@ -86,8 +89,15 @@ class Cells:
 
     @cached_property
     def logged(self) -> Any:
-        values = sparse.diags_array(self._per / self.depth) @ self.values if self.are_counts else self.values
-        return sparse.csr_array(values.log1p() / np.log(2) if self._needs_log else values)
+        values = self.values
+        if not self._needs_log:
+            return values
+        scales = self._per / self.depth if self.are_counts else np.ones(len(self.rows))
+        logs = np.repeat(scales.astype(precision_for(values.dtype, values.nnz)), np.diff(values.indptr))
+        logs *= values.data
+        np.log1p(logs, out=logs)
+        logs /= math.log(2)
+        return sparse.csr_array((logs, values.indices, values.indptr), values.shape)
 
     def annotated(self) -> Table:
         if self.table.frame.columns.empty:
@@ -103,7 +113,7 @@ class Cells:
         kept = self.kept.drop(where, reason)
         if not len(kept.group):
             raise InputError(f"No {kept.unit} is left. {left_out(kept.exclusions)}")
-        return replace(self, kept=kept)
+        return self if kept is self.kept else replace(self, kept=kept)
 
     def having(self, *columns: str) -> Self:
         cells = self
@@ -196,15 +206,19 @@ def read_cells(expression: Expression, where: Sequence[str], table: Table | None
     """Return the rows that meet `where`. `table` replaces the annotations, row for row."""
     matrix = sparse.csr_array(expression.values, dtype=np.float32)
     whole = np.setdiff1d(np.arange(matrix.shape[1]), matrix.indices[~np.isfinite(matrix.data)])
-    matrix = matrix[:, whole]
-    if not matrix.count_nonzero():
+    if len(whole) < matrix.shape[1] or not (matrix.has_canonical_format and matrix.data.all()):
+        # A copy, since the file's own matrix may be read again.
+        matrix = matrix[:, whole]
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    if not matrix.nnz:
         raise InputError(f"Every gene of {expression.name} is zero throughout or has missing values.")
     table = table or annotations_of(expression)
     kept = select(table, _row_noun(expression, matrix), "", [], where)
     genes = np.array(expression.genes, object)[whole]
     ids = [expression.ids[at] for at in whole] if expression.ids else []
     cells = Cells(expression, replace(kept, table=table), matrix, genes, ids, where)
-    empty = (matrix != 0).sum(axis=1)[cells.rows] == 0
+    empty = np.diff(matrix.indptr)[cells.rows] == 0
     return cells.drop(empty & cells.are_counts, "no counts")
 
 
@@ -220,14 +234,21 @@ def annotations_of(expression: Expression, data: Dataset | None = None) -> Table
 
 
 def pooled(values: Any, groups: np.ndarray, mean: bool = True) -> np.ndarray:
-    """Return the mean or the sum of each group's rows. `groups` counts from 0."""
-    weights = 1 / np.bincount(groups)[groups] if mean else np.ones(len(groups))
-    return np.asarray((sparse.csr_array((weights, (groups, np.arange(len(groups))))) @ values).toarray())
+    """Return the mean or the sum of each group's rows. `groups` counts from 0, and -1 is no group."""
+    sizes = np.bincount(groups[groups >= 0])
+    sums = np.zeros((len(sizes), values.shape[1]))
+    step = max(1, 10 * _VALUES_AT_ONCE * len(groups) // max(1, values.nnz))
+    for group, total in enumerate(sums):
+        rows = np.flatnonzero(groups == group)
+        for own in (values[rows[at : at + step]] for at in range(0, len(rows), step)):
+            total += np.bincount(own.indices, own.data, len(total))
+    return sums / np.maximum(sizes, 1)[:, None] if mean else sums
 
 
 def most_variable(cells: Cells, count: int) -> np.ndarray:
     """Return the log expression of the genes that vary most, as a dense matrix."""
-    variance = cells.logged.power(2).mean(axis=0) - cells.logged.mean(axis=0) ** 2
+    every = np.zeros(len(cells.rows), int)
+    variance = pooled(cells.logged.power(2), every)[0] - pooled(cells.logged, every)[0] ** 2
     return np.asarray(
         cells.logged[:, np.argsort(-variance, kind="stable")[:count]].astype(np.float32).toarray()
     )
@@ -244,5 +265,7 @@ def _row_noun(expression: Expression, matrix: Any) -> str:
         return "region"
     if all(re.search(r"[ACGT]{12}", str(each)) for each in frame.index[:20]):
         return "cell"
-    filled = matrix.count_nonzero() / (matrix.shape[0] * len(np.unique(matrix.indices)))
-    return "sample" if len(frame) <= _MOST_BULK_SAMPLES and filled > 0.6 else "cell"
+    if len(frame) > _MOST_BULK_SAMPLES:
+        return "cell"
+    filled = matrix.nnz / (matrix.shape[0] * np.count_nonzero(np.bincount(matrix.indices)))
+    return "sample" if filled > 0.6 else "cell"

@@ -109,8 +109,10 @@ class CellTypes:
             present, own = np.unique(self.codes[train], return_inverse=True)
             if len(present) < 2:
                 continue
-            best = _leads(pooled(logged[train], own), np.bincount(own)).argmax(axis=1)
-            for each, values in zip(present, logged[~train][:, best].toarray().T, strict=True):
+            groups = np.full(len(train), -1)
+            groups[train] = own
+            best = _leads(pooled(logged, groups), np.bincount(own)).argmax(axis=1)
+            for each, values in zip(present, logged[:, best][~train].toarray().T, strict=True):
                 if 0 < (inside := self.codes[~train] == each).sum() < len(inside):
                     scores[way, each] = roc_auc_score(inside, values)
         return np.asarray(scores.mean(axis=0))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from nissl.errors import InputError
@@ -176,23 +177,13 @@ class Table:
     def labels(self, name: str) -> pd.Series:
         """Return a column as category names: 1.0 reads as "1", and accidental spellings are one."""
         values = self.frame[self.column(name)]
-        given = values.dropna()
-        if given.dtype == object:
-            text = given.map(as_label).astype(object)
-        else:
-            # Values of one type that are equal read alike, so each is put into words once.
-            codes, distinct = given.factorize()
-            text = (
-                pd.Series(distinct)
-                .map(as_label)
-                .astype(object)
-                .take(codes)
-                .set_axis(given.index)
-                .rename(given.name)
-            )
-        if usual := usual_spellings(text, self.meaning(self.column(name)).levels):
-            text = text.map(lambda label: usual.get(label, label))
-        return text.reindex(values.index).astype(object)
+        codes, distinct = pd.factorize(values)
+        names = pd.Series(distinct).map(as_label).to_numpy(object)
+        merged, spellings = pd.factorize(names)
+        text = pd.Series(pd.Categorical.from_codes(merged[codes[codes >= 0]], pd.Index(spellings, object)))
+        usual = usual_spellings(text, self.meaning(self.column(name)).levels)
+        labels = np.array([*(usual.get(each, each) for each in names), np.nan], object)
+        return pd.Series(labels[codes], values.index, object, values.name)
 
 
 def is_missing(cell: str) -> bool:

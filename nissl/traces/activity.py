@@ -13,6 +13,7 @@ import pandas as pd
 from nissl import output
 from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
+from nissl.data.plain.traces import precision_for
 from nissl.errors import Ambiguous, InputError
 from nissl.findings import Exclusion, Preview
 from nissl.phrases import counted, left_out, listed, number
@@ -23,7 +24,7 @@ from nissl.traces.signals import Signal, is_behavioural, on_clock, resampling
 from nissl.traces.sources import TraceSource, all_sources
 
 MOST_MISSING = 0.2
-MOST_VALUES = 200_000_000
+MOST_VALUES = 700_000_000
 FEWEST_SAMPLES = 100
 DFF = "ΔF/F"
 # Writing so many numbers as text takes about half a second.
@@ -33,6 +34,8 @@ MOST_SAVED, _MOST_UNASKED = 500_000, 5_000_000
 @dataclass(frozen=True)
 class Activity:
     """Traces ready for analysis. `values` is samples by traces, finite, and no trace is flat.
+
+    A large recording that was stored in single precision stays in it.
 
     `times` is in seconds, or in frames where `rate` is None. `behaviour` has a row for each sample,
     and `cells` one for each trace.
@@ -247,13 +250,13 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
     A trace named in `using` becomes a column of `behaviour`, and is no longer among the traces.
     """
     _report_reading(source)
-    frame, times = pd.DataFrame(source.values(), columns=source.names, copy=False), source.times()
+    frame, times = pd.DataFrame(_by_trace(source.values()), columns=source.names, copy=False), source.times()
     clock = np.arange(source.samples, dtype=float) if times is None else np.asarray(times, dtype=float)
     behaviour, signals = pd.DataFrame(index=frame.index), {each.name: each for each in source.signals}
     for each in using:
         signal = signals.get(each) if isinstance(each, str) else each
         if signal is None:
-            behaviour[each] = frame[each]
+            behaviour[each] = frame[each].astype(float)
             output.method(
                 "preprocessing", f"The trace {each} was set apart from the others as a target, as stored."
             )
@@ -265,9 +268,9 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
                     "preprocessing", f"The series {signal.name} was {resampling(clock, own, values)}."
                 )
     behaviour = behaviour.replace([np.inf, -np.inf], np.nan)
-    if np.isinf(frame.to_numpy()).any():
+    if not (is_whole := np.isfinite(frame.to_numpy()).all()):
         frame = frame.replace([np.inf, -np.inf], np.nan)
-    covered = np.flatnonzero(behaviour.notna().all(axis=1) & frame.notna().any(axis=1))
+    covered = np.flatnonzero(behaviour.notna().all(axis=1) & (is_whole or frame.notna().any(axis=1)))
     if len(covered) < FEWEST_SAMPLES:
         what = listed(["the traces", *behaviour.columns])
         raise InputError(f"Only {counted(len(covered), 'frame')} hold {what}. Do they share a clock?")
@@ -278,7 +281,9 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
         raise InputError(f"Over {MOST_MISSING:.0%} of {listed(holed)} is missing, too much to interpolate.")
 
     wanted = ~frame.columns.isin(behaviour.columns)
-    holes, flat = (frame.isna().mean() > MOST_MISSING).to_numpy(), (frame.max() == frame.min()).to_numpy()
+    stored = frame.to_numpy()
+    holes = np.zeros(len(wanted), bool) if is_whole else np.isnan(stored).mean(axis=0) > MOST_MISSING
+    flat = np.fmax.reduce(stored) == np.fmin.reduce(stored)
     recording = source.name if source.is_one_of_several else ""
     for mask, reason in ((holes, f"over {MOST_MISSING:.0%} missing"), (flat & ~holes, "constant")):
         lost = [source.names[at] for at in np.flatnonzero(wanted & mask)]
@@ -289,19 +294,25 @@ def read_activity(source: TraceSource, using: Sequence[str | Signal] = ()) -> Ac
     steps = np.diff(clock)
     if gaps := int(np.sum(steps > 3 * np.median(steps))):
         output.caveat(f"The clock has {counted(gaps, 'gap')}; frames on either side count as neighbours.")
-    around = source.neuropil and pd.DataFrame(source.neuropil()[span][:, kept])
+    around = source.neuropil and pd.DataFrame(_by_trace(source.neuropil()[span][:, kept]), copy=False)
+    traces = frame if len(kept) == len(wanted) else frame.iloc[:, kept]
     return Activity(
-        _filled(frame.iloc[:, kept], "the traces").to_numpy(float),
+        (traces if is_whole else _filled(traces, "the traces")).to_numpy(),
         [source.names[at] for at in kept],
         clock,
         source.rate,
         _filled(behaviour, listed(behaviour.columns)).reset_index(drop=True),
         source.cells.iloc[kept],
-        None if around is None else _filled(around, "the neuropil").to_numpy(float),
+        None if around is None else _filled(around, "the neuropil").to_numpy(),
         # What a camera measured under one LED is raw however dim it is, unless it has been shifted below zero.
         bool(frame.min(axis=None) > 0) if source.led else source.raw,
         recording=recording,
     )
+
+
+def _by_trace(values: Floats) -> Floats:
+    """Return floats with each trace in one piece of memory, which keeps its sums fast and exact."""
+    return np.asarray(values, precision_for(values.dtype, values.size), order="F")
 
 
 def _filled(frame: pd.DataFrame, what: str) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,14 @@ _PERCENTILE = 20
 # ΔF/F rests near 0 and a ratio near 1, even in per cent rarely above this; a camera's counts lie far higher.
 _LOWEST_RAW = 5
 _MOST_JUDGED, _BATCH = 200, 32
+
+
+class Events(NamedTuple):
+    """`found` has a table for each threshold. `dips` counts the downward deflections that pass the first."""
+
+    found: list[pd.DataFrame]
+    dips: int
+    noise: Floats
 
 
 def scale_of(values: Floats) -> Scale:
@@ -94,7 +102,7 @@ def baseline(values: Floats, window: int) -> Floats:
     """Return a running low percentile, taken every quarter of a window and joined by straight lines."""
     half = max(window // 2, 5)
     centres = np.unique(np.r_[0 : len(values) : half // 2, len(values) - 1])
-    rest, frames = np.empty(values.shape, order="F"), np.arange(len(values))
+    rest, frames = np.empty(values.shape, np.result_type(values, np.float32), "F"), np.arange(len(values))
     for first, rows in _batches(values):
         lows = [_percentile(rows[:, max(0, at - half) : at + half], _PERCENTILE) for at in centres]
         for trace, low in enumerate(np.transpose(lows), first):
@@ -109,7 +117,7 @@ def noise_of(values: Floats) -> Floats:
         steps = np.diff(rows)
         robust = _percentile(np.abs(steps - _percentile(steps, 50)[:, None]), 50) / stats.norm.ppf(0.75)
         found.append(np.where(robust > 0, robust, steps.std(axis=1)))
-    return np.asarray(np.concatenate(found) / np.sqrt(2))
+    return np.asarray(np.concatenate(found) / np.sqrt(2), float)
 
 
 def _batches(values: Floats) -> Iterator[tuple[int, Floats]]:
@@ -126,7 +134,7 @@ def _percentile(rows: Floats, percent: float) -> Floats:
     return np.asarray(low + part * (split[:, int(below) + 1 :].min(axis=1) - low) if part else low)
 
 
-def find_events(values: Floats, threshold: float, *others: float) -> list[pd.DataFrame]:
+def find_events(values: Floats, threshold: float, *others: float) -> Events:
     """Return peaks that stand `threshold` times the noise above both the median and their surroundings.
 
     Those of `others` thresholds follow, at hardly any cost.
@@ -149,14 +157,18 @@ def find_events(values: Floats, threshold: float, *others: float) -> list[pd.Dat
         for _, own in _batches(values)
         for each in ndimage.gaussian_filter1d(own - _percentile(own, 50)[:, None], 1)
     )
-    rows, thresholds = [], (threshold, *others)
-    for trace, (smooth, noise) in enumerate(zip(smoothed, noise_of(values), strict=True)):
+    rows, thresholds, noises, dips = [], (threshold, *others), noise_of(values), 0
+    for trace, (smooth, noise) in enumerate(zip(smoothed, noises, strict=True)):
         least = min(thresholds) * noise
         peaks, about = signal.find_peaks(smooth, height=least, prominence=least, width=0)
         heights, strength = about["peak_heights"], np.minimum(about["peak_heights"], about["prominences"])
         rows.append(
             np.column_stack([np.full(len(peaks), trace), peaks, heights, about["widths"], strength / noise])
         )
+        # Calcium only rises, so dips that pass the same rule show what noise and motion contribute.
+        if -smooth.min() >= (depth := threshold * noise):
+            dips += len(signal.find_peaks(-smooth, height=depth, prominence=depth)[0])
     found = np.vstack(rows)
     events = pd.DataFrame(found[:, :-1], columns=["trace", "frame", "amplitude", "frames_wide"])
-    return [events[found[:, -1] >= each].astype({"trace": int, "frame": int}) for each in thresholds]
+    tables = [events[found[:, -1] >= each].astype({"trace": int, "frame": int}) for each in thresholds]
+    return Events(tables, dips, noises)

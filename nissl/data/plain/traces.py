@@ -16,7 +16,7 @@ from nissl.tables.table import Table
 
 FEWEST_SAMPLES = 20
 _MOST_FLAG_LEVELS, _MOST_DROPPED_IN_A_ROW = 8, 5
-_FEWEST_FRAMES = 100
+_FEWEST_FRAMES, _MOST_IN_DOUBLE = 100, 5_000_000
 # ImageJ follows a measure's name with the ROI's number, or with its name in brackets.
 _ROI = r"(\d+|\(.+\))"
 _SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60}
@@ -59,6 +59,11 @@ class Traces:
     def rate(self) -> float | None:
         """Return the sampling rate in Hz, from the median step."""
         return None if self.times is None else float(1 / np.median(np.diff(self.times)))
+
+
+def precision_for(stored: np.dtype[Any], size: int) -> type[np.floating[Any]]:
+    """Return the type to compute in. Single precision halves time and memory, where it holds all that was stored."""
+    return np.float32 if size > _MOST_IN_DOUBLE and np.can_cast(stored, np.float32) else np.float64
 
 
 def is_clock(name: str, values: NDArray[Any]) -> bool:
@@ -110,7 +115,9 @@ def trace_sets_in(table: Table) -> list[Traces]:
         return []
 
     def load() -> NDArray[Any]:
-        return np.asarray(frame[names], dtype=float)
+        numbers = frame[names]
+        stored = np.result_type(*(getattr(each, "numpy_dtype", each) for each in set(numbers.dtypes)))
+        return np.asarray(numbers, precision_for(stored, numbers.size))
 
     whole = Traces(table.name, names, len(frame), load, clocks[best], timed[best], table.name, tuple(aside))
     if leds and whole.times is None and re.search(r"^t|time", words(best)):
@@ -148,6 +155,11 @@ def _bookkeeping(numbers: pd.DataFrame) -> list[str]:
     """Return the counters and further clocks, and the flags, unless all columns are small counts as of spikes."""
     counters, flags, measured = [], [], False
     for name, column in numbers.items():
+        head = column.to_numpy()[:_FEWEST_FRAMES]
+        # A fraction and a fall among the first values settle it, and spare a look at the rest.
+        if head.dtype.kind == "f" and np.isfinite(head).all() and (head % 1).any() and (np.diff(head) < 0).any():
+            measured = True
+            continue
         values = column.to_numpy(float)
         values = values[np.isfinite(values)]
         if len(values) < 2 or not values.any():

@@ -21,7 +21,7 @@ def checked(table: Table) -> Table:
     """
     if not table.frame.columns.is_unique:
         return table
-    frame, meanings = table.frame.copy(), dict(table.meanings)
+    frame, meanings = table.frame.copy(deep=False), dict(table.meanings)
     notes: list[str] = []
 
     def report(name: str, text: str, is_caveat: bool) -> None:

@@ -30,7 +30,7 @@ _LONG = (
 _SHORT = (-9, -1, 99)
 _CODES = (*_LONG, *_SHORT)
 _UNKNOWN = r"(?i)\s*(missing|unknown|n/?a|no data|not (available|applicable|known|recorded|measured))\b.*"
-_WIDE = 50
+_WIDE, _VALUES_AT_ONCE = 50, 1_000_000
 
 
 def columns_with_codes(frame: pd.DataFrame) -> list[str]:
@@ -38,8 +38,9 @@ def columns_with_codes(frame: pd.DataFrame) -> list[str]:
     numbers = frame.select_dtypes("number")
     if numbers.empty:
         return []
-    values = numbers.to_numpy(float, na_value=np.nan)
-    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    step = max(1, _VALUES_AT_ONCE // len(numbers))
+    parts = (numbers.iloc[:, at : at + step].to_numpy(float) for at in range(0, numbers.shape[1], step))
+    lowest, highest = np.hstack([(np.fmin.reduce(each), np.fmax.reduce(each)) for each in parts])
     is_high = np.isin(highest, _CODES)
     if len(highest) > _WIDE and (lowest >= 0).mean() > 0.95 and (highest % 1 == 0).mean() > 0.95:
         # In a matrix of counts, a number that other columns exceed is a count like any other.

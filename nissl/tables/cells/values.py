@@ -15,7 +15,7 @@ from nissl.tables.table import Meaning, Table
 
 def typed(table: Table, file: Path) -> Table:
     """Return the table with numbers as numbers and gaps as NaN, and with notes on what was in doubt."""
-    frame, meanings, notes = table.frame.copy(), dict(table.meanings), list(table.notes)
+    frame, meanings, notes = table.frame.copy(deep=False), dict(table.meanings), list(table.notes)
     labels, gaps = [], []
     for name in [name for name, kind in frame.dtypes.items() if kind.kind == "O"]:
         written = frame[name]

@@ -133,12 +133,12 @@ def _measure(
     for source in sources:
         stored = read_activity(replace(source, is_one_of_several=len(sources) > 1))
         activity = _normalised(stored, parameters)
-        found = find_events(activity.values, parameters.threshold, *cells)
-        for threshold, own in zip(cells, event_rates.cells_of(activity, found[1:]), strict=True):
+        found, own_dips, noise = find_events(activity.values, parameters.threshold, *cells)
+        for threshold, own in zip(cells, event_rates.cells_of(activity, found[1:], noise), strict=True):
             cells[threshold].append(own)
         seen(source, activity, found[0])
         events_found += len(found[0])
-        dips += len(find_events(-activity.values, parameters.threshold)[0])
+        dips += own_dips
     if dips > _MOST_DIPS * events_found:
         nissl.caveat(_DOUBTFUL)
 
@@ -237,9 +237,7 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     record_sources([source])
     stored = read_activity(source)
     activity = _normalised(stored, parameters)
-    [events] = fluorescence.find_events(activity.values, parameters.threshold)
-    # Calcium only rises, so dips that pass the same rule show what noise and motion contribute.
-    dips = len(fluorescence.find_events(-activity.values, parameters.threshold)[0])
+    [events], dips, noise = fluorescence.find_events(activity.values, parameters.threshold)
 
     count = len(activity.names)
     per, rates = "minute" if activity.rate else "thousand frames", rates_of(activity, events)
@@ -264,7 +262,6 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     time, names = f"time ({activity.time_unit})", np.array(activity.names)
     timed = events.assign(trace=names[events["trace"]], **{time: activity.times[events["frame"]]})
     nissl.save_table(timed.drop(columns="frame"), "events")
-    noise = fluorescence.noise_of(activity.values)
     nissl.save_table({"trace": names, f"events per {per}": rates, "noise": noise}, "cells")
     if activity is stored:
         save_traces({source.name: activity})

@@ -41,7 +41,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.verdicts import write_up
     from nissl.imaging import decoding, figures
-    from nissl.imaging.shifts import standardised
+    from nissl.imaging.shifts import correlations
     from nissl.traces.activity import (
         as_numbers,
         find_source,
@@ -71,7 +71,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     )
     if len(activity.names) > decoding.MOST_COMPONENTS:
         nissl.note(f"The traces were reduced to {decoding.MOST_COMPONENTS} components within each fold.")
-    alone = standardised(target) @ standardised(activity.values) / len(target)
+    alone = correlations(target, activity.values)
     if twins := [activity.names[at] for at in np.argsort(-np.abs(alone)) if abs(alone[at]) > TWIN]:
         closest = nissl.record("closest_trace_r", alone[np.abs(alone).argmax()])
         nissl.caveat(
@@ -115,13 +115,11 @@ def _other_folds(parameters: Parameters) -> int:
 
 
 def _check_variants(traces: np.ndarray, target: np.ndarray, r2: Finding, parameters: Parameters) -> None:
-    from scipy.signal import detrend
-
     from nissl.designs import robustness
-    from nissl.imaging.decoding import STRETCHES, decode_series
+    from nissl.imaging.decoding import STRETCHES, decode_series, detrended
 
     def vary(options: Mapping[str, str]) -> robustness.Headline:
-        x, y = (detrend(each, axis=0) if "trend" in options else each for each in (traces, target))
+        x, y = (detrended(each) if "trend" in options else each for each in (traces, target))
         found = decode_series(x, y, _other_folds(parameters) if "blocks" in options else parameters.folds)
         return robustness.Headline(found.r2, found.p, found.interval, STRETCHES)
 

@@ -49,7 +49,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     from nissl.designs.verdicts import write_up
     from nissl.imaging import connectivity, figures
-    from nissl.imaging.shifts import standardised
+    from nissl.imaging.shifts import correlations
     from nissl.stats.correction import adjusted
     from nissl.traces.activity import find_source, read_activity, record_sources, save_if_small, save_traces
     from nissl.traces.fluorescence import normalised
@@ -58,12 +58,14 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     record_sources([source])
     stored = read_activity(source)
     activity = normalised(stored, neuropil=parameters.neuropil)
+    before = _raw_means(stored, parameters.neuropil) if activity is not stored else {}
+    del stored
     traces, names, count = activity.values, np.array(activity.names), len(activity.names)
     _check(count, parameters)
 
-    matrix, pairs = np.asarray(np.corrcoef(traces.T)), np.triu_indices(count, 1)
+    matrix, pairs = connectivity.pearson(traces), np.triu_indices(count, 1)
     coupling, pair_p = connectivity.coupling(traces, parameters.permutations), connectivity.pair_p(traces)
-    modules = connectivity.modules(traces, parameters.modules, parameters.permutations)
+    modules = connectivity.modules(traces, parameters.modules, parameters.permutations, r=matrix)
     states = connectivity.states(traces, parameters.states, parameters.permutations)
 
     tests = {"mean_absolute_r": coupling, "module_contrast": modules.test, "state_silhouette": states.test}
@@ -87,14 +89,17 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     )
     if count > connectivity.MOST_TESTED:
         nissl.note(f"Coupling and modules were tested on {connectivity.MOST_TESTED} traces drawn at random.")
-    trends = standardised(activity.times) @ standardised(traces) / len(traces)
+    trends = correlations(activity.times, traces)
     if abs(np.median(trends)) > 0.3:
         nissl.caveat("Most traces drift the same way, as bleaching makes them do, which adds to every r.")
 
     nissl.save_figure(figures.states_figure(activity, matrix, modules, states, clustered.p), "connectivity")
-    first, second = (pd.Categorical(names).take(each) for each in pairs)
-    edges = pd.DataFrame({"first": first, "second": second, "r": matrix[pairs], "corrected p": pair_p})
-    save_if_small(lambda: edges, edges.size, "pairs", "pairs", parameters.save_all)
+
+    def edges() -> pd.DataFrame:
+        first, second = (pd.Categorical(names).take(each) for each in pairs)
+        return pd.DataFrame({"first": first, "second": second, "r": matrix[pairs], "corrected p": pair_p})
+
+    save_if_small(edges, 4 * len(pair_p), "pairs", "pairs", parameters.save_all)
     nissl.save_table({"trace": names, "module": modules.labels + 1}, "modules")
     sequence = pd.Series(states.labels + 1)
     nissl.save_table({f"time ({activity.time_unit})": activity.times, "state": sequence}, "states")
@@ -122,12 +127,12 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         f"The frames were cut into {counted(sizes['states'], 'state')} (stability "
         f"{number(states.stability)}), with a silhouette of {silhouette_is}.",
     )
-    before = _before_normalising(stored, parameters.neuropil) if activity is not stored else ""
+    raw = _before_normalising(before, count, parameters.neuropil)
     holds = [p < ALPHA for p in corrected]
     return Statement(
         verdict="The traces are correlated." if holds[0] else "No evidence of coupling.",
         text=f"In this one recording, pairs of the {counted(count, 'trace')} have a mean r of {number(mean.value)} "
-        f"and a mean absolute r of {evidence(coupled)}.{before} "
+        f"and a mean absolute r of {evidence(coupled)}.{raw} "
         f"The best split has {counted(sizes['modules'], 'module')} "
         f"(stability {number(modules.stability)}); on held-out time, r within modules minus r between them is "
         f"{evidence(modular)}. Frames fall into {counted(sizes['states'], 'state')} (stability "
@@ -136,20 +141,25 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     )
 
 
-def _before_normalising(stored: "Activity", neuropil: float) -> str:
-    """Record the mean r of the raw traces with and without their neuropil, which shows how much of it that is."""
+def _raw_means(stored: "Activity", neuropil: float) -> dict[str, float]:
+    """Return the mean r of the raw traces with and without their neuropil, which shows how much of it that is."""
+    from nissl.imaging.connectivity import pearson
+
     if stored.neuropil is None:
+        return {}
+    pairs = np.triu_indices(len(stored.names), 1)
+    means = {"mean_r_raw": pearson(stored.values)[pairs].mean()}
+    if neuropil:
+        means["mean_r_raw_less_neuropil"] = pearson(stored.values - neuropil * stored.neuropil)[pairs].mean()
+    return means
+
+
+def _before_normalising(means: dict[str, float], count: int, neuropil: float) -> str:
+    if not means:
         return ""
-
-    def mean_r(name: str, traces: np.ndarray) -> str:
-        pairs = np.asarray(np.corrcoef(traces.T))[np.triu_indices(traces.shape[1], 1)]
-        return number(nissl.record(name, pairs.mean(), n=traces.shape[1]).value)
-
-    text = f" That is in ΔF/F. In the raw fluorescence the mean r is {mean_r('mean_r_raw', stored.values)}"
-    if not neuropil:
-        return f"{text}."
-    cleaned = mean_r("mean_r_raw_less_neuropil", stored.values - neuropil * stored.neuropil)
-    return f"{text}, and {cleaned} after subtracting {neuropil:g} times the neuropil."
+    raw, *cleaned = (number(nissl.record(name, mean, n=count).value) for name, mean in means.items())
+    after = f", and {cleaned[0]} after subtracting {neuropil:g} times the neuropil" if cleaned else ""
+    return f" That is in ΔF/F. In the raw fluorescence the mean r is {raw}{after}."
 
 
 def _check(count: int, parameters: Parameters) -> None:
