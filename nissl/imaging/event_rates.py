@@ -1,6 +1,8 @@
 """Each cell's rate of calcium events, over all recordings, as a measure for any design."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -8,16 +10,85 @@ import pandas as pd
 from nissl import output
 from nissl.arrays import Floats
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.designs.files import table_about
 from nissl.errors import Ambiguous
 from nissl.study.measured import Measured
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
-from nissl.traces.activity import Activity, find_source, find_sources
+from nissl.traces.activity import MOST_SAVED, Activity, find_source, find_sources, read_activity
+from nissl.traces.fluorescence import find_events, normalised
 from nissl.traces.parameters import TraceChoice
 from nissl.traces.sources import TraceSource
 
 RATE, AMPLITUDE, NOISE = "event_rate", "event_amplitude", "noise"
+_EXAMPLES = 7
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What a figure needs of a recording. `examples` has only the traces at the places `shown`."""
+
+    examples: Activity
+    shown: list[int]
+    names: list[str]
+    positions: Floats | None
+    events: pd.DataFrame
+    rates: Floats
+
+    @classmethod
+    def of(cls, activity: Activity, events: pd.DataFrame) -> Self:
+        rates = rates_of(activity, events)
+        ranks = np.unique(np.linspace(0, len(rates) - 1, _EXAMPLES).astype(int))
+        shown = np.argsort(rates, kind="stable")[ranks].tolist()
+        names, values = [activity.names[at] for at in shown], activity.values[:, shown]
+        examples = replace(
+            activity, values=values, names=names, cells=activity.cells.iloc[shown], neuropil=None
+        )
+        return cls(examples, shown, activity.names, activity.positions, events, rates)
+
+
+@dataclass
+class Detection:
+    """The events of all recordings. `cells` has for each threshold a table of each recording.
+
+    `first` shows the first recording, and `traces` has all of them if they are small enough to be saved.
+    """
+
+    first: Overview
+    cells: dict[float, list[pd.DataFrame]]
+    names: list[str] = field(default_factory=list)
+    traces: dict[str, Activity] = field(default_factory=dict)
+    events: int = 0
+    dips: int = 0
+
+
+@remembered
+def detect(
+    data: Dataset,
+    choice: TraceChoice,
+    raw: bool | None,
+    window: float,
+    neuropil: float,
+    thresholds: list[float],
+) -> Detection:
+    """Find events, with one recording in memory at a time. The first of the `thresholds` is the main one."""
+    sources, found = recordings_of(data, choice), None
+    can_save = sum(each.samples * len(each.names) for each in sources) <= MOST_SAVED
+    for source in sources:
+        one = replace(source, is_one_of_several=len(sources) > 1)
+        activity = normalised(read_activity(one), raw, window, neuropil)
+        events, dips, noise = find_events(activity.values, *thresholds)
+        found = found or Detection(Overview.of(activity, events[0]), {each: [] for each in thresholds})
+        for threshold, own in zip(thresholds, cells_of(activity, events, noise), strict=True):
+            found.cells[threshold].append(own)
+        found.names += activity.names
+        found.traces |= {source.name: activity} if can_save else {}
+        found.events += len(events[0])
+        found.dips += dips
+        del activity
+    assert found
+    return found
 
 
 def recordings_of(data: Dataset, choice: TraceChoice) -> list[TraceSource]:

@@ -15,6 +15,7 @@ from nissl.figures.style import clipped, colour, legend_below, marker, panels
 from nissl.imaging.connectivity import CorrelationClusters
 from nissl.imaging.decoding import DecodedSeries
 from nissl.imaging.embedding import Guide
+from nissl.imaging.event_rates import Overview
 from nissl.imaging.shifts import standardised
 from nissl.phrases import counted, p_if_tested
 from nissl.traces.activity import Activity
@@ -24,18 +25,17 @@ _GREY = "0.75"
 _MOST_ROWS, _MOST_COLUMNS = 600, 2000
 
 
-def events_figure(
-    activity: Activity, events: pd.DataFrame, rates: Floats, per: str, rois: Rois | None, subject: str
-) -> Figure:
+def events_figure(overview: Overview, rois: Rois | None, subject: str) -> Figure:
     figure, (examples, raster, spread, *place) = panels(2, 2, height=2.9) if rois else panels(3)
-    shown = np.argsort(rates, kind="stable")[np.unique(np.linspace(0, len(rates) - 1, 7).astype(int))]
-    lines = activity.values[:, shown] - np.median(activity.values[:, shown], axis=0)
+    activity, shown, events, rates = overview.examples, overview.shown, overview.events, overview.rates
+    per = "minute" if activity.rate else "thousand frames"
+    lines = activity.values - np.median(activity.values, axis=0)
     rests = np.r_[0, np.cumsum(lines.max(axis=0)[:-1] - lines.min(axis=0)[1:] + np.ptp(lines) / 8)]
     for trace, line in zip(shown, (lines + rests).T, strict=True):
         peaks = events.loc[events["trace"] == trace, "frame"]
         examples.plot(activity.times, line, color="0.25", linewidth=0.5)
         examples.plot(activity.times[peaks], line[peaks], ".", color=colour(1), markersize=4)
-    examples.set_yticks(rests, [clipped(activity.names[at], 12) for at in shown])
+    examples.set_yticks(rests, [clipped(name, 12) for name in activity.names])
     examples.set_ylabel("Trace")
     source_data(examples, _with_events(activity, events, shown))
     examples.margins(x=0)
@@ -51,7 +51,7 @@ def events_figure(
     )
     spread.hist(rates, bins=15, color=colour(0))
     spread.set(xlabel=f"Events per {per}", ylabel="Traces")
-    name_rows(raster.yaxis, activity.names)
+    name_rows(raster.yaxis, overview.names)
     whole_ticks(spread.yaxis)
     caption(figure, subject)
     caption(
@@ -62,12 +62,12 @@ def events_figure(
     caption(raster, f"Each tick is one of {counted(len(events), 'event')}, and each row a trace.")
     caption(spread, f"Bars count the traces by their event rate (n = {len(rates):,}).")
     if rois:
-        by_trace = pd.Series(rates, activity.names, name=f"Events per {per}")
+        by_trace = pd.Series(rates, overview.names, name=f"Events per {per}")
         figure.colorbar(_plot_rois(place[0], rois, by_trace, "its event rate"), label=by_trace.name)
     return figure
 
 
-def _with_events(activity: Activity, events: pd.DataFrame, shown: np.ndarray) -> pd.DataFrame:
+def _with_events(activity: Activity, events: pd.DataFrame, shown: list[int]) -> pd.DataFrame:
     """Return a row for each frame of the traces shown, with its value as analysed and 1 at an event's peak."""
     frames = np.arange(len(activity.times))
     return pd.concat(
@@ -76,10 +76,10 @@ def _with_events(activity: Activity, events: pd.DataFrame, shown: np.ndarray) ->
                 "Trace": activity.names[at],
                 _time(activity): activity.times,
                 f"Activity ({activity.unit})": activity.values[:, at],
-                "Event": np.isin(frames, events.loc[events["trace"] == at, "frame"]),
+                "Event": np.isin(frames, events.loc[events["trace"] == trace, "frame"]),
             }
         )
-        for at in shown
+        for at, trace in enumerate(shown)
     )
 
 

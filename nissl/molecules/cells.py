@@ -61,7 +61,9 @@ class Cells:
 
     @cached_property
     def values(self) -> Any:
-        return self.matrix if np.array_equal(self.rows, range(self.matrix.shape[0])) else self.matrix[self.rows]
+        return (
+            self.matrix if np.array_equal(self.rows, range(self.matrix.shape[0])) else self.matrix[self.rows]
+        )
 
     @cached_property
     def are_counts(self) -> bool:

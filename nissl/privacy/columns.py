@@ -37,7 +37,8 @@ class ColumnFinds(NamedTuple):
 
 def read(table: Table) -> ColumnFinds:
     """Find the columns that identify people. A table counts as of animals only if its values bear that out."""
-    frame = table.frame.loc[:, ~table.frame.columns.duplicated()].head(50 * _SAMPLE)
+    frame = table.frame.iloc[: 50 * _SAMPLE]
+    frame = frame if frame.columns.is_unique else frame.loc[:, ~frame.columns.duplicated()]
     headers = [name for name in frame.columns if isinstance(name, str)]
     stated = {name: fields.kind_of(name, table.meaning(name).description) for name in headers}
     people = fields.of_people([table.name, *headers]) or "birth" in stated.values()

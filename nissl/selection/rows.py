@@ -147,7 +147,7 @@ def select(table: Table, unit: str, target: str, groups: Sequence[str], where: S
     ]
     selection = Selection(table, unit, target, names, labels.map(position))
     selection = selection.drop(labels.isna(), f"no value for {target}")
-    others = sorted(set(labels.dropna()) - set(position), key=_natural)
+    others = sorted(set(labels.dropna().unique()) - set(position), key=_natural)
     for value in others if len(others) <= _MOST_NAMED else ():
         selection = selection.drop(labels[selection.group.index].eq(value), _name(table, target, value))
     selection = selection.drop(selection.group.isna(), f"other values of {target}")

@@ -93,7 +93,9 @@ def id_columns(table: "Table") -> Iterator[tuple[str, "pd.Series"]]:
     for name in table.frame.columns[:50]:
         values = table.frame[name]
         if values.dtype.kind == "O" or (values.dtype.kind in "iu" and re.search(ID_WORDS, words(name))):
-            yield name, values.dropna().map(as_label)
+            values = values.dropna()
+            codes, distinct = values.factorize()
+            yield name, distinct.map(as_label).take(codes).to_series(values.index, name)
 
 
 def annotations(ids: Sequence[str], tables: Iterable["Table"]) -> tuple["pd.DataFrame", str, int, int]:

@@ -14,7 +14,7 @@ from nissl.arrays import Floats
 from nissl.data.acquired.acquisition import Acquisition
 from nissl.data.acquired.readers.pose.points import Pose
 from nissl.data.dataset import Dataset
-from nissl.data.plain.traces import Traces, in_seconds, is_clock
+from nissl.data.plain.traces import Traces, clocks_in, in_seconds
 from nissl.data.sessions.nwb.session import Session
 from nissl.data.sessions.series import Series
 from nissl.tables.matching import words
@@ -49,7 +49,7 @@ def is_behavioural(name: str) -> bool:
 
 def clock_of(table: Table) -> tuple[list[str], Floats | None]:
     """Return the columns that count time or frames, and the times in seconds if one states its unit."""
-    clocks = [name for name in table.frame.columns if is_clock(name, table.frame[name].to_numpy())]
+    clocks = list(clocks_in(table))
     timed = (in_seconds(name, table.frame[name].to_numpy(), table.meaning(name).units) for name in clocks)
     return clocks, next((each for each in timed if each is not None), None)
 
@@ -72,7 +72,7 @@ def matrix_signals(traces: Traces, times: Floats | None) -> list[Signal]:
     """Return a matrix's columns as signals. Those that are only numbered take the name of the matrix."""
 
     def read(column: int) -> tuple[Floats | None, Floats]:
-        return times, np.asarray(traces.values[:, column], dtype=float)
+        return times, np.asarray(traces.only([column])[:, 0], dtype=float)
 
     own = re.split("[/:]", traces.name)[-1].removesuffix(".npy")
     names = [f"{own} {name}" if name.isdigit() else name for name in traces.names]

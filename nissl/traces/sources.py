@@ -113,7 +113,7 @@ def _plain(traces: Traces, rate: float) -> TraceSource:
         [traces.names[at] for at in kept],
         traces.samples,
         traces.rate or rate or None,
-        lambda: traces.load()[:, kept if len(kept) < len(traces.names) else slice(None)],
+        partial(traces.only, kept),
         lambda: times,
         [_file(traces.name)],
         led=traces.led,

@@ -3,13 +3,20 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import detrend
+from scipy.stats import rankdata
+from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import nissl
 from nissl.behaviour.bouts import find_movements
 from nissl.behaviour.motifs import find_motifs
 from nissl.benchmarks.recipes import calcium, false_positives
+from nissl.benchmarks.speed.contests.calcium import RUNNING
 from nissl.errors import Ambiguous, InputError
+from nissl.imaging import connectivity, decoding
 from nissl.imaging.encoding import encode, filtered
 from nissl.imaging.shifts import shifted_correlations
 from nissl.stats.ward import ward
@@ -301,3 +308,37 @@ def test_the_quick_percentile_is_numpys(frames):
     rows = np.random.default_rng(frames).normal(size=(5, frames)).round(1)
     for percent in (20, 50):
         assert np.allclose(_percentile(rows, percent), np.percentile(rows, percent, axis=1))
+
+
+@pytest.mark.slow
+def test_a_large_recording_in_single_precision_gives_the_same_findings(run_recipe, tmp_path, monkeypatch):
+    (folder := tmp_path / "data").mkdir()
+    RUNNING.write(folder, 30, 3000)
+    recipes = ("calcium_events", "encoding_timescales", "trace_components", "functional_states")
+
+    def values(precision):
+        assert read_activity(find_source(nissl.open(folder), TraceChoice())).values.dtype == precision
+        return {
+            (name, each.name): each.value for name in recipes for each in run_recipe(name, folder).findings
+        }
+
+    double = values(np.float64)
+    monkeypatch.setattr("nissl.data.plain.traces._MOST_IN_DOUBLE", 0)
+    assert values(np.float32) == pytest.approx(double, rel=1e-3, abs=1e-6)
+
+
+@pytest.mark.parametrize("count", [40, 700])
+def test_many_traces_are_reduced_to_the_components_of_the_training_frames(monkeypatch, count):
+    monkeypatch.setattr(decoding, "MOST_COMPONENTS", 3)
+    random, train = np.random.default_rng(0), np.r_[:200, 300:600]
+    traces = 500 + random.normal(size=(600, 3)) * [9, 5, 3] @ random.normal(size=(3, count))
+    traces[:, 0], traces[200:300] = 500, traces[200:300] + 7
+    plain = make_pipeline(StandardScaler(), PCA(3, svd_solver="full")).fit(traces[train]).transform(traces)
+    np.testing.assert_allclose(np.abs(decoding._scorer(traces)(train)), np.abs(plain), atol=2e-3)
+
+
+def test_ranks_and_trends_are_scipys():
+    values = np.random.default_rng(0).normal(size=(90, 70)).cumsum(axis=0).round()
+    np.testing.assert_array_equal(connectivity._by_ranks(values, lambda same: same), rankdata(values, axis=0))
+    for each in (values, values[:, 0]):
+        np.testing.assert_allclose(decoding.detrended(each), detrend(each, axis=0), atol=1e-9)

@@ -24,7 +24,9 @@ def _atlas(folder: Path, cells: int, genes: int) -> None:
     depths = random.poisson(of_mouse.sum(axis=1)[mouse] * random.lognormal(0, 0.3, cells))
     seen, counts = [], []
     for own, depth in zip((bounds[each] for each in zip(kind, mouse, strict=True)), depths, strict=True):
-        places, reads = np.unique(own.searchsorted(np.sort(random.random(depth)) * own[-1]), return_counts=True)
+        places, reads = np.unique(
+            own.searchsorted(np.sort(random.random(depth)) * own[-1]), return_counts=True
+        )
         seen.append(places.astype(np.int32))
         counts.append(reads.astype(np.float32))
     starts = np.cumsum([0, *map(len, seen)])

@@ -31,8 +31,11 @@ EVENTS = Inputs(
     _events,
     {"small": ("10,000 rows, 20 mice", (10_000,)), "lab": ("1,000,000 rows, 20 mice", (1_000_000,))},
 )
+FEWER = EVENTS._replace(
+    sizes=EVENTS.sizes | {"lab": ("50,000 rows, 20 mice (a million take minutes either way)", (50_000,))}
+)
 CONTESTS = [
     Contest("compare_groups", EVENTS, "is amplitude_pA higher in KO than WT?", "pandas, SciPy"),
     Contest("association", EVENTS, "does decay_ms correlate with amplitude_pA?", "pandas, SciPy"),
-    Contest("classify_rows", EVENTS, "classify genotype from amplitude_pA and decay_ms", "scikit-learn"),
+    Contest("classify_rows", FEWER, "classify genotype from amplitude_pA and decay_ms", "scikit-learn"),
 ]

@@ -37,7 +37,7 @@ MOST_LISTED = 20
 MOST_COLUMNS, _MOST_IN_ONE_TABLE = 100, 1000
 MOST_NAMES = 2000
 _MOST_PANELS = 200
-_MOST_VALUES = 10**8
+_MOST_VALUES, _AT_ONCE = 10**8, 100
 _Item = TypeVar("_Item", Traces, Network, Expression)
 _Profile = TypeVar("_Profile")
 
@@ -193,14 +193,17 @@ def _traces(read: set[str], traces: Traces, warnings: list[str]) -> TracesProfil
     if about.count * about.samples > _MOST_VALUES:
         warnings.append(f"{traces.name} is too large to be checked for flat traces and missing values.")
         return about
-    values = traces.load()
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    own, every = replace(traces), range(about.count)  # A copy, so that its values do not stay in memory.
+    parts = (own.only(every[at : at + _AT_ONCE]) for at in every[::_AT_ONCE])
+    low, high, gaps = np.hstack(
+        [(np.fmin.reduce(each), np.fmax.reduce(each), (~np.isfinite(each)).sum(axis=0)) for each in parts]
+    )
     constant, zero = low == high, (low == 0) & (high == 0)
     for which, state in ((zero, "all-zero"), (constant & ~zero, "constant")):
         if which.any():
             names = listed(np.array(traces.names)[which])
             warnings.append(f"{traces.name} has {counted(int(which.sum()), f'{state} trace')}: {names}.")
-    if missing := int((~np.isfinite(values)).sum()):
+    if missing := int(gaps.sum()):
         warnings.append(f"{traces.name} has {counted(missing, 'missing value')}.")
     return about.model_copy(
         update={"all_zero": int(zero.sum()), "constant": int(constant.sum()), "missing": missing}

@@ -64,8 +64,10 @@ def layout(table: Table, blanked: list[str]) -> Layout:
 
 def links(tables: list[Table], expression: list[Expression]) -> list[Link]:
     """Return the columns that share most ids in each pair of tables, where one lists each id once."""
+    if len(tables) < 2:
+        return []
     columns = {
-        table.name: [(name, set(labels), labels.is_unique) for name, labels in id_columns(table)]
+        table.name: [(name, set(labels.unique()), labels.is_unique) for name, labels in id_columns(table)]
         for table in tables
     }
     for each in (each for each in expression if each.name in columns):

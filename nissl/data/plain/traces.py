@@ -1,7 +1,7 @@
 """Many signals on one clock, such as the fluorescence of neurons."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -45,10 +45,19 @@ class Traces:
     aside: tuple[str, ...] = field(default=(), repr=False)
     led: Led | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
+    columns: pd.DataFrame | None = field(default=None, repr=False)
 
     @cached_property
     def values(self) -> NDArray[Any]:
         return self.load()
+
+    def only(self, places: Sequence[int]) -> NDArray[Any]:
+        """Return the values of some traces, with no copy of the others where they are a table's `columns`."""
+        if self.columns is None:
+            return self.values if len(places) == len(self.names) else self.values[:, places]
+        numbers = self.columns[[self.names[at] for at in places]]
+        stored = np.result_type(np.float32, *(each.type for each in set(numbers.dtypes)))
+        return np.asarray(numbers, precision_for(stored, numbers.size))
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -115,11 +124,10 @@ def trace_sets_in(table: Table) -> list[Traces]:
         return []
 
     def load() -> NDArray[Any]:
-        numbers = frame[names]
-        stored = np.result_type(*(getattr(each, "numpy_dtype", each) for each in set(numbers.dtypes)))
-        return np.asarray(numbers, precision_for(stored, numbers.size))
+        return np.asarray(frame[names], dtype=float)
 
     whole = Traces(table.name, names, len(frame), load, clocks[best], timed[best], table.name, tuple(aside))
+    whole = whole if leds else replace(whole, columns=frame)
     if leds and whole.times is None and re.search(r"^t|time", words(best)):
         whole = _timed_as_camera(whole, clocks[best], best)
     return [_lit_by(whole, clocks[best], led) for led in leds] or [whole]
@@ -157,7 +165,12 @@ def _bookkeeping(numbers: pd.DataFrame) -> list[str]:
     for name, column in numbers.items():
         head = column.to_numpy()[:_FEWEST_FRAMES]
         # A fraction and a fall among the first values settle it, and spare a look at the rest.
-        if head.dtype.kind == "f" and np.isfinite(head).all() and (head % 1).any() and (np.diff(head) < 0).any():
+        if (
+            head.dtype.kind == "f"
+            and np.isfinite(head).all()
+            and (head % 1).any()
+            and (np.diff(head) < 0).any()
+        ):
             measured = True
             continue
         values = column.to_numpy(float)

@@ -21,7 +21,7 @@ from nissl.study.design import Design
 
 PREDICTED = "(predicted)"
 _NO_CLASS = r"low.?quality|unknown|unassigned|unclassified|unlabell?ed|undetermined|doublets?|excluded"
-_MOST_CELLS = 2_000_000
+_MOST_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)

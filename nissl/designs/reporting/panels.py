@@ -23,6 +23,7 @@ from nissl.study.kinds import levels_in_order
 from nissl.study.variables import Variable
 
 _MOST_OTHER_COLUMNS, _MOST_OTHER_LEVELS, _MOST_BANDS = 200, 12, 3
+MOST_DOTS = 50_000
 
 
 def axis_label(variable: Variable, suffix: str = "") -> str:
@@ -96,12 +97,16 @@ def plot_scatter(axes: Axes, points: pd.DataFrame, unit: str = "", design: Desig
         others = other_columns(design, points.index.to_series()) if design else []
         plot_groups(axes, GroupPlot(outcome=outcome, across=across, units=units, noun=unit, others=others))
         return
+    dots = f"{len(x):,} measurements"
+    if len(x) > MOST_DOTS:
+        shown = np.sort(np.random.default_rng(0).choice(len(x), MOST_DOTS, replace=False))
+        units, x, y, dots = units[shown], x[shown], y[shown], f"a random {MOST_DOTS:,} of the {dots}"
     ink = [colour(each) for each in units] if count <= 7 else colour(0)
     axes.scatter(
         x, y, s=18 if len(x) < 200 else 6, color=ink, alpha=0.6, linewidths=0, rasterized=len(x) > 2000
     )
     colours = f", with a colour for each {unit}" if 1 < count <= 7 else ""
-    caption(axes, f"Each dot is one of {len(x):,} measurements{colours}. n = {counted(count, unit)}.")
+    caption(axes, f"Each dot is one of {dots}{colours}. n = {counted(count, unit)}.")
     source_data(axes, {"unit number": units + 1} | dict(zip(points, (x, y), strict=True)))
 
 

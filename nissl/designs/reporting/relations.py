@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from nissl import output
 from nissl.designs.relations.relating import WITHIN
-from nissl.designs.reporting.panels import axis_label, plot_estimates, plot_scatter
+from nissl.designs.reporting.panels import MOST_DOTS, axis_label, plot_estimates, plot_scatter
 from nissl.designs.reporting.recording import record_context, record_estimate, table_line, with_codes
 from nissl.designs.reporting.wording import (
     cannot_tell,
@@ -50,7 +50,10 @@ def report_relations(results: Sequence[Result]) -> Statement:
         )
     record_context(results)
     saving.save_figure(_relation_figure(results), "association")
-    output.save_table(with_codes(best.points, best), "points")
+    if len(best.points) <= MOST_DOTS:
+        output.save_table(with_codes(best.points, best), "points")
+    else:
+        output.note(f"The {len(best.points):,} points were not saved again as a table.")
     lines = [
         table_line(each, f"{each.quantity} {contrast_of(result.design, each)}".strip())
         | {"x": listed(each.terms), "y": result.outcome.name, **each.at}

@@ -218,6 +218,7 @@ def _chance(row: Floats, block: Floats, names: list[str], slack: float = 1e-9, s
     A number matches to the digits that it shows, or within `slack` of its size. `share` of them must.
     """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        block = np.asfortranarray(block)  # Sums down a long, narrow block are far faster so.
         count, spread = np.isfinite(block).sum(axis=0), np.nanstd(block, axis=0, ddof=1)
         telling = np.isfinite(row) & (spread > 1e-9 * np.abs(row))
         if not telling.any():
@@ -234,6 +235,8 @@ def _chance(row: Floats, block: Floats, names: list[str], slack: float = 1e-9, s
         }
     digits = np.array([len(np.format_float_positional(each, trim="-").partition(".")[2]) for each in row])
     tolerance = np.maximum(0.501 * 10.0**-digits, slack * np.abs(row))
+    if all((np.abs(row - each) <= tolerance).mean() < share for own in names for each in statistics[own]):
+        return 1.0
     # Skewed values crowd together far more than their spread suggests, and a rounded mean of counts is a count.
     crowd = (np.abs(block - row) <= tolerance).sum(axis=0) / count
     is_count = (digits == 0) & ~(block % 1 > 0).any(axis=0)

@@ -1,6 +1,6 @@
 """ΔF/F and calcium events."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -16,11 +16,8 @@ from nissl.roles import Amount, Options
 from nissl.traces.parameters import SaveAll, TraceChoice
 
 if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
+    from nissl.imaging.event_rates import Detection, Overview
     from nissl.study.measured import Choice, Measured
-    from nissl.traces.activity import Activity
     from nissl.traces.sources import TraceSource
 
 _MOST_DIPS = 0.2
@@ -81,7 +78,7 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def measure(data: "nissl.Dataset", parameters: Parameters) -> "Measured":
     """Return the rate and the median amplitude of the events of each cell, in every recording."""
-    return _measure(data, parameters, lambda *_: None)
+    return _measure(data, parameters)[0]
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
@@ -90,56 +87,29 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.analysing import analyse
     from nissl.designs.files import warn_if_no_animals
     from nissl.imaging.event_rates import recordings_of
-    from nissl.traces.activity import MOST_SAVED, save_traces
+    from nissl.traces.activity import save_traces
 
-    sources, kept = recordings_of(data, parameters), {}
-    example: list[Figure] = []
-    names: list[str] = []
-    can_save = sum(each.samples * len(each.names) for each in sources) <= MOST_SAVED
-
-    def keep(source: "TraceSource", activity: "Activity", events: "pd.DataFrame") -> None:
-        names.extend(activity.names)
-        if not example:
-            example.append(
-                _figure(source, activity, events, f"Event detection in the first recording, {source.name}.")
-            )
-        if can_save:
-            kept[source.name] = activity
-
-    measured = _measure(data, parameters, keep)
+    measured, found = _measure(data, parameters)
     statement = analyse(measured, _asked(parameters), warn_if_no_animals)
-    cells = measured.table.frame.assign(trace=names)
+    cells = measured.table.frame.assign(trace=found.names)
     nissl.save_table(cells[[*measured.ids, "trace", "event_rate", "event_amplitude", "noise"]], "cells")
-    if kept:
-        save_traces(kept)
-    nissl.save_figure(example[0], "events")
+    if found.traces:
+        save_traces(found.traces)
+    first = recordings_of(data, parameters)[0]
+    _save_figure(first, found.first, f"Event detection in the first recording, {first.name}.")
     return statement
 
 
-def _measure(
-    data: "nissl.Dataset",
-    parameters: Parameters,
-    seen: "Callable[[TraceSource, Activity, pd.DataFrame], None]",
-) -> "Measured":
-    """Measure with one recording in memory at a time, which is shown to `seen`."""
+def _measure(data: "nissl.Dataset", parameters: Parameters) -> "tuple[Measured, Detection]":
     from nissl.imaging import event_rates
-    from nissl.traces.activity import read_activity, record_sources
-    from nissl.traces.fluorescence import find_events
+    from nissl.traces.activity import record_sources
 
     sources, thresholds = event_rates.recordings_of(data, parameters), _thresholds(parameters)
     record_sources(sources)
-    cells: dict[float, list[pd.DataFrame]] = {each: [] for each in thresholds.values()}
-    events_found, dips = 0, 0
-    for source in sources:
-        stored = read_activity(replace(source, is_one_of_several=len(sources) > 1))
-        activity = _normalised(stored, parameters)
-        found, own_dips, noise = find_events(activity.values, parameters.threshold, *cells)
-        for threshold, own in zip(cells, event_rates.cells_of(activity, found[1:], noise), strict=True):
-            cells[threshold].append(own)
-        seen(source, activity, found[0])
-        events_found += len(found[0])
-        dips += own_dips
-    if dips > _MOST_DIPS * events_found:
+    # Nothing of the design goes in, so that a follow-up finds the events again.
+    choice = TraceChoice(**parameters.model_dump(include=set(TraceChoice.model_fields)))
+    found = event_rates.detect(data, choice, *_scaling(parameters), list(thresholds.values()))
+    if found.dips > _MOST_DIPS * found.events:
         nissl.caveat(_DOUBTFUL)
 
     def remeasure(options: Mapping[str, str]) -> "Measured":
@@ -147,9 +117,9 @@ def _measure(
         if "baseline" in options:
             update = {"threshold": threshold, "baseline": _baselines(parameters)[options["baseline"]]}
             return measure(data, parameters.model_copy(update=update))
-        return event_rates.measured_cells(data, sources, cells[threshold])
+        return event_rates.measured_cells(data, sources, found.cells[threshold])
 
-    return replace(remeasure({}), choices=_choices(parameters), remeasure=remeasure)
+    return replace(remeasure({}), choices=_choices(parameters), remeasure=remeasure), found
 
 
 def _thresholds(parameters: Parameters) -> dict[str, float]:
@@ -173,14 +143,12 @@ def _choices(parameters: Parameters) -> "list[Choice]":
     return choices
 
 
-def _figure(source: "TraceSource", activity: "Activity", events: "pd.DataFrame", subject: str) -> "Figure":
-    from nissl.imaging import event_rates, figures
+def _save_figure(source: "TraceSource", overview: "Overview", subject: str) -> None:
+    from nissl.imaging.figures import events_figure
     from nissl.traces.rois import rois_of
 
-    per, rates = "minute" if activity.rate else "thousand frames", event_rates.rates_of(activity, events)
-    return figures.events_figure(
-        activity, events, rates, per, rois_of(source.masks, activity.names, activity.positions), subject
-    )
+    rois = rois_of(source.masks, overview.names, overview.positions)
+    nissl.save_figure(events_figure(overview, rois, subject), "events")
 
 
 def _asked(parameters: Parameters) -> Parameters:
@@ -212,17 +180,15 @@ def _plan(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     )
 
 
-def _normalised(stored: "Activity", parameters: Parameters) -> "Activity":
-    from nissl.traces import fluorescence
-
+def _scaling(parameters: Parameters) -> tuple[bool | None, float, float]:
     raw = None if parameters.scale == "auto" else parameters.scale == "raw"
-    return fluorescence.normalised(stored, raw, parameters.baseline, parameters.neuropil)
+    return raw, parameters.baseline, parameters.neuropil
 
 
 def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     """Describe the events of one recording."""
     from nissl.designs.verdicts import write_up
-    from nissl.imaging.event_rates import rates_of
+    from nissl.imaging.event_rates import Overview, rates_of
     from nissl.traces import fluorescence
     from nissl.traces.activity import (
         find_source,
@@ -236,7 +202,7 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     source = find_source(data, parameters)
     record_sources([source])
     stored = read_activity(source)
-    activity = _normalised(stored, parameters)
+    activity = fluorescence.normalised(stored, *_scaling(parameters))
     [events], dips, noise = fluorescence.find_events(activity.values, parameters.threshold)
 
     count = len(activity.names)
@@ -258,7 +224,7 @@ def _describe(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     else:
         first = "The traces were taken as normalised already, so ΔF/F was not computed again."
 
-    nissl.save_figure(_figure(source, activity, events, "Calcium events of one recording."), "events")
+    _save_figure(source, Overview.of(activity, events), "Calcium events of one recording.")
     time, names = f"time ({activity.time_unit})", np.array(activity.names)
     timed = events.assign(trace=names[events["trace"]], **{time: activity.times[events["frame"]]})
     nissl.save_table(timed.drop(columns="frame"), "events")

@@ -42,5 +42,5 @@ def blank(file: Path, scrubber: Scrubber) -> bytes | None:
 
 
 def _head(file: Path) -> Table:
-    with pq.ParquetFile(file) as stored:
+    with pq.ParquetFile(file, pre_buffer=False, memory_map=True) as stored:
         return Table(file.name, next(stored.iter_batches(SAMPLE_ROWS)).to_pandas(ignore_metadata=True))

@@ -16,6 +16,7 @@ from nissl.tables.table import Meaning, Table
 
 _SIDECAR_KEYS = {"description", "levels", "units", "longname", "termurl"}
 _MOST_ROWS = 10**6
+_WIDE, _LARGE_BYTES = 100, 50_000_000
 
 
 def as_table(
@@ -39,10 +40,13 @@ def _plain(cell: object) -> object:
 
 
 def read_parquet(file: Path, name: str) -> Table:
-    import pyarrow
+    import pyarrow.parquet
 
     try:
-        frame = pd.read_parquet(file)
+        with pyarrow.parquet.ParquetFile(file, pre_buffer=False) as stored:
+            columns = stored.read(use_pandas_metadata=True)
+        # Joining the columns of a large matrix takes several times as long as reading them.
+        frame = columns.to_pandas(split_blocks=columns.num_columns > _WIDE and columns.nbytes > _LARGE_BYTES)
     except (pyarrow.ArrowException, OSError, ValueError):
         raise InputError(f"{name} is damaged, cut short or not a Parquet file.") from None
     meaningful = any(frame.index.names) or frame.index.dtype.kind not in "iu"
