@@ -27,7 +27,7 @@ def compare_groups(data: Path) -> dict[str, float]:
 def association(data: Path) -> dict[str, float]:
     events = read(data)
     x, y = (events[MEASURES] - events.groupby("mouse")[MEASURES].transform("mean")).to_numpy().T
-    sums = pd.DataFrame({"xy": x * y, "xx": x * x, "yy": y * y}).groupby(events["mouse"]).mean()
+    sums = pd.DataFrame({"xy": x * y, "xx": x * x, "yy": y * y}).groupby(events["mouse"]).sum()
     r, without = (each["xy"] / np.sqrt(each["xx"] * each["yy"]) for each in (sums.sum(), sums.sum() - sums))
     test = stats.ttest_1samp(len(sums) * np.arctanh(r) - (len(sums) - 1) * np.arctanh(without), 0)
     plt.hexbin(x, y)
