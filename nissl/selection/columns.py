@@ -21,9 +21,8 @@ def columns_like(table: Table, *usual: str, holds: Holding = "anything") -> list
     A pattern is matched against whole words, so "rt|reaction time" fits `RT_ms` and `reactionTime`.
     """
     for text in (str, lambda name: table.meaning(name).description):
-        said = {name: words(text(name)) for name in table.frame.columns}
         for pattern in usual:
-            named = (name for name, own in said.items() if re.search(rf"\b(?:{pattern})\b", own))
+            named = [name for name in table.frame if re.search(rf"\b(?:{pattern})\b", words(text(name)))]
             if found := [name for name in named if _holds(table, name, holds)]:
                 return [name for name in found if re.fullmatch(pattern, words(name))] or found
     return []

@@ -177,6 +177,9 @@ class Table:
     def labels(self, name: str) -> pd.Series:
         """Return a column as category names: 1.0 reads as "1", and accidental spellings are one."""
         values = self.frame[self.column(name)]
+        if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
+            # Only values of one type read alike whenever they are equal.
+            values = values.map(as_label, na_action="ignore")
         codes, distinct = pd.factorize(values)
         names = pd.Series(distinct).map(as_label).to_numpy(object)
         merged, spellings = pd.factorize(names)
