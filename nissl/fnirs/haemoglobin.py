@@ -11,7 +11,8 @@ import numpy as np
 from mne.preprocessing import nirs
 from numpy.typing import NDArray
 
-from nissl.arrays import Floats
+from nissl.arrays import Floats, Rows
+from nissl.data.remembering import remembered
 from nissl.errors import Ambiguous, InputError
 from nissl.files.listing import parsing, require_content
 from nissl.phrases import number
@@ -51,6 +52,7 @@ class Haemoglobin:
     is_converted: bool
 
 
+@remembered
 def load(file: Path, settings: Settings, stated: Callable[[str], str]) -> Haemoglobin:
     """Return a SNIRF file's haemoglobin. `stated` gives the Study's facts, for a scale that is not plausible."""
     require_content(file)
@@ -78,7 +80,7 @@ def _converted(raw: Any, name: str, settings: Settings, stated: Callable[[str], 
     if kinds == {"fnirs_cw_amplitude"}:
         raw = nirs.optical_density(raw)
     moved = _moved(raw.get_data(), rate)
-    coupling = np.array([_coupling(raw.get_data(each[:2]), rate) if is_light else 0 for each in rows])
+    coupling = _coupling(raw.get_data(), rows, rate) if is_light and rate >= 3 else np.zeros(len(rows))
     # Where most channels show no pulse, the device has filtered it away or is too slow for it.
     has_pulse = bool((coupling >= LEAST_COUPLING).mean() >= 0.5)
     is_good &= (coupling >= LEAST_COUPLING) | (not has_pulse)
@@ -116,14 +118,16 @@ def filtered(values: Floats, rate: float, band: tuple[float, float]) -> Floats:
     )
 
 
-def _coupling(density: Floats, rate: float) -> float:
-    """Return the scalp coupling index: how alike two wavelengths' pulses are. Over windows, since motion fakes it."""
-    if rate < 3:
-        return 0
-    size = round(10 * rate)
-    pulses = filtered(density, rate, _PULSE)[:, : density.shape[1] // size * size].reshape(2, -1, size)
-    norms = np.linalg.norm(pulses, axis=2).prod(axis=0)
-    return float(np.median(pulses.prod(axis=0).sum(axis=1) / np.maximum(norms, 1e-300)))
+def _coupling(density: Floats, rows: list[Rows], rate: float) -> Floats:
+    """Return each channel's scalp coupling index: how alike its wavelengths' pulses are.
+
+    It is taken over windows, since motion fakes it.
+    """
+    size, pairs = round(10 * rate), np.transpose([each[:2] for each in rows])
+    pulses = filtered(density, rate, _PULSE)[pairs, : density.shape[1] // size * size]
+    pulses = pulses.reshape(*pairs.shape, -1, size)
+    norms = np.linalg.norm(pulses, axis=3).prod(axis=0)
+    return np.asarray(np.median(pulses.prod(axis=0).sum(axis=2) / np.maximum(norms, 1e-300), axis=1))
 
 
 def _moved(values: Floats, rate: float) -> Mask:

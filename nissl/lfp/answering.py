@@ -10,16 +10,19 @@ from matplotlib.figure import Figure
 
 from nissl import output
 from nissl.data.acquired.acquisition import Acquisition
+from nissl.data.acquired.ahead import measured_ahead
 from nissl.data.acquired.readers.lfp.stream import KIND, MICROVOLTS, Behaviour, Stream
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.data.sessions.nwb.session import INVALID
 from nissl.designs.acquired import Chosen, choose
+from nissl.designs.measuring import MeasureParameters
 from nissl.designs.verdicts import write_up
 from nissl.errors import Ambiguous, InputError
 from nissl.figures import saving
 from nissl.findings import Finding, Preview, Statement
 from nissl.lfp import signals
-from nissl.lfp.parameters import FieldParameters, edges
+from nissl.lfp.parameters import FieldParameters, StretchParameters, edges
 from nissl.lfp.signals import Mask, Reading, Signal
 from nissl.lfp.states import States, in_period, states_of
 from nissl.phrases import counted, listed
@@ -92,7 +95,14 @@ def suffixed(name: str, *parts: str) -> str:
     return "_".join([name, *filter(None, parts)]).replace(" ", "_")
 
 
-def _reading(data: Dataset, stream: Stream, parameters: FieldParameters, measure: Measure) -> Reading:
+def _checked(data: Dataset, stream: Stream, parameters: FieldParameters, measure: Measure) -> Reading:
+    measure.check(reading := _reading(data, stream, parameters, measure.highest, measure.channels))
+    return reading
+
+
+def _reading(
+    data: Dataset, stream: Stream, parameters: FieldParameters, highest: float, most: int
+) -> Reading:
     if not stream.rate:
         question = "The files do not state the signal's sampling rate. What was it?"
         if not data.rate:
@@ -103,13 +113,10 @@ def _reading(data: Dataset, stream: Stream, parameters: FieldParameters, measure
             raise InputError(f"The signal's unit must be uV, mV or V, but it is {stated!r}.")
         stream = replace(stream, microvolts=MICROVOLTS[stated.casefold()])
     span = parameters.stretch
-    reading = signals.plan(
-        stream, parameters.contacts, span, measure.highest, measure.channels, parameters.reference
-    )
+    reading = signals.plan(stream, parameters.contacts, span, highest, most, parameters.reference)
     for band in parameters.bands:
         signals.limited(edges(band), stream.rate)
     reading.references()
-    measure.check(reading)
     return reading
 
 
@@ -171,7 +178,7 @@ def preview(data: Dataset, parameters: FieldParameters, measure: Measure) -> Pre
         whole = [Reading(each, [], slice(None), 1, "recorded", 0) for each in streams if each.series]
         parts = [part for each in whole for part in _parts(each, parameters, measure)]
         return chosen.card(measure.title, []).model_copy(update={"parts": list(dict.fromkeys(parts))})
-    readings = chosen.each(lambda each: _reading(data, each.content, parameters, measure))
+    readings = chosen.each(lambda each: _checked(data, each.content, parameters, measure))
     details = [measure.title, f"Reads {_read_in_words(next(iter(readings.values())))}"]
     if not chosen.is_downloaded:
         for reading in readings.values():
@@ -216,6 +223,26 @@ def _parts(reading: Reading, parameters: FieldParameters, measure: Measure) -> l
     return [*own, *beside, *measure.parts]
 
 
+@remembered
+def _found_in(
+    data: Dataset,
+    stream: Stream,
+    parameters: FieldParameters,
+    of: Callable[[Signal, States, Stream], Found],
+    highest: float,
+    most: int,
+) -> tuple[Found, States, str, str]:
+    """Return what one recording shows, its states, its unit, and the rule of the states if a behaviour gave them."""
+    reading = _reading(data, stream, parameters, highest, most)
+    states, invalid = _states(reading.stream, parameters), reading.stream.markers.get(INVALID)
+    signal = signals.load(reading, invalid[["start", "stop"]] if isinstance(invalid, pd.DataFrame) else ())
+    found = of(signal, states, reading.stream)
+    output.exclude(signal.seconds_left_out, "second", "missing, flat or an artefact")
+    for note in signal.notes:
+        output.note(note)
+    return found, replace(states, series=None), signal.unit, states.rule if states.series else ""
+
+
 def run(data: Dataset, parameters: FieldParameters, measure: Measure) -> Statement:
     from nissl.designs import analysing
     from nissl.designs.files import warn_if_no_animals
@@ -223,24 +250,27 @@ def run(data: Dataset, parameters: FieldParameters, measure: Measure) -> Stateme
     chosen: Chosen[Stream] = choose(data, KIND, parameters.where)
     units, rules = set[str](), set[str]()
 
+    kind = StretchParameters if isinstance(parameters, StretchParameters) else FieldParameters
+    of_signal = kind.model_construct(**parameters.model_dump(exclude=set(MeasureParameters.model_fields)))
+
+    def found_in(acquisition: Acquisition[Stream]) -> tuple[Found, States, str, str]:
+        _checked(data, acquisition.content, parameters, measure)
+        return _found_in(data, acquisition.content, of_signal, measure.of, measure.highest, measure.channels)
+
+    ahead = measured_ahead(chosen.acquisitions, found_in)
+
     def measured(acquisition: Acquisition[Stream]) -> tuple[Found, States]:
-        reading = _reading(data, acquisition.content, parameters, measure)
-        states = _states(reading.stream, parameters)
-        invalid = reading.stream.markers.get(INVALID)
-        signal = signals.load(
-            reading, invalid[["start", "stop"]] if isinstance(invalid, pd.DataFrame) else ()
-        )
-        found = measure.of(signal, states, reading.stream)
-        units.add(signal.unit)
-        output.exclude(signal.seconds_left_out, "second", "missing, flat or an artefact")
-        rule = "" if measure.changes(states) and (states.is_speed or not states.series) else states.rule
-        rules.add(rule if states.series else "")
-        for note in filter(None, [*signal.notes, rule if len(rules) == 1 else ""]):
-            output.note(note)
+        found, states, unit, of_behaviour = ahead(acquisition)
+        reading = _checked(data, acquisition.content, parameters, measure)
+        units.add(unit)
+        rule = "" if measure.changes(states) and (states.is_speed or not of_behaviour) else states.rule
+        rules.add(rule if of_behaviour else "")
+        if rule and len(rules) == 1:
+            output.note(rule)
         if len(reading.picks) < reading.total:
             output.caveat(f"Of {reading.total} channels, {len(reading.picks)} evenly spaced ones were read.")
         output.method("preprocessing", f"The signal was {_read_in_words(reading)}. {rule}".strip())
-        return found, replace(states, series=None)
+        return found, states
 
     every = chosen.each(measured)
     found = {name: own for name, (own, _) in every.items()}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import fft
 
 from nissl import output
 from nissl.arrays import Floats
@@ -74,15 +75,13 @@ def comodulogram(angles: NDArray[Any], amplitudes: NDArray[Any], shifts: Sequenc
     counts = [np.bincount(each, minlength=BINS).clip(1) for each in bins]
     sums = [[np.bincount(own, each, BINS) for each in amplitudes] for own in bins]
     profiles = np.array(sums) / np.array(counts)[:, None]
-    circle, centred = (
-        np.vstack([np.cos(angles), np.sin(angles)]),
-        amplitudes - amplitudes.mean(1, keepdims=True),
-    )
-    size, centred = angles.shape[1], np.ascontiguousarray(centred.T)
-    vectors = np.array(
-        [circle[:, at:] @ centred[: size - at] + circle[:, :at] @ centred[size - at :] for at in shifts]
-    )
-    lengths = np.hypot(*np.split(vectors.astype(float), 2, axis=1))
+    # A correlation by the Fourier transform gives every shift at once. A few samples fewer make it fast.
+    size = fft.prev_fast_len(angles.shape[1])
+    own, lags = amplitudes[:, :size], np.remainder(shifts, size)
+    spectra = fft.fft(own - own.mean(axis=1, keepdims=True)).conj()
+    circles = fft.fft(np.cos(angles[:, :size]) + 1j * np.sin(angles[:, :size]))
+    vectors = np.array([fft.ifft(each * spectra, overwrite_x=True)[:, lags] for each in circles])
+    lengths = abs(vectors).astype(float).transpose(2, 0, 1)
     return Comodulogram(modulation_index(profiles), (lengths - lengths.mean(0)) / lengths.std(0), profiles)
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import fft, ndimage, stats
 
 from nissl import output
@@ -39,11 +40,6 @@ def measure(bands: list[str], measures: list[str], threshold: float) -> Measure:
         for each in measures or ["rate"]
     ]
 
-    def band_of(stream: Stream) -> Band:
-        return limited(
-            edges(bands[0]) if bands else HUMAN if stream.is_human else edges("ripple"), stream.rate
-        )
-
     def record() -> None:
         output.method(
             "measure",
@@ -55,25 +51,26 @@ def measure(bands: list[str], measures: list[str], threshold: float) -> Measure:
             "binomial test with Bonferroni's correction for the channels.",
         )
 
-    def of(signal: Signal, states: States, stream: Stream) -> Found:
-        return _found(signal, states, band_of(stream), threshold)
-
     top = 1.6 * edges((bands or ["ripple"])[0])[1]
     return Measure(
         "ripples",
         f"Ripples above {threshold:g} SD",
         outcomes,
-        of,
+        partial(_found, bands, threshold),
         record,
         top,
         16,
-        check=lambda each: band_of(each.stream),
+        check=lambda each: _band(bands, each.stream),
     )
 
 
-def _envelope(signal: Signal, channel: int, band: Band) -> Floats:
+def _band(named: list[str], stream: Stream) -> Band:
+    return limited(edges(named[0]) if named else HUMAN if stream.is_human else edges("ripple"), stream.rate)
+
+
+def _envelope(wave: NDArray[np.complex64], rate: float) -> Floats:
     """Return a band's smoothed amplitude, as a multiple of its median."""
-    smooth = ndimage.gaussian_filter1d(abs(signal.analytic(channel, band)), _SMOOTHING_S * signal.rate)
+    smooth = ndimage.gaussian_filter1d(abs(wave), _SMOOTHING_S * rate)
     return np.asarray(smooth / np.median(smooth[::7]))
 
 
@@ -83,14 +80,10 @@ def detect(signal: Signal, channel: int, band: Band, threshold: float) -> pd.Dat
     beside = [(0.5 * low, 0.75 * low)] + (
         [(1.2 * high, min(1.6 * high, nyquist))] if 1.35 * high < nyquist else []
     )
-    envelope, controls = (
-        _envelope(signal, channel, band),
-        np.array([_envelope(signal, channel, each) for each in beside]),
-    )
-    z, wave = (
-        (envelope - 1) / stats.median_abs_deviation(envelope[::7], scale="normal"),
-        signal.analytic(channel, band),
-    )
+    wave = signal.analytic(channel, band)
+    envelope = _envelope(wave, signal.rate)
+    controls = np.array([_envelope(signal.analytic(channel, each), signal.rate) for each in beside])
+    z = (envelope - 1) / stats.median_abs_deviation(envelope[::7], scale="normal")
     is_above = z > _EDGE_SD
     is_above[signal.stretches[:, 0]] = is_above[-1] = False
     spans = (np.flatnonzero(np.diff(is_above)) + 1).reshape(-1, 2)
@@ -109,8 +102,8 @@ def detect(signal: Signal, channel: int, band: Band, threshold: float) -> pd.Dat
     return pd.DataFrame(rows, columns=["sample", "duration", "frequency", "height_sd"], dtype=float)
 
 
-def _found(signal: Signal, states: States, band: Band, threshold: float) -> Found:
-    kept = masks(signal, states, 1)
+def _found(named: list[str], threshold: float, signal: Signal, states: States, stream: Stream) -> Found:
+    kept, band = masks(signal, states, 1), _band(named, stream)
     every = [detect(signal, at, band, threshold) for at in range(len(signal.names))]
     channel = int(np.argmax([len(each) for each in every]))
     table, values = every[channel], signal.values[channel]

@@ -25,7 +25,7 @@ CLEANING = (
     "Bands were isolated with the squared gain of a fourth-order Butterworth filter, which shifts no phase, and the "
     "Hilbert transform."
 )
-_CHUNK_VALUES, _MOST_VALUES = 2**23, 10**8
+_CHUNK_VALUES, _MOST_VALUES, _BLOCK = 2**21, 10**8, 16
 _SHORTEST_S, _PLAUSIBLE_UV = 0.2, (0.1, 5000)
 
 
@@ -125,7 +125,8 @@ class Signal:
             padded = np.pad(own - own.mean(), pad, "reflect", reflect_type="odd")
             size = fft.next_fast_len(len(padded), real=True)
             hz = fft.rfftfreq(size, 1 / self.rate).astype(np.float32).clip(low / 100)
-            gain = 2 / (1 + (((hz**2 - low * high) / (hz * (high - low))).clip(-1e4, 1e4) ** 2) ** 4)
+            off = ((hz**2 - low * high) / (hz * (high - low))).clip(-1e4, 1e4)
+            gain = 2 / (1 + ((off**2) ** 2) ** 2)
             pieces.append(fft.ifft(fft.rfft(padded, size) * gain, size)[pad : pad + len(own)])
         return np.concatenate(pieces).astype(np.complex64, copy=False)
 
@@ -236,7 +237,7 @@ def _decimated(reading: Reading) -> tuple[NDArray[np.float32], Floats]:
     )
     references, needed = reading.references(), reading.needed()
     rows = {at: row for row, at in enumerate(needed)}
-    step = max(_CHUNK_VALUES // len(stream.channels) // factor, 100) * factor
+    step = max(_CHUNK_VALUES // len(stream.channels) // factor, 400) * factor
     pieces, times = [], []
     for start in range(first, last, step):
         # The filter reaches 10 of the new samples to each side.
@@ -244,7 +245,7 @@ def _decimated(reading: Reading) -> tuple[NDArray[np.float32], Floats]:
         raw = np.asarray(stream.read(needed, slice(start - lead, min(stop + 10 * factor, last))), np.float32)
         if factor > 1:
             level = np.nan_to_num(raw[:, :1])
-            raw = signal.resample_poly(raw - level, 1, factor, axis=1, padtype="edge") + level
+            raw = thinned(raw - level, factor) + level
         raw = raw[:, lead // factor :][:, : len(range(start, stop, factor))]
         means = {
             own: raw[[rows[at] for at in own]].mean(0) for own in set(map(tuple, references.values())) if own
@@ -253,6 +254,19 @@ def _decimated(reading: Reading) -> tuple[NDArray[np.float32], Floats]:
         own_times = stream.clock and stream.clock(slice(start, stop, 1))[::factor].copy()
         times.append(np.arange(start, stop, factor) / stream.rate if own_times is None else own_times)
     return np.hstack(pieces), np.concatenate(times)
+
+
+def thinned(values: NDArray[np.float32], factor: int) -> NDArray[np.float32]:
+    """Decimate each row as SciPy's `resample_poly` does with padding by its edges.
+
+    A block of new samples is one product with a banded matrix, which is several times faster.
+    """
+    taps = signal.firwin(20 * factor + 1, 1 / factor, window=("kaiser", 5.0)).astype(np.float32)
+    banded = np.array([np.pad(taps, (at * factor, (_BLOCK - 1 - at) * factor)) for at in range(_BLOCK)])
+    padded = np.pad(values, ((0, 0), (10 * factor, (10 + _BLOCK) * factor)), "edge")
+    blocks = np.lib.stride_tricks.sliding_window_view(padded, banded.shape[1], axis=1)[:, :: _BLOCK * factor]
+    found = (banded @ blocks.transpose(1, 2, 0)).reshape(-1, len(values))
+    return np.asarray(found[: -(-values.shape[1] // factor)].T)
 
 
 def _artefacts(own: Signal) -> Mask:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from nissl import output
 from nissl.data.acquired.acquisition import Acquisition
+from nissl.data.acquired.ahead import measured_ahead
 from nissl.data.acquired.describe import RECORDING
 from nissl.data.acquired.readers.intracellular import KIND, Patch, Sweep
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.designs import analysing
 from nissl.designs.acquired import Chosen, choose
 from nissl.designs.files import warn_if_no_animals
@@ -51,6 +53,13 @@ def recordings(data: Dataset, where: Sequence[str], *clamps: str) -> Chosen[Patc
     return chosen
 
 
+@remembered
+def _of_cell(
+    data: Dataset, acquisition: Acquisition[Patch], measure: Callable[[list[Sweep]], Found]
+) -> Found:
+    return measure(sweeps_of(data, acquisition))
+
+
 @dataclass
 class Cells(Generic[Found]):
     """The recordings that a question keeps, what it asks of them, and how one of them is measured."""
@@ -83,10 +92,10 @@ class Cells(Generic[Found]):
         return cls(chosen, asked, [known[each] for each in dict.fromkeys([*wanted, *roles])], measure)
 
     def _measured(self, acquisition: Acquisition[Patch]) -> Found:
-        return self.measure(sweeps_of(self.chosen.data, acquisition))
+        return _of_cell(self.chosen.data, acquisition, self.measure)
 
     def each(self) -> dict[str, Found]:
-        return self.chosen.each(self._measured)
+        return self.chosen.each(measured_ahead(self.chosen.acquisitions, self._measured))
 
     def card(self, title: str, details: Sequence[str]) -> Preview:
         """Return the plan card. A few recordings are tried, so that a wrong protocol or unit shows before the run."""

@@ -9,6 +9,7 @@ from scipy import ndimage, optimize
 
 from nissl import output
 from nissl.arrays import Floats
+from nissl.data.remembering import remembered
 from nissl.errors import InputError
 
 Fit = Literal["robust", "linear", "none"]
@@ -28,6 +29,7 @@ class Corrected:
     has_steps: bool
 
 
+@remembered
 def corrected(
     signal: Floats, control: Floats | None, rate: float, fit: Fit = "robust", nearest: Floats | None = None
 ) -> Corrected:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nissl import output
 from nissl.arrays import Floats
 from nissl.data.acquired.acquisition import Acquisition
+from nissl.data.acquired.ahead import measured_ahead
 from nissl.data.acquired.describe import RECORDING
 from nissl.data.acquired.readers.photometry.content import TIME, Recorded
 from nissl.data.dataset import Dataset
@@ -139,7 +140,8 @@ class Trials:
 
         One side holds for all groups and kinds of event, since noise alone would set opposite sides apart.
         """
-        cuts = self.recordings.chosen.each(self.cut)
+        chosen = self.recordings.chosen
+        cuts = chosen.each(measured_ahead(chosen.acquisitions, self.cut))
         if "peak" not in self.parameters.measures:
             return cuts
         self.dips = []

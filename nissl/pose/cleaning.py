@@ -12,6 +12,7 @@ from nissl.arrays import Floats
 from nissl.data.acquired import tracking
 from nissl.data.acquired.readers.pose.points import Pose
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
 from nissl.pose import straying
@@ -117,6 +118,7 @@ def rate_of(pose: Pose, times: Floats, data: Dataset, asked: PoseParameters, is_
     return float(1 / np.nanmedian(np.diff(seconds)))
 
 
+@remembered
 def animals_in(pose: Pose, data: Dataset, asked: PoseParameters, needs_rate: bool) -> dict[str, Animal]:
     """Return each track without its unsure points and jumps, on an even clock, and with short gaps bridged."""
     times, points = pose.read()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nissl.arrays import Floats
 from nissl.data.acquired.tracking import runs
+from nissl.data.remembering import remembered
 from nissl.errors import InputError
 from nissl.phrases import listed, number
 from nissl.pose.cleaning import Animal, corners, mean_of_known
@@ -142,6 +143,7 @@ def separation(animals: Sequence[Animal]) -> Floats:
     return np.column_stack(apart)
 
 
+@remembered
 def in_bins(animals: dict[str, Animal], names: Sequence[str], asked: PoseParameters) -> pd.DataFrame:
     """Return a row for each track in each whole time bin, with the minute at which that ends."""
     first, arena = next(iter(animals.values())), arena_of(list(animals.values()))
@@ -163,6 +165,7 @@ def in_bins(animals: dict[str, Animal], names: Sequence[str], asked: PoseParamet
     return pd.concat(rows, ignore_index=True)
 
 
+@remembered
 def measure(
     animals: dict[str, Animal], names: Sequence[str], asked: PoseParameters, arena: Arena | None = None
 ) -> pd.DataFrame:

@@ -132,6 +132,10 @@ class PoseParameters(MeasureParameters):
             for at in range(count)
         ]
 
+    def without_design(self) -> "PoseParameters":
+        """Return only what a video's own measures depend on."""
+        return PoseParameters.model_construct(**self.model_dump(exclude=set(MeasureParameters.model_fields)))
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         sizes = {len(self.zone_x), len(self.zone_y)}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from nissl.arrays import Floats
+from nissl.data.acquired.readers.sleep.night import Night
 from nissl.data.channels import plain_name, site
 from nissl.data.signals import amplitude
 from nissl.data.signals.formats.opened import Opened
@@ -41,6 +43,19 @@ class Signal:
         for first, last in np.rint(times.clip(0) * self.rate).astype(int):
             inside[first:last] = True
         return inside & self.usable
+
+
+class Source(NamedTuple):
+    """A night's channels, which are read only if what is wanted of them is not remembered."""
+
+    night: Night
+    channels: list[str]
+    unit: str
+    is_on_clock: bool = False
+
+    def read(self) -> Signal:
+        assert self.night.recording
+        return read(self.night.recording, self.channels, self.unit, self.is_on_clock)
 
 
 def channels_of(header: Header, named: Sequence[str]) -> list[str]:

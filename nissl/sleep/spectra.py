@@ -1,14 +1,16 @@
 """Power spectra within a stage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import signal
 
 from nissl.arrays import Floats
+from nissl.data.remembering import remembered
 from nissl.data.signals.cleaning import ARTEFACT_RATIO
-from nissl.sleep.signals import Signal
+from nissl.sleep.signals import Signal, Source
 
 WINDOW_SECONDS, FEWEST_WINDOWS = 4, 5
 FREQUENCIES = np.arange(0, 45 * WINDOW_SECONDS + 1) / WINDOW_SECONDS
@@ -21,6 +23,16 @@ def mean_spectrum(eeg: Signal, stages: Sequence[NDArray[np.bool_]]) -> Floats:
     """
     sums, counts = zip(*(_summed(eeg, each) for each in stages), strict=True)
     return np.asarray(np.sum(sums, axis=0) / (sum(counts) if sum(counts) >= FEWEST_WINDOWS else np.nan))
+
+
+@remembered
+def of_night(source: Source, bouts: pd.DataFrame, parts: Mapping[str, Sequence[str]]) -> dict[str, Floats]:
+    """Return the mean spectrum of each part, which is made of stages."""
+    eeg = source.read()
+    return {
+        part: mean_spectrum(eeg, [eeg.during(bouts, [each]) for each in dict.fromkeys(own)])
+        for part, own in parts.items()
+    }
 
 
 def _summed(eeg: Signal, inside: NDArray[np.bool_]) -> tuple[Floats, int]:

@@ -9,6 +9,7 @@ import pandas as pd
 from nissl import extras
 from nissl.data.acquired.readers.sleep.night import as_bouts
 from nissl.data.acquired.readers.sleep.stages import UNSCORED, stage_of
+from nissl.data.remembering import remembered
 from nissl.data.signals.recordings import Recording
 from nissl.errors import InputError
 from nissl.sleep import signals
@@ -26,11 +27,12 @@ def require_stageable(recording: Recording) -> None:
         raise InputError("It is too short to be staged.")
 
 
-def staged(recording: Recording, channel: str, unit: str) -> pd.DataFrame:
+@remembered
+def staged(source: signals.Source) -> pd.DataFrame:
     """Return the bouts that YASA's classifier finds in one channel. It is the one inside the installed package."""
     import yasa
 
-    eeg = signals.read(recording, [channel], unit)
+    eeg = source.read()
     with mne.use_log_level("error"), warnings.catch_warnings(action="ignore"):
         raw = mne.io.RawArray(eeg.values * 1e-6, mne.create_info(["EEG"], eeg.rate, "eeg"))
         labels = list(yasa.SleepStaging(raw, "EEG").predict().hypno)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 
 from nissl import output
 from nissl.data.acquired.acquisition import Acquisition
+from nissl.data.acquired.ahead import measured_ahead
 from nissl.data.acquired.readers.sleep.night import Night, coding_of
 from nissl.data.acquired.readers.sleep.stages import NREM, STAGES
 from nissl.data.channels import site
@@ -37,6 +39,7 @@ AUTOMATIC = (
 _FEWEST_TO_TEST = 3
 _HOUR = 3600
 
+Value = TypeVar("Value")
 Sleep = Acquisition[Night]
 Rows = Mapping[str, pd.DataFrame]
 Parts = dict[str, tuple[str, ...]]
@@ -105,11 +108,19 @@ class SleepStudy:
     def channels(self, night: Sleep) -> list[str]:
         return signals.channels_of(self.recording(night).header, self.asked.channels)
 
-    def eeg(self, night: Sleep) -> signals.Signal:
-        unit, is_on_clock = self.chosen.data.stated(signals.UNIT_FACT), bool(night.content.scored_in)
-        return signals.read(
-            self.recording(night), self.channels(night), unit, is_on_clock and not self.is_automatic
-        )
+    def each(self, measure: Callable[[signals.Source, pd.DataFrame], Value]) -> dict[str, Value]:
+        """Return a measure of each night's EEG and bouts."""
+        unit = self.chosen.data.stated(signals.UNIT_FACT)
+
+        def measured(night: Sleep) -> Value:
+            is_on_clock = bool(night.content.scored_in) and not self.is_automatic
+            return measure(
+                signals.Source(night.content, self.channels(night), unit, is_on_clock), self.bouts(night)
+            )
+
+        # The classifier's threads would not survive a fork.
+        self.chosen.each(self.bouts)
+        return self.chosen.each(measured_ahead(self.chosen.acquisitions, measured))
 
     def scored(self, night: Sleep) -> pd.DataFrame:
         facts = self.chosen.data.facts
@@ -120,7 +131,7 @@ class SleepStudy:
         if night.name not in self._bouts:
             unit = self.chosen.data.stated(signals.UNIT_FACT)
             self._bouts[night.name] = self._in_stretch(
-                staging.staged(self.recording(night), self.channels(night)[0], unit)
+                staging.staged(signals.Source(night.content, self.channels(night)[:1], unit))
                 if self.is_automatic
                 else self.scored(night)
             )

@@ -1,6 +1,8 @@
 """Spindles and slow waves, found by YASA with its defaults."""
 
 import warnings
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import mne
 import numpy as np
@@ -8,7 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nissl.arrays import Floats
-from nissl.sleep.signals import Signal
+from nissl.data.remembering import remembered
+from nissl.errors import InputError
+from nissl.phrases import listed
+from nissl.sleep.signals import Signal, Source
 
 SPINDLES, SLOW_WAVES = "spindles", "slow waves"
 _COLUMNS = ["start", "peak", "duration", "frequency", "amplitude", "row"]
@@ -16,9 +21,44 @@ _IN_YASA = {
     SPINDLES: ["Start", "Peak", "Duration", "Frequency", "Amplitude", "IdxChannel"],
     SLOW_WAVES: ["Start", "NegPeak", "Duration", "Frequency", "PTP", "IdxChannel"],
 }
-AROUND_SECONDS = 1.2
+LAGS = np.linspace(-1.2, 1.2, 241)
 
 
+class Waves(NamedTuple):
+    """One kind of wave in one night: a row for each, their mean at LAGS, and each part's minutes and summary."""
+
+    events: pd.DataFrame
+    shape: Floats
+    minutes: dict[str, float]
+    summaries: dict[str, dict[str, float]]
+
+
+@remembered
+def of_night(
+    source: Source,
+    bouts: pd.DataFrame,
+    parts: Mapping[str, Sequence[str]],
+    searched: list[str],
+    kinds: list[str],
+) -> dict[str, Waves]:
+    """Return each kind of wave in the parts, with thresholds from all of the `searched` stages."""
+    eeg, every = source.read(), {}
+    inside = {part: eeg.during(bouts, own) for part, own in parts.items()}
+    if not any(each.any() for each in inside.values()):
+        raise InputError(f"It has no usable EEG in {listed(parts, 'or')}.")
+    for kind in kinds:
+        found = detect(eeg, eeg.during(bouts, searched), kind)
+        kept = pd.concat([found[own[found["at"]]].assign(stage=part) for part, own in inside.items()])
+        every[kind] = Waves(
+            kept.assign(channel=np.array(source.channels)[kept["row"]]),
+            mean_wave(kept, eeg, LAGS),
+            {part: own.sum() / eeg.rate / 60 for part, own in inside.items()},
+            {part: summary(found, eeg, own) for part, own in inside.items()},
+        )
+    return every
+
+
+@remembered
 def detect(eeg: Signal, inside: NDArray[np.bool_], wave: str) -> pd.DataFrame:
     """Return a row for each wave `inside`. `row` is its channel, and `at` the sample that decides its stage."""
     import yasa

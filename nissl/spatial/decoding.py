@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from nissl.arrays import Floats
 from nissl.errors import InputError
-from nissl.spatial import maps
+from nissl.spatial import maps, tuning
 from nissl.spatial.maps import SMOOTHING_BINS, Bins
+from nissl.spatial.parameters import SpatialParameters
 from nissl.spatial.sampling import Sampled
 
 GAP_S, SHIFTS, FLOOR = 5, 200, 0.02
@@ -83,3 +84,7 @@ def decode(sampled: Sampled, bins: Bins, window: float, folds: int, shifts: int 
     return Decoded(
         since, shown(true[rows]), shown(decoded), errors(decoded), medians, path.unit, activity.shape[1]
     )
+
+
+def of_session(sampled: Sampled, asked: SpatialParameters, window: float, shifts: int) -> Decoded:
+    return decode(sampled, tuning.bins_for(sampled.path, tuning.PLACE, asked), window, asked.folds, shifts)

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
 from nissl.arrays import Floats, Rows
+from nissl.data.signals.parallel import work_on_each
 from nissl.spatial.sampling import Path
 
 SMOOTHING_BINS, FIELD_SHARE = 1.0, 0.3
-_CELLS_AT_ONCE, _LEAST_TIME = 64, 0.15
+_CELLS_AT_ONCE, _LEAST_TIME, _WORK_BYTES = 32, 0.15, 300_000_000
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,17 @@ def scores_under_shifts(
 ) -> Floats:
     """Return a score of each cell's sums, with a row for each shift. All cells move together."""
     blocks = [activity[:, at : at + _CELLS_AT_ONCE] for at in range(0, activity.shape[1], _CELLS_AT_ONCE)]
-    return np.hstack([[score(bins, sums) for sums in shifted_sums(bins, own, shifts)] for own in blocks])
+    return side_by_side(
+        len(blocks),
+        lambda at: np.array([score(bins, sums) for sums in shifted_sums(bins, blocks[at], shifts)]),
+    )
+
+
+def side_by_side(count: int, columns: Callable[[int], Floats]) -> Floats:
+    """Return the `columns` of each index as one array, computed on several cores."""
+    return np.column_stack(
+        [np.asarray(each, float) for each in work_on_each(count, columns, lambda _: _WORK_BYTES)]
+    )
 
 
 def information(bins: Bins, sums: Floats) -> Floats:
@@ -122,6 +133,10 @@ def mean_vector(bins: Bins, sums: Floats) -> NDArray[np.complex128]:
     """Return the mean vector of each tuning curve. It is of rates, so a favoured heading does not pull it."""
     rates = sums / np.maximum(bins.occupancy, 1)[:, None]
     return np.asarray(np.exp(1j * bins.centres[:, 0]) @ rates / rates.sum(axis=0))
+
+
+def vector_length(bins: Bins, sums: Floats) -> Floats:
+    return np.abs(mean_vector(bins, sums))
 
 
 def stability(bins: Bins, activity: NDArray[Any], smoothing: float) -> Floats:

@@ -39,6 +39,14 @@ class SpatialParameters(MeasureParameters):
         0, ge=0, le=120, description="Bins along each axis (the usual if 0)"
     )
 
+    def without_design(self) -> "SpatialParameters":
+        """Return only what a session's own measures depend on."""
+        design = set(MeasureParameters.model_fields) - {"permutations", "folds", "measures"}
+        own = self.model_dump(exclude=design)
+        own["measures"] = [each for each in self.measures if each == "directionality"]
+        kind = PositionParameters if isinstance(self, PositionParameters) else SpatialParameters
+        return kind.model_construct(**own)
+
 
 class PositionParameters(SpatialParameters):
     bin_cm: Annotated[FiniteFloat, Amount(("cm bins",))] = Field(

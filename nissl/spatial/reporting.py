@@ -74,7 +74,7 @@ def preview(sessions: Sessions, kind: Kind) -> Preview:
 
 
 def run(sessions: Sessions, kind: Kind) -> Statement:
-    tunings = sessions.each(partial(tuning_of, kind=kind, asked=sessions.asked))
+    tunings = sessions.each(partial(tuning_of, kind=kind, asked=sessions.asked.without_design()))
     first = next(iter(tunings.values()))
     if len({each.is_spikes for each in tunings.values()}) > 1:
         raise InputError(

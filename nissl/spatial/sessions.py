@@ -8,14 +8,16 @@ import pandas as pd
 
 from nissl import output
 from nissl.data.acquired.acquisition import Acquisition
+from nissl.data.acquired.ahead import measured_ahead
 from nissl.data.acquired.readers.navigation import Navigation
 from nissl.data.acquired.tracking import FROZEN_S, LONGEST_GAP_S
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
 from nissl.designs import analysing
 from nissl.designs.acquired import Chosen, choose
 from nissl.designs.files import warn_if_no_animals
 from nissl.errors import Ambiguous, InputError
-from nissl.findings import Preview, Statement
+from nissl.findings import Exclusion, Preview, Statement
 from nissl.phrases import listed, number
 from nissl.spatial import sampling
 from nissl.spatial.maps import Bins
@@ -26,6 +28,21 @@ from nissl.study.variables import Variable
 
 Value = TypeVar("Value")
 CELL = "cell"
+
+
+@remembered
+def _of_session(
+    session: Navigation,
+    variable: sampling.Variable,
+    asked: SpatialParameters,
+    wanted: pd.Series | None,
+    measure: Callable[[Sampled], Value],
+) -> tuple[Value, Path, tuple[Exclusion, ...]]:
+    path = sampling.path_of(session.tracking.track(asked.rate), variable, asked)
+    if wanted is not None and not wanted.any():
+        raise InputError("None of its cells was asked for.")
+    own = sampling.sampled(session, path, asked, wanted)
+    return measure(own), own.path, own.exclusions
 
 
 class Sessions:
@@ -68,20 +85,22 @@ class Sessions:
         )
 
     def each(self, measure: Callable[[Sampled], Value]) -> dict[str, Value]:
-        """Return a measure of each session, and record how they were read."""
+        """Return a measure of each session, and record how they were read. `measure` must pickle."""
         paths: list[Path] = []
         is_many = len(self.chosen.acquisitions) > 1
 
+        asked = self.asked.without_design()
+        ahead = measured_ahead(
+            self.chosen.acquisitions,
+            lambda each: _of_session(each.content, self.variable, asked, self.wanted(each), measure),
+        )
+
         def measured(session: Acquisition[Navigation]) -> Value:
-            path = self.path(session)
+            value, path, exclusions = ahead(session)
             if paths and (path.unit, path.place.shape[1]) != (paths[0].unit, paths[0].place.shape[1]):
                 raise InputError("Its position has another unit or dimension than the first session's.")
-            if (wanted := self.wanted(session)) is not None and not wanted.any():
-                raise InputError("None of its cells was asked for.")
-            own = sampling.sampled(session.content, path, self.asked, wanted)
-            value = measure(own)
-            paths.append(own.path)
-            output.record_exclusions(each.within(session.name if is_many else "") for each in own.exclusions)
+            paths.append(path)
+            output.record_exclusions(each.within(session.name if is_many else "") for each in exclusions)
             for note in path.track.notes:
                 output.note(f"{session.name}: {note}" if is_many else note)
             return value

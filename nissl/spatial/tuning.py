@@ -79,7 +79,7 @@ GRID = Kind(
 DIRECTION = Kind(
     "direction cell",
     "vector_length",
-    lambda bins, sums: np.abs(maps.mean_vector(bins, sums)),
+    maps.vector_length,
     LEAST_VECTOR,
     (36, 36),
     {
@@ -187,12 +187,14 @@ def _grids_among(
     """Tell which of the spatially tuned cells are grid cells, by the test for those with its usual bins."""
     found, usual = np.zeros_like(is_tuned), asked.model_copy(update={"bins": 0, "bin_cm": 0})
     try:
-        bins_for(sampled.path, GRID, usual)
+        bins = bins_for(sampled.path, GRID, usual)
     except InputError:
         return found
-    if is_tuned.any():
-        own = replace(sampled, activity=sampled.activity[:, is_tuned], cells=sampled.cells[is_tuned])
-        found[is_tuned] = tuning_of(own, GRID, usual).cells["share"] > 0
+    # Only a cell whose own score is high enough needs the nulls.
+    could_be = is_tuned & (grids.grid_scores(bins, bins.sums(sampled.activity)) >= GRID.least)
+    if could_be.any():
+        own = replace(sampled, activity=sampled.activity[:, could_be], cells=sampled.cells[could_be])
+        found[could_be] = tuning_of(own, GRID, usual).cells["share"] > 0
     return found
 
 

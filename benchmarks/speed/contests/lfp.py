@@ -17,7 +17,7 @@ def _probe(folder: Path, channels: int, seconds: int, units: int) -> None:
     angle, tones = phase(random, seconds), np.arange(3, seconds - 3, 4) + 0.5
     shared = np.cos(angle) + 0.1 * (1 - np.cos(angle)) * np.cos(phase(random, seconds, 80, 4))
     shared += bursts(seconds, np.arange(2.0, seconds, 4), 0.015) * np.cos(phase(random, seconds, 180))
-    shared += 0.2 * bursts(seconds, tones + 0.25, 0.05) * np.cos(phase(random, seconds, 125, 8))
+    shared += 0.3 * bursts(seconds, tones + 0.25, 0.12) * np.cos(phase(random, seconds, 125, 8))
     noise, values = pink(random, seconds), np.empty((channels, seconds * RATE), np.int16)
     for at, gain in enumerate(np.linspace(0.3, 1, channels)):
         values[at] = 200 * (np.roll(noise, at * 7919) + gain * shared)
@@ -27,9 +27,8 @@ def _probe(folder: Path, channels: int, seconds: int, units: int) -> None:
     for _ in range(channels):
         file.add_electrode(group=shank, location="CA1")
     contacts = file.create_electrode_table_region(list(range(channels)), "contacts")
-    file.add_acquisition(
-        pynwb.ecephys.ElectricalSeries("LFP", values.T, contacts, rate=float(RATE), conversion=1e-6)
-    )
+    series = {"data": values.T, "electrodes": contacts, "rate": float(RATE), "conversion": 1e-6}
+    file.add_acquisition(pynwb.ecephys.ElectricalSeries(name="LFP", **series))
     intervals = file.create_time_intervals("tone", "tones")
     for onset in tones:
         intervals.add_row(start_time=onset, stop_time=onset + 0.05)
@@ -52,7 +51,8 @@ CONTESTS = [
     Contest("lfp_spectrum", PROBE, "what is the theta peak frequency?", "SciPy"),
     Contest("lfp_coherence", PROBE, "at which frequency are the channels coherent?", "SciPy"),
     Contest("lfp_coupling", PROBE, "is there theta-gamma coupling?", "SciPy"),
-    Contest("lfp_response", PROBE, "high gamma response to the tone", "SciPy"),
+    # Nissl's gain is the analogue Butterworth filter's. SciPy's digital one has other skirts so near to Nyquist.
+    Contest("lfp_response", PROBE, "high gamma response to the tone", "SciPy", tolerance=0.04),
     Contest("ripples", PROBE, "detect ripples", "SciPy"),
     Contest("spike_phase", PROBE, "are the units phase locked to theta?", "SciPy"),
 ]

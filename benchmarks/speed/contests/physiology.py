@@ -80,7 +80,9 @@ def _fibres(folder: Path, mice: int, minutes: int) -> None:
             "405 nm": (0.7 + 0.4 * np.exp(-clock / 900)) * (1 + 0.7 * moved) + noise[1],
         }
         (folder / name).mkdir(exist_ok=True)
-        csv.write_csv(table({key: each.round(5) for key, each in lights.items()}), folder / name / "fibre.csv")
+        csv.write_csv(
+            table({key: each.round(5) for key, each in lights.items()}), folder / name / "fibre.csv"
+        )
         pd.DataFrame({"time_s": rewards, "event": "reward"}).to_csv(folder / name / "events.csv", index=False)
     _listed(folder / "mice.tsv", "mouse", names)
 
@@ -102,7 +104,9 @@ def _caps(folder: Path, people: int, sources: int, runs: int) -> None:
                 del nirs[each]
                 nirs[each] = values
             for channel in range(10, 10 * sources):
-                nirs.copy(f"data1/measurementList{channel % 10 + 1}", own := f"data1/measurementList{channel + 1}")
+                nirs.copy(
+                    f"data1/measurementList{channel % 10 + 1}", own := f"data1/measurementList{channel + 1}"
+                )
                 nirs[f"{own}/sourceIndex"][()] = channel // 10 + 1
                 nirs[f"{own}/detectorIndex"][()] = channel // 2 + 1
     _listed(folder / "participants.tsv", "participant_id", names)
@@ -133,7 +137,10 @@ FIBRES = Inputs(
 )
 CAPS = Inputs(
     _caps,
-    {"small": ("6 people, 5 channels, 7 min", (6, 1, 1)), "lab": ("16 people, 40 channels, 20 min", (16, 8, 3))},
+    {
+        "small": ("6 people, 5 channels, 7 min", (6, 1, 1)),
+        "lab": ("16 people, 40 channels, 20 min", (16, 8, 3)),
+    },
 )
 CONTESTS = [
     Contest(recipe, inputs, f"does {measure} differ by genotype?", library, "control for age")

@@ -47,9 +47,9 @@ def draw(*values: Any) -> None:
 
 
 def lfp_spectrum(data: Path) -> dict[str, float]:
-    values, hz = load(data, 128, 250), np.arange(10, 1001) / 10
+    values = load(data, 128, 250)
     seconds = 10 if values.shape[1] >= 200 * 250 else 4
-    hz = hz if seconds == 10 else np.arange(4, 401) / 4
+    hz = np.arange(seconds, 100 * seconds + 1) / seconds
     power = np.array(each(lambda row: signal.welch(row, 250, nperseg=250 * seconds)[1], values))
     power, theta = power[:, seconds : 100 * seconds + 1], (hz >= 4) & (hz <= 12)
 
@@ -58,7 +58,9 @@ def lfp_spectrum(data: Path) -> dict[str, float]:
             return np.asarray(decibels - fit[0] + 10 * np.log10(np.exp(fit[1]) + hz ** fit[2]))
 
         fit = optimize.least_squares(above, [decibels[0], 0, 2], loss="cauchy").x
-        return float(hz[theta][above(fit)[theta].argmax()])
+        top = np.flatnonzero(theta & (above(fit) > 1.5))
+        near = top[decibels[top].argmax()] + np.arange(-1, 2)
+        return float(np.roots(np.polyder(np.polyfit(hz[near], decibels[near], 2)))[0])
 
     draw(hz, 10 * np.log10(power.T))
     return {
@@ -92,9 +94,7 @@ def lfp_coupling(data: Path) -> dict[str, float]:
         bins = ((angles + np.pi) / (2 * np.pi) * 18).astype(int) % 18
         means = np.array([[np.bincount(own, size) / np.bincount(own) for size in sizes] for own in bins])
         spectra = fft.fft(sizes - sizes.mean(axis=1, keepdims=True)).conj()
-        lengths = np.array(
-            [abs(fft.ifft(own * spectra)[:, shifts]) for own in fft.fft(np.exp(1j * angles))]
-        )
+        lengths = np.array([abs(fft.ifft(own * spectra)[:, shifts]) for own in fft.fft(np.exp(1j * angles))])
         return 1 - stats.entropy(means, axis=2) / np.log(18), stats.zscore(lengths, axis=2)
 
     values = load(data, 8, 500)

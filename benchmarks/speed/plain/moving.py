@@ -70,7 +70,10 @@ def grid_scores(rates: Array) -> Array:
     radii = np.arange(1, 28)
     circles = radii[:, None] * np.exp(1j * np.radians(np.arange(0, 180, 3)))
     rings = np.array(
-        [ndimage.map_coordinates(own, [circles.real, circles.imag], order=1, mode="grid-wrap") for own in pictures]
+        [
+            ndimage.map_coordinates(own, [circles.real, circles.imag], order=1, mode="grid-wrap")
+            for own in pictures
+        ]
     )
     profile = rings.mean(axis=2)
     weights = radii * (np.cumsum((profile < 0.2) | (np.diff(profile, append=np.inf) > 0), axis=1) > 0)
@@ -176,4 +179,4 @@ def locomotion(data: Path) -> dict[str, float]:
     distances, is_mutant = each(distance, mice["mouse"]), mice["genotype"] == "mutant"
     print(stats.ttest_ind(distances[is_mutant], distances[~is_mutant], equal_var=False))
     draw(mice["genotype"], distances, "o")
-    return {"difference": distances[is_mutant].mean() - distances[~is_mutant].mean()}
+    return {"difference": distances[~is_mutant].mean() - distances[is_mutant].mean()}

@@ -25,7 +25,7 @@ def compared(data: Path, pattern: str, measure: Callable[[Path], float]) -> dict
     print(stats.ttest_ind(mutants, controls, equal_var=False))
     plt.plot(table["genotype"], values, "o")
     plt.savefig("groups.png")
-    return {"difference": mutants.mean() - controls.mean()}
+    return {"difference": controls.mean() - mutants.mean()}
 
 
 def night(hypnogram: Path) -> tuple[Array, Array]:
@@ -44,8 +44,10 @@ def sleep_architecture(data: Path) -> dict[str, float]:
 def sleep_spectra(data: Path) -> dict[str, float]:
     def sigma(file: Path) -> float:
         values, stages = night(file)
-        windows = values[: len(values) // 512 * 512].reshape(-1, 512)
-        windows = windows[np.repeat(stages == "N2", 30 * 128)[: windows.size].reshape(-1, 512).all(axis=1)]
+        bouts = np.flatnonzero(np.diff(np.r_[False, stages == "N2", False])).reshape(-1, 2) * 30 * 128
+        windows = np.array(
+            [values[at : at + 512] for first, last in bouts for at in range(first, last - 511, 512)]
+        )
         swing = np.ptp(windows, axis=1)
         hz, power = signal.periodogram(windows[swing < 5 * np.median(swing)], 128, "hann")
         return float(10 * np.log10(power.mean(axis=0)[(hz >= 12) & (hz < 16)].sum() / 4))
@@ -82,7 +84,9 @@ def intrinsic_properties(data: Path) -> dict[str, float]:
     def rheobase(file: Path) -> float:
         voltages, commands = sweeps(file)
         step = np.ptp(commands, axis=0) > 0
-        fires = [len(signal.find_peaks(own, -20, prominence=15, wlen=1000)[0]) > 0 for own in voltages[:, step]]
+        fires = [
+            len(signal.find_peaks(own, -20, prominence=15, wlen=1000)[0]) > 0 for own in voltages[:, step]
+        ]
         return float(commands[:, step][fires, 0].min())
 
     return compared(data, "{}/*.nwb", rheobase)

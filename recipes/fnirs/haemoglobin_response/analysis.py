@@ -120,6 +120,7 @@ class _Question:
         return kept
 
     def responses(self, corrects_motion: bool) -> "dict[str, Responses]":
+        from nissl.data.acquired.ahead import measured_ahead
         from nissl.fnirs.haemoglobin import Settings, load
         from nissl.fnirs.responses import Responses
 
@@ -134,7 +135,7 @@ class _Question:
                 found, each.content.events, self.conditions(each), self.window, asked.channels, self.baseline
             )
 
-        return self.chosen.each(measure)
+        return self.chosen.each(measured_ahead(self.chosen.acquisitions, measure))
 
     def measured(self, runs: "Mapping[str, Responses] | None") -> "Measured":
         """Return a row for each recording, or for each of its conditions. Without `runs` the values are made up."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from nissl.photometry.recordings import Recordings, Signals
     from nissl.study.measured import Measured
 
-_TITLE, _SMOOTHING, _SLOWEST, _MOST_DIPS = "Corrected ΔF/F and transients", 0.1, 30, 0.5
+_TITLE, _MOST_DIPS = "Corrected ΔF/F and transients", 0.5
 _MEASURES = Options(
     {
         "transient_rate": ("transient rate", "event rate", "transient frequency", "frequency", "how often"),
@@ -89,30 +89,21 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     return found.chosen.card(_TITLE, [found.how(), rule], design)
 
 
-def _transients(values: np.ndarray, rate: float, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the samples and the heights of the peaks."""
-    from scipy import ndimage, signal, stats
-
-    smooth = ndimage.gaussian_filter1d(values, _SMOOTHING * rate)
-    smooth = smooth - ndimage.median_filter(smooth, round(_SLOWEST * rate) + 1)
-    least = threshold * stats.median_abs_deviation(smooth, scale="normal")
-    peaks = signal.find_peaks(smooth, height=least, prominence=least)[0]
-    return peaks, smooth[peaks]
-
-
 def _rows(signals: "Signals", threshold: float) -> "pd.DataFrame":
     import pandas as pd
 
+    from nissl.photometry.transients import transients
+
     rows, minutes = [], signals.was_recorded.sum() / signals.rate / 60
     for name, values, fibre in zip(signals.names, signals.values.T, signals.fibres, strict=True):
-        heights, own = _transients(values, signals.rate, threshold)[1], fibre.corrected
+        (_, heights, dips), own = transients(values, signals.rate, threshold), fibre.corrected
         edge = max(len(values) // 100, 1)
         rows.append(
             {
                 "signal": name,
                 "transient_rate": len(heights) / minutes,
                 "transient_amplitude": np.median(heights) if len(heights) else np.nan,
-                "dips_per_minute": len(_transients(-values, signals.rate, threshold)[0]) / minutes,
+                "dips_per_minute": dips / minutes,
                 "sd": values.std(),
                 "share_bleached": 1 - own.rest[-edge:].mean() / own.rest[:edge].mean()
                 if own.is_raw
@@ -126,20 +117,22 @@ def _rows(signals: "Signals", threshold: float) -> "pd.DataFrame":
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.data.acquired.ahead import measured_ahead
     from nissl.designs.analysing import analyse
     from nissl.designs.files import warn_if_no_animals
     from nissl.photometry.figures import dff_figure
+    from nissl.photometry.transients import SLOWEST_S, SMOOTHING_S, transients
 
     found = _recordings(data, parameters)
-    signals = found.chosen.each(found.signals)
+    signals = found.chosen.each(measured_ahead(found.chosen.acquisitions, found.signals))
     if len({each.unit for each in signals.values()}) > 1:
         raise InputError("Some recordings are raw and some normalised already. Ask for z-scores.")
     rows = {name: _rows(each, parameters.threshold) for name, each in signals.items()}
     found.chosen.report(with_exclusions=not parameters.asks_for_design)
     nissl.method(
         "measure",
-        f"Transients were peaks of the signal, smoothed by a Gaussian (SD {_SMOOTHING:g} s) and less a running median "
-        f"of {_SLOWEST} s, whose height and prominence reached {parameters.threshold:g} times its median absolute "
+        f"Transients were peaks of the signal, smoothed by a Gaussian (SD {SMOOTHING_S:g} s) and less a running median "
+        f"of {SLOWEST_S} s, whose height and prominence reached {parameters.threshold:g} times its median absolute "
         "deviation, scaled to an SD. Dips that passed the same rule were counted too.",
     )
     table = pd.concat(rows, names=["recording", None]).reset_index(level=0).reset_index(drop=True)
@@ -157,7 +150,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             nissl.save_table(frame[each.was_recorded], "dff" if len(signals) == 1 else f"dff_{name}")
     nissl.save_table(table, "fibres")
     shown = int(next(iter(rows.values()))["transient_rate"].argmax())
-    peaks = _transients(first.values[:, shown], first.rate, parameters.threshold)[0]
+    peaks = transients(first.values[:, shown], first.rate, parameters.threshold)[0]
     nissl.save_figure(dff_figure(first, shown, peaks), "dff")
     return statement
 

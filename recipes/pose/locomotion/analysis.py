@@ -29,7 +29,7 @@ def _animals(chosen: "Chosen[Any]", video: Any, parameters: Parameters) -> "dict
 
     needs_rate = bool(measures.TIMED & set(measures.named(parameters)) or parameters.start or parameters.stop)
     needs_rate |= bool(parameters.time_bin)
-    animals = cleaning.animals_in(video.content, chosen.data, parameters, needs_rate)
+    animals = cleaning.animals_in(video.content, chosen.data, parameters.without_design(), needs_rate)
     if video.factors:
         animals = {track: each for track, each in animals.items() if track in chosen.levels(video, _TRACK)}
     if not animals:
@@ -116,11 +116,11 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
     name, animals = _first(chosen, parameters)
     outcomes = _outcomes(animals, parameters)
     measures.measure(
-        animals, [each.name for each in outcomes], parameters
+        animals, [each.name for each in outcomes], parameters.without_design()
     )  # Refuses what cannot be measured.
     design, bins = None, pd.DataFrame(index=[0])
     if parameters.time_bin:
-        bins = measures.in_bins(animals, [each.name for each in outcomes], parameters)[
+        bins = measures.in_bins(animals, [each.name for each in outcomes], parameters.without_design())[
             [_MINUTE]
         ].drop_duplicates()
     if _is_tested(chosen, parameters):
@@ -148,6 +148,7 @@ def _cutoff(chosen: "Chosen[Any]", name: str, parameters: Parameters) -> float:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     import pandas as pd
 
+    from nissl.data.acquired.ahead import measured_ahead
     from nissl.designs.acquired import choose
     from nissl.designs.analysing import analyse
     from nissl.designs.files import warn_if_no_animals
@@ -168,10 +169,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             nissl.note(f"In {video.name}, {reporting.followed(animal)} is followed instead.")
         if lost := [each for each in chosen.levels(video, _TRACK) if each not in own]:
             nissl.exclude(len(lost), "track", f"lost in over half of the frames of {video.name}")
-        whole = measures.measure(own, names, parameters)
-        return whole, measures.in_bins(own, names, parameters) if parameters.time_bin else whole
+        asked = parameters.without_design()
+        whole = measures.measure(own, names, asked)
+        return whole, measures.in_bins(own, names, asked) if parameters.time_bin else whole
 
-    both = chosen.each(measure)
+    both = chosen.each(measured_ahead(chosen.acquisitions, measure))
     found, binned = ({name: own[at] for name, own in both.items()} for at in (0, 1))
     rows = pd.concat(found, names=["recording", None]).reset_index(0).reset_index(drop=True)
     chosen.report(with_exclusions=not _is_tested(chosen, parameters))

@@ -15,7 +15,8 @@ from nissl.sleep.parameters import SleepParameters
 from nissl.study.variables import Variable
 
 if TYPE_CHECKING:
-    from nissl.sleep.study import Parts, Rows, Sleep, SleepStudy
+    from nissl.sleep.signals import Source
+    from nissl.sleep.study import Parts, Rows, SleepStudy
 
 USUAL_BANDS = ["delta", "theta", "alpha", SLEEP_BANDS["sigma"], "beta"]
 WHOLE = (0.5, 30)
@@ -75,12 +76,8 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     study, parts, bands, top = _plan(data, parameters)
     whole, outcomes = (WHOLE[0], min(WHOLE[1], top)), list(bands.values())
 
-    def measure(night: "Sleep") -> dict[str, np.ndarray]:
-        eeg, bouts = study.eeg(night), study.bouts(night)
-        found = {
-            part: spectra.mean_spectrum(eeg, [eeg.during(bouts, [each]) for each in dict.fromkeys(own)])
-            for part, own in parts.items()
-        }
+    def measure(source: "Source", bouts: pd.DataFrame) -> dict[str, np.ndarray]:
+        found = spectra.of_night(source, bouts, parts)
         if np.isnan(list(found.values())).all():
             raise InputError(f"It has too little clean EEG in {listed(parts, 'or')}.")
         return found
@@ -91,7 +88,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
             return 100 * own / spectra.band_power(spectrum, *whole)
         return float(10 * np.log10(own)) if study.is_tested else own
 
-    found = study.chosen.each(measure)
+    found = study.each(measure)
     rows = {
         name: pd.DataFrame(
             {"stage": part, **{band.name: power(spectrum, edges) for edges, band in bands.items()}}

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 import nissl
@@ -15,9 +14,7 @@ from nissl.sleep.parameters import SleepParameters
 from nissl.study.variables import Variable
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from nissl.sleep.study import Parts, Rows, Sleep, SleepStudy
+    from nissl.sleep.study import Parts, Rows, SleepStudy
 
 UNITS = {"density": "per min", "count": "", "frequency": "Hz", "amplitude": "µV", "duration": "s"}
 CRITERIA = {
@@ -90,30 +87,21 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     study, parts, kinds, outcomes = _plan(data, parameters)
     # The threshold comes from all of N2 and N3, so that a count in one does not depend on asking for the other.
-    searched = [*study.nrem, *(each for own in parts.values() for each in own)]
-    lags = np.linspace(-waves.AROUND_SECONDS, waves.AROUND_SECONDS, 241)
-    events: dict[tuple[str, str], pd.DataFrame] = {}
-    shapes: dict[tuple[str, str], np.ndarray] = {}
-
-    def measure(night: "Sleep") -> "pd.DataFrame":
-        eeg, bouts = study.eeg(night), study.bouts(night)
-        inside = {part: eeg.during(bouts, own) for part, own in parts.items()}
-        if not any(each.any() for each in inside.values()):
-            raise InputError(f"It has no usable EEG in {listed(parts, 'or')}.")
-        rows = {part: {"stage": part, "minutes": own.sum() / eeg.rate / 60} for part, own in inside.items()}
-        for kind in kinds:
-            found = waves.detect(eeg, eeg.during(bouts, searched), kind)
-            for part, own in inside.items():
-                rows[part] |= {
-                    _variable(kind, name).name: value
-                    for name, value in waves.summary(found, eeg, own).items()
-                }
-            kept = pd.concat([found[own[found["at"]]].assign(stage=part) for part, own in inside.items()])
-            events[night.name, kind] = kept.assign(channel=np.array(study.channels(night))[kept["row"]])
-            shapes[night.name, kind] = waves.mean_wave(kept, eeg, lags)
-        return pd.DataFrame(rows.values())
-
-    rows, nights = study.chosen.each(measure), study.chosen.acquisitions
+    searched = sorted({*study.nrem, *(each for own in parts.values() for each in own)})
+    found = study.each(lambda source, bouts: waves.of_night(source, bouts, parts, searched, kinds))
+    rows = {
+        name: pd.DataFrame(
+            {"stage": part, "minutes": own[kinds[0]].minutes[part]}
+            | {
+                _variable(kind, key).name: size
+                for kind in kinds
+                for key, size in own[kind].summaries[part].items()
+            }
+            for part in parts
+        )
+        for name, own in found.items()
+    }
+    nights = study.chosen.acquisitions
     criteria = listed(f"{kind} ({CRITERIA[kind]})" for kind in kinds)
     nissl.method(
         "measure",
@@ -132,12 +120,12 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     figure, (hypnogram, *panels) = figures.night_figure(
         first, study.bouts(night), study.is_automatic, len(kinds)
     )
-    figures.mark_waves(hypnogram, {kind: events[night.name, kind]["peak"].to_numpy() for kind in kinds})
+    figures.mark_waves(hypnogram, {kind: found[first][kind].events["peak"].to_numpy() for kind in kinds})
     for kind, axes in zip(kinds, panels, strict=True):
         figures.plot_each(
             axes,
-            lags,
-            {kind: study.by_individual({name: shapes[each.name, kind] for name, each in nights.items()})},
+            waves.LAGS,
+            {kind: study.by_individual({name: own[kind].shape for name, own in found.items()})},
         )
         centre = "peak" if kind == "spindles" else "trough"
         axes.set(xlabel=f"Time from {centre} (s)", ylabel="EEG (µV)", title=f"Mean {kind.removesuffix('s')}")
@@ -147,7 +135,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         rows, outcomes, figure, lambda: _describe(study, rows, list(parts), kinds), "waves", list(parts)
     )
     if len(nights) == 1:
-        table = pd.concat({kind: events[night.name, kind] for kind in kinds}, names=["wave"]).reset_index(
+        table = pd.concat({kind: found[first][kind].events for kind in kinds}, names=["wave"]).reset_index(
             level=0
         )
         nissl.save_table(table.drop(columns=["row", "at"]), "each wave")

@@ -16,7 +16,7 @@ from nissl.spatial.parameters import PositionParameters
 if TYPE_CHECKING:
     from nissl.spatial.decoding import Decoded
     from nissl.spatial.maps import Bins
-    from nissl.spatial.sampling import Path, Sampled
+    from nissl.spatial.sampling import Path
     from nissl.spatial.sessions import Sessions
     from nissl.study.variables import Variable
 
@@ -79,13 +79,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     from nissl.spatial import decoding, figures
 
-    def decode(sampled: "Sampled") -> "Decoded":
-        return decoding.decode(
-            sampled, _bins(sampled.path, parameters), parameters.duration, parameters.folds, shifts
-        )
-
     sessions, shifts = _sessions(data, parameters), min(parameters.permutations, decoding.SHIFTS)
-    found = sessions.each(decode)
+    asked = parameters.without_design()
+    found = sessions.each(
+        partial(decoding.of_session, asked=asked, window=parameters.duration, shifts=shifts)
+    )
     name, first = next(iter(found.items()))
     nissl.method(
         "measure",
