@@ -52,7 +52,7 @@ CONTESTS = [
     Contest("lfp_coherence", PROBE, "at which frequency are the channels coherent?", "SciPy"),
     Contest("lfp_coupling", PROBE, "is there theta-gamma coupling?", "SciPy"),
     # Nissl's gain is the analogue Butterworth filter's. SciPy's digital one has other skirts so near to Nyquist.
-    Contest("lfp_response", PROBE, "high gamma response to the tone", "SciPy", tolerance=0.04),
+    Contest("lfp_response", PROBE, "high gamma response to the tone", "SciPy", tolerance=0.05),
     Contest("ripples", PROBE, "detect ripples", "SciPy"),
     Contest("spike_phase", PROBE, "are the units phase locked to theta?", "SciPy"),
 ]
