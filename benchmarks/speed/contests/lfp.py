@@ -19,8 +19,8 @@ def _probe(folder: Path, channels: int, seconds: int, units: int) -> None:
     shared += bursts(seconds, np.arange(2.0, seconds, 4), 0.015) * np.cos(phase(random, seconds, 180))
     shared += 0.3 * bursts(seconds, tones + 0.25, 0.12) * np.cos(phase(random, seconds, 125, 8))
     noise, values = pink(random, seconds), np.empty((channels, seconds * RATE), np.int16)
-    for at, gain in enumerate(np.linspace(0.3, 1, channels)):
-        values[at] = 200 * (np.roll(noise, at * 7919) + gain * shared)
+    for row, gain in enumerate(np.linspace(0.3, 1, channels)):
+        values[row] = 200 * (np.roll(noise, row * 7919) + gain * shared)
 
     file = pynwb.NWBFile("probe", "probe", datetime(2024, 1, 1, tzinfo=UTC))
     shank = file.create_electrode_group("shank", "shank", "CA1", file.create_device("probe"))
