@@ -75,12 +75,12 @@ def comodulogram(angles: NDArray[Any], amplitudes: NDArray[Any], shifts: Sequenc
     counts = [np.bincount(each, minlength=BINS).clip(1) for each in bins]
     sums = [[np.bincount(own, each, BINS) for each in amplitudes] for own in bins]
     profiles = np.array(sums) / np.array(counts)[:, None]
-    # A correlation by the Fourier transform gives every shift at once. A few samples fewer make it fast.
-    size = fft.prev_fast_len(angles.shape[1])
-    own, lags = amplitudes[:, :size], np.remainder(shifts, size)
-    spectra = fft.fft(own - own.mean(axis=1, keepdims=True)).conj()
-    circles = fft.fft(np.cos(angles[:, :size]) + 1j * np.sin(angles[:, :size]))
-    vectors = np.array([fft.ifft(each * spectra, overwrite_x=True)[:, lags] for each in circles])
+    # The Fourier transform gives every shift at once, in two parts: what stays in place, and what wraps around.
+    count = angles.shape[1]
+    size, lags = fft.next_fast_len(2 * count), np.array([shifts, np.subtract(shifts, count)])
+    spectra = fft.fft(amplitudes - amplitudes.mean(axis=1, keepdims=True), size).conj()
+    circles = fft.fft(np.cos(angles) + 1j * np.sin(angles), size)
+    vectors = np.array([fft.ifft(each * spectra, overwrite_x=True)[:, lags].sum(axis=1) for each in circles])
     lengths = abs(vectors).astype(float).transpose(2, 0, 1)
     return Comodulogram(modulation_index(profiles), (lengths - lengths.mean(0)) / lengths.std(0), profiles)
 
