@@ -1,6 +1,5 @@
 """A step's real counts for the plan card, from its recipe's preview."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
 
@@ -68,8 +67,10 @@ def _gigabytes(run: Run, named: list[str]) -> float:
     """Return the size of the files that a preview names, or else of all. An archive's count as of equal size."""
     if run.profile and (origin := run.profile.origin):
         return origin.bytes * min(1, (len(named) or origin.files) / max(1, origin.files)) / 1e9
-    source, wanted = sources.resolve(run), set(named)
-    files = [file for file in source.files if os.path.relpath(file, source.path) in wanted]
+    source = sources.resolve(run)
+    # A header's samples lie beside it, under another ending.
+    wanted = {(source.path / name).with_suffix("") for name in named}
+    files = [file for file in source.files if file.with_suffix("") in wanted]
     return sum(file.stat().st_size for file in files or source.files if file.exists()) / 1e9
 
 
