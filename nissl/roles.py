@@ -10,6 +10,13 @@ from typing import Literal
 
 from nissl.errors import Ambiguous, InputError
 
+FIRST_OCCASIONS = "pre|before|baseline"
+OCCASIONS = (
+    rf"\b({FIRST_OCCASIONS}|post|(pre|post)test|after|washout|follow ?up|off|day|week|visit|session|trial|time|t|d"
+    r"|left|right|ipsi(lateral)?|contra(lateral)?)\b"
+)
+"""The words of a factor or its levels that speak of occasions or sides, of which one individual has several."""
+
 Kind = Literal[
     "column",
     "level",

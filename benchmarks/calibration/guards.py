@@ -116,9 +116,11 @@ def mice(random: Generator, effect: float = 0, mixed: bool = False, paired: bool
     rate = 0.6 * random.standard_normal(8)[cell] + random.standard_normal(len(cell)) + effect * group
     table = pd.DataFrame({"rate": rate, "group": group, "mouse": cell // 2 if paired else cell})
     if mixed:
-        found = stats.mixed_model(table, "rate", "group", levels=["mouse"])
+        found = stats.mixed_model(table, "rate", "group", levels=["mouse"], paired=paired)
     else:
-        found = stats.hierarchical_bootstrap(table, "rate", "group", levels=["mouse"], seed=draw_seed(random))
+        found = stats.hierarchical_bootstrap(
+            table, "rate", "group", levels=["mouse"], paired=paired, seed=draw_seed(random)
+        )
     return SimulatedTest(
         found.p, found.interval, effect, ttest_ind(rate[group == 0], rate[group == 1]).pvalue
     )

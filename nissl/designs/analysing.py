@@ -47,7 +47,7 @@ __all__ = ["analyse", "measures_of", "prepare", "preview", "report_rows", "resul
 def preview(measured: Measured, parameters: DesignParameters) -> Preview:
     """Return what `analyse` would do, for the plan card. Raises Ambiguous where the design is in doubt."""
     parameters = with_own_covariates(measured, parameters)
-    whole = prepare(measured, parameters)
+    whole = prepare(measured, parameters, is_plan=True)
     prepared = _as_analysed(measured, whole, parameters)
     design = prepared.design
     details = [f"Design: {design.line()}", *(_sizes(design, each) for each in design.factors if each.levels)]

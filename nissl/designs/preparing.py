@@ -9,6 +9,7 @@ from nissl.designs.amounts.blocks import with_blocks_settled
 from nissl.designs.contrasts import with_controls, with_references
 from nissl.designs.parameters import DesignParameters, require_groups_left
 from nissl.designs.relations import predicting
+from nissl.designs.relations.places import with_places
 from nissl.errors import InputError
 from nissl.findings import Exclusion
 from nissl.phrases import left_out, listed
@@ -18,8 +19,8 @@ from nissl.study.hints import Hint, hint_of, suggests_clock, suggests_event, sug
 from nissl.study.inference import design_of, variable_of
 from nissl.study.kinds import MOST_SCORES, is_coded_category
 from nissl.study.measured import Measured
-from nissl.study.stated import stated_for
-from nissl.study.units.structure import ids_of
+from nissl.study.stated import ROWS, stated_for
+from nissl.study.units.structure import ids_of, stated_unit
 from nissl.study.variables import Variable
 from nissl.tables.table import Table
 
@@ -41,8 +42,8 @@ class Prepared:
     """Whether missing values are filled in, so that their rows are not left out."""
 
 
-def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
-    """Return the design and the outcomes that the parameters name."""
+def prepare(measured: Measured, parameters: DesignParameters, is_plan: bool = False) -> Prepared:
+    """Return the design and the outcomes that the parameters name. In a plan, a recipe's values are stand-ins."""
     require_groups_left(parameters)
     table, parameters = measured.table, with_roles(measured.table, parameters)
     outcomes = column_names(table, parameters.measures) or [each.name for each in measured.outcomes]
@@ -137,7 +138,13 @@ def prepare(measured: Measured, parameters: DesignParameters) -> Prepared:
         _require_in_range(table, design, name)
     if parameters.analysis in ("compare", "describe", "relate", "predict"):
         design, variables = _with_shares(table, design, variables)
-    design = with_blocks_settled(design, variables, parameters)
+    unit = parameters.unit or stated_unit(table)
+    if parameters.analysis == "relate" and unit.casefold() != ROWS:
+        design = with_places(design, table, outcomes)
+    are_known = not (is_plan and measured.outcomes)
+    design = with_blocks_settled(
+        design, variables, parameters, is_unit_stated=bool(unit), are_values_known=are_known
+    )
     unchosen = selection.named(design.ids, design.table_row).exclusions
     exclusions = [*measured.exclusions, *unchosen, *design.exclusions]
     if parameters.analysis != "predict":

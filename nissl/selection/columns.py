@@ -51,6 +51,16 @@ def column_for(
     )
 
 
+def coordinate_columns(table: Table) -> list[str]:
+    """Return the x, y and z columns in that order, or anatomical axes in the table's order, or none."""
+    for axes in (("x", "y", "z"), ("ap", "dv", "ml")):
+        found = [columns_like(table, axis, holds="numbers") for axis in axes]
+        if found[0] and found[1] and all(len(each) < 2 for each in found):
+            names = [each[0] for each in found if each]
+            return names if axes[0] == "x" else [name for name in table.frame if name in names]
+    return []
+
+
 def _holds(table: Table, name: str, holds: Holding) -> bool:
     values = table.frame[name]
     if holds == "numbers":

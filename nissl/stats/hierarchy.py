@@ -1,5 +1,6 @@
 """Rows nested in animals: neurons in sessions in mice."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from nissl.errors import InputError
+from nissl.roles import OCCASIONS
 from nissl.stats.resampling.relabelling import varies_within
 
 _FEWEST = 3
@@ -55,7 +57,9 @@ class Hierarchy:
         return Nested(value, (value - half, value + half), p, n, self.counts, dof, self.contrast, method)
 
 
-def read_hierarchy(table: pd.DataFrame, value: str, effect: str | None, levels: Sequence[str]) -> Hierarchy:
+def read_hierarchy(
+    table: pd.DataFrame, value: str, effect: str | None, levels: Sequence[str], paired: bool | None = None
+) -> Hierarchy:
     """Number the levels, and refuse a design with too few animals."""
     names = [levels] if isinstance(levels, str) else list(levels)
     if not names:
@@ -68,10 +72,19 @@ def read_hierarchy(table: pd.DataFrame, value: str, effect: str | None, levels: 
     values = table[value].to_numpy(float)
     if not len(table) or table[used].isna().any(axis=None) or not np.isfinite(values).all():
         raise ValueError(f"{used} must not be missing: drop those rows and report them with nissl.exclude")
-    # Session 1 of one mouse is not session 1 of another.
-    codes = [table.groupby(names[: at + 1], observed=True).ngroup().to_numpy() for at in range(len(names))]
-    counts = {name: int(each.max()) + 1 for name, each in zip(names, codes, strict=True)}
     predictor, grouped, contrast = _predictor(table, effect)
+    if effect and grouped and paired is None and _may_restart(table, value, effect, names[0]):
+        raise InputError(
+            f"Both groups of {effect} have the same ids in {names[0]}. Pass paired=True if they are the same "
+            "individuals, or paired=False if each group numbers its own."
+        )
+    apart = [effect] if effect and grouped and paired is False else []
+    # Session 1 of one mouse is not session 1 of another.
+    codes = [
+        table.groupby([*apart, *names[: at + 1]], observed=True).ngroup().to_numpy()
+        for at in range(len(names))
+    ]
+    counts = {name: int(each.max()) + 1 for name, each in zip(names, codes, strict=True)}
     varies = varies_within(predictor, codes[0])
     if varies.any():
         sizes = [int(varies.sum())]
@@ -85,6 +98,24 @@ def read_hierarchy(table: pd.DataFrame, value: str, effect: str | None, levels: 
             f"More rows do not make up for that: describe each {names[0]} and report no p."
         )
     return Hierarchy(values, predictor, codes, counts | {"rows": len(table)}, varies, grouped, contrast)
+
+
+def _may_restart(table: pd.DataFrame, value: str, effect: str, top: str) -> bool:
+    """Return whether both groups count their ids from one, and nothing shows that they are the same animals."""
+    means = table.groupby([top, effect], observed=True)[value].mean().unstack()
+    numbers = means.index.astype(str).str.extract(r"^\D*(\d+)(?:\.0)?$")[0].astype(float)
+    shared = means.dropna().to_numpy(float)
+    if len(shared) < _FEWEST or numbers.hasnans or numbers.min() > 1 or numbers.max() > 1.5 * len(numbers):
+        return False
+    said = re.sub(r"[\W\d_]+", " ", " ".join(map(str, [effect, *means.columns]))).casefold()
+    # The rows of two animals that were sorted together alternate strictly, or come in a few runs.
+    own = table[effect].groupby(table[top], observed=True)
+    switches, steps = (own.shift().ne(table[effect]).sum() - len(means)), len(table) - len(means)
+    if re.search(OCCASIONS, said) or 4 * len(means) < switches < 0.9 * steps:
+        return False
+    return not (
+        np.ptp(shared, axis=0).all() and stats.pearsonr(*shared.T, alternative="greater").pvalue < 0.05
+    )
 
 
 def _predictor(table: pd.DataFrame, effect: str | None) -> tuple[np.ndarray, bool, str]:

@@ -16,7 +16,13 @@ from nissl.stats.resampling.relabelling import varies_within
 
 
 def mixed_model(
-    table: pd.DataFrame, value: str, effect: str, *, levels: Sequence[str], covariates: Sequence[str] = ()
+    table: pd.DataFrame,
+    value: str,
+    effect: str,
+    *,
+    levels: Sequence[str],
+    covariates: Sequence[str] = (),
+    paired: bool | None = None,
 ) -> Nested:
     """Estimate the effect on `value` of a column that holds two groups or a number.
 
@@ -24,12 +30,13 @@ def mixed_model(
     top, as in ["mouse", "session"], and each gets a random intercept. An effect that varies inside animals is
     estimated there, with a random slope. If the fit fails, `method` says so and the error comes from leaving out
     one animal at a time.
+    `paired` says whether an id in both groups is one animal, and is needed where each group may count its own.
 
     >>> cells = nissl.open("cells.csv").table().frame
     >>> nissl.stats.mixed_model(cells, "rate", "strain", levels=["mouse"]).n
     12
     """
-    nest = read_hierarchy(table, value, effect, levels)
+    nest = read_hierarchy(table, value, effect, levels, paired)
     animal, within = nest.levels[0], bool(nest.varies.any())
     predictor = nest.predictor
     if within:

@@ -12,9 +12,8 @@ from nissl.data.plain.formats.arrays import Array
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
 from nissl.roles import only
-from nissl.selection.columns import columns_like
+from nissl.selection.columns import columns_like, coordinate_columns
 from nissl.structure.maps.regional import REGION
-from nissl.structure.maps.space import coordinate_columns
 from nissl.tables.matching import words
 from nissl.tables.table import Table
 

@@ -14,12 +14,12 @@ from nissl.data.plain.formats.arrays import Array
 from nissl.errors import Ambiguous, InputError
 from nissl.phrases import listed
 from nissl.roles import only
-from nissl.selection.columns import column_for, columns_like
+from nissl.selection.columns import column_for, columns_like, coordinate_columns
 from nissl.stats import MIN_ANIMALS
 from nissl.stats.correction import adjusted
 from nissl.structure.atlases import EXACT_IN_FLOAT32, Atlas, name_column
 from nissl.structure.maps.regional import REGION
-from nissl.structure.maps.space import Floats, coordinate_columns
+from nissl.structure.maps.space import Floats
 from nissl.study.hints import Hint
 from nissl.study.units.structure import ids_of
 from nissl.tables.matching import match

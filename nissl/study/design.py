@@ -40,6 +40,14 @@ class Factor:
 
 
 @dataclass(frozen=True)
+class Places:
+    """What is known of where each row's region lies: its `coordinates`, or else the larger division that holds it."""
+
+    coordinates: pd.DataFrame | None = None
+    divisions: pd.Series | None = None
+
+
+@dataclass(frozen=True)
 class Design:
     """The rows of an analysis with their structure. The test, the contrasts and the figure follow from it.
 
@@ -70,6 +78,8 @@ class Design:
     """Groups of whole units within which a between factor varies, such as litters of mixed genotypes."""
     doubts: list[str] = field(default_factory=list)
     """Caveats on what of this structure the analysis leaves out, for the plan and the answer."""
+    places: Places | None = field(default=None, repr=False, compare=False)
+    """Where the units are brain regions, of which neighbours are alike."""
 
     @property
     def unit(self) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
+from nissl.roles import FIRST_OCCASIONS, OCCASIONS
 from nissl.tables.matching import words
 
 # A column called "censor" marks the event with 1 as often as not, so it is asked about.
@@ -50,8 +51,6 @@ _SPELLED_OUT = {
     "ses": "session",
 }
 _PROPERTY = r"\b(age|weight|score|dose|count|rating|years?|stage|grade|level|size)\b"
-_STARTS = "pre|before|baseline"
-_TIMES = rf"\b({_STARTS}|post|after|day|week|visit|session|trial|time|t|d|left|right|ipsi|contra)\b"
 _TRAITS = r"\b(genotype|strain|sex|gender|diagnosis|wt|wild ?type|ko|knock ?out|het|mutant|tg|(fe)?males?|patients?)\b"
 _CLOCK = (
     rf"(t|(start )?times?|timestamps?|onset|frame|sample|bin|trial)( ?(s|ms|sec|seconds|min))?( ?{_NUMBER})?"
@@ -101,12 +100,12 @@ def noun_of(name: str) -> str:
 
 def suggests_times(names: Iterable[str]) -> bool:
     """Return whether a factor's name or levels sound like occasions on which one individual is measured."""
-    return any(re.search(_TIMES, words(name)) for name in names)
+    return any(re.search(OCCASIONS, words(name)) for name in names)
 
 
 def suggests_start(name: str) -> bool:
     """Return whether a level is called like the first of several occasions."""
-    return bool(re.search(rf"\b({_STARTS})\b", words(name)))
+    return bool(re.search(rf"\b({FIRST_OCCASIONS})\b", words(name)))
 
 
 def suggests_trait(names: Iterable[str]) -> bool:

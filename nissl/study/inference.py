@@ -62,10 +62,10 @@ def design_of(
     for name in outcomes:
         if name not in made:
             require_known_censoring(table, name, [*names, *covariates, unit])
-    for name in slopes:
-        require_known_codes(table, name)
     variables = {name: variable_of(table, name) for name in names}
     slopes = [name for name in names if not _has_levels(table, variables[name], name in slopes)]
+    for name in slopes:
+        require_known_codes(table, name, None if made else outcomes)
     with_levels = [name for name in names if name not in slopes]
     structure = structure_of(measured, outcomes, with_levels, slopes, covariates, unit, pairing)
     if models_items:
@@ -113,11 +113,12 @@ def design_of(
 
 
 def _with_blocks(design: Design, candidates: list[PossibleUnit], kept: np.ndarray) -> Design:
-    """Return the design with the groups of its units in which a between factor varies."""
+    """Return the design with the groups of its units in which a between factor varies, or with no factor all."""
     between = [partitions.codes_of(design.frame[each.name]) for each in design.factors if not each.is_within]
+    is_bare = not design.factors and not design.groupings
     for each in candidates:
         codes = each.codes[kept]
-        is_mixed = not all(partitions.determines(codes, factor) for factor in between)
+        is_mixed = is_bare or not all(partitions.determines(codes, factor) for factor in between)
         if is_mixed and partitions.count(codes) >= MANY and each.name not in design.frame:
             # A unit whose group is not known is in one of its own.
             ids = (
@@ -129,6 +130,16 @@ def _with_blocks(design: Design, candidates: list[PossibleUnit], kept: np.ndarra
             blocks = [*design.blocks, Grouping(each.name, each.noun)]
             design = replace(design, frame=design.frame.assign(**{each.name: ids}), blocks=blocks)
     return design
+
+
+def with_block_as_unit(design: Design, block: Grouping) -> Design:
+    """Return the design in which one of its blocks is the unit, and the units are nested in that."""
+    groupings, frame = [block, *design.groupings], design.frame
+    factors = []
+    for factor in design.factors:
+        placed = _factor(factor.variable, frame, groupings, is_amount=True)
+        factors.append(replace(factor, assigned_to=placed.assigned_to, is_within=placed.is_within))
+    return replace(design, groupings=groupings, factors=factors, blocks=[])
 
 
 def _repeated_ids(

@@ -111,6 +111,11 @@ def is_coded_category(table: Table, name: str) -> bool:
     return bool(len(distinct) <= (30 if is_numbered else 8) and 4 * len(distinct) <= len(values))
 
 
+def suggests_count(name: str) -> bool:
+    """Return whether a column is called like a number of things."""
+    return bool(re.search(_COUNT, words(name)))
+
+
 def _scale_of(levels: list[str]) -> list[str]:
     held = {each.casefold() for each in levels}
     return next((scale for each in _SCALES if held <= set(scale := each.split("|"))), [])
@@ -148,9 +153,7 @@ def _of_numbers(table: Table, name: str) -> dict[str, object]:
     if suggests_clock(name) and is_evenly_stepped(distinct):
         return {"kind": "time"}
     if is_whole and distinct[0] >= 0:
-        return {
-            "kind": _kind_of_whole_numbers(values, bool(re.search(_COUNT, said)), table.meaning(name).units)
-        }
+        return {"kind": _kind_of_whole_numbers(values, suggests_count(said), table.meaning(name).units)}
     return {"kind": "proportion" if distinct[0] >= 0 and distinct[-1] <= 1 else "amount"}
 
 

@@ -4,17 +4,20 @@ import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
 
 from nissl.errors import Ambiguous
 from nissl.phrases import listed
 from nissl.study.facts import ASKED
 from nissl.study.hints import Hint, hint_of, suggests_trait
-from nissl.study.kinds import is_coded_category, levels_in_order, variable_of
+from nissl.study.kinds import is_coded_category, levels_in_order, suggests_count, variable_of
 from nissl.study.stated import stated_for
 from nissl.tables.matching import words
 from nissl.tables.table import Table
 
 _MOST_CODES = 4
+_MOST_MISSED = 1 / 4
 _MOST_SEARCHED = 60
 _SPAN = r"(time|days?|weeks?|months?|years?)"
 _WAIT = rf"\b(surv\w*|follow ?up|futime|lifespan|{_SPAN} (to|until))\b|^{_SPAN}( {_SPAN})?$"
@@ -51,18 +54,44 @@ def require_known_censoring(table: Table, name: str, used: Collection[str]) -> N
     raise Ambiguous(question, ASKED, options if event else [*options, f"{name}.kind=amount"])
 
 
-def require_known_codes(table: Table, name: str) -> None:
-    """Raise Ambiguous if a predictor's few numbers from 1 may be the codes of categories."""
+def require_known_codes(table: Table, name: str, outcomes: Sequence[str] | None) -> None:
+    """Raise Ambiguous if a predictor's whole numbers may be the codes of categories.
+
+    More than a few are as often a scale, and are asked about only if one of the `outcomes` follows no line over
+    them. `outcomes` is None where they are not measured yet.
+    """
     values = table.frame[name].dropna()
     if values.dtype.kind not in "iuf" or "kind" in stated_for(table, name).fields:
         return
     codes = np.sort(values.unique())
-    if not 3 <= len(codes) <= _MOST_CODES or codes[0] != 1 or codes[-1] != len(codes):
-        return
     is_unexplained = hint_of(name) == Hint.NONE and not table.meaning(name).units
-    if is_unexplained and is_coded_category(table, name) and variable_of(table, name).kind == "ordered":
-        question = f"{name} has only the values 1 to {len(codes)}. Are they codes of categories, or amounts?"
+    if len(codes) < 3 or not is_unexplained or not is_coded_category(table, name):
+        return
+    is_numbered = codes[0] == 1 and codes[-1] == len(codes)
+    if outcomes is None or (is_numbered and len(codes) <= _MOST_CODES):
+        is_open = is_numbered and variable_of(table, name).kind == "ordered"
+    else:
+        is_open = not suggests_count(name) and any(
+            _follows_no_line(table.frame[each], values) for each in outcomes[:_MOST_SEARCHED]
+        )
+    if is_open:
+        question = (
+            f"{name} has only {len(codes)} values, from {codes[0]:g} to {codes[-1]:g}. "
+            "Are they codes of categories, or amounts?"
+        )
         raise Ambiguous(question, ASKED, [f"{name}.kind=category", f"{name}.kind=amount"])
+
+
+def _follows_no_line(outcome: pd.Series, codes: pd.Series) -> bool:
+    """Return whether the outcome's ranks differ between the codes in a way that a line over their order misses."""
+    rows = pd.DataFrame({"y": outcome, "code": codes}).dropna()
+    y, x, count = rows["y"].rank(), rows["code"].rank(method="dense"), rows["code"].nunique()
+    if count < 3 or len(rows) <= count or y.nunique() < 2:
+        return False
+    means = y.groupby(x).transform("mean")
+    missed = means.var() - means.cov(x) ** 2 / x.var()
+    f = missed / (count - 2) / max((y - means).var() / (len(rows) - count), 1e-12)
+    return bool(missed > _MOST_MISSED * means.var() and fdtrc(count - 2, len(rows) - count, f) < 0.05)
 
 
 def require_known_items(undecided: Sequence[str]) -> None:

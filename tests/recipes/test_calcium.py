@@ -295,6 +295,24 @@ def test_the_means_of_an_imagej_table_are_its_traces(run_recipe, tmp_path, headi
     assert rates.to_dict() == {heading.format("Mean", roi): roi / 2 for roi in (1, 2, 3)}
 
 
+@pytest.mark.parametrize(
+    ("heading", "level", "is_active", "is_cell"),
+    [
+        ("Mean(bg)", 1, False, False),
+        ("Mean4", 0.4, False, False),
+        ("Mean4", 0.4, True, True),
+        ("Mean4", 1, False, True),
+    ],
+)
+def test_a_background_roi_is_no_cell(tmp_path, heading, level, is_active, is_cell):
+    table = pd.DataFrame(flashing(3), range(1, 1201), ["Mean1", "Mean2", "Mean3"])
+    silent = np.random.default_rng(0).normal(table.Mean1.median(), 1, 1200)
+    table[heading] = level * (table.Mean3 if is_active else silent)
+    table.to_csv(file := tmp_path / "Results.csv", index_label=" ")
+    (traces,) = nissl.open(file).traces
+    assert (heading in traces.names, "background" not in traces.notes[-1]) == (is_cell, is_cell)
+
+
 def test_numbered_rows_alone_make_no_traces(tmp_path):
     table = pd.DataFrame(flashing(3), range(1, 1201), ["Mean1", "Mean2", "weight"])
     table.to_csv(file := tmp_path / "mice.csv")

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nissl.data.plain.interleaving import Led, find_leds
+from nissl.phrases import listed
 from nissl.tables.matching import words
 from nissl.tables.table import Table
 
@@ -19,6 +20,7 @@ _MOST_FLAG_LEVELS, _MOST_DROPPED_IN_A_ROW = 8, 5
 _FEWEST_FRAMES, _MOST_IN_DOUBLE = 100, 5_000_000
 # ImageJ follows a measure's name with the ROI's number, or with its name in brackets.
 _ROI = r"(\d+|\(.+\))"
+_BACKGROUND = r"\b(back ?ground|bg|bkg|bkgd|bgd|bckg)\b"
 _SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60}
 _CLOCK = re.compile(
     r"((frame |elapsed )?(t|times?)|(\w+ )?time ?stamps?|frames?|samples?|volumes?)( in)?"
@@ -120,13 +122,16 @@ def trace_sets_in(table: Table) -> list[Traces]:
         # A digital input that nothing was plugged into is all zeros.
         aside += [name for name in names if name == column or not frame[name].any()]
         names = [name for name in names if name not in aside]
+    names, notes = (names, ()) if leds else _without_background(frame, names)
     if not names or (not leds and len(numeric) < max(3, 0.7 * (frame.shape[1] - len(clocks)))):
         return []
 
     def load() -> NDArray[Any]:
         return np.asarray(frame[names], dtype=float)
 
-    whole = Traces(table.name, names, len(frame), load, clocks[best], timed[best], table.name, tuple(aside))
+    whole = Traces(
+        table.name, names, len(frame), load, clocks[best], timed[best], table.name, tuple(aside), notes=notes
+    )
     whole = whole if leds else replace(whole, columns=frame)
     if leds and whole.times is None and re.search(r"^t|time", words(best)):
         whole = _timed_as_camera(whole, clocks[best], best)
@@ -148,6 +153,7 @@ def _multi_measure(table: Table) -> Traces | None:
     if not np.array_equal(counter, np.arange(1, len(frame) + 1)):
         return None
     note = "Read as ImageJ's Multi Measure: each row is a frame, and each Mean column an ROI."
+    names, notes = _without_background(frame, names)
     return Traces(
         table.name,
         names,
@@ -155,8 +161,33 @@ def _multi_measure(table: Table) -> Traces | None:
         lambda: frame[names].to_numpy(float),
         counter,
         table=table.name,
-        notes=(note,),
+        notes=(note, *notes),
     )
+
+
+def _without_background(frame: pd.DataFrame, names: list[str]) -> tuple[list[str], tuple[str, ...]]:
+    """Return the ROIs that are cells, and a note on any that is called a background or, in ImageJ, looks like one."""
+    found = [name for name in names if re.search(_BACKGROUND, words(name))]
+    why = "by its name"
+    if not found and len(names) > 2 and all(re.fullmatch(f"Mean{_ROI}", name) for name in names):
+        (darkest, level), (_, next_level) = frame[names].median().nsmallest(2, keep="first").items()
+        if 0 <= level < 0.75 * next_level and "cell" not in words(darkest) and _is_silent(frame[darkest]):
+            found = [darkest]
+            why = (
+                "as it is far darker than the rest and has no transients. If it is a cell, head it Mean(cell)"
+            )
+    # Where most columns have the word, it says what was subtracted from them.
+    if not found or 2 * len(found) > len(names):
+        return names, ()
+    note = f"Left out as background, and not subtracted: {listed(found)}, {why}."
+    return [name for name in names if name not in found], (note,)
+
+
+def _is_silent(trace: pd.Series) -> bool:
+    """Return whether a trace strays about as far below its slow course as above it."""
+    left = trace - trace.rolling(max(len(trace) // 5, 1), center=True, min_periods=1).median()
+    low, high = left.quantile([0.002, 0.998])
+    return bool(high <= -2 * low)
 
 
 def _bookkeeping(numbers: pd.DataFrame) -> list[str]:
@@ -200,7 +231,7 @@ def _timed_as_camera(traces: Traces, clock: NDArray[Any], name: str) -> Traces:
         if 1 / 500 <= step * seconds <= 1 / 2:
             rate = 1 / (step * seconds)
             note = f"{name} states no unit. It is read as {unit}, which gives {rate:.3g} frames a second."
-            return replace(traces, times=clock * float(seconds), notes=(note,))
+            return replace(traces, times=clock * float(seconds), notes=(*traces.notes, note))
     return traces
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 from nissl import output
 from nissl.designs.outcomes.coefficients import FEWEST_UNITS, Coefficients, jackknifed, least_squares
 from nissl.designs.result import Interval, Test, step
-from nissl.findings import ALPHA
+from nissl.findings import ALPHA, MethodStep
 from nissl.stats.intervals import correlation_interval, fisher_z
 from nissl.stats.series import MOST_SHIFTS, autocorrelation, correlate_series
 
@@ -103,6 +103,11 @@ def _exact_spearman(x: np.ndarray, y: np.ndarray) -> Test:
 
 def within_units(x: np.ndarray, y: np.ndarray, units: pd.Series) -> TestedCorrelation:
     """Test the repeated-measures correlation of values centred in each unit. Units may have slopes of their own."""
+    return jackknifed_over(x, y, units, _WITHIN)
+
+
+def jackknifed_over(x: np.ndarray, y: np.ndarray, units: pd.Series, how: MethodStep) -> TestedCorrelation:
+    """Test the correlation of centred values by leaving out each unit's rows in turn. `how` says what they are."""
     r, n = pearson(x, y), units.nunique()
     if n < FEWEST_UNITS:
         return TestedCorrelation(r, n, note=f"a test needs at least {FEWEST_UNITS} independent units")
@@ -115,7 +120,7 @@ def within_units(x: np.ndarray, y: np.ndarray, units: pd.Series) -> TestedCorrel
     _, (low, high), test = fit.contrast(np.array([1, 0]), "jackknife t test")
     slope_interval = fit.contrast(np.array([0, 1]), "")[1]
     return TestedCorrelation(
-        r, n, (float(np.tanh(low)), float(np.tanh(high))), test.after(_WITHIN), slope_interval
+        r, n, (float(np.tanh(low)), float(np.tanh(high))), test.after(how), slope_interval
     )
 
 

@@ -17,6 +17,7 @@ from nissl.designs.outcomes.units import (
     varies_in_units,
 )
 from nissl.designs.relations.correlations import is_autocorrelated, residuals
+from nissl.designs.relations.places import BY_DIVISION, divisions_of
 from nissl.designs.result import EffectSize, Estimate, Result, Test, step
 from nissl.errors import InputError
 from nissl.phrases import counted, listed
@@ -84,6 +85,17 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
             step(f"{listed(inside)} were centred within each {design.unit}, and all rows were kept.")
         )
         obstacle = "" if overall else f"{counted(n, design.unit)} are too few for so many predictors"
+    elif (divisions := divisions_of(design, values.index)) is not None:
+        method, whole = "regression with jackknife errors", np.c_[matrix, np.ones(len(y))]
+        fit = jackknifed(lambda kept: np.linalg.lstsq(whole[kept], y[kept])[0][:-1], divisions)
+        overall = fit.joint_test(list(range(len(names))), method)
+        steps.append(BY_DIVISION)
+        obstacle = "" if overall else "the regions' larger divisions are too few for so many predictors"
+    elif design.places is not None:
+        overall = None
+        obstacle = (
+            "neighbouring regions are alike, so relate one predictor at a time, with the others as covariates"
+        )
     elif design.time and not design.groupings and is_autocorrelated(y - fitted) and is_autocorrelated(fitted):
         overall = None
         obstacle = (
@@ -99,7 +111,8 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
         test=overall,
         steps=(_LEAST_SQUARES,),
     )
-    if overall and not is_nested and explained < 1:
+    is_exact = not is_nested and design.places is None
+    if overall and is_exact and explained < 1:
         share = variance_share(overall, name="R²")
         whole_fit = replace(whole_fit, interval=share.interval, steps=(_LEAST_SQUARES, *share.steps))
     estimates = [whole_fit]
@@ -116,9 +129,9 @@ def regress(design: Design, outcome: Variable, *, ranks: bool = False, across: b
     for factor in design.factors:
         own = [at for at, (name, levels) in enumerate(terms) if levels and name == factor.name]
         if own and not obstacle:
-            joint = fit.joint_test(own, method) if is_nested else _f_test(fit, own, method)
+            joint = _f_test(fit, own, method) if is_exact else fit.joint_test(own, method)
             if joint:
-                part = None if is_nested else variance_share(joint)
+                part = variance_share(joint) if is_exact else None
                 estimates.append(
                     Estimate("effect", "F", (factor.name,), joint.statistic, n, test=joint, effect_size=part)
                 )

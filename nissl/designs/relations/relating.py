@@ -15,6 +15,7 @@ from nissl.designs.outcomes.units import (
 )
 from nissl.designs.relations import correlations
 from nissl.designs.relations.artefacts import few_rows_caveats, flat_stretches
+from nissl.designs.relations.places import across_places
 from nissl.designs.relations.regression import regress
 from nissl.designs.result import Estimate, Result, step
 from nissl.errors import InputError
@@ -111,7 +112,9 @@ def _of_independent_rows(
     x, y, adjusted = _adjusted(values, values.mean())
     # The usual test holds if either the predictor or the scatter around the line is free of autocorrelation.
     drifts = all(map(correlations.is_autocorrelated, (x, y - x * (x @ y) / (x @ x))))
-    if design.time and drifts:
+    if design.places is not None:
+        scope, tested, drifts = BETWEEN, across_places(design, values.index, x, y, adjusted), False
+    elif design.time and drifts:
         scope, tested = OVER_TIME, correlations.along_time(x, y, family)
     else:
         scope, tested = BETWEEN, correlations.between_units(x, y, adjusted, ranks)

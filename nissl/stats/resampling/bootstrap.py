@@ -20,6 +20,7 @@ def hierarchical_bootstrap(
     effect: str | None = None,
     *,
     levels: Sequence[str],
+    paired: bool | None = None,
     seed: int | None = None,
 ) -> Nested:
     """Test the difference in `value` between the two groups of `effect`, or with none its mean against zero.
@@ -27,12 +28,13 @@ def hierarchical_bootstrap(
     `table` has one row per observation. `levels` names the columns of the nesting from the top, as in ["mouse",
     "session"]. Each level is resampled, then the rows, and each animal weighs the same. Percentiles are too narrow
     with few animals, so the bootstrap gives the standard error and Student's t, on animals, the rest.
+    `paired` says whether an id in both groups is one animal, and is needed where each group may count its own.
 
     >>> cells = nissl.open("cells.csv").table().frame
     >>> nissl.stats.hierarchical_bootstrap(cells, "rate", "strain", levels=["mouse"]).n
     12
     """
-    nest, random = read_hierarchy(table, value, effect, levels), generator(6, seed)
+    nest, random = read_hierarchy(table, value, effect, levels, paired), generator(6, seed)
     if effect is not None and not nest.grouped:
         raise InputError(f"{effect} holds more than two values. For a slope use mixed_model.")
     if nest.varies.any() and not nest.varies.all():

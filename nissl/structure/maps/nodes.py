@@ -10,7 +10,7 @@ from nissl.data.dataset import Dataset
 from nissl.data.plain.networks import Network
 from nissl.errors import InputError
 from nissl.roles import only
-from nissl.structure.maps.space import coordinate_columns
+from nissl.selection.columns import coordinate_columns
 from nissl.tables.matching import annotations, words
 from nissl.tables.table import Table
 

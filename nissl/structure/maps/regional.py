@@ -12,9 +12,9 @@ from nissl.errors import Ambiguous, InputError
 from nissl.findings import Exclusion
 from nissl.phrases import counted, left_out, listed
 from nissl.roles import only
-from nissl.selection.columns import columns_like, columns_of
+from nissl.selection.columns import columns_like, columns_of, coordinate_columns
 from nissl.selection.rows import select
-from nissl.structure.maps.space import Floats, coordinate_columns, is_coordinate
+from nissl.structure.maps.space import Floats, is_coordinate
 from nissl.study.units.naming import RowIds
 from nissl.tables.matching import words
 from nissl.tables.table import Table

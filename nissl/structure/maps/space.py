@@ -7,22 +7,10 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from nissl.errors import InputError
-from nissl.selection.columns import columns_like
 from nissl.tables.matching import words
-from nissl.tables.table import Table
 
 Floats = NDArray[np.floating[Any]]
 SPATIAL_MODES = "the Moran eigenvectors of the kernel exp(−2d/m), where d was distance and m its median"
-
-
-def coordinate_columns(table: Table) -> list[str]:
-    """Return the x, y and z columns in that order, or anatomical axes in the table's order, or none."""
-    for axes in (("x", "y", "z"), ("ap", "dv", "ml")):
-        found = [columns_like(table, axis, holds="numbers") for axis in axes]
-        if found[0] and found[1] and all(len(each) < 2 for each in found):
-            names = [each[0] for each in found if each]
-            return names if axes[0] == "x" else [name for name in table.frame if name in names]
-    return []
 
 
 def is_coordinate(name: str) -> bool:

@@ -39,9 +39,10 @@ def pairing_of(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> P
     if is_trait:
         return "open"
     # Ids that run on through the groups of another factor were not counted group by group.
-    if suggests_times(names) or ids.hint == Hint.SESSION or evidence.assigned(ids):
+    are_occasions = suggests_times(names) or factor.hint in (Hint.SESSION, Hint.OCCASION, Hint.TRIAL)
+    if are_occasions or ids.hint == Hint.SESSION or evidence.assigned(ids):
         return "paired"
-    return "paired" if ids.style == "code" and (p < 0.05 or ids.hint == Hint.INDIVIDUAL) else "open"
+    return "paired" if ids.style == "code" and p < 0.05 else "open"
 
 
 def _are_interleaved(ids: PossibleUnit, factor: PossibleUnit) -> bool:

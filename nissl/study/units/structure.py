@@ -52,7 +52,7 @@ def structure_of(
     single = [
         each for each in evidence.columns if each.size == 1 and each.hint in (Hint.INDIVIDUAL, Hint.SESSION)
     ]
-    unit = unit or _stated_unit(table)
+    unit = unit or stated_unit(table)
     if unit.casefold() == ROWS and unit not in table.frame:
         hierarchy = ChosenUnits()
     elif top := _named(table, ids, evidence, unit) if unit else choose_unit(ids, evidence):
@@ -130,7 +130,8 @@ def _as_known(column: PossibleUnit, known: dict[str, str]) -> PossibleUnit:
     return replace(column, hint=named if named <= Hint.PART else hint, noun=known[column.name], is_known=True)
 
 
-def _stated_unit(table: Table) -> str:
+def stated_unit(table: Table) -> str:
+    """Return the unit of inference that a person or a nissl-study.yaml gave, or ""."""
     stated = (stated_for(table, name).unit_named for name in table.meanings if name in table.frame)
     return next(filter(None, stated), "")
 

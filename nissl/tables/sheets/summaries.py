@@ -46,6 +46,8 @@ _MOST_CHECKED = 300
 _MOST_GROUPS = 20
 # How often a table with no summary may lose a row that has no label to coincidence.
 _RISK = 0.01
+# Of closing rows that equal their block's mean: the chance of that below which they go, and below which it is said.
+_SURE_WITHOUT_ID, _SURE, _DOUBTFUL = 0.2, 0.002, 0.05
 
 
 def without_summaries(table: Table) -> Table:
@@ -55,6 +57,9 @@ def without_summaries(table: Table) -> Table:
         return table
     found = _labelled(rows)
     found |= _unlabelled(rows, found)
+    closing, chance = _closing_means(rows, found)
+    if chance < (_SURE_WITHOUT_ID if rows.lacks_id[closing].all() else _SURE):
+        found[closing] = True
     for order in (range(1, len(frame)), range(len(frame) - 2, -1, -1)) if found.any() else ():
         for at in (each for each in order if rows.hints[each]):
             found[at] |= found[at - order.step] and (rows.is_odd[at] or rows.is_bare[at])
@@ -78,6 +83,11 @@ def without_summaries(table: Table) -> Table:
         notes.append(
             f"In {table.name}, {_places(kept)} may be a summary by its label, but not by its numbers. It is kept."
         )
+    if chance < _DOUBTFUL and not found[closing].any():
+        notes.append(
+            f"In {table.name}, {_places(table.frame.index[closing])} may be the mean of the rows above, or equal it "
+            "by chance. It is kept: if it is a mean, label or delete it."
+        )
     return replace(table, frame=frame, notes=tuple(notes))
 
 
@@ -95,12 +105,15 @@ class _Rows:
     def __init__(self, frame: pd.DataFrame) -> None:
         self.hints, self.labels = np.full(len(frame), "", object), np.full(len(frame), "", object)
         self.is_bare, self.is_odd, self.is_among_ids = np.zeros((3, len(frame)), bool)
+        self.has_id, self.lacks_id = np.zeros((2, len(frame)), bool)
         self.follows_gap = np.diff(frame.index, prepend=frame.index[0]) > 1
         self.groupings: list[NDArray[np.intp]] = []
         measures: list[pd.Series] = []
         for place, (_, cells) in enumerate(frame.iloc[:, :_MOST_COLUMNS].items()):
             numbers = rough_numbers(cells)
             is_measure = numbers.count() >= max(2, cells.count() / 2)
+            if place < 3:
+                self._read_ids(cells, numbers if is_measure else None)
             if not is_text(cells):
                 self.is_odd |= place < 3 and cells.isna().ne(cells.isna().mean() > 0.5).to_numpy()
                 measures += [numbers] if is_measure else []
@@ -120,6 +133,15 @@ class _Rows:
                 self.groupings.append(np.asarray(codes))
         self.values: Floats = np.array(measures, float).reshape(len(measures), len(frame)).T
         self.values[~np.isfinite(self.values)] = np.nan
+
+    def _read_ids(self, cells: pd.Series, numbers: pd.Series | None) -> None:
+        """Mark the rows that have a name or number of their own in this column, and the few that have no label."""
+        if numbers is not None and not (numbers.dropna().diff() == 1).mean() > 0.6:
+            return
+        is_filled = cells.notna().to_numpy()
+        if is_filled.mean() > 0.7:
+            self.lacks_id |= ~is_filled
+            self.has_id |= is_filled & (cells.nunique() > is_filled.sum() / 2)
 
     def _read_labels(
         self, texts: pd.Series, codes: NDArray[np.intp], kinds: NDArray[np.intp], is_margin: bool
@@ -212,6 +234,30 @@ def _unlabelled(rows: _Rows, known: Mask) -> Mask:
     return found
 
 
+def _closing_means(rows: _Rows, known: Mask) -> tuple[list[int], float]:
+    """Return the last row, or that of every group, if each has no id and is the mean of those above it.
+
+    With them comes the chance that observations would all be so, which is 1 if there are none.
+    """
+    best: tuple[list[int], float] = ([], 1.0)
+    for codes in [np.zeros(len(known), np.intp), *rows.groupings[:4]] if not known.any() else ():
+        # A row with no label belongs to the group above it.
+        groups = pd.Series(codes).where(codes >= 0).ffill().fillna(-1).to_numpy()
+        ends = np.flatnonzero(np.diff(groups, append=np.inf))
+        starts = np.r_[0, ends[:-1] + 1]
+        if len(ends) > _MOST_GROUPS or (ends - starts).min() < 3:
+            continue
+        if (rows.has_id & ~rows.is_odd)[ends].any():
+            continue
+        chances = [
+            _chance(rows.values[end], rows.values[start:end], ["mean"])
+            for start, end in zip(starts, ends, strict=True)
+        ]
+        if max(chances) < 1 and (chance := float(np.prod(chances))) < best[1]:
+            best = ends.tolist(), chance
+    return best
+
+
 def _chance(row: Floats, block: Floats, names: list[str], slack: float = 1e-9, share: float = 1) -> float:
     """Return how likely an observation would come this close to a statistic of the block, or 1 if it is none.
 
@@ -239,7 +285,7 @@ def _chance(row: Floats, block: Floats, names: list[str], slack: float = 1e-9, s
         return 1.0
     # Skewed values crowd together far more than their spread suggests, and a rounded mean of counts is a count.
     crowd = (np.abs(block - row) <= tolerance).sum(axis=0) / count
-    is_count = (digits == 0) & ~(block % 1 > 0).any(axis=0)
+    is_count = (digits == 0) & ~(block % 1 > 0).any(axis=0) & ((spread < 2) | (mean < 2 * spread))
     best = 1.0
     for name, expected in [(own, each) for own in names for each in statistics[own]]:
         if (matching := np.abs(row - expected) <= tolerance).mean() >= share:

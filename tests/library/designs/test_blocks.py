@@ -9,7 +9,7 @@ from nissl.designs import analysing
 from nissl.designs.parameters import DesignParameters
 from nissl.study.measured import Measured
 from nissl.tables.table import Table
-from tests.library.designs.running import result
+from tests.library.designs.running import result, results
 
 
 def pups(seed=0, treated=(6, 2), by_litter=1.0, by_effect=1.0, litters=8):
@@ -64,10 +64,43 @@ def test_a_pup_of_no_known_litter_stays():
     assert result(frame, "y", "arm").estimates[0].n == 64
 
 
-def test_a_test_that_has_no_model_of_blocks_says_so():
-    frame = pups()
-    for details in (card(frame, ranks=True), card(frame.assign(y=(frame.y > 0).astype(int)))):
-        assert "does not allow for the 8 litters" in details and "are blocks" not in details
+def without_a_mixed_model(frame, kind, **more):
+    if kind == "correlation":
+        return results(frame, ["y"], analysis="relate", predictors=["x"], **more)[0]
+    if kind == "pairs":
+        return results(frame, ["x", "y"], analysis="relate", **more)[0]
+    if kind == "survival":
+        days = 10 * np.exp(-frame.y)
+        frame = frame.drop(columns="y").assign(days=days.clip(upper=40), died=(days < 40).astype(int))
+        return result(frame, "days", "arm", **more)
+    frame = frame.assign(y=(frame.y > 0).astype(int)) if kind == "yes or no" else frame
+    return result(frame, "y", "arm", ranks=kind == "ranks", **more)
+
+
+KINDS = pytest.mark.parametrize("kind", ["ranks", "yes or no", "survival", "correlation", "pairs"])
+
+
+@KINDS
+def test_without_a_mixed_model_litters_that_differ_become_the_unit(kind):
+    frame, random = pups(1, by_litter=0, by_effect=0), np.random.default_rng(0)
+    own = np.repeat([3, -3, 3, 3, -3, -3, 3, -3], 8)
+    frame = frame.assign(y=frame.y + own, x=own + random.normal(size=64))
+    found = without_a_mixed_model(frame, kind)
+    assert (found.design.unit, found.estimates[0].n) == ("litter", 8) and found.estimates[0].p > 0.05
+    assert without_a_mixed_model(frame.drop(columns="litter"), kind).estimates[0].n == 64
+
+
+@KINDS
+def test_litters_that_are_alike_leave_the_pup_as_the_unit(kind):
+    frame = pups(treated=(4,)).assign(y=np.tile([1, -2, 3, 0.5, -1, 2, -3, -0.5], 8))
+    frame["x"] = np.tile([0.3, 0.1, 0.5, 0.9, 0.2, 0.8, 0.4, 0.7], 8)
+    frame[["x", "y"]] += np.random.default_rng(0).normal(0, 0.01, (64, 2))
+    assert without_a_mixed_model(frame, kind).estimates[0].n == 64
+
+
+def test_a_stated_unit_stays_and_gets_a_caveat():
+    details = card(pups(by_litter=3), ranks=True, unit="pup")
+    assert "between 64 pups" in details and "does not allow for the 8 litters" in details
 
 
 @pytest.mark.slow

@@ -63,3 +63,16 @@ def test_n_counts_the_animals_that_the_estimate_rests_on(cells):
     cells["family"] = np.where((cells.mouse < 5) & (cells.index % 2 == 0), "a", "b")
     found = stats.mixed_model(cells, "rate", "family", levels=["mouse"])
     assert (found.n, found.counts["mouse"]) == (5, 8) and "5 of 8 animals" in found.method
+
+
+@METHODS
+def test_ids_that_each_group_may_count_for_itself_need_to_be_declared(method, cells):
+    cells = cells.assign(mouse=[f"m{each % 4 + 1:02}" for each in cells.mouse])
+    with pytest.raises(InputError, match="paired=False"):
+        method(cells, "rate", "genotype", levels=["mouse"])
+    assert [method(cells, "rate", "genotype", levels=["mouse"], paired=each).n for each in (True, False)] == [
+        4,
+        8,
+    ]
+    cells["phase"] = cells.genotype.map({"KO": "pre", "WT": "post"})
+    assert method(cells, "rate", "phase", levels=["mouse"]).n == 4

@@ -235,3 +235,26 @@ def test_a_grade_is_no_id_for_sharing_what_the_factor_decides():
         "hh": RANDOM(1).choice(5, 120, p=[0.3, 0.3, 0.1, 0.1, 0.2]) + 1,
     }
     assert design(columns, ["stage"]).units.nunique() == 120
+
+
+@pytest.mark.parametrize(("name", "prefix"), [("mouse", "m"), ("Rat ID", "R-"), ("participant", "P")])
+def test_coded_ids_in_both_groups_are_pairs_only_on_evidence(name, prefix):
+    who = np.tile(np.arange(10), 2)
+    ids = {name: [f"{prefix}{each + 1:02}" for each in who]}
+    with pytest.raises(Ambiguous, match="same individuals"):
+        design(ids | {"diet": halves(20, "chow", "fat")}, ["diet"])
+    assert design(ids | {"diet": halves(20, "chow", "fat")}, ["diet"], alike=who).factors[0].is_within
+    for factor, levels in (("phase", ("before", "after")), ("timepoint", "ab"), ("laser", ("on", "off"))):
+        assert design(ids | {factor: halves(20, *levels)}, [factor]).factors[0].is_within
+
+
+@pytest.mark.parametrize("codes", [range(1, 7), range(9), [101, 104, 205, 310, 311]])
+def test_many_codes_are_asked_about_where_no_line_fits(codes):
+    place = np.tile(np.arange(len(codes)), 10)
+    frame = pd.DataFrame({"centre": np.array(codes)[place], "y": RANDOM(0).normal(size=len(place))})
+    with pytest.raises(Ambiguous, match="codes of categories"):
+        design_of(
+            Measured(Table("t", frame.assign(y=frame.y + 2 * (place % 2)))), ["y"], [], amounts=["centre"]
+        )
+    found = design_of(Measured(Table("t", frame.assign(y=frame.y + place))), ["y"], [], amounts=["centre"])
+    assert not found.factors[0].levels

@@ -213,3 +213,29 @@ def test_a_damaged_file_is_refused_plainly(tmp_path, name, message):
     (tmp_path / name).write_bytes(bytes(range(256)))
     with pytest.raises(InputError, match=message):
         read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("digits", [0, 1])
+@pytest.mark.parametrize("form", ["side by side", "no ids", "blank ids"])
+def test_a_bare_mean_that_is_rounded_like_the_data_goes(tmp_path, form, digits):
+    values = np.random.default_rng(0).normal(400, 60, (8, 2)).round(digits)
+    values = np.vstack([values, values.mean(axis=0).round(digits)])
+    rows = [["sham", "lesion"], *values.tolist()]
+    if form != "side by side":
+        rows = [
+            [f"r{group}{at}" if at < 8 else "", group, each]
+            for group, own in zip(*(rows[0], values.T.tolist()), strict=True)
+            for at, each in enumerate(own)
+        ]
+        rows = [row[1:] if form == "no ids" else row for row in (HEADER, *rows)]
+    assert read_table(as_csv(tmp_path, rows)).frame.select_dtypes("number").size == 16
+
+
+def test_a_last_value_that_may_be_a_mean_is_named_unless_it_has_an_id(tmp_path):
+    values = [31.2, 44.5, 38.1, 35.9, 41.3, 38.2]
+    table = read_table(as_csv(tmp_path, [["group", "latency"], *(["sham", each] for each in values)]))
+    assert len(table.frame) == 6 and "row 7 may be the mean" in table.notes[0]
+    table = read_table(
+        as_csv(tmp_path, [HEADER, *([f"r{at}", "sham", each] for at, each in enumerate(values))])
+    )
+    assert len(table.frame) == 6 and not table.notes
