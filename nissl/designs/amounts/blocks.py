@@ -107,7 +107,7 @@ def _chances(
     for name in amounts:
         # A slope is at risk where both columns differ by block, or where the slope itself does.
         own = Likeness.of(amounts[[name]], cells, amounts[[]])
-        yield max(likeness.p(blocks, parts), own.p(blocks, parts))
+        yield max(each.p(blocks, parts) for each in (own, Likeness.of(outcomes, cells, amounts[[]])))
         products = [y * x for y in likeness.residuals for x in own.residuals]
         yield replace(likeness, residuals=products).p(blocks, parts)
 

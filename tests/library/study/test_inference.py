@@ -239,13 +239,13 @@ def test_a_grade_is_no_id_for_sharing_what_the_factor_decides():
 
 @pytest.mark.parametrize(("name", "prefix"), [("mouse", "m"), ("Rat ID", "R-"), ("participant", "P")])
 def test_coded_ids_in_both_groups_are_pairs_only_on_evidence(name, prefix):
-    who = np.tile(np.arange(10), 2)
+    who = np.tile(np.arange(12), 2)
     ids = {name: [f"{prefix}{each + 1:02}" for each in who]}
     with pytest.raises(Ambiguous, match="same individuals"):
-        design(ids | {"diet": halves(20, "chow", "fat")}, ["diet"])
-    assert design(ids | {"diet": halves(20, "chow", "fat")}, ["diet"], alike=who).factors[0].is_within
+        design(ids | {"diet": halves(24, "chow", "fat")}, ["diet"])
+    assert design(ids | {"diet": halves(24, "chow", "fat")}, ["diet"], alike=who).factors[0].is_within
     for factor, levels in (("phase", ("before", "after")), ("timepoint", "ab"), ("laser", ("on", "off"))):
-        assert design(ids | {factor: halves(20, *levels)}, [factor]).factors[0].is_within
+        assert design(ids | {factor: halves(24, *levels)}, [factor]).factors[0].is_within
 
 
 @pytest.mark.parametrize("codes", [range(1, 7), range(9), [101, 104, 205, 310, 311]])
