@@ -1,6 +1,5 @@
 """A test for each gene, on one profile per sample. Results are indexed by the gene's column."""
 
-import os
 import warnings
 
 import numpy as np
@@ -12,8 +11,6 @@ from nissl.molecules.pseudobulk import Pseudobulk
 
 # However alike the genes' variances look, some gene is noisier than the rest, so the prior's weight is capped.
 _MOST_PRIOR_DOF = 4.0
-# Starting further processes takes as long as fitting so many genes.
-_MOST_ON_ONE_CORE = 4000
 
 
 def contrast(bulk: Pseudobulk) -> pd.DataFrame:
@@ -90,14 +87,13 @@ def _deseq2(bulk: Pseudobulk, design: np.ndarray) -> tuple[np.ndarray, np.ndarra
     ids = [str(each) for each in range(len(design))]
     counts = pd.DataFrame(bulk.counts[:, bulk.testable].round().astype(int), ids, bulk.testable.astype(str))
     columns = pd.DataFrame(design, ids).add_prefix("x")
-    cores = int(os.environ.get("NISSL_READERS", 1)) if counts.shape[1] > _MOST_ON_ONE_CORE else 1
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always")
         from pydeseq2.dds import DeseqDataSet
         from pydeseq2.default_inference import DefaultInference
         from pydeseq2.ds import DeseqStats
 
-        shared = {"quiet": True, "inference": DefaultInference(n_cpus=cores)}
+        shared = {"quiet": True, "inference": DefaultInference(n_cpus=1)}
         # With a zero in every gene, its default falls back on a search that takes many minutes.
         sizes = "ratio" if (counts > 0).all().sum() >= 20 else "poscounts"
         fit = DeseqDataSet(
