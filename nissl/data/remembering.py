@@ -24,7 +24,16 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_PARTS = ("recordings", "sessions", "traces", "networks", "morphologies", "expression", "acquisitions")
+_PARTS = (
+    "recordings",
+    "sessions",
+    "traces",
+    "networks",
+    "morphologies",
+    "expression",
+    "acquisitions",
+    "arrays",
+)
 # These differ between a run and its follow-up, and reach a measure only through its arguments.
 _OF_THE_RUN = ("NISSL_PARAMETERS", "NISSL_OUTPUT", styles.VARIABLE, cache.VARIABLE, cache.MEASURES)
 _LEAST_SECONDS, _BYTES_FOR_A_SECOND, _MOST_BYTES = 0.02, 50_000_000, 500_000_000

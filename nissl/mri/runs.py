@@ -228,11 +228,10 @@ class Preparation:
 
     def _inside(self, series: NDArray[Any], mask: NDArray[Any], affine: NDArray[Any]) -> NDArray[np.float32]:
         """Return the brain's voxels, smoothed only with each other."""
-        if not self.smoothing:
-            return np.ascontiguousarray(series[mask].T)
-        weight = grids.smoothed(mask.astype(np.float32), affine, self.smoothing)[mask]
-        volumes = (series[..., index] * mask for index in range(series.shape[3]))
-        return np.stack([grids.smoothed(each, affine, self.smoothing)[mask] / weight for each in volumes])
+        if self.smoothing:
+            return grids.smoothed_inside(series, mask, affine, self.smoothing)
+        voxels = np.ravel_multi_index(np.nonzero(mask), mask.shape, order="F")
+        return np.asarray(series.T.reshape(series.shape[3], -1).take(voxels, axis=1))
 
 
 def prepare(

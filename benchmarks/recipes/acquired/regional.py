@@ -41,7 +41,7 @@ def slow_noise(random: Generator, volumes: int, count: int) -> Floats:
     return np.array(noise).T[50:]
 
 
-def _people(folder: Path, random: Generator, count: int, **columns: Any) -> pd.DataFrame:
+def people_in(folder: Path, random: Generator, count: int, **columns: Any) -> pd.DataFrame:
     people = pd.DataFrame({"participant_id": [f"sub-{at + 1:02}" for at in range(count)]})
     people = people.assign(diagnosis=["control", "patient"] * (count // 2), **columns)
     people = people.assign(age=random.uniform(50, 80, count).round(1))
@@ -68,7 +68,7 @@ def resting_series(
 ) -> Path:
     """The two PCCs share a signal in controls only. Patients move `restless` times as much."""
     random = default_rng(seed)
-    for name, diagnosis, _ in _people(folder, random, count).itertuples(index=False):
+    for name, diagnosis, _ in people_in(folder, random, count).itertuples(index=False):
         values = slow_noise(random, volumes, len(NODES))
         values[:, [0, 6]] += coupling * (diagnosis == "control") * slow_noise(random, volumes, 1)
         values, confounds = _moved(random, values, restless if diagnosis == "patient" else 1)
@@ -85,7 +85,7 @@ def resting_series(
 def resting_scans(folder: Path, seed: int = 0, count: int = 16, coupling: float = 1.5) -> Path:
     """Write fMRIPrep's derivatives and an atlas of `PLACES`. In controls, its first two share a signal."""
     random, volumes = default_rng(seed), 100
-    people = _people(folder, random, count)
+    people = people_in(folder, random, count)
     (folder / "task-rest_bold.json").write_text('{"RepetitionTime": 2}')
     places = grids.moved(_AFFINE, np.indices(_SHAPE).reshape(3, -1).T)
     spheres = [(np.linalg.norm(places - each, axis=1) <= 9).reshape(_SHAPE) for each in PLACES.values()]
@@ -116,7 +116,7 @@ def resting_scans(folder: Path, seed: int = 0, count: int = 16, coupling: float 
 def freesurfer_tables(folder: Path, seed: int = 0, loss: float = 0.15, heads: float = 1) -> Path:
     """Patients lack the share `loss` of hippocampus and entorhinal cortex, and their heads are `heads` as large."""
     random, count = default_rng(seed), 40
-    people = _people(folder, random, count, site=random.choice(["north", "south"], count))
+    people = people_in(folder, random, count, site=random.choice(["north", "south"], count))
     is_patient, ids = (people["diagnosis"] == "patient").to_numpy(), people["participant_id"]
     head = random.normal(1, 0.08, count) * np.where(is_patient, heads, 1)
     volumes = {
@@ -141,7 +141,7 @@ def freesurfer_tables(folder: Path, seed: int = 0, loss: float = 0.15, heads: fl
     return folder
 
 
-def _curves(random: Generator, loss: float, noise: float) -> pd.DataFrame:
+def curves_of(random: Generator, loss: float, noise: float) -> pd.DataFrame:
     """Return one-tissue curves with the potentials of `BINDING`, less the share `loss` of the putamen's."""
     step, ends = 1 / 60, np.cumsum(np.repeat([0.5, 1, 3, 5], [6, 3, 3, 15]))
     starts, times = np.r_[0, ends[:-1]], np.arange(0, ends[-1], step)
@@ -161,8 +161,8 @@ def _curves(random: Generator, loss: float, noise: float) -> pd.DataFrame:
 def pet_curves(folder: Path, seed: int = 0, loss: float = 0.3, noise: float = 0.02) -> Path:
     """Patients lack the share `loss` of the putamen's binding."""
     random = default_rng(seed)
-    for name, diagnosis, _ in _people(folder, random, 12).itertuples(index=False):
-        table = _curves(random, loss if diagnosis == "patient" else 0, noise)
+    for name, diagnosis, _ in people_in(folder, random, 12).itertuples(index=False):
+        table = curves_of(random, loss if diagnosis == "patient" else 0, noise)
         table.round(4).to_csv(folder / f"{name}_tacs.tsv", sep="\t", index=False)
     return folder
 
@@ -170,7 +170,7 @@ def pet_curves(folder: Path, seed: int = 0, loss: float = 0.3, noise: float = 0.
 def tract_profiles(folder: Path, seed: int = 0, dip: float = 0.1) -> Path:
     """Patients' FA is lower by `dip` at nodes 4 to 6 of the left arcuate."""
     random, nodes, rows = default_rng(seed), np.arange(12), []
-    for name, diagnosis, _ in _people(folder, random, 16).itertuples(index=False):
+    for name, diagnosis, _ in people_in(folder, random, 16).itertuples(index=False):
         for tract in ("Left Arcuate", "Right Arcuate"):
             fa = 0.45 + 0.1 * np.sin(nodes / 4) + 0.02 * slow_noise(random, len(nodes), 1)[:, 0]
             fa[4:7] -= dip if (diagnosis, tract) == ("patient", "Left Arcuate") else 0
@@ -251,7 +251,7 @@ def _larger_heads(seed: int) -> float | None:
 
 @cache
 def _binding(number: int) -> Floats:
-    table = _curves(default_rng([number, 3]), 0, 0.02)
+    table = curves_of(default_rng([number, 3]), 0, 0.02)
     starts, ends = table[["frame_start", "frame_end"]].to_numpy().T / 60
     curves = Curves(table, (starts + ends) / 2, ends - starts)
     return kinetics.srtm(curves, table[[*BINDING]].to_numpy(), table["cerebellum"].to_numpy())

@@ -86,14 +86,16 @@ def t1(
     return image, {name: float(voxels * ml) for name, voxels in truth.items()}
 
 
-def diffusion(random: Generator, radial: float = 0.4, mm: float = 4) -> grids.Image:
-    """Simulate seven volumes. White matter has diffusivities of 1.5, 0.4 and 0.4, with `radial` in the third region."""
+def diffusion(
+    random: Generator, radial: float = 0.4, mm: float = 4, directions: NDArray[Any] = DIRECTIONS
+) -> grids.Image:
+    """Simulate a scan. White matter has diffusivities of 1.5, 0.4 and 0.4, with `radial` in the third region."""
     head, (grey, white, fluid, _, labels) = Head(random, mm), anatomy()
     grey, white, fluid, inside = map(
         head.on_scan, (grey, white * (labels != 3), fluid, white * (labels == 3))
     )
     volumes = []
-    for direction in DIRECTIONS:
+    for direction in directions:
         b, along = direction @ direction, direction[0] ** 2
         fibres = [np.exp(-across * b - (1.5 - across) * along) for across in (0.4, radial)]
         volumes.append(
@@ -116,9 +118,7 @@ def pet(random: Generator, ratio: float = 1, mm: float = 4, dose: float = 1) -> 
     return grids.image_of((1000 * values + random.normal(0, 20, values.shape)).astype(np.int16), head.affine)
 
 
-def _study(
-    folder: Path, suffix: str, scan: Callable[[Generator, bool], grids.Image], people: int = 8
-) -> Path:
+def study(folder: Path, suffix: str, scan: Callable[[Generator, bool], grids.Image], people: int = 8) -> Path:
     """Write BIDS in which every other person is a patient, with an atlas of the three regions."""
     random, rows = default_rng(0), []
     for at in range(people):
@@ -138,20 +138,20 @@ def _study(
 
 def t1_study(folder: Path) -> Path:
     """Patients have lost 10% of their grey matter."""
-    return _study(
+    return study(
         folder,
         "T1w",
         lambda random, is_patient: t1(random, lost=0.1 * is_patient + random.uniform(0, 0.02))[0],
     )
 
 
-def _with_gradients(folder: Path) -> Path:
-    np.savetxt(folder / "dwi.bval", 1000 * (DIRECTIONS**2).sum(axis=1)[None], fmt="%.0f")
-    np.savetxt(folder / "dwi.bvec", DIRECTIONS.T)
+def with_gradients(folder: Path, directions: NDArray[Any] = DIRECTIONS) -> Path:
+    np.savetxt(folder / "dwi.bval", 1000 * (directions**2).sum(axis=1)[None], fmt="%.0f")
+    np.savetxt(folder / "dwi.bvec", directions.T)
     return folder
 
 
-def _with_frames(folder: Path) -> Path:
+def with_frames(folder: Path) -> Path:
     times = {"FrameTimesStart": [600, 1800, 3000], "FrameDuration": [1200] * 3, "InjectionStart": 0}
     (folder / "pet.json").write_text(json.dumps(times))
     return folder
@@ -159,8 +159,8 @@ def _with_frames(folder: Path) -> Path:
 
 def diffusion_study(folder: Path) -> Path:
     """In patients, water crosses the fibres of the corpus callosum faster."""
-    return _study(
-        _with_gradients(folder),
+    return study(
+        with_gradients(folder),
         "dwi",
         lambda random, is_patient: diffusion(random, random.normal(0.4 + 0.2 * is_patient, 0.02)),
     )
@@ -168,8 +168,8 @@ def diffusion_study(folder: Path) -> Path:
 
 def pet_study(folder: Path) -> Path:
     """Patients take up 1.4 times as much in the precuneus."""
-    return _study(
-        _with_frames(folder),
+    return study(
+        with_frames(folder),
         "pet",
         lambda random, is_patient: pet(random, random.normal(1 + 0.4 * is_patient, 0.03)),
     )
@@ -200,8 +200,8 @@ def _twice_each(recipe: str) -> pd.DataFrame:
         mock.patch.dict(os.environ, NISSL_OUTPUT=saved),
         redirect_stdout(None),
     ):
-        folder = (_with_frames if is_pet else _with_gradients)(Path(data))
-        _study(folder, "pet" if is_pet else "dwi", scan, 2 * _POOL)
+        folder = (with_frames if is_pet else with_gradients)(Path(data))
+        study(folder, "pet" if is_pet else "dwi", scan, 2 * _POOL)
         module["run"](nissl.open(folder), module["Parameters"](regions=[*REGIONS][1:]))
         return pd.read_csv(Path(saved, f"{recipe}.csv")).set_index("subject").select_dtypes("number")
 

@@ -4,7 +4,7 @@ A recipe's parameter for it is called `atlas`. A standard one that it names is f
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -35,6 +35,10 @@ class Atlas:
     credit: str
     load: Callable[[], standard_atlases.Labelled] = field(repr=False)
     cites: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """It is the same argument to a remembered measure, whether or not it has been loaded."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _loaded(self) -> standard_atlases.Labelled:

@@ -25,8 +25,9 @@ def image_of(values: NDArray[Any], affine: NDArray[Any], like: Image = None) -> 
 
 
 def values_of(image: Image) -> NDArray[np.float32]:
-    """Return the voxels, with zero for those that are not finite."""
-    return np.nan_to_num(np.asarray(image.dataobj, dtype=np.float32), posinf=0, neginf=0)
+    """Return the voxels, with zero for those that are not finite. They may be the image's own: copy to change them."""
+    values = np.asarray(image.dataobj, dtype=np.float32)
+    return values if np.isfinite(values).all() else np.nan_to_num(values, posinf=0, neginf=0)
 
 
 def mean_volume(image: Image) -> NDArray[np.float32]:
@@ -50,6 +51,25 @@ def moved(matrix: NDArray[Any], points: NDArray[Any]) -> NDArray[np.float64]:
 def smoothed(values: NDArray[Any], affine: NDArray[Any], fwhm_mm: float) -> NDArray[np.float32]:
     sigmas = fwhm_mm / _FWHM / voxel_mm(affine)
     return np.asarray(ndimage.gaussian_filter(values, sigmas, output=np.float32, mode="nearest"))
+
+
+def smoothed_inside(
+    series: NDArray[Any], mask: NDArray[np.bool_], affine: NDArray[Any], fwhm_mm: float
+) -> NDArray[np.float32]:
+    """Return volumes by a mask's voxels, smoothed only with each other. Matrix products beat a filter here."""
+    box = tuple(slice(each.min(), each.max() + 1) for each in np.nonzero(mask))
+    x, y, z = (
+        ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, 0, mode="nearest")[own, own].copy()
+        for size, sigma, own in zip(mask.shape, fwhm_mm / _FWHM / voxel_mm(affine), box, strict=True)
+    )
+    # A file has x running fastest, so volumes are handled as z by y by x.
+    inside = np.ascontiguousarray(mask[box].T, np.float32)
+    voxels = np.ravel_multi_index(np.nonzero(mask[box])[::-1], inside.shape)
+
+    def spread(volume: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray((z @ (y @ (volume @ x.T)).reshape(len(z), -1)).take(voxels))
+
+    return np.stack([spread(each * inside) for each in series[box].T]) / spread(inside)
 
 
 def coarser(values: NDArray[Any], affine: NDArray[Any], mm: float) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -17,7 +17,7 @@ def realigned(image: grids.Image) -> tuple[grids.Image, pd.DataFrame]:
 
     The table has a row for each volume: `trans_x` to `trans_z` in mm, and `rot_x` to `rot_z` in radians.
     """
-    series = grids.values_of(image)
+    series = grids.values_of(image).copy("K")
     count, middle = series.shape[3], series.shape[3] // 2
     fit = motion.RigidFit(series[..., middle], image.affine)
     rows = np.zeros((count, 6))

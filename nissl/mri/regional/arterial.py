@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 from nissl.arrays import Floats
 from nissl.data.acquired.readers.regional.curves import Curves
 from nissl.data.acquired.readers.regional.names import bare
+from nissl.data.remembering import remembered
 from nissl.errors import InputError
 
 _STEP = 1 / 60
@@ -84,6 +85,7 @@ def logan(curves: Curves, activity: Floats, start: float) -> Floats:
     return np.asarray((x * y).sum(axis=0) / (x * x).sum(axis=0))
 
 
+@remembered
 def compartments(curves: Curves, activity: Floats, tissues: int) -> Floats:
     """Return VT of the model with one or two tissues and a fitted share of blood. With no washout it is NaN.
 

@@ -5,6 +5,7 @@ from scipy.signal import lfilter
 
 from nissl.arrays import Floats
 from nissl.data.acquired.readers.regional.curves import Curves
+from nissl.data.remembering import remembered
 from nissl.errors import InputError
 
 _STEP = 1 / 60
@@ -34,6 +35,7 @@ def logan(curves: Curves, activity: Floats, reference: Floats, start: float) -> 
     return np.asarray((x * y).sum(axis=0) / (x * x).sum(axis=0) - 1)
 
 
+@remembered
 def srtm(curves: Curves, activity: Floats, reference: Floats) -> Floats:
     """Return BPnd of the simplified reference tissue model, by basis functions. With no washout it is NaN."""
     fine = np.arange(0, curves.middles[-1] + 2 * _STEP, _STEP)

@@ -79,6 +79,9 @@ class Cleaning:
         return cleaned / np.where(is_whole & (lengths > 1e-8 * before), lengths, np.nan), count
 
     def _filtered(self, values: NDArray[Any], tr: float) -> Floats:
+        if values.shape[1] > 2 * len(values):
+            # All of it is linear, and one product is much faster than filtering each voxel.
+            return np.asarray(self._filtered(np.eye(len(values)), tr) @ (values - values.mean(axis=0)))
         if values.size and (self.band or self.removes_confounds):
             values = signal.detrend(values, axis=0)
         if values.size and self.band:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
@@ -13,6 +13,7 @@ from nissl.arrays import Floats
 from nissl.data.acquired.acquisition import Acquisition
 from nissl.data.acquired.readers.regional.names import BOTH, bare, partners
 from nissl.data.acquired.readers.regional.series import Series, ways_to_say
+from nissl.data.remembering import remembered
 from nissl.designs.acquired import Chosen
 from nissl.errors import InputError
 from nissl.mri.rest.cleaning import Cleaning
@@ -53,21 +54,20 @@ def network_of(
     cleaning: Cleaning,
 ) -> Network:
     """Return the runs' connectivity. Regions are matched by name, and a run with mostly others is left out."""
+    runs = chosen.each(lambda run: _connectivity(run.content, series_of(run).tr, regions, cleaning))
+    return Network(regions, runs)
 
-    def one(run: Acquisition[Any]) -> Connectivity:
-        series = series_of(run)
-        frame = series.load()
-        is_numbered = all(name.startswith("region") for name in regions)
-        if len(set(frame) & set(regions)) < (len({*frame, *regions}) if is_numbered else 0.8 * len(regions)):
-            raise InputError(
-                f"It has other regions than most runs: {frame.shape[1]}, against {len(regions)}."
-            )
-        cleaned, count = cleaning.apply(frame.reindex(columns=regions).to_numpy(float), series)
-        if np.isfinite(cleaned[0]).sum() < 2:
-            raise InputError("Its regions are flat, or have gaps.")
-        return connectivity(cleaned, count)
 
-    return Network(regions, chosen.each(one))
+@remembered
+def _connectivity(series: Series, tr: float, regions: list[str], cleaning: Cleaning) -> Connectivity:
+    frame = series.load()
+    is_numbered = all(name.startswith("region") for name in regions)
+    if len(set(frame) & set(regions)) < (len({*frame, *regions}) if is_numbered else 0.8 * len(regions)):
+        raise InputError(f"It has other regions than most runs: {frame.shape[1]}, against {len(regions)}.")
+    cleaned, count = cleaning.apply(frame.reindex(columns=regions).to_numpy(float), replace(series, tr=tr))
+    if np.isfinite(cleaned[0]).sum() < 2:
+        raise InputError("Its regions are flat, or have gaps.")
+    return connectivity(cleaned, count)
 
 
 def edges_named(regions: Sequence[str], named: Sequence[str], summary: str) -> list[Edge]:

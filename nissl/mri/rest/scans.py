@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from nissl.mri.rest.edges import degrees_of, memory_of, within_person
 from nissl.mri.rest.parameters import ImageParameters
 from nissl.mri.runs import Run, prepare
 from nissl.mri.task import maps
+from nissl.mri.task.regions import Region
 from nissl.mri.task.selection import Task, runs_of
 from nissl.phrases import listed
 from nissl.roles import only
@@ -52,7 +54,7 @@ def series_of(run: Run, values: pd.DataFrame) -> Series:
     confounds = run.confounds.reset_index(drop=True)
     if "global_signal" not in confounds:
         confounds = confounds.assign(global_signal=run.values.mean(axis=1, dtype=float))
-    return Series(lambda: values, list(values), confounds, run.tr)
+    return Series(partial(pd.DataFrame, values), list(values), confounds, run.tr)
 
 
 def motion_of(run: Run) -> float:
@@ -68,30 +70,28 @@ def with_motion(chosen: Chosen[Any], motion: dict[str, float]) -> None:
 
 def atlas_series(task: Task, atlas: Atlas) -> Chosen[Series]:
     """Return the runs as series of the atlas's regions. A region that is mostly outside the scan has none."""
-
-    def extract(acquisition: Acquisition[Bold], run: Run) -> Acquisition[Any]:
-        if not run.space.startswith("MNI"):
-            raise InputError(f"It is in {run.space} space, and the atlas in MNI space.")
-        labels = atlas.on(run.image())
-        inside, means = labels[run.mask], {}
-        for label, name in atlas.names.items():
-            is_own = inside == label
-            is_covered = is_own.sum() >= max(_LEAST_COVERED * (labels == label).sum(), 1)
-            name = f"{name} {label}" if name in means else name
-            means[name] = run.values[:, is_own].mean(axis=1, dtype=float) if is_covered else np.nan
-        values = pd.DataFrame(means, range(len(run.values)))
-        lost = int(values.iloc[0].isna().sum())
-        notes = (
-            ["Regions of the atlas that lie mostly outside the scanned brain have no series."] if lost else []
-        )
-        content: Any = series_of(run, values)
-        columns = {**acquisition.columns, MOTION: motion_of(run)}
-        return replace(acquisition, content=content, columns=columns, notes=[*acquisition.notes, *notes])
-
-    found = {name: each for own in task.each_person(extract) for name, each in own.items()}
+    found = {name: each for own in task.each_person(partial(_averaged, atlas)) for name, each in own.items()}
     chosen: Chosen[Any] = replace(task.chosen, acquisitions=found)
     with_motion(chosen, {name: float(each.columns[MOTION]) for name, each in found.items()})
     return chosen
+
+
+def _averaged(atlas: Atlas, acquisition: Acquisition[Bold], run: Run) -> Acquisition[Any]:
+    if not run.space.startswith("MNI"):
+        raise InputError(f"It is in {run.space} space, and the atlas in MNI space.")
+    labels = atlas.on(run.image())
+    inside, means = labels[run.mask], {}
+    for label, name in atlas.names.items():
+        is_own = inside == label
+        is_covered = is_own.sum() >= max(_LEAST_COVERED * (labels == label).sum(), 1)
+        name = f"{name} {label}" if name in means else name
+        means[name] = run.values[:, is_own].mean(axis=1, dtype=float) if is_covered else np.nan
+    values = pd.DataFrame(means, range(len(run.values)))
+    lost = int(values.iloc[0].isna().sum())
+    notes = ["Regions of the atlas that lie mostly outside the scanned brain have no series."] if lost else []
+    content: Any = series_of(run, values)
+    columns = {**acquisition.columns, MOTION: motion_of(run)}
+    return replace(acquisition, content=content, columns=columns, notes=[*acquisition.notes, *notes])
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,10 @@ class SeedMap:
     affine: NDArray[Any]
     motion: float
     cleaned: str
+
+
+def seeded(region: Region, cleaning: Cleaning, acquisition: Acquisition[Bold], run: Run) -> SeedMap:
+    return seed_map(run, region.voxels(acquisition, run), cleaning)
 
 
 def seed_map(run: Run, seed: NDArray[np.bool_], cleaning: Cleaning) -> SeedMap:

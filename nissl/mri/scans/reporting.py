@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 from scipy import stats
 
 from nissl import output
@@ -22,7 +20,8 @@ from nissl.errors import InputError
 from nissl.figures import saving, style
 from nissl.figures.captions import caption
 from nissl.findings import Preview, Statement
-from nissl.mri.images import grids
+from nissl.mri.parallel import ahead
+from nissl.mri.scans.measures import Slices
 from nissl.phrases import counted, listed, number
 from nissl.study.measured import Measured
 from nissl.study.variables import Variable
@@ -32,14 +31,12 @@ _MOST_TOLD, _MOST_DRAWN = 5, 14
 
 @dataclass(frozen=True)
 class Picture:
-    """Three slices through a map that is zero outside the brain, with lines at 0.5 of each of `outlines`."""
+    """Three slices through a map that is zero outside the brain, with lines at 0.5 of each of their outlines."""
 
-    values: NDArray[Any]
-    affine: NDArray[Any]
+    slices: Slices
     label: str
     told: str
     colours: str = "gray"
-    outlines: tuple[NDArray[Any], ...] = ()
     top: float = 0
 
 
@@ -49,10 +46,11 @@ def measure_each(
     """Return each scan's row, and the first one's picture."""
     pictures: list[Picture] = []
     order = [each.name for each in chosen.acquisitions.values()]
+    next_scan = ahead(chosen, lambda each: measure(each.content), lambda scan: scan.shape)
 
     def row(acquisition: Acquisition[Scan]) -> pd.DataFrame:
         output.progress(order.index(acquisition.name) / len(order), "Measuring the scans")
-        values, picture = measure(acquisition.content)
+        values, picture = next_scan()
         pictures[:] = pictures or [picture]
         return pd.DataFrame([values])
 
@@ -139,25 +137,17 @@ def _describe(people: pd.DataFrame, outcomes: Sequence[Variable], noun: str) -> 
 
 
 def _figure(picture: Picture, people: pd.DataFrame, outcomes: Sequence[Variable], noun: str) -> Figure:
-    from nibabel.orientations import apply_orientation, io_orientation
-
     figure, axes = style.panels(2, 2, height=2.9)
-    turn = io_orientation(picture.affine)
-    values, *outlines = (apply_orientation(each, turn) for each in (picture.values, *picture.outlines))
-    sizes, filled = grids.voxel_mm(picture.affine)[np.argsort(turn[:, 0])], np.argwhere(values != 0)
-    box = [slice(low, high + 1) for low, high in zip(filled.min(axis=0), filled.max(axis=0), strict=True)]
-    # Beside the midline, which is mostly fluid, and at the height of the ventricles.
-    centre = np.clip(filled.mean(axis=0) + [8, 0, 5] / sizes, 0, np.array(values.shape) - 1).astype(int)
-    top = picture.top or float(np.percentile(values[values != 0], 99.5))
+    top = picture.top or picture.slices.top
     for panel, axis, view in zip(axes, (2, 1, 0), ("Axial", "Coronal", "Sagittal"), strict=False):
-        cut = tuple(centre[at] if at == axis else box[at] for at in range(3))
-        width, height = np.delete(sizes, axis)
+        values, *outlines = picture.slices.cuts[axis]
+        width, height = np.delete(picture.slices.voxel_mm, axis)
         shown = panel.imshow(
-            values[cut].T, picture.colours, vmin=0, vmax=top, origin="lower", aspect=height / width
+            values.T, picture.colours, vmin=0, vmax=top, origin="lower", aspect=height / width
         )
         for at, lines in enumerate(outlines):
-            if lines[cut].min() < 0.5 < lines[cut].max():
-                panel.contour(lines[cut].T, [0.5], colors=style.colour(at), linewidths=0.6)
+            if lines.min() < 0.5 < lines.max():
+                panel.contour(lines.T, [0.5], colors=style.colour(at), linewidths=0.6)
         panel.set_axis_off()
         caption(panel, f"{view} slice{', left on the left' if axis else ''}.")
         caption(panel, f"The first scan, with only the brain shown: {picture.told}.")

@@ -74,7 +74,7 @@ def map_figure(
 
 
 def quality_figure(run: Run, tsnr: Floats, name: str) -> Figure:
-    """Return one run's motion over time, its voxels as a carpet, and its map of tSNR."""
+    """Return one run's motion over time, a sample of its voxels as a carpet, and its map of tSNR."""
     figure, axes = panels(1, 2 + 2 * run.has_motion, height=1.7, width=8)
     times = np.arange(len(run.values)) * run.tr
     if run.has_motion:
@@ -91,8 +91,7 @@ def quality_figure(run: Run, tsnr: Floats, name: str) -> Figure:
         axes[1].set(ylabel="Framewise\ndisplacement (mm)", xlim=times[[0, -1]], ylim=(0, None))
         caption(axes[1], f"Framewise displacement; the dotted line is at {MOVED_MM} mm.")
         legend_below(figure, axes[0])
-    sample = run.values[:, :: -(-run.values.shape[1] // 300)]
-    carpet = ((sample - sample.mean(axis=0)) / sample.std(axis=0)).T
+    carpet = ((run.values - run.values.mean(axis=0)) / run.values.std(axis=0)).T
     axes[-2].imshow(
         carpet, cmap="gray", vmin=-2, vmax=2, aspect="auto", extent=(0, times[-1], 0, len(carpet))
     )

@@ -1,11 +1,13 @@
 """Which runs a question means, whose they are, and which of their conditions it sets against each other."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from nissl import output
@@ -14,10 +16,13 @@ from nissl.data.acquired.describe import RECORDING
 from nissl.data.acquired.readers.fmri import Bold, repetition_time
 from nissl.data.acquired.readers.fmri.bold import USUAL_TRS
 from nissl.data.dataset import Dataset
+from nissl.data.remembering import remembered
+from nissl.data.signals.parallel import work_on_each
 from nissl.designs.acquired import Asked, Chosen, choose
 from nissl.errors import Ambiguous, InputError
 from nissl.files.listing import is_placeholder
 from nissl.findings import Preview
+from nissl.mri.parallel import bytes_for, raised
 from nissl.mri.runs import Preparation, Run, prepare
 from nissl.mri.task.design import CUTOFF_S, SPIKE_MM, Design, design_of
 from nissl.parameters import VERSUS, Condition
@@ -28,6 +33,30 @@ from nissl.study.hints import Hint, hint_of
 Value = TypeVar("Value")
 PERSON = "scan.person"
 _ONE_PERSON = "one"
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a run's design needs of the question. `kept` has the values that its filters leave of some factors."""
+
+    factor: str
+    sides: list[list[str]]
+    with_motion: bool
+    kept: dict[str, list[str]]
+
+    def design(self, acquisition: Acquisition[Bold], run: Run) -> tuple[Design, list[list[str]]]:
+        """Return a run's design, and the conditions of each side that it has.
+
+        Events that the question leaves out have no condition, and so are still modelled.
+        """
+        events = acquisition.content.events()
+        for factor in (each for each in acquisition.factors if each in self.kept):
+            events.loc[~events[factor].isin(self.kept[factor]), self.factor] = None
+        design = design_of(run, events, self.factor, self.with_motion)
+        sides = [[each for each in side if each in design.responses] for side in self.sides]
+        if not all(sides):
+            raise InputError("One of the conditions never comes before it ends.")
+        return design, sides
 
 
 @dataclass(frozen=True)
@@ -73,45 +102,54 @@ class Task:
             self, preparation=prepare(self.chosen, in_template, smoothing, self.preparation.realign)
         )
 
-    def events(self, acquisition: Acquisition[Bold]) -> pd.DataFrame:
-        """Return a run's events. Those that the question leaves out have no condition, and so are still modelled."""
-        events = acquisition.content.events()
-        for name in {Condition.parse(each).column.casefold() for each in self.chosen.inside}:
-            for factor in (each for each in acquisition.factors if each.casefold() == name):
-                events.loc[~events[factor].isin(self.chosen.levels(acquisition, factor)), self.factor] = None
-        return events
-
-    def design(self, acquisition: Acquisition[Bold], run: Run) -> tuple[Design, list[list[str]]]:
-        """Return a run's design, and the conditions of each side that it has."""
-        design = design_of(run, self.events(acquisition), self.factor, self.with_motion)
-        sides = [[each for each in side if each in design.responses] for side in self.sides]
-        if not all(sides):
-            raise InputError("One of the conditions never comes before it ends.")
-        return design, sides
+    @property
+    def model(self) -> Model:
+        filtered = {Condition.parse(each).column.casefold() for each in self.chosen.inside}
+        kept: dict[str, list[str]] = {}
+        for run in self.chosen.acquisitions.values():
+            for factor in (each for each in run.factors if each.casefold() in filtered):
+                kept[factor] = sorted({*kept.get(factor, ()), *self.chosen.levels(run, factor)})
+        return Model(self.factor, self.sides, self.with_motion, kept)
 
     def each_person(self, measure: Callable[[Acquisition[Bold], Run], Value]) -> Iterator[dict[str, Value]]:
         """Yield what `measure` gives for each of a person's runs, which are loaded on the same voxels.
 
         In a template, all people's are. A run that cannot be measured is left out, with the reason.
+        What `measure` gives is remembered, so it must be a function of the library, or a partial of one.
         """
-        chosen, like, people = self.chosen, None, self.people
+        chosen, is_shared, shared = self.chosen, self.preparation.to_template, None
+        people = [
+            {name: each for name, each in chosen.acquisitions.items() if each.subject == person}
+            for person in self.people
+        ]
 
-        def loaded(acquisition: Acquisition[Bold]) -> Value:
-            nonlocal like
-            run = self.preparation.load(acquisition.content, like)
-            like = like or replace(run, values=run.values.mean(axis=0, keepdims=True))
-            return measure(acquisition, run)
+        def of_person(at: int) -> tuple[dict[str, Value], dict[str, str]]:
+            nonlocal shared
+            like, found, reasons = shared, {}, {}
+            for name, acquisition in people[at].items():
+                try:
+                    found[name], voxels = _measured(self.preparation, acquisition, like, measure)
+                    like = like or voxels
+                except Ambiguous:
+                    raise
+                except InputError as error:
+                    reasons[name] = str(error)
+            shared = like if is_shared else None
+            return found, reasons
 
-        for index, person in enumerate(people):
-            output.progress(index / len(people), f"Person {index + 1} of {len(people)}")
-            like = like if self.preparation.to_template else None
-            own = {name: each for name, each in chosen.acquisitions.items() if each.subject == person}
-            try:
-                yield replace(chosen, acquisitions=own).each(loaded)
-            except Ambiguous:
-                raise
-            except InputError:
-                pass  # The reasons are kept in `unusable`.
+        def needs_bytes(at: int) -> int:
+            if is_shared and not shared:
+                return (
+                    sys.maxsize
+                )  # People go in turn, since the first usable run must give all their voxels.
+            return max(bytes_for(each.content.header.shape) for each in people[at].values())
+
+        for at, result in enumerate(work_on_each(len(people), of_person, needs_bytes), 1):
+            output.progress(at / len(people), f"Person {at} of {len(people)}")
+            found, reasons = raised(result)
+            chosen.unusable.update(reasons)
+            if found:
+                yield found
             for name in chosen.unusable:
                 chosen.acquisitions.pop(name, None)
         if not chosen.acquisitions:
@@ -139,6 +177,23 @@ class Task:
             f"than {CUTOFF_S} s were regressed out.{motion}",
             cites=["friston1994spm"],
         )
+
+
+@remembered
+def _measured(
+    preparation: Preparation,
+    acquisition: Acquisition[Bold],
+    like: Run | None,
+    measure: Callable[[Acquisition[Bold], Run], Value],
+) -> tuple[Value, Run | None]:
+    """Return a run's measure. With no `like`, return also what puts later runs on its voxels."""
+    run = preparation.load(acquisition.content, like)
+    if like:
+        return measure(acquisition, run), None
+    # In a template only the grid counts, so what is remembered of the others holds whoever comes first.
+    grid = run.within(np.zeros(run.values.shape[1], bool)) if run.space else run
+    grid = replace(grid, values=grid.values.mean(axis=0, keepdims=True), confounds=pd.DataFrame())
+    return measure(acquisition, run), grid
 
 
 def runs_of(data: Dataset, parameters: Any) -> Chosen[Bold]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 import nissl
-from nissl.errors import Ambiguous, InputError
+from nissl.errors import Ambiguous
 from nissl.findings import Preview, Statement
 from nissl.mri.scans.parameters import RegionalParameters
 from nissl.phrases import listed
@@ -104,20 +104,11 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.acquired import choose
-    from nissl.mri.images import grids, registration
-    from nissl.mri.scans import regions, reporting, tensors
+    from nissl.mri.scans import measures, reporting
 
     def measure(scan: "Scan") -> "tuple[dict[str, float], Picture]":
-        found = tensors.fit(scan.load(), tensors.gradients_of(scan))
-        affine, white = found.brain.affine, found.maps["FA"] > _LEAST_FA
-        if atlas:
-            mask = grids.image_of(found.mask, affine)
-            means = regions.means(found.maps, mask, registration.place(found.brain), atlas, places)
-        elif white.any():
-            means = {(kind, _WHITE): float(each[white].mean()) for kind, each in found.maps.items()}
-        else:
-            raise InputError(f"No voxel has an FA above {_LEAST_FA}, so no white matter was found.")
-        picture = reporting.Picture(found.maps["FA"], affine, "FA", "its fractional anisotropy", top=1)
+        means, slices = measures.diffusivities(scan, atlas, places, _LEAST_FA)
+        picture = reporting.Picture(slices, "FA", "its fractional anisotropy", top=1)
         return {each.name: means[key] for key, each in outcomes.items()}, picture
 
     chosen, (atlas, places, outcomes) = choose(data, "diffusion", parameters.where), _plan(data, parameters)

@@ -108,20 +108,12 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.acquired import choose
-    from nissl.mri.images import grids, masking, registration
-    from nissl.mri.scans import regions, reporting, uptake
+    from nissl.mri.scans import measures, reporting
 
     def measure(scan: "Scan") -> "tuple[dict[str, float], Picture]":
-        image = uptake.mean_image(scan, window)
-        placement, values = registration.place(image), grids.values_of(image)
-        brain = masking.template_brain(image, placement) & (values != 0)
-        means = regions.means({"": values}, grids.image_of(brain, image.affine), placement, atlas, places)
-        if not (reference := means.pop(("", _REFERENCE))) > 0:
-            raise InputError(f"The scan shows too little of the {parameters.reference_region}.")
-        picture = reporting.Picture(
-            values * brain / reference, image.affine, "SUVR", "its uptake ratio", "inferno"
-        )
-        return {f"SUVR {name}": mean / reference for (_, name), mean in means.items()}, picture
+        ratios, slices = measures.ratios(scan, window, atlas, places, _REFERENCE, parameters.reference_region)
+        picture = reporting.Picture(slices, "SUVR", "its uptake ratio", "inferno")
+        return {f"SUVR {name}": ratio for name, ratio in ratios.items()}, picture
 
     chosen, (atlas, places, outcomes) = choose(data, "pet", parameters.where), _plan(data, parameters)
     tracers = {

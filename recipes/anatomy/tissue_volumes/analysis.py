@@ -111,20 +111,16 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.acquired import choose
-    from nissl.mri.scans import reporting, tissues
+    from nissl.mri.scans import measures, reporting
 
     def measure(scan: "Scan") -> "tuple[dict[str, float], Picture]":
-        found = tissues.segment(scan.load())
-        volumes = found.volumes()
+        volumes, slices = measures.volumes(scan)
         if parameters.head == "share":
             volumes |= {
                 name: 100 * volumes[name] / volumes["head_size"] for name in volumes if name != "head_size"
             }
-        brain, told = found.brain.get_fdata(), "lines mark the edges of grey and of white matter"
-        outlines = (found.grey + found.white, found.white)
-        return volumes, reporting.Picture(
-            brain, found.brain.affine, "T1 signal (a.u.)", told, outlines=outlines
-        )
+        told = "lines mark the edges of grey and of white matter"
+        return volumes, reporting.Picture(slices, "T1 signal (a.u.)", told)
 
     chosen, (asked, outcomes) = choose(data, "anatomy", parameters.where), _plan(parameters)
     rows, picture = reporting.measure_each(chosen, measure)

@@ -1,6 +1,7 @@
 """Map a contrast of conditions over the voxels of one person, or over people."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +15,6 @@ from nissl.phrases import counted, left_out, level_in_words, listed, number, p_v
 from nissl.roles import Amount, Options
 
 if TYPE_CHECKING:
-    from nissl.mri.task.fitting import Effect
     from nissl.mri.task.maps import Map
     from nissl.mri.task.regions import Region
     from nissl.mri.task.second_level import GroupDesign
@@ -60,18 +60,6 @@ class Parameters(Contrast, ModelParameters):
         return list(
             dict.fromkeys(filter(None, [self.target, *self.factors, *self.predictors, *self.covariates]))
         )
-
-
-class _Fitted(NamedTuple):
-    """One run. `plain` is its effect under AR(1) noise and without motion regressors, for one person."""
-
-    mask: Any
-    affine: Any
-    mean: Any
-    effect: "Effect"
-    plain: "Effect | None"
-    motion: tuple[float, float] | None
-    volumes: int
 
 
 def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["Task", "Region | None"]:
@@ -138,16 +126,13 @@ def _too_few(group: "GroupDesign | None", parameters: Parameters) -> str:
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl import output
-    from nissl.mri.task import figures, maps, quality
+    from nissl.mri.task import figures, first_level, maps, quality
     from nissl.mri.task.fitting import Effect
 
     task, region = _plan(data, parameters)
     is_group = len(task.people) > 1
-    fits = {
-        name: each
-        for own in task.each_person(lambda *run: _fit(task, region, parameters, is_group, *run))
-        for name, each in own.items()
-    }
+    measure = partial(first_level.voxelwise, task.model, region, parameters.noise, is_group)
+    fits = {name: each for own in task.each_person(measure) for name, each in own.items()}
     if is_group and len(task.people) == 1:
         raise InputError(f"Only one person's runs can be used. {next(iter(task.chosen.unusable.values()))}")
     group = _group(task, parameters)
@@ -158,7 +143,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     if (covered := mask.sum() / np.median([each.mask.sum() for each in fits.values()])) < 0.75:
         nissl.caveat(f"Only voxels that every run covers were tested: {covered:.0%} of a typical run's.")
 
-    def mean_of(effects: "list[tuple[_Fitted, Effect]]") -> Effect:
+    def mean_of(effects: "list[tuple[first_level.Fitted, Effect]]") -> Effect:
         return Effect.mean_of([effect.at(mask[each.mask]) for each, effect in effects])
 
     if group:
@@ -213,25 +198,6 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
         if (few := _too_few(group, parameters))
         else statement
     )
-
-
-def _fit(
-    task: "Task", region: "Region | None", parameters: Parameters, is_group: bool, acquisition: Any, run: Any
-) -> _Fitted:
-    from dataclasses import replace
-
-    from nissl.mri.task import fitting, quality
-    from nissl.mri.task.design import nuisance_of
-
-    run = run.within(region.voxels(acquisition, run)) if region else run
-    (design, sides), series = task.design(acquisition, run), fitting.percent(run.values)
-    effect = fitting.fit(design.matrix, series, design.weights(sides), run, parameters.noise)
-    plain = None
-    if not is_group and parameters.noise != "ar1":
-        bare = replace(design, nuisance=nuisance_of(run, with_motion=False))
-        plain = fitting.fit(bare.matrix, series, bare.weights(sides), run, "ar1")
-    motion = quality.motion_with_task(run, design, [sides]) if run.has_motion else None
-    return _Fitted(run.mask, run.affine, run.values.mean(axis=0), effect, plain, motion, len(series))
 
 
 def _directions(task: "Task", group: "GroupDesign | None") -> list[str]:

@@ -1,5 +1,6 @@
 """Decode conditions from each person's patterns over voxels, with whole runs held out."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -94,13 +95,13 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.analysing import analyse
-    from nissl.mri.task import decoding, quality
+    from nissl.mri.task import decoding, first_level, quality
 
     task, region = _plan(data, parameters)
     found: dict[str, Decoding] = {}
     motions: list[tuple[float, float]] = []
     is_one_order = False
-    for own in task.each_person(lambda *run: _measure(task, region, *run)):
+    for own in task.each_person(partial(first_level.patterns, task.model, region)):
         person, (patterns, masks, moved) = (
             task.chosen.acquisitions[next(iter(own))].subject,
             zip(*own.values(), strict=True),
@@ -145,18 +146,6 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     return statement.model_copy(
         update={"text": f"From {where}, {listed(task.names, most=12)} were decoded. {statement.text}"}
     )
-
-
-def _measure(task: "Task", region: "Region | None", acquisition: Any, run: Any) -> tuple[Any, Any, Any]:
-    """Return a run's patterns, their voxels, and how far motion follows the conditions."""
-    from itertools import combinations
-
-    from nissl.mri.task import decoding, quality
-
-    run = run.within(region.voxels(acquisition, run)) if region else run
-    design, sides = task.design(acquisition, run)
-    motion = quality.motion_with_task(run, design, list(combinations(sides, 2))) if run.has_motion else None
-    return decoding.patterns_of(design, run.values - run.values.mean(axis=0), sides), run.mask, motion
 
 
 def _against_chance(task: "Task", people: "list[Decoding]", where: str) -> Statement:

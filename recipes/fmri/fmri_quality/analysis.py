@@ -1,5 +1,6 @@
 """Measure head motion and tSNR in each run, and whether motion follows the task."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -111,34 +112,28 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 
 
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
-    from contextlib import suppress
-
     import pandas as pd
 
     from nissl.designs.analysing import analyse
+    from nissl.mri.parallel import ahead
     from nissl.mri.runs import HEAD_RADIUS_MM, prepare
-    from nissl.mri.task import figures, quality
-    from nissl.mri.task.design import design_of
+    from nissl.mri.task import figures, first_level, quality
 
     chosen, worst = _chosen(data, parameters), dict[str, Any]()
     preparation = prepare(chosen)
+    next_run = ahead(chosen, partial(first_level.steadiness, preparation), lambda bold: bold.header.shape)
 
     def measure(acquisition: Any) -> dict[str, float]:
-        run = preparation.load(acquisition.content)
-        tsnr, moves = quality.tsnr(run), run.displacement[1:]
-        row = {_TSNR: float(np.median(tsnr))}
+        run, tsnr, following = next_run()
+        row, moves = {_TSNR: float(np.median(tsnr))}, run.displacement[1:]
         if run.has_motion:
             row |= {
                 _FD: moves.mean(),
                 _MOVED: 100 * (moves > quality.MOVED_MM).mean(),
                 _JUMP: moves.max(),
             }
-        if run.has_motion and acquisition.factors:
-            with suppress(InputError):  # Its events do not fit it, which leaves the other measures sound.
-                design = design_of(run, acquisition.content.events(), next(iter(acquisition.factors)), False)
-                row[_TASK], row["p"] = quality.motion_with_task(
-                    run, design, [[[each]] for each in design.responses]
-                )
+        if following:
+            row[_TASK], row["p"] = following
         if (badness := row.get(_FD, -row[_TSNR])) > worst.get("badness", -np.inf):
             worst.update(badness=badness, run=run, tsnr=tsnr, name=acquisition.name)
         return row
@@ -201,7 +196,7 @@ def _describe(table: "pd.DataFrame", wanted: list[str]) -> Statement:
         own = table[name].dropna()
         if name == _TASK:
             p = np.minimum(table["p"].dropna() * len(own), 1)
-            r, following = own[p.idxmin()], list(p.index[p < ALPHA])
+            r, following = own[table["p"].idxmin()], list(p.index[p < ALPHA])
             nissl.record(name, r, p=p.min(), n=len(own))
             evidence = f"(largest r = {number(r)}, corrected {p_value(p.min())})"
             said[name] = (

@@ -1,6 +1,7 @@
 """Measure each condition's response in a region, and its time course."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from nissl.phrases import counted, evidence, listed
 
 if TYPE_CHECKING:
     from nissl.designs.result import Result
-    from nissl.mri.task.fitting import Effect
+    from nissl.mri.task.first_level import Response
     from nissl.mri.task.regions import Region
     from nissl.mri.task.selection import Task
     from nissl.study.measured import Measured
@@ -22,18 +23,6 @@ _SIGNAL, _MOTION = "signal_change", "head motion"
 
 class Parameters(MeasureParameters, ModelParameters):
     pass
-
-
-class _Response(NamedTuple):
-    """One run: an effect and a time course for each side, and the difference of each pair of sides."""
-
-    effects: "list[Effect]"
-    differences: "list[Effect]"
-    lags: Any
-    courses: list[Any]
-    displacement: float
-    motion: tuple[float, float] | None
-    volumes: int
 
 
 def _plan(data: "nissl.Dataset", parameters: Parameters) -> tuple["Task", "Region"]:
@@ -56,7 +45,7 @@ def _is_difference(task: "Task", parameters: Parameters) -> bool:
     return len(task.sides) == 2 and (bool(task.between) or parameters.analysis not in ("compare", "describe"))
 
 
-def _table(task: "Task", parameters: Parameters, found: "dict[str, _Response] | None") -> "Measured":
+def _table(task: "Task", parameters: Parameters, found: "dict[str, Response] | None") -> "Measured":
     """Return a row for each side in each run, or one for each run. With nothing `found` yet, values are made up."""
     from dataclasses import replace
 
@@ -108,13 +97,13 @@ def preview(data: "nissl.Dataset", parameters: Parameters) -> Preview:
 def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     from nissl.designs.analysing import analyse
     from nissl.figures.style import legend_below, panels
-    from nissl.mri.task import fitting, quality
+    from nissl.mri.task import first_level, fitting, quality
 
     task, region = _plan(data, parameters)
     is_of_volumes = _is_of_volumes(task, parameters)
     found = {
         name: each
-        for own in task.each_person(lambda *run: _measure(task, region, is_of_volumes, *run))
+        for own in task.each_person(partial(first_level.response, task.model, region, is_of_volumes))
         for name, each in own.items()
     }
     task.report(with_exclusions=is_of_volumes)
@@ -148,31 +137,7 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
     return statement.model_copy(update={"text": f"In {region.name}: {statement.text}"})
 
 
-def _measure(task: "Task", region: "Region", with_pairs: bool, acquisition: Any, run: Any) -> _Response:
-    from itertools import combinations
-
-    from nissl.mri.task import fitting, quality, regions
-
-    series = fitting.percent(
-        run.values[:, region.voxels(acquisition, run)].mean(axis=1, keepdims=True, dtype=float)
-    )
-    design, sides = task.design(acquisition, run)
-    pairs = [list(each) for each in combinations(sides, 2)]
-    contrasts = [*([each] for each in sides), *(pairs if with_pairs else ())]
-    effects = fitting.fit_each(design.matrix, series, np.array([design.weights(each) for each in contrasts]))
-    lags = regions.lags_for(design, run.tr)
-    return _Response(
-        effects[: len(sides)],
-        effects[len(sides) :],
-        lags,
-        [regions.time_course(design, series[:, 0], each, run.tr, lags) for each in sides],
-        float(np.mean(run.displacement[1:])),
-        quality.motion_with_task(run, design, pairs or [sides]) if run.has_motion else None,
-        len(series),
-    )
-
-
-def _plot_courses(axes: Any, task: "Task", region: "Region", found: dict[str, _Response]) -> None:
+def _plot_courses(axes: Any, task: "Task", region: "Region", found: "dict[str, Response]") -> None:
     """Plot and save the time courses: each person's mean, or each run's if there is one person."""
     import pandas as pd
 
@@ -195,7 +160,7 @@ def _plot_courses(axes: Any, task: "Task", region: "Region", found: dict[str, _R
     nissl.save_table(table.rename(index=dict(enumerate(task.names)), level=0).reset_index(), "time_courses")
 
 
-def _of_one_person(task: "Task", region: "Region", found: dict[str, _Response]) -> Statement:
+def _of_one_person(task: "Task", region: "Region", found: "dict[str, Response]") -> Statement:
     """Test each pair of sides, or the only side against the baseline, with the runs as fixed effects."""
     from itertools import combinations
 

@@ -1,5 +1,6 @@
 """Map a seed's resting connectivity over the voxels of one person, or over people."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -119,12 +120,11 @@ def run(data: "nissl.Dataset", parameters: Parameters) -> Statement:
 
     task, region = _plan(data, parameters)
     cleaning = planning.cleaning_of(parameters)
-
-    def measure(acquisition: Any, loaded: Any) -> "SeedMap":
-        planning.require_still(task.chosen, scans.motion_of(loaded), parameters)
-        return scans.seed_map(loaded, region.voxels(acquisition, loaded), cleaning)
-
+    measure = partial(scans.seeded, region, cleaning)
     runs = {name: each for own in task.each_person(measure) for name, each in own.items()}
+    moved = {each.name: runs[name].motion for name, each in task.chosen.acquisitions.items()}
+    still = task.chosen.each(lambda each: planning.require_still(task.chosen, moved[each.name], parameters))
+    runs = {name: each for name, each in runs.items() if name in still}
     people = {name: task.chosen.acquisitions[name].subject for name in runs}
     motion = {
         name: float(np.mean([runs[each].motion for each in runs if people[each] == people[name]]))

@@ -77,3 +77,13 @@ def test_what_is_no_whole_human_brain_is_refused(fault):
     }[fault]
     with pytest.raises(InputError, match="registered"):
         registration.place(bad)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_series_is_smoothed_inside_its_mask_as_a_filter_would(order):
+    series = np.random.default_rng(0).random((9, 12, 7, 3), np.float32).copy(order)
+    mask, affine = series[..., 0] > 0.3, np.diag([2.0, 3, 4, 1])
+    mask[:2], mask[:, -3:] = False, False
+    weight = grids.smoothed(mask.astype(float), affine, 6)[mask]
+    expected = [grids.smoothed(series[..., at] * mask, affine, 6)[mask] / weight for at in range(3)]
+    assert np.allclose(grids.smoothed_inside(series, mask, affine, 6), expected, atol=1e-5)

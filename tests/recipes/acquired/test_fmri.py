@@ -7,10 +7,13 @@ import pytest
 from scipy import stats
 
 import nissl
+from nissl import cache
 from nissl.benchmarks.recipes.acquired import fmri
+from nissl.data import remembering
 from nissl.errors import Ambiguous, InputError
 from nissl.mri.images import grids
 from nissl.mri.images.template import template
+from nissl.mri.runs import Preparation
 from nissl.mri.task import fitting, maps
 from nissl.mri.task.design import design_of
 from nissl.recipes import reading
@@ -282,3 +285,21 @@ def test_the_localiser_gives_nilearns_peaks(shared_data, run_recipe, tmp_path, c
     assert tuple(peaks(tmp_path)[0]) == voxel
     run_recipe(request.recipe, data, contrast=request.parameters["contrast"])
     assert tuple(peaks(tmp_path)[0]) == voxel
+
+
+@pytest.mark.slow
+def test_another_design_loads_no_run_again_and_another_contrast_does(
+    run_recipe, study, tmp_path, monkeypatch
+):
+    for variable in (cache.VARIABLE, cache.MEASURES):
+        monkeypatch.setenv(variable, str(tmp_path / "kept"))
+    for name, value in {"_memory": None, "_SETTLED_SECONDS": -1, "_LEAST_SECONDS": 0}.items():
+        monkeypatch.setattr(remembering, name, value)
+    remembering.begin(study)
+    asked = {"region": "ffa", "where": ["run = 1"], "contrast": ["face", "house"]}
+    first = run_recipe("fmri_activation", study, **asked).findings[0]
+    with monkeypatch.context() as patch:
+        patch.delattr(Preparation, "load")
+        run_recipe("fmri_activation", study, target="group", **asked)
+    turned = run_recipe("fmri_activation", study, **asked | {"contrast": ["house", "face"]})
+    assert found(turned)["reverse_peak_z"].value == pytest.approx(first.value)
