@@ -97,7 +97,7 @@ def sphere(bold: Path, centre: tuple[int, int, int]) -> Array:
     import nibabel
 
     mask: Any = nibabel.load(mask_of(bold))
-    places = nibabel.affines.apply_affine(mask.affine, np.argwhere(mask.get_fdata()))  # type: ignore[no-untyped-call]
+    places = nibabel.affines.apply_affine(mask.affine, np.argwhere(mask.get_fdata()))
     return np.asarray(np.linalg.norm(places - centre, axis=1))
 
 
@@ -144,7 +144,7 @@ def fmri_quality(data: Path) -> dict[str, float]:
     import nibabel
 
     def measure(bold: Path) -> tuple[float, float]:
-        image, mask = (np.asarray(nibabel.load(file).dataobj) for file in (bold, mask_of(bold)))  # type: ignore[attr-defined]
+        image, mask = (np.asarray(nibabel.load(file).dataobj) for file in (bold, mask_of(bold)))
         series = image[mask > 0].T.astype(np.float32)
         trend = np.vander(np.linspace(-1, 1, len(series)), 3)
         noise = (series - trend @ (np.linalg.pinv(trend) @ series)).std(axis=0)
@@ -316,10 +316,11 @@ def diffusion_tensor(data: Path) -> dict[str, float]:
     from dipy.reconst.dti import TensorModel
     from scipy.ndimage import binary_fill_holes
 
-    model = TensorModel(gradient_table(np.loadtxt(data / "dwi.bval"), bvecs=np.loadtxt(data / "dwi.bvec")))
+    gradients = gradient_table(np.loadtxt(data / "dwi.bval"), bvecs=np.loadtxt(data / "dwi.bvec"))
+    model = TensorModel(gradients)  # type: ignore[no-untyped-call]
 
     def measure(file: Path) -> tuple[float, float]:
-        signal = np.asarray(nibabel.load(file).dataobj, np.float32)  # type: ignore[attr-defined]
+        signal = np.asarray(nibabel.load(file).dataobj, np.float32)
         weighted = signal[..., 1:].mean(axis=3)
         fit = model.fit(signal[binary_fill_holes(weighted > 0.25 * np.percentile(weighted, 90))])
         return fit.fa[fit.fa > 0.2].mean(), 1000 * fit.md[fit.fa > 0.2].mean()

@@ -69,7 +69,7 @@ def smoothed_inside(
     def spread(volume: NDArray[Any]) -> NDArray[Any]:
         return np.asarray((z @ (y @ (volume @ x.T)).reshape(len(z), -1)).take(voxels))
 
-    return np.stack([spread(each * inside) for each in series[box].T]) / spread(inside)
+    return np.asarray(np.stack([spread(each * inside) for each in series[box].T]) / spread(inside))
 
 
 def coarser(values: NDArray[Any], affine: NDArray[Any], mm: float) -> tuple[NDArray[Any], NDArray[Any]]:
