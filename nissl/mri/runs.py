@@ -27,7 +27,7 @@ from nissl.study import facts
 
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
 HEAD_RADIUS_MM = 50
-_FEWEST_SLICES, _VOXELS_A_SECOND = 6, 8e6
+_FEWEST_SLICES, _VOXELS_A_SECOND = 6, 2e7
 _USUAL_VOLUME, _USUAL_VOLUMES = (64, 64, 36), 200
 _OLD_NAMES = dict(zip(("X", "Y", "Z", "RotX", "RotY", "RotZ"), MOTION, strict=True))
 _OLD_NAMES |= {"WhiteMatter": "white_matter", "CSF": "csf", "GlobalSignal": "global_signal"}
