@@ -124,18 +124,15 @@ def _noises(
     """
     own = basis.astype(np.float32)
     residuals = series - own @ (own.T @ series)
-    residuals /= np.maximum(np.linalg.norm(residuals, axis=0), 1e-12)
+    sizes = np.maximum(np.linalg.norm(residuals, axis=0), 1e-12)
+    residuals /= sizes
     lag_one, lags = np.einsum("tv,tv->v", residuals[1:], residuals[:-1]), np.arange(len(basis))
     if noise == "ar1":
         rounded = np.trunc(100 * lag_one) / 100
         yield from ((np.flatnonzero(rounded == each), float(each) ** lags) for each in np.unique(rounded))
         return
-    shared = lag_one
-    if run:
-        spread = [np.asarray(run.image(each).dataobj) for each in (lag_one, np.ones(len(lag_one)))]
-        total, weight = (grids.smoothed(each, run.affine, _NEIGHBOURHOOD_MM)[run.mask] for each in spread)
-        # A voxel's own estimate is too noisy: by chance it is low in some, whose z would then be too large.
-        shared = total / weight
+    # A voxel's own estimate is too noisy: by chance it is low in some, whose z would then be too large.
+    shared, usual_sizes = (_nearby(each, run) if run else each for each in (lag_one, sizes))
     kinds = np.array_split(np.argsort(shared), min(_KINDS_OF_NOISE, len(lag_one)))
     samples = [each[:: -(-len(each) // _SAMPLED_VOXELS)] for each in kinds]
     starts = np.cumsum([0, *map(len, samples[:-1])])
@@ -150,8 +147,25 @@ def _noises(
         volume = 2 * np.log(np.abs(np.r_[np.diag(lower), np.diag(upper)])).sum()
         costs[index] = volume + degrees * np.add.reduceat(left, starts) / list(map(len, samples))
     # In real scans some voxels have more slow noise than their neighbours. So a voxel may get more, but never less.
-    added = np.round(((lag_one - shared) / np.maximum(_SLOW_DECAY - shared, 0.2)).clip(0, 1), 1)
+    # What its variance exceeds theirs by counts as slow too, unless its autocorrelation rules that out.
+    room = np.maximum(_left_of_slow_noise(basis) - shared, 0.2)
+    seen, possible = ((lag_one + doubt - shared) / room for doubt in (0, 2 / np.sqrt(degrees)))
+    added = np.round(np.clip(1 - (usual_sizes / sizes) ** 2, seen, possible).clip(0, 1), 1)
     for columns, best in zip(kinds, costs.argmin(axis=0), strict=True):
         slow = max(_MODELS[best][0], _SLOW_DECAY) ** lags
         for share in np.unique(added[columns]):
             yield columns[added[columns] == share], (1 - share) * models[best] + share * slow
+
+
+def _left_of_slow_noise(basis: Floats) -> float:
+    """Return the autocorrelation that the residuals of purely slow noise have. The fit takes much of it away."""
+    slow = linalg.toeplitz(_SLOW_DECAY ** np.arange(len(basis)))
+    left = slow - basis @ (basis.T @ slow)
+    left -= left @ basis @ basis.T
+    return float(np.trace(left, 1) / np.trace(left))
+
+
+def _nearby(values: NDArray[Any], run: Run) -> NDArray[Any]:
+    spread = [np.asarray(run.image(each).dataobj) for each in (values, np.ones(len(values)))]
+    total, weight = (grids.smoothed(each, run.affine, _NEIGHBOURHOOD_MM)[run.mask] for each in spread)
+    return np.asarray(total / weight)

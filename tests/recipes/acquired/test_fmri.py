@@ -211,7 +211,7 @@ def test_z_is_calibrated_under_autocorrelated_noise_and_motion_with_the_task():
 @pytest.mark.slow
 def test_a_voxel_with_more_slow_noise_than_its_neighbours_is_allowed_for():
     """With only the neighbourhood's noise, the SD is 1.27."""
-    assert np.std([fmri.with_vessels(seed).z[::10] for seed in range(12)]) < 1.2
+    assert np.std([fmri.with_vessels(seed).z[::10] for seed in range(12)]) < 1.1
 
 
 @pytest.mark.slow
