@@ -107,7 +107,8 @@ def report(noise: str) -> None:
         "AR(1), from each voxel's residuals"
         if noise == "ar1"
         else "AR(1) plus white noise, fitted by restricted maximum likelihood to voxels of alike autocorrelation. In a "
-        "map, a voxel that was more autocorrelated than its neighbourhood got slow noise of its own in proportion"
+        "map, a voxel that was more autocorrelated or variable than its neighbourhood got slow noise of its own"
+        " in proportion"
     )
     output.method(
         "measure", f"The noise was modelled as {model}. Runs were fixed effects, weighted by their precision."
