@@ -14,12 +14,14 @@ from nissl.errors import InputError
 from nissl.profile import Profile
 from nissl.recipes import reading
 from nissl.recipes.harness.queries import Query
+from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.questions import Unable, Unclear
 from nissl.recipes.reading.simple_questions import read_query
 
 MAX_QUESTION = 10_000
 # People ask each other why, how long, and for the methods, too.
 _ERRANDS_WITHOUT_MENTION = {"figure", "table", "restyle", "paper", "delete", "change"}
+_ASKING = ("what", "which", "how", "where", "who", "why")
 
 
 def subject(latest: Run, is_teaching: bool = False) -> Run:
@@ -46,11 +48,23 @@ def completed(brief: Brief, profile: Profile) -> Brief:
     def is_whole(text: str) -> bool:
         return bool(text.strip()) and reading.is_whole(text, profile, earlier)
 
-    if brief.unanswered and not is_whole(words):
+    if brief.unanswered and (_explains(words, brief.unanswered) or not is_whole(words)):
         words = joined(brief.unanswered, words)
     is_change = brief.intent == "analyse" and brief.base and not is_whole(words)
     intent = "change" if is_change else brief.intent
     return brief.model_copy(update={"words": words, "unanswered": "", "intent": intent})
+
+
+def _explains(reply: str, question: str) -> bool:
+    """Return whether a reply says what the data call some words of a question, as "LAng is the angular gyrus" does."""
+    clause = re.split(r"[,;]|\.\s|\band\b", re.sub(r"(?i)^\W*(no|yes|ok|sorry)\b\W*", "", reply))[0]
+    sides = re.split(r"(?i)=|\b(?:is|are|means|stands for)\b(?: called\b)?", clause)
+    if len(sides) != 2 or "?" in reply:
+        return False
+    return any(
+        len(name.split()) == 1 and name.strip().casefold() not in _ASKING and own and own <= keys(question)
+        for name, own in ((sides[at], keys(sides[1 - at]) - keys("the")) for at in (0, 1))
+    )
 
 
 def patched_query(latest: Run, decision: Decision, text: str) -> Query | None:

@@ -1,5 +1,8 @@
 """The facts about the data that a thread's steps have settled, which hold for each later question on it."""
 
+import re
+from itertools import takewhile
+
 from pydantic.fields import FieldInfo
 
 from nissl.agents.store import runs
@@ -13,15 +16,16 @@ from nissl.roles import Names
 _FACTS = {"unit", "rate", "sample_rate", "transposed", "coordinates", "space", "voxel_nm", "voxel_um"}
 # These say which part of the data is read.
 _PARTS = {"table", "traces", "network", "expression", "array", "session", "intervals"}
+_FRAME_RATE = re.compile(r"(?i)(?<![\w.,])(\d+(?:\.\d+)?) ?(?:fps|frames (?:per|a) second)\b")
 
 
 def recalled(run: Run) -> Brief:
     """Return the brief to plan from: with the facts that the thread has settled, and none about other data."""
     brief = run.brief
     base = brief.base if _is_on_same_source(run) else [_for_other_data(step) for step in brief.base]
-    settled = _settled(run)
+    settled = {name: value for name, (_, value) in _settled(run).items()} | _unplanned_rate(run)
     starting = {
-        recipe.name: {name: settled[name][1] for name in settled if name in recipe.parameters.model_fields}
+        recipe.name: {name: settled[name] for name in settled if name in recipe.parameters.model_fields}
         for recipe in (catalog.available().values() if settled else ())
     }
     pinned = {name: values for name, values in starting.items() if values} | brief.pinned
@@ -40,6 +44,14 @@ def with_facts(run: Run, step: Step) -> Step:
 
 def _is_on_same_source(run: Run) -> bool:
     return run.brief.base_source in ("", run.source)
+
+
+def _unplanned_rate(run: Run) -> dict[str, object]:
+    """Return the frame rate in the questions just before this one that got no plan, and so left it in no step."""
+    refused = takewhile(lambda each: each.source == run.source and not each.plan, runs.lineage(run)[-2::-1])
+    said = next((own for each in refused if (own := set(_FRAME_RATE.findall(each.brief.words)))), set())
+    is_stated = any(fact.key == "rate" for fact in run.brief.facts)
+    return {"rate": float(said.pop())} if len(said) == 1 and not is_stated else {}
 
 
 def _settled(run: Run) -> dict[str, tuple[FieldInfo, object]]:

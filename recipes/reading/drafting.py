@@ -171,6 +171,7 @@ def drafted(text: str, profile: Profile, start: Request, pinned: Values) -> Draf
             choose_nearest(" ".join([problem, *layouts_for(other.data, profile.kinds)]), [recipe], pinned)
     patches.read_replacement(draft)
     phrases.read_roles(draft)
+    choices.ask_about_partner(draft)
     design.read_design(draft)
     occasions.compare_over(draft, times)
     changes.read_direction(draft)

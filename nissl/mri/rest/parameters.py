@@ -53,7 +53,9 @@ def _removed(*signals: str) -> tuple[str, ...]:
 
 _NUISANCE = (
     "brain",
-    *_removed("confounds", "nuisance", "wm", "white matter", "csf", "vent", "motion parameters"),
+    *_removed(
+        "confounds", "nuisance", "wm", "white matter", "csf", "vent", "ventricle signal", "motion parameters"
+    ),
 )
 _CONFOUNDS = Options(
     {

@@ -121,9 +121,29 @@ def ask_about_anatomy(draft: Draft) -> None:
             _ask_for_region(draft, item)
 
 
+def ask_about_partner(draft: Draft) -> None:
+    """Ask about the unread end of a connection whose other end is a region."""
+    if "regional_series" not in draft.recipe.data or len(draft.values.get("regions", [])) != 1:
+        return
+    other = "(?P<other>(?:w|W|CODE){1,3})"
+    for pattern in (
+        f"between TRACE AND {other}",
+        f"between {other} AND TRACE",
+        f"TRACE is? (?:w|RELATE) (?:to|with) {other}",
+        f"{other} is? (?:w|RELATE) (?:to|with) TRACE",
+    ):
+        for match in draft.sentence.find(pattern, with_used=True):
+            said = [each for each in match["other"] if each.symbol != KNOWN or set(each.keys) <= ANATOMY]
+            is_unread = said and not any(each.is_used for each in said)
+            if is_unread and not any(each.text.endswith("ly") or each.text == "else" for each in said):
+                draft.sentence.absorb(said[-1], said)
+                _ask_for_region(draft, said[-1])
+
+
 def _add_region(draft: Draft, region: str) -> None:
     earlier = draft.values.get("regions", [])
-    draft.values["regions"] = [*(earlier if earlier != draft.before.get("regions") else []), region]
+    kept = earlier if earlier != draft.before.get("regions") else []
+    draft.values["regions"] = list(dict.fromkeys([*kept, region]))
 
 
 def _ask_for_region(draft: Draft, item: Item) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from nissl.recipes.reading.designs.choices import label_of, resolve
+from nissl.recipes.reading.designs.contrasts import names_controls
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import Item, Match, Sentence
 from nissl.recipes.reading.linking.tagger import Role
-from nissl.recipes.reading.linking.things import CONTROLS, Thing, flag_of
+from nissl.recipes.reading.linking.things import CONTROLS, Thing, control_of, flag_of
 from nissl.recipes.reading.scope import DataColumn
 
 _GLOSSED = "(?P<noun>(?:w|W|ROWS){1,3}) , (?P<n>NUM) ,"
@@ -30,7 +31,34 @@ def stated_values(draft: Draft) -> Iterator[Match]:
 def read_codes(draft: Draft) -> None:
     _read_both_sides(draft)
     _read_other_side(draft)
+    _read_common_control(draft)
     _read_controls(draft)
+
+
+def _read_common_control(draft: Draft) -> None:
+    """Read the side that names no level in "A and B than controls", lest A be compared with B."""
+    sentence = draft.sentence
+    several = "(?P<levels>LEVEL ROWS? (?:(?:,? AND|,) in? LEVEL ROWS?)+)"
+    other, between = "(?P<other>(?:w|W|ROWS)+)", "(?:w|W|is|in|MORE|COMPARE|TRACE|OPTION|COL){0,5}"
+    link = "(?P<link>VS|with|to|from) (?P<place>in)?"
+    leading = f"{other} (?:w|W|is|MORE|COMPARE|TRACE|OPTION|COL){{0,5}} {link} {several}"
+    for pattern in (f"{several} {between} ,? {link} {other}", leading):
+        for match in sentence.find(pattern, with_used=True) if draft.has("groups") else ():
+            levels, said = match.of("LEVEL"), match["other"]
+            column, controls = levels[0].column, [each for each in said if names_controls(each)]
+            named = [each for each in sentence.items if each.symbol == "LEVEL" and each.column == column]
+            rest = [each for each in column.levels if all(each not in own.values for own in named)]
+            is_place = match["link"][0].text == "than" and match["place"] and match.items[0] is levels[0]
+            is_side = controls or (is_place and not any(each.links for each in said))
+            if not (is_side and rest) or named != levels or any(each.is_used for each in (*levels, *said)):
+                continue
+            item, things = (controls or said)[0], [Thing("level", each, column) for each in rest]
+            sentence.absorb(item, controls or said)
+            if "control" in item.typed.casefold() and (control := control_of(column)) in rest:
+                item.become(Thing("level", control, column))
+            else:
+                options = {label_of(each): [each] for each in things}
+                resolve(draft, item, f"Which rows are {quoted(item)}?", options)
 
 
 def _read_controls(draft: Draft) -> None:

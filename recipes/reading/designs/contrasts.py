@@ -9,13 +9,16 @@ from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.mentions import PLACES
 from nissl.recipes.reading.grammar.negation import is_left_out, negation
 from nissl.recipes.reading.grammar.rows import keep, release
+from nissl.recipes.reading.language.words import keys
 from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, Sentence, use
 from nissl.recipes.reading.linking.tagger import Role
-from nissl.recipes.reading.linking.things import Thing, control_of, flag_of
+from nissl.recipes.reading.linking.things import CONTROLS, Thing, control_of, flag_of
 from nissl.recipes.reading.scope import DataColumn
 from nissl.roles import Names
+from nissl.study.hints import suggests_control
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_OF_GROUPS = CONTROLS - keys("baseline none")
 _DIVIDING = {"VS", "from", "to", "COMPARE", "MORE", "with", "PREDICT", "INSTEAD"}
 
 
@@ -177,11 +180,43 @@ def completed(draft: Draft, contrast: Contrast) -> list[str]:
     return [*contrast.groups, draft.ask(f"Against what is {quoted(first)} compared?", options) or others[0]]
 
 
+def names_controls(item: Item) -> bool:
+    return bool(item.keys) and (set(item.keys) <= _OF_GROUPS or suggests_control(item.text))
+
+
+def read_lone_side(draft: Draft, contrast: Contrast) -> None:
+    """Make C the control in "A and B vs C", which does not ask about A against B."""
+    gaps = [{each.symbol for each in draft.sentence.between(*pair)} for pair in pairwise(contrast.items)]
+    divides = [at for at, gap in enumerate(gaps) if gap & {"VS", "with", "to", "from"}]
+    if draft.has("control") and len(contrast.sides) == len(contrast.items) > 2:
+        lone = contrast.items[0] if divides == [0] else contrast.items[-1]
+        is_opposed = divides in ([0], [len(gaps) - 1]) and ("VS" in gaps[divides[0]] or names_controls(lone))
+        if is_opposed and len(lone.values) == 1:
+            draft.values["control"] = lone.values[0]
+
+
+def forget_control(draft: Draft) -> None:
+    """Drop the control of the last analysis once it is none of the groups."""
+    values, column = draft.values, draft.scope.column(draft.before.get("target", ""))
+    if column and (control := values.get("control", "")) in column.levels:
+        is_target = column.name == values.get("target")
+        groups = values.get("groups") or [control]
+        if not (control in groups if is_target else column.name in values.get("factors", [])):
+            values["control"] = ""
+
+
 def read_control(draft: Draft, contrast: Contrast) -> bool:
-    """Read "each dose against vehicle", and return whether the words say that."""
+    """Read "each dose against vehicle" and "CN are the controls", and return whether the words say that."""
     sentence = draft.sentence
     every = [each for each in sentence.onward(contrast.items[0], -1) if each.symbol in ("EACH", "ALL")]
-    if not (every and draft.has("control") and len(contrast.values) == 1 < len(contrast.column.levels) - 1):
+    if not (draft.has("control") and len(contrast.values) == 1 < len(contrast.column.levels) - 1):
+        return False
+    for match in sentence.find("LEVEL ROWS? (?:is|as) w+|w ROWS? is LEVEL", with_used=True):
+        if contrast.items[0] in match.items and any(map(names_controls, match.of(KNOWN))):
+            draft.values["control"] = contrast.values[0]
+            use([*match.items, *sentence.free("VS", "EACH")])
+            return True
+    if not every:
         return False
     gap = {each.symbol for each in sentence.between(every[0], contrast.items[0])}
     if is_control := bool(gap & {"VS", "to", "with", "from"}) and not gap & {"POOL", "OTHERS"}:
@@ -212,6 +247,8 @@ def set_factors(draft: Draft, columns: list[DataColumn], compared: list[Contrast
         release(draft, compared[0].column)
     if compared and (pairs := pairs_in(draft, compared[0])):
         draft.variants.append([{"groups": each} for each in pairs])
+    elif compared:
+        read_lone_side(draft, compared[0])
 
 
 def keep_or_split(draft: Draft, contrast: Contrast) -> None:

@@ -40,6 +40,7 @@ def read_design(draft: Draft) -> None:
             _read_columns_as_groups(draft, said, compared)
         elif draft.before:
             patches.apply(draft, said, compared)
+            contrasts.forget_control(draft)
         else:
             _read_any_design(draft, said, compared)
         _read_simple_effects(draft, said)

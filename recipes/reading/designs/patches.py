@@ -5,7 +5,14 @@ from rapidfuzz import fuzz
 from nissl.designs.parameters import holds_at_one
 from nissl.parameters import Condition
 from nissl.recipes.reading.designs.casting import adjusted_for
-from nissl.recipes.reading.designs.contrasts import Contrast, completed, read_control, set_factors, split
+from nissl.recipes.reading.designs.contrasts import (
+    Contrast,
+    completed,
+    read_control,
+    read_lone_side,
+    set_factors,
+    split,
+)
 from nissl.recipes.reading.designs.roles import Said, withdraw
 from nissl.recipes.reading.grammar.draft import Draft, quoted
 from nissl.recipes.reading.grammar.rows import release
@@ -155,6 +162,7 @@ def regroup(draft: Draft, contrast: Contrast) -> None:
         groups = list(dict.fromkeys([*earlier, *contrast.groups])) if earlier else []
     elif len(contrast.sides) > 1 or contrast.is_only:
         groups = contrast.groups
+        read_lone_side(draft, contrast)
     elif len(earlier) == 2 and contrast.groups[0] not in earlier:
         is_second = sentence.beside(first, -1).symbol in ("VS", "with", "to") or earlier[0] == control_of(
             column

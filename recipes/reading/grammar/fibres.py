@@ -49,9 +49,13 @@ def _read_correction(draft: Draft, text: str, names: list[str]) -> list[str]:
     """Read "correct with the 405", which the fit of the control does, and return the channels that it may mean."""
     sentence, said = draft.sentence, phrases(VOCABULARY["channel_roles"]["control_channel"])
     lights = "|".join(rf"{each}(?!\d)" if each.isdecimal() else rf"{each}[a-z]*" for each in said)
-    role = rf"(?<![\w.])(?P<role>{lights}){_NOUN}"
+    role = rf"(?<![\w.])(?P<role>{lights}){_NOUN}(?:\s+(?:{lights}){_NOUN})?"
+    signals = "|".join(phrases(VOCABULARY["channel_roles"]["signals"]))
+    corrected = (
+        rf"(?:(?:\s+(?:the|our|my))?\s+(?P<signal>{signals}){_NOUN}(?=\s+(?:with|by|using|against|to)\b))?"
+    )
     has_control = any("with a control" in own for each in draft.scope.acquired for own in each.contents)
-    for pattern in (rf"{_CORRECT}{_BY}{role}", rf"{role}[\s-]+(?:for\s+)?{_CORRECT}", _MOTION):
+    for pattern in (rf"{_CORRECT}{corrected}{_BY}{role}", rf"{role}[\s-]+(?:for\s+)?{_CORRECT}", _MOTION):
         for match in re.finditer(pattern, text, re.IGNORECASE):
             items = [each for each in _within(draft, *match.span()) if not each.is_used]
             word = match.groupdict().get("role", "").casefold()
@@ -64,8 +68,14 @@ def _read_correction(draft: Draft, text: str, names: list[str]) -> list[str]:
                 continue
             is_own = any(each.symbol in ("OPTION", "TRACE") for each in items)
             fitting = [each for each in names if word and is_light and word in each.casefold()]
+            signal = match.groupdict().get("signal") or ""
+            lit = [each for each in names if signal.isdecimal() and signal in each]
             if is_own or not (fitting or has_control):
                 continue
+            if lit and not sentence.free("TRACE"):
+                draft.values["signals"] = lit
+            elif signal.isdecimal() and not lit:
+                draft.taken.append(f"“{signal}” as the channel that the files give as the signal")
             for each in items:
                 each.symbol, each.plain, each.links, each.is_used = KNOWN, KNOWN, [], True
             if fitting or not (word and is_light) or word.startswith("isos"):

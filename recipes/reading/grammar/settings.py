@@ -22,6 +22,7 @@ _OF_THE_DESIGN = ("measures", "unit", "groups", "conditions", "runs", "events")
 _MOST_UNITS = 12
 _CAN_BE_OFF = ("neuropil", "smoothing")
 _TRIAL_COLUMNS = {name: keys(words) for name, words in VOCABULARY["trial_columns"].items()}
+_OF_LENGTH, _OF_NUMBER = (VOCABULARY["quantities"][name].split() for name in ("of_length", "of_number"))
 _BEHAVIOURS = keys(VOCABULARY["data"]["behaviours"])
 
 
@@ -56,6 +57,8 @@ def read_options(draft: Draft) -> None:
     ):
         draft.design = "relate"
     marks = draft.marked(Options)
+    if "measures" in said and "measures" in marks:
+        said["measures"] = _with_lengths(draft, said["measures"], marks["measures"])
     for name, values in said.items():
         distinct = list(dict.fromkeys(values))
         if get_origin(draft.fields[name].annotation) is list:
@@ -74,6 +77,24 @@ def read_options(draft: Draft) -> None:
         # Of several factors, the values show which are within.
         draft.values.pop("pairing", None)
     _read_models_and_units(draft)
+
+
+def _with_lengths(draft: Draft, measures: list[str | bool], mark: Options) -> list[str | bool]:
+    """Return the measures with the length of what is counted, if that is asked about, as in "shorter bouts"."""
+    sentence = draft.sentence
+    words = [each for each in sentence.items if not each.is_used and each.text in _OF_LENGTH]
+    for item in (each for each in sentence.items if each.symbol == "OPTION" and words):
+        count, noun = item.things("option")[0].value, item.words[-1].text
+        length = next((name for name, own in mark.said.items() if f"length of {noun}" in own), "")
+        if not length or count == length or count not in measures:
+            continue
+        for word in words:
+            ahead = sentence.beside(word, 1, ["LEVEL", "AND", "MORE", "of", "is", KNOWN])
+            behind = sentence.beside(word, -1, ["LEVEL", "AND", "MORE", "is", "in", ",", ";", KNOWN])
+            if ahead is item or (behind is item and ahead.symbol not in ("OPTION", "COL")):
+                is_counted = any(own.text in _OF_NUMBER for each in sentence.items for own in each.words)
+                measures = [*(each for each in measures if is_counted or each != count), length]
+    return measures
 
 
 def _only_describes(draft: Draft, item: Item) -> bool:

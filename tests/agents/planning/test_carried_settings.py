@@ -1,13 +1,16 @@
 """What is said once in a thread holds for its follow-ups, as long as the data is the same."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from nissl.agents import desk
+from nissl.agents.planning import carried_settings
 from nissl.agents.store import runs
 from nissl.agents.store.records import Status
-from nissl.agents.values.plans import Step
+from nissl.agents.values.plans import Brief, Step
 from nissl.recipes import catalog
 from nissl.recipes.settings import checked
 from tests.agents.conftest import ASKER, Team, proposal, recipe_step, settled
@@ -89,3 +92,11 @@ def test_a_new_whole_question_keeps_no_option_or_filter(cohort):
     assert used(first, "reference") == ("band_power", "recorded")
     second = then(first, "compare theta power between patients and controls")
     assert second.brief.intent == "analyse" and used(second, "reference")[1] != "recorded"
+
+
+def test_a_frame_rate_outlasts_a_question_that_got_no_plan(monkeypatch):
+    refused = SimpleNamespace(source="maze", plan=None, unskipped={}, brief=Brief(words="25 fps. open arms?"))
+    monkeypatch.setattr(runs, "lineage", lambda run: [refused, run])
+    same, other = (SimpleNamespace(source=each, brief=Brief()) for each in ("maze", "field"))
+    assert carried_settings.recalled(same).pinned["locomotion"] == {"rate": 25}
+    assert not carried_settings.recalled(other).pinned

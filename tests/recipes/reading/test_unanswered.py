@@ -2,10 +2,14 @@
 
 import pytest
 
+from nissl.agents.messages import threads
+from nissl.agents.values.plans import Brief
 from nissl.profile import Profile, TableProfile
 from nissl.profile.acquired import AcquiredProfile
 from nissl.recipes import catalog
 from nissl.recipes.reading import Unclear, read
+from nissl.recipes.reading.drafting import drafted
+from nissl.recipes.reading.request import Request
 from nissl.recipes.slots.menus import card_lines
 from tests.recipes.reading.profiles import category
 
@@ -109,3 +113,73 @@ def test_a_question_after_words_that_are_given_up_is_told_too():
     question, profile = "distance with 7 widgets and is there any rearing?", holding("pose")
     pins = asked(question, profile).choices[-1].pins
     assert "is there any rearing" in read(question, profile, pinned=pins).ignored
+
+
+PATIENTS = holding(
+    "regional_measures", category("dx", "AD, CN, MCI"), category("sex", "F, M"), names=["hippocampus"]
+)
+NIGHTS = holding("sleep", category("group", "WT, KO"))
+SERIES = holding("regional_series", names=["LPCC", "LAng", "LHip"])
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "is hippocampal volume smaller in AD and MCI than in controls, correcting for sex?",
+        "is hippocampal volume in controls larger than in AD and MCI?",
+        "do controls have a larger hippocampal volume than AD and MCI?",
+        "hippocampal volume: controls vs AD and MCI",
+        "compare hippocampal volume in AD and MCI with healthy controls",
+        "is hippocampal volume smaller in AD and MCI than in the elderly?",
+    ],
+)
+def test_several_groups_on_one_side_are_each_set_against_the_other_side(question):
+    found = after_choice(question, PATIENTS)
+    assert (sorted(found["groups"]), found["control"]) == (["AD", "CN", "MCI"], "CN")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["no, CN are the controls. I want each patient group against them", "use CN as the control group"],
+)
+def test_a_reply_names_the_control_until_it_is_no_longer_compared(reply):
+    first = Request("regional_measures", {"target": "dx", "groups": ["AD", "MCI"]})
+    second = drafted(reply, PATIENTS, first, {}).values
+    assert (second["groups"], second["control"]) == ([], "CN")
+    assert not drafted("AD vs MCI", PATIENTS, Request(first.recipe, second), {}).values["control"]
+
+
+@pytest.mark.parametrize(
+    ("question", "measures"),
+    [
+        ("do KO have fewer sleep bouts or shorter ones than WT?", ["bouts", "bout_length"]),
+        ("number and duration of bouts, KO vs WT", ["bouts", "bout_length"]),
+        ("are bouts longer in KO than WT?", ["bout_length"]),
+        ("do KO have more bouts and shorter sleep latency than WT?", ["bouts", "sleep_latency"]),
+    ],
+)
+def test_the_length_of_bouts_is_not_answered_with_their_number(question, measures):
+    assert drafted(question, NIGHTS, Request("sleep_architecture", {}), {}).values["measures"] == measures
+
+
+@pytest.mark.parametrize(
+    "question", ["connectivity between LPCC and the banana cortex", "is the insula connected to LPCC?"]
+)
+def test_the_unknown_end_of_a_connection_is_asked_about(question):
+    at = asked(question, SERIES).match("LAng")
+    assert after_choice(question, SERIES, at)["regions"] == ["LPCC", "LAng"]
+
+
+def test_a_reply_that_explains_words_keeps_the_question():
+    question = "how strongly is LPCC connected to the angular gyrus, regressing out the ventricle signal?"
+    brief = Brief(words="Vent is the ventricle signal, and LAng is the angular gyrus", unanswered=question)
+    assert threads.completed(brief, SERIES).words.startswith(question)
+    other = brief.model_copy(update={"words": "what is the resting connectivity of LHip?"})
+    assert threads.completed(other, SERIES).words == other.words
+
+
+def test_a_correction_that_names_both_channels_is_read_whole():
+    profile = holding("photometry", names=["F_410nm", "F_470nm", "F_560nm"])
+    (request,), ignored, _ = read("correct the 470 with the 410 isosbestic and count transients", profile)
+    found = request.parameters
+    assert (found["signals"], found["control_channel"], ignored) == (["F_470nm"], "F_410nm", [])
