@@ -195,7 +195,7 @@ def test_one_slip_among_thousands_is_found(analyse, more, tried):
     [
         (studies.groups(seeded(), 9, 1, cells=3), BY_GROUP),
         (studies.groups(seeded(), 6, 0), {"against": 19}),
-        (studies.repeated(seeded(), 6, 1), BY_CONDITION),
+        (studies.repeated(seeded(), 6, 1), BY_CONDITION | {"pairing": "paired"}),
         (studies.related(seeded(), 7, 0.5), studies.RELATED),
     ],
 )
