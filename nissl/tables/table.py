@@ -11,6 +11,7 @@ import pandas as pd
 from nissl.errors import InputError
 from nissl.files.text import entry
 from nissl.phrases import listed
+from nissl.tables import OF_FILES
 from nissl.tables.cells.spellings import folded, usual_spellings
 
 # "None" is absent on purpose: it is a real level of a column such as "treatment".
@@ -31,7 +32,6 @@ MISSING = {
 SHEET = "sheet"
 _OF_SHEETS = "The group or cohort that has a sheet of its own"
 _OF_BLOCKS = "The group: the title of the block"
-_OF_FILES = "From the name of the file or its folder"
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Meaning:
     @classmethod
     def of_files(cls) -> Self:
         """Return the meaning of a column that is taken from the paths of files."""
-        return cls(_OF_FILES)
+        return cls(OF_FILES)
 
     @classmethod
     def from_text(cls, description: str) -> Self:
@@ -152,7 +152,7 @@ class Table:
 
     def is_origin(self, column: str) -> bool:
         """Return whether a column says which file, sheet or block each row is from."""
-        return self.meaning(column).description in (_OF_SHEETS, _OF_BLOCKS, _OF_FILES)
+        return self.meaning(column).description in (_OF_SHEETS, _OF_BLOCKS, OF_FILES)
 
     def meaning(self, column: str) -> Meaning:
         return self.meanings.get(column, Meaning())

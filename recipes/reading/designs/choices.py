@@ -15,7 +15,7 @@ from nissl.recipes.reading.linking.sentence import KNOWN, UNKNOWN, Item, use
 from nissl.recipes.reading.linking.tagger import Role
 from nissl.recipes.reading.linking.things import CONTROLS, Thing, control_of
 from nissl.recipes.reading.scope import DataColumn
-from nissl.tables.table import Meaning
+from nissl.tables import OF_FILES
 
 _SHORT_MENU = 20
 
@@ -234,7 +234,7 @@ def _without_twins(draft: Draft, links: list[Link]) -> list[Link]:
     if len({frozenset(map(str.casefold, each.levels)) for each in columns}) > 1:
         return links
     compared = {each for each in columns if each.name == draft.before.get("target")}
-    stated = {each for each in columns if each.description != Meaning.of_files().description}
+    stated = {each for each in columns if each.description != OF_FILES}
     return [each for each in links if each.thing.column in (compared or stated)] or links
 
 
