@@ -58,7 +58,7 @@ PLACE = Kind(
     | _SHARED,
     "Spatial information was Skaggs's, on the unsmoothed map. A field was a patch of the smoothed map of a place cell "
     "above 30% of the way from its 10th percentile to its peak. In an open arena, a cell was no place cell if it was "
-    "a grid cell, with three fields and a grid score of 0.3 that beat 95% of shifts and of maps with shuffled fields.",
+    "a grid cell, with three fields and a grid score of 0.3 that beat all shifts and all maps with shuffled fields.",
     ("skaggs1993",),
 )
 GRID = Kind(
@@ -194,7 +194,9 @@ def _grids_among(
     could_be = is_tuned & (grids.grid_scores(bins, bins.sums(sampled.activity)) >= GRID.least)
     if could_be.any():
         own = replace(sampled, activity=sampled.activity[:, could_be], cells=sampled.cells[could_be])
-        found[could_be] = tuning_of(own, GRID, usual).cells["share"] > 0
+        grid = tuning_of(own, GRID, usual)
+        # It must beat every draw, or the noise around single fields would take away true place cells.
+        found[could_be] = (grid.cells["share"] > 0) & (grid.cells["p"] < 1.5 / len(grid.scores))
     return found
 
 

@@ -18,7 +18,7 @@ _FEWEST_RUNS = 20
 
 def pairing_of(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> Pairing:
     """Return whether the same id under two levels of the factor is the same individual, or "open" if in doubt."""
-    if ids.is_known or _are_interleaved(ids, factor):
+    if ids.is_known or _are_interleaved(ids, factor) or _share_a_recording(ids, factor, evidence):
         return "paired"
     names = [factor.name, *factor.labels]
     is_trait = suggests_trait(names) and ids.hint in (Hint.INDIVIDUAL, Hint.SOME_ID, Hint.NONE)
@@ -43,6 +43,16 @@ def pairing_of(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> P
     if are_occasions or ids.hint == Hint.SESSION or evidence.assigned(ids):
         return "paired"
     return "paired" if ids.style == "code" and p < 0.05 else "open"
+
+
+def _share_a_recording(ids: PossibleUnit, factor: PossibleUnit, evidence: Evidence) -> bool:
+    """Return whether the factor varies inside something that is known to be of one individual."""
+    return any(
+        each.is_known
+        and partitions.determines(each.codes, ids.codes)
+        and not partitions.determines(each.codes, factor.codes)
+        for each in evidence.columns
+    )
 
 
 def _are_interleaved(ids: PossibleUnit, factor: PossibleUnit) -> bool:
