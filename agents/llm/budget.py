@@ -157,7 +157,7 @@ def with_expectation(run: Run, plan: Plan) -> Plan:
     models, recordings = settings().models, run.profile.recordings if run.profile else 0
     seconds, dollars = 0.0, 0.0
     for step in plan.steps:
-        once = 6 + (step.seconds or recordings / 10)
+        once = 5 + (step.seconds or recordings / 10)
         seconds += once if step.recipe else once * (10 if step.target else 1)
         if "models" in step.parameters:
             seconds += 60 + 3 * recordings
