@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import anndata
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -19,6 +18,8 @@ def summed(matrix: Any, members: pd.DataFrame) -> Array:
 
 def pseudobulk(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the counts of each mouse, and what is known of it."""
+    import anndata
+
     cells = anndata.read_h5ad(data / "atlas.h5ad")
     mice = pd.get_dummies(cells.obs["mouse"])
     counts = pd.DataFrame(summed(cells.X, mice), list(mice.columns), cells.var_names)
@@ -32,6 +33,7 @@ def prior_dof(spread: float) -> float:
 
 
 def cell_markers(data: Path) -> dict[str, float]:
+    import anndata
     from sklearn.metrics import roc_auc_score
 
     cells = anndata.read_h5ad(data / "atlas.h5ad")
