@@ -130,7 +130,7 @@ def _hashes(files: list[Path]) -> dict[Path, str]:
             each.path: each
             for each in session.exec(select(FileHash).where(col(FileHash.path).in_(keys.values())))
         }
-    stamps, own = {}, _own_output()
+    stamps, fresh, own = {}, {}, _own_output()
     for file in files:
         # One that has gone since the folder was listed counts as removed.
         with suppress(FileNotFoundError):
@@ -139,18 +139,18 @@ def _hashes(files: list[Path]) -> dict[Path, str]:
                 stamps[file] = f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}/{stat.st_ino}"
     touched = [file for file in stamps if getattr(known.get(keys[file]), "stamp", "") != stamps[file]]
     with ThreadPoolExecutor(_HASHERS) as pool:
-        digests = dict(zip(touched, pool.map(_digest, touched), strict=True))
-    fresh = {
-        keys[file]: FileHash(path=keys[file], stamp=stamps[file], sha256=digest)
-        for file, digest in digests.items()
-        if digest
-    }
-    found = {file: digests[file] if file in digests else known[keys[file]].sha256 for file in stamps}
+        for file, digest in zip(touched, pool.map(_digest, touched), strict=True):
+            if digest:
+                fresh[keys[file]] = FileHash(path=keys[file], stamp=stamps[file], sha256=digest)
+            else:
+                del stamps[file]
+    known |= fresh
+    found = {file: known[keys[file]].sha256 for file in stamps}
     if fresh:
         with writing() as session:
             session.exec(delete(FileHash).where(col(FileHash.path).in_(fresh)))
             session.add_all(fresh.values())
-    return {file: digest for file, digest in found.items() if digest}
+    return found
 
 
 def _own_output() -> list[os.stat_result]:
@@ -162,6 +162,7 @@ def _own_output() -> list[os.stat_result]:
 
 
 def _digest(file: Path) -> str:
+    """Return a file's checksum, or "" if it has gone."""
     try:
         with file.open("rb") as content:
             return hashlib.file_digest(content, "sha256").hexdigest()
